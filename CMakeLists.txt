@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.22)
+project(qcrx VERSION 0.1.0 DESCRIPTION "SDR baseband receiver with GPU LDPC decoding" LANGUAGES C)
+
+option(QCRX_CUDA "Build the GPU back end if a CUDA Toolkit is found" ON)
+option(QCRX_TESTS "Build the tests" ON)
+option(QCRX_WERROR "Treat compiler warnings as errors" OFF)
+set(QCRX_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(cmake/Compiler.cmake)
+include(cmake/Cuda.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Embed.cmake)
+
+# The decoder library: all that the public API needs, and no radio dependency.
+qcrx_sources(decoder_sources src/base src/util_kernels src/ldpc src/ldpc_cpu src/ldpc_cuda)
+add_library(qcrx_decoder STATIC ${decoder_sources})
+target_include_directories(qcrx_decoder PUBLIC include src)
+target_compile_definitions(qcrx_decoder PUBLIC
+    QCRX_HAVE_CUDA=$<BOOL:${QCRX_HAVE_CUDA}> QCRX_VERSION_TEXT="${PROJECT_VERSION}")
+target_link_libraries(qcrx_decoder PUBLIC Threads::Threads m ${CMAKE_DL_LIBS})
+qcrx_embed(qcrx_decoder embedded_code_tables data/codes "*.txt" "*.hex" "*.tsv")
+if(QCRX_HAVE_CUDA)
+    target_link_libraries(qcrx_decoder PUBLIC CUDA::cudart_static)
+    qcrx_embed(qcrx_decoder embedded_kernel_sources src/ldpc_cuda "*.cuh")
+endif()
+
+# The receiver, what drives it, and the commands.
+qcrx_sources(receiver_sources src/io src/rx src/sim src/cli)
+list(FILTER receiver_sources EXCLUDE REGEX "/src/cli/main\\.c$")
+add_library(qcrx_receiver STATIC ${receiver_sources})
+target_link_libraries(qcrx_receiver PUBLIC qcrx_decoder qcrx_dependencies)
+qcrx_embed(qcrx_receiver embedded_web_files data/web "*.html")
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
+    add_executable(qcrx src/cli/main.c)
+    target_link_libraries(qcrx PRIVATE qcrx_receiver)
+endif()
+
+if(QCRX_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,21 @@
+# Sets QCRX_HAVE_CUDA, and the GPU generations to build for.
+
+set(QCRX_HAVE_CUDA OFF)
+if(QCRX_CUDA)
+    include(CheckLanguage)
+    check_language(CUDA)
+    if(CMAKE_CUDA_COMPILER)
+        # Machine code for Turing, Ampere and Ada, Orin and Hopper; later cards compile the PTX.
+        set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;87-real;90" CACHE STRING "GPU generations")
+        enable_language(CUDA)
+        find_package(CUDAToolkit 12.0 REQUIRED)
+        set(CMAKE_CUDA_STANDARD 17)
+        set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+        add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo;-Xfatbin=-compress-all>")
+        if(QCRX_WERROR)
+            add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")
+        endif()
+        set(QCRX_HAVE_CUDA ON)
+    endif()
+endif()
+message(STATUS "GPU back end: ${QCRX_HAVE_CUDA}")

@@ -1,0 +1,26 @@
+#include "base/cpu.h"
+
+#include <sched.h>
+
+#ifdef __x86_64__
+#define SUPPORTS(feature) __builtin_cpu_supports(feature)
+#else
+#define SUPPORTS(feature) false
+#endif
+
+bool cpu_has_avx2(void)
+{
+    return SUPPORTS("avx2") && SUPPORTS("fma");
+}
+
+bool cpu_has_avx512(void)
+{
+    return cpu_has_avx2() && SUPPORTS("avx512f") && SUPPORTS("avx512bw") && SUPPORTS("avx512vl") &&
+           SUPPORTS("avx512dq");
+}
+
+unsigned cpu_core_count(void)
+{
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (unsigned)CPU_COUNT(&allowed) : 1;
+}

@@ -1,0 +1,56 @@
+/* What a decoder back end implements. decoder.c checks every argument first, and chooses among them. */
+#pragma once
+
+#include "qcrx/decoder.h"
+
+enum { LDPC_DEVICE_NAME_BYTES = 128 };
+
+typedef enum {
+    LDPC_KERNEL_AUTO,         /* Table-driven until a written-out kernel has compiled. */
+    LDPC_KERNEL_BEST,         /* Waits for the written-out kernel, if the code can have one. */
+    LDPC_KERNEL_TABLE_DRIVEN, /* Never compiles. */
+} ldpc_kernel_choice;
+
+/* Choices that the public API makes by itself, and that tests and benchmarks may force. */
+typedef struct {
+    ldpc_kernel_choice kernel;
+    size_t max_shared_bytes; /* GPU: a block's shared memory; 0 for the device's limit. */
+    bool before_sm86;        /* GPU: written-out kernels use only older cards' instructions. */
+    bool mapped_buffers;     /* GPU: read and write pinned host memory in place, as if integrated. */
+    bool reference;          /* CPU: the plain floating-point decoder. */
+    bool no_avx512;          /* CPU: go no wider than AVX2. */
+    unsigned fail_at_batch;  /* This batch, counting from 1, and all after it fail as a lost device does. */
+} ldpc_overrides;
+
+typedef struct {
+    const qcrx_code *const *codes; /* Outlives the back end. */
+    size_t n_codes;
+    qcrx_decoder_options options; /* Defaults filled in, but for max_batch_frames, scale and offset. */
+    ldpc_overrides overrides;
+} ldpc_setup;
+
+typedef struct {
+    char device_name[LDPC_DEVICE_NAME_BYTES];
+    size_t max_batch_frames;
+} ldpc_capacity;
+
+/* A slot, below QCRX_MAX_IN_FLIGHT, holds one batch from submit until wait. One thread may be in submit
+ * while another is in wait for another slot. */
+typedef struct {
+    qcrx_status (*create)(void **state, const ldpc_setup *setup, ldpc_capacity *capacity);
+    void (*destroy)(void *state);
+    qcrx_status (*submit)(void *state, unsigned slot, const qcrx_batch *batch); /* At least one frame. */
+    qcrx_status (*wait)(void *state, unsigned slot);
+    qcrx_status (*alloc)(void *state, void **out, size_t n_bytes);
+    void (*free)(void *state, void *buffer);
+    const char *(*kernel_name)(void *state); /* What decoded the latest batch, such as "written-out". */
+} ldpc_backend;
+
+extern const ldpc_backend ldpc_cpu_backend;
+extern const ldpc_backend ldpc_cuda_backend; /* Only if QCRX_HAVE_CUDA, like the function below. */
+size_t ldpc_cuda_device_count(void);
+
+/* qcrx_decoder_create, with overrides. */
+qcrx_status ldpc_decoder_create(qcrx_decoder **out, const qcrx_code *const *codes, size_t n_codes,
+                                const qcrx_decoder_options *options, const ldpc_overrides *overrides);
+const char *ldpc_decoder_kernel_name(const qcrx_decoder *decoder);

@@ -1,0 +1,43 @@
+/* What a code is: a parity-check matrix H of z-by-z circulants, and where its bits go.
+ *
+ * Three orders occur. A *column* is a position in the quasi-cyclic H. A *codeword bit* is a position in
+ * the order of the standard or of the user's file. A *sent bit* is a position on the channel.
+ * A matrix with no structure has z = 1, and one circulant for each edge. */
+#pragma once
+
+#include <stdint.h>
+
+#include "qcrx/code.h"
+
+enum {
+    LDPC_NAME_BYTES = 256,
+    LDPC_MAX_COLUMNS = 1 << 20,
+    LDPC_MAX_EDGES = 1 << 24,
+    LDPC_MAX_DEGREE = 256, /* Of a check, and of a bit. */
+};
+
+/* Check i of block row `row` reads bit (i + shift) mod z of block column `column`. */
+typedef struct {
+    uint32_t row, column, shift;
+} ldpc_circulant;
+
+/* In sent_of_column, for the columns that are not sent. */
+enum { LDPC_PUNCTURED = -1, LDPC_KNOWN_ZERO = -2 };
+
+struct qcrx_code {
+    char name[LDPC_NAME_BYTES];
+    uint32_t n, m; /* Columns and rows of H. Rows may be redundant. */
+    uint32_t k;    /* Message bits, known zeros left out. */
+    uint32_t n_sent;
+
+    uint32_t z, n_block_rows, n_block_columns;
+    uint32_t n_circulants;
+    ldpc_circulant *circulants; /* Sorted by row, column, shift. Several may share a block. */
+    int32_t gapped_circulant;   /* DVB: the one that check 0 of its block row does not read. Else -1. */
+
+    int32_t *sent_of_column;     /* [n]: the sent bit, LDPC_PUNCTURED or LDPC_KNOWN_ZERO. */
+    uint32_t *column_of_message; /* [k] */
+    uint32_t *column_of_bit;     /* [n], by codeword bit. */
+
+    struct ldpc_encoder *encoder;
+};

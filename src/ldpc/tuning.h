@@ -1,0 +1,14 @@
+/* Min-sum's correction: a check sends sign * scale * max(0, smallest magnitude - offset). */
+#pragma once
+
+#include "ldpc/code.h"
+#include "qcrx/decoder.h"
+
+typedef struct {
+    float scale;
+    float offset; /* In whole LLR units. */
+} ldpc_correction;
+
+/* Fills one correction for each block row: the user's if `options` has one, else the code's own. */
+void ldpc_tune_min_sum(ldpc_correction *of_block_row, const qcrx_code *code,
+                       const qcrx_decoder_options *options);

@@ -1,0 +1,168 @@
+/* A waveform: what turns samples into LLRs, and decoded frames into packets.
+ *
+ * It never sees a socket, a thread or a GPU. The pipeline calls its stages:
+ *
+ *     tune      alone          finds the carrier, and says how to cut the samples into blocks
+ *     front     in parallel    one block, with overlap
+ *     track     in order       each block's result; emits frames
+ *     demap     in parallel    one frame to LLRs
+ *     check     in parallel    one decoded frame
+ *     deframe   in order       packets
+ *
+ * Stages of different rows run at once, except that tune never overlaps front or track. So front may read
+ * what tune wrote, but demap, check and deframe may read only their frame and what create wrote.
+ * Everything is counted in samples, so the output depends on the input alone. */
+#pragma once
+
+#include <complex.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/log.h"
+#include "qcrx/decoder.h"
+#include "rx/dvbs2/options.h"
+#include "rx/framed/options.h"
+
+typedef enum { FRONTEND_AUTO, FRONTEND_LIQUID, FRONTEND_FAST } frontend_choice;
+typedef enum { DEMAPPER_EXACT, DEMAPPER_LIQUID } demapper_choice;
+
+/* For the receiver and the transmitter alike. */
+typedef struct {
+    double sample_rate_hz;
+    double symbol_rate_hz; /* 0: find it. Equal to the sample rate: symbols already filtered and timed. */
+    double rolloff;        /* 0: find it. */
+    double frequency_offset_hz;
+    frontend_choice frontend;
+    demapper_choice demapper;
+    dvbs2_options dvbs2;
+    framed_options framed;
+    logger log;
+} waveform_options;
+
+/* What create tells the pipeline, which sizes its buffers from it. */
+typedef struct {
+    const qcrx_code *const *codes; /* Owned by the waveform. */
+    size_t n_codes;
+    size_t max_tune_samples;  /* The most that tune will ask for. */
+    size_t max_block_samples; /* The most in a block, both overlaps included. */
+    size_t block_bytes;       /* About what a block and a frame take, for the memory budget. */
+    size_t frame_bytes;
+    unsigned max_attempts; /* How often a frame may go through demap. */
+    bool streams_packets;  /* Packets may be joined into one datagram or message, as TS packets are. */
+} waveform_layout;
+
+/* Samples are finite: the pipeline has zeroed any that were not. Indices count from the start of the
+ * input. A run is the samples between two gaps in it; outside its run, a block reads zeros. */
+typedef struct {
+    const float complex *samples;
+    size_t n_samples;
+    uint64_t first_sample;
+    bool ends_run; /* Nothing follows, so there may be fewer samples than were asked for. */
+} sample_span;
+
+/* tune is first called with no samples, and then with each span that it asks for, until it is ready.
+ * At the end of a run, a tune that is not ready drops what is left. */
+typedef struct {
+    size_t n_dropped; /* Samples at the span's start that are of no more use. */
+    bool ready;
+    size_t n_wanted; /* If not ready: the length of the next span. */
+    /* If ready: blocks follow each other from the first sample not dropped. */
+    size_t block_samples, overlap_before, overlap_after;
+} tune_result;
+
+/* The start of a waveform's own block type. */
+typedef struct {
+    /* The block's own samples, fewer at the end of a run. front may also read overlap_before samples
+     * before them and block_samples + overlap_after from their start. The pointer is for front only. */
+    sample_span span;
+    bool first_after_tune;
+} waveform_block;
+
+enum { FRAME_PLOT_POINTS = 128, FRAME_MODE_BYTES = 48 };
+
+typedef enum {
+    FRAME_DATA,
+    FRAME_BREAK, /* No data: lock was lost, the input had a gap, or it ended. Goes straight to deframe. */
+} frame_kind;
+
+/* The start of a waveform's own frame type. */
+typedef struct {
+    frame_kind kind;             /* From track. */
+    uint16_t code;               /* From track: an index into the layout's codes. */
+    char mode[FRAME_MODE_BYTES]; /* From track: for people, such as "8PSK 3/4 normal pilots". */
+    float esn0_db;               /* From demap; NaN if unknown. */
+    double cfo_hz;               /* From track or demap: the carrier's place above frequency_offset_hz. */
+    float complex plot[FRAME_PLOT_POINTS]; /* From demap: some corrected symbols, at unit mean energy. */
+    size_t n_plot_points;
+    bool good; /* From the pipeline, for deframe: the last check's verdict. */
+} waveform_frame;
+
+/* How track hands frames on. `take` waits for a free frame and never fails; every frame taken is emitted
+ * before the next is taken, and before track returns. */
+typedef struct {
+    waveform_frame *(*take)(void *context);
+    void (*emit)(void *context, waveform_frame *frame);
+    void *context;
+} frame_emitter;
+
+typedef struct {
+    /* Call tune again, from the sample after this block; results of front for later blocks are thrown
+     * away. The end of a run always does so. */
+    bool retune;
+    bool locked;
+    uint64_t n_sync_losses;   /* So far. */
+    double symbol_rate_hz;    /* NaN if unknown. */
+    double rolloff;           /* NaN if unknown. */
+    bool inverted;            /* The spectrum is mirrored. */
+    frontend_choice frontend; /* The one in use. */
+} track_result;
+
+typedef struct {
+    void (*write)(void *context, const uint8_t *packet, size_t n_bytes);
+    void (*write_preamble)(void *context, const uint8_t *bytes,
+                           size_t n_bytes); /* A file header: no packet. */
+    void *context;
+} packet_writer;
+
+enum { MAX_STREAM_IDS = 256 };
+
+/* Totals that deframe keeps up to date. */
+typedef struct {
+    uint64_t n_packets_flagged; /* Written, but marked as damaged. */
+    uint64_t n_packets_dropped; /* Begun, but incomplete or failing their own check. */
+    uint64_t n_frames_skipped;  /* Good, but of another stream or of a kind that the payload cannot take. */
+    bool stream_seen[MAX_STREAM_IDS];
+} deframe_counters;
+
+typedef struct {
+    const char *name;
+
+    qcrx_status (*create)(void **state, const waveform_options *options, waveform_layout *layout);
+    void (*destroy)(void *state);
+
+    /* Made at start, on one thread. NULL means out of memory. A scratch belongs to one worker thread. */
+    void *(*create_scratch)(const void *state);
+    void (*destroy_scratch)(void *scratch);
+    waveform_block *(*create_block)(const void *state);
+    void (*destroy_block)(waveform_block *block);
+    waveform_frame *(*create_frame)(const void *state);
+    void (*destroy_frame)(waveform_frame *frame);
+
+    qcrx_status (*tune)(void *state, const sample_span *span, tune_result *result);
+    void (*front)(const void *state, void *scratch, waveform_block *block);
+    /* At the end of a run it emits every frame that it can; the pipeline then adds a FRAME_BREAK. */
+    void (*track)(void *state, const waveform_block *block, const frame_emitter *frames,
+                  track_result *result);
+    /* Writes the code's sent bits as LLRs. Attempt 0 is the cheapest. A later one runs only if check
+     * failed, and returns false, leaving `llr` unused, if it has nothing better to offer. */
+    bool (*demap)(const void *state, void *scratch, waveform_frame *frame, unsigned attempt, int8_t *llr);
+    /* Keeps in the frame what deframe needs of `message`, and says whether the frame is good. */
+    bool (*check)(const void *state, void *scratch, waveform_frame *frame, const uint8_t *message,
+                  qcrx_frame_result decoded);
+    void (*deframe)(void *state, const waveform_frame *frame, const packet_writer *packets,
+                    deframe_counters *counters);
+} waveform;
+
+extern const waveform dvbs2_waveform;
+extern const waveform framed_waveform;

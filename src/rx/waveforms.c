@@ -1,0 +1,1 @@
+#include "rx/waveform.h"
