@@ -1,0 +1,20 @@
+/* The demap stage: one PLFRAME's symbols to the LLRs of its codeword. */
+#pragma once
+
+#include "rx/dsp/demodulator.h"
+#include "rx/dvbs2/frame.h"
+
+enum { DVBS2_DEMAP_ATTEMPTS = 3 }; /* For waveform_layout.max_attempts. */
+
+typedef struct dvbs2_demapper dvbs2_demapper; /* Tables that never change, so threads may share it. */
+
+/* Reads the Gold code and the choice of demapper. On failure, *out is NULL. */
+qcrx_status dvbs2_demapper_create(dvbs2_demapper **out, const waveform_options *options);
+void dvbs2_demapper_destroy(dvbs2_demapper *tables); /* Accepts NULL. */
+
+/* One thread's scratch, for demodulator_destroy to free. NULL means out of memory. */
+demodulator *dvbs2_demap_scratch_create(void);
+
+/* As waveform.demap. Also fills the frame's Es/N0 and plot, and refines its cfo_hz. */
+bool dvbs2_demap(const dvbs2_demapper *tables, demodulator *scratch, dvbs2_frame *frame, unsigned attempt,
+                 int8_t *llr);

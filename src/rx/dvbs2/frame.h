@@ -1,0 +1,26 @@
+/* One PLFRAME on its way from track to deframe. */
+#pragma once
+
+#include "rx/dsp/carrier.h"
+#include "rx/dvbs2/modcod.h"
+#include "rx/waveform.h"
+
+enum { DVBS2_MAX_BBFRAME_BYTES = 58192 / 8 };
+
+typedef struct {
+    waveform_frame base;
+
+    /* From track, which emits no dummy frames. */
+    dvbs2_mode mode;
+    bool has_next_header; /* The next PLFRAME's header, of code next_pls, follows in `symbols`. */
+    uint8_t next_pls;
+    carrier_estimate carrier; /* At the middle of the frame's own mode.n_symbols. */
+    double symbol_rate_hz;    /* For demap to add its fine frequency to base.cfo_hz. */
+    /* From the header on: filtered, timed and not mirrored, but still scrambled, at any level, and on a
+     * carrier whose phase has no steps. */
+    float complex symbols[DVBS2_MAX_FRAME_SYMBOLS + DVBS2_HEADER_SYMBOLS];
+
+    /* From check. */
+    uint8_t bbframe[DVBS2_MAX_BBFRAME_BYTES]; /* Descrambled. */
+    size_t n_bbframe_bytes;
+} dvbs2_frame;
