@@ -44,7 +44,5 @@ typedef struct {
 bool bbheader_parse(bbheader *header, const uint8_t *frame, size_t n_bytes);
 void bbheader_write(const bbheader *header, uint8_t *frame);
 
-uint8_t dvbs2_crc8(const uint8_t *bytes, size_t n_bytes);
-
 /* Its own inverse. At most BBFRAME_MAX_BYTES; `out` may be `in`. */
 void bbframe_scramble(uint8_t *out, const uint8_t *in, size_t n_bytes);

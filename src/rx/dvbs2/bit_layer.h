@@ -11,8 +11,8 @@ void dvbs2_bit_layer_destroy(dvbs2_bit_layer *layer); /* Accepts NULL. */
 
 /* Corrects an LDPC message of `n_message_bits` with BCH and descrambles it into `frame`. True if that
  * gives a BBFRAME that can be trusted. Any number of threads may call it at once. */
-bool dvbs2_check(const dvbs2_bit_layer *layer, bool short_frame, size_t n_message_bits,
-                 const uint8_t *message, qcrx_frame_result decoded, dvbs2_bbframe *frame);
+bool dvbs2_check(bool short_frame, size_t n_message_bits, const uint8_t *message, qcrx_frame_result decoded,
+                 dvbs2_bbframe *frame);
 
 /* Takes frames in order. NULL stands for a frame that failed, or a break. `frame` may hold any bytes. */
 void dvbs2_deframe(dvbs2_bit_layer *layer, const dvbs2_bbframe *frame, const packet_writer *packets,

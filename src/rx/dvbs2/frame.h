@@ -2,10 +2,9 @@
 #pragma once
 
 #include "rx/dsp/carrier.h"
+#include "rx/dvbs2/bbframe.h"
 #include "rx/dvbs2/modcod.h"
 #include "rx/waveform.h"
-
-enum { DVBS2_MAX_BBFRAME_BYTES = 58192 / 8 };
 
 typedef struct {
     waveform_frame base;
@@ -21,6 +20,5 @@ typedef struct {
     float complex symbols[DVBS2_MAX_FRAME_SYMBOLS + DVBS2_HEADER_SYMBOLS];
 
     /* From check. */
-    uint8_t bbframe[DVBS2_MAX_BBFRAME_BYTES]; /* Descrambled. */
-    size_t n_bbframe_bytes;
+    dvbs2_bbframe bbframe;
 } dvbs2_frame;

@@ -1,0 +1,58 @@
+/* A register of any width sits at the top of 32 bits, and takes eight bytes a step. */
+#include "rx/dsp/crc.h"
+
+#include <pthread.h>
+
+#include "base/bytes.h"
+
+enum { STEP_BYTES = 8 };
+
+/* after[i][b]: the register that byte b and then i zero bytes leave. */
+typedef struct {
+    uint32_t after[STEP_BYTES][256];
+} crc_table;
+
+static crc_table dvb_table, mpeg_table;
+static pthread_once_t tables_once = PTHREAD_ONCE_INIT;
+
+static void fill_table(crc_table *table, uint32_t polynomial)
+{
+    for (uint32_t byte = 0; byte < 256; byte++) {
+        uint32_t crc = byte << 24;
+        for (int i = 0; i < STEP_BYTES; i++) {
+            for (int bit = 0; bit < 8; bit++)
+                crc = crc << 1 ^ (crc >> 31 ? polynomial : 0);
+            table->after[i][byte] = crc;
+        }
+    }
+}
+
+static void fill_tables(void)
+{
+    fill_table(&dvb_table, 0xD5000000);
+    fill_table(&mpeg_table, 0x04C11DB7);
+}
+
+static uint32_t run(const crc_table *table, uint32_t crc, const uint8_t *bytes, size_t n_bytes)
+{
+    pthread_once(&tables_once, fill_tables);
+    for (; n_bytes >= STEP_BYTES; n_bytes -= STEP_BYTES, bytes += STEP_BYTES) {
+        const uint64_t word = load_be(bytes, STEP_BYTES) ^ (uint64_t)crc << 32;
+        crc = 0;
+        for (int i = 0; i < STEP_BYTES; i++)
+            crc ^= table->after[i][word >> 8 * i & 0xFF];
+    }
+    for (size_t i = 0; i < n_bytes; i++)
+        crc = crc << 8 ^ table->after[0][crc >> 24 ^ bytes[i]];
+    return crc;
+}
+
+uint8_t crc8_dvb(const uint8_t *bytes, size_t n_bytes)
+{
+    return (uint8_t)(run(&dvb_table, 0, bytes, n_bytes) >> 24);
+}
+
+uint32_t crc32_mpeg(const uint8_t *bytes, size_t n_bytes)
+{
+    return run(&mpeg_table, UINT32_MAX, bytes, n_bytes);
+}
