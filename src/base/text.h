@@ -1,0 +1,21 @@
+/* Text files, however an editor saved them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "qcrx/status.h"
+
+/* Reads a whole file as a string that the caller frees. A BOM is dropped, UTF-16 becomes UTF-8, every
+ * line ends in a plain \n, and a no-break space becomes a space. A binary file, a folder or more than
+ * `max_bytes` is an error that names the path. */
+qcrx_status text_read_file(char **out, const char *path, size_t max_bytes);
+
+/* The same for bytes already in memory; `name` is for messages. */
+qcrx_status text_decode(char **out, const void *bytes, size_t n_bytes, const char *name);
+
+/* Ends the line at *cursor in place, returns it and moves on. NULL after the last. */
+char *text_next_line(char **cursor);
+
+char *text_trim(char *text);                               /* Cuts white space off both ends, in place. */
+bool text_ends_with(const char *text, const char *ending); /* In any letter case. */

@@ -1,0 +1,46 @@
+/* A command: one file that defines one of these, and one row in commands.c. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stddef.h>
+
+#include "base/log.h"
+#include "io/options.h"
+#include "qcrx/status.h"
+
+typedef struct {
+    void *settings; /* The command's own struct: zeros, then defaults, the INI file and flags. */
+    const option_set *options;
+    const char *const *operands;
+    size_t n_operands;
+    const char *ini_path; /* NULL without -c. */
+    logger log;           /* Prints "qcrx: LINE" on stderr. */
+} invocation;
+
+typedef struct {
+    const char *name;
+    const char *summary;     /* One line, with no closing full stop. */
+    const char *usage;       /* What follows the name: "FILE --output DST [options]". */
+    const char *description; /* Optional: more for --help, in sentences. Each \n starts a paragraph. */
+    size_t min_operands, max_operands;
+    const option_group *groups; /* Ends with {0}. If one has a section, the command takes -c FILE. */
+    size_t settings_bytes;
+    /* main prints a failure's message, and exits with 2 for QCRX_ERR_ARGUMENT and QCRX_ERR_INPUT, else 1.
+     * It also flushes and checks stdout. */
+    qcrx_status (*run)(const invocation *call);
+} command;
+
+#define CHECK_FAILED QCRX_ERR_SYSTEM /* For a command that ran, and found its check not met. */
+
+extern const command *const commands[]; /* Ends with NULL. */
+
+/* Parses the arguments after the command's name, and runs it or prints its help. */
+qcrx_status command_run(const command *chosen, int n_arguments, char **arguments);
+
+/* Fails if writing `output` would overwrite an operand, an OPTION_INPUT or the INI file. Every
+ * OPTION_OUTPUT has passed this already; it is for paths that a command makes up. */
+qcrx_status command_check_output(const invocation *call, const char *output);
+
+/* SIGINT, SIGTERM, SIGHUP and a closed stdout end the program with status 0. After this call they set the
+ * flag instead, and interrupt blocking calls, so that the command can finish its output. */
+const atomic_bool *stop_on_signals(void);

@@ -1,0 +1,73 @@
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/spelling.h"
+#include "cli/command.h"
+#include "cli/help.h"
+#include "cli/signals.h"
+#include "cli/terminal.h"
+
+enum { EXIT_BAD_USAGE_OR_INPUT = 2 };
+
+static qcrx_status find_command(const command **out, const char *name)
+{
+    nearest_name nearest = {.typed = name};
+    for (const command *const *row = commands; *row; row++) {
+        *out = *row;
+        if (strcmp(name, (*row)->name) == 0)
+            return QCRX_OK;
+        nearest_name_offer(&nearest, (*row)->name);
+    }
+    return FAIL(QCRX_ERR_ARGUMENT, "unknown command '%s'%s", name,
+                nearest.best ? nearest.hint : "; 'qcrx --help' lists them");
+}
+
+static qcrx_status dispatch(int n_arguments, char **arguments)
+{
+    if (n_arguments <= 0)
+        return FAIL(QCRX_ERR_ARGUMENT, "no command given; 'qcrx --help' lists them");
+    const char *word = arguments[0];
+    const bool wants_help =
+        strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+    const command *chosen = NULL;
+    if (strcmp(word, "--version") == 0) {
+        printf("qcrx %s\n", qcrx_version());
+    } else if (wants_help && n_arguments == 1) {
+        print_overview();
+    } else if (wants_help) {
+        TRY(find_command(&chosen, arguments[1]));
+        print_command_help(chosen);
+    } else {
+        TRY(find_command(&chosen, word));
+        return command_run(chosen, n_arguments - 1, arguments + 1);
+    }
+    return QCRX_OK;
+}
+
+/* A reader that has left is no failure; a full disk is. */
+static qcrx_status finish_stdout(void)
+{
+    const char *cause = fflush(stdout) != 0 ? strerror(errno) : "a write failed";
+    struct pollfd out = {.fd = STDOUT_FILENO};
+    if (!ferror(stdout) || poll(&out, 1, 0) > 0)
+        return QCRX_OK;
+    return FAIL(QCRX_ERR_SYSTEM, "cannot write to standard output: %s", cause);
+}
+
+int main(int argc, char **argv)
+{
+    install_signal_handlers();
+    qcrx_status status = dispatch(argc - 1, argv + 1);
+    clear_progress();
+    if (status == QCRX_OK)
+        status = finish_stdout();
+    if (status == QCRX_OK)
+        return EXIT_SUCCESS;
+    print_message(qcrx_last_error());
+    return status == QCRX_ERR_ARGUMENT || status == QCRX_ERR_INPUT ? EXIT_BAD_USAGE_OR_INPUT : EXIT_FAILURE;
+}

@@ -1,0 +1,15 @@
+/* JSON as qcrx writes it: one object a line, with null for what is unknown. */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "qcrx/status.h"
+
+/* For json_pack's "o": null for NaN or an infinity, and for NULL. Bytes that are not UTF-8 become '?'. */
+json_t *json_real_or_null(double value);
+json_t *json_text_or_null(const char *text);
+
+/* Both release `object`, and take NULL, as from a failed json_pack, to mean that memory ran out. */
+char *json_line_text(json_t *object);                    /* With its newline; the caller frees it. Or NULL. */
+qcrx_status json_line_print(FILE *file, json_t *object); /* Flushes. A closed pipe is no failure. */

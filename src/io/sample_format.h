@@ -1,0 +1,46 @@
+/* How I/Q samples are stored, I first, and conversion to and from floats with a full scale of 1. */
+#pragma once
+
+#include <complex.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "qcrx/status.h"
+
+/* Little-endian unless the name says otherwise. */
+typedef enum {
+    SAMPLE_FORMAT_UNKNOWN,
+    SAMPLE_CF32,
+    SAMPLE_CI16,
+    SAMPLE_CI8,
+    SAMPLE_CU8,
+    SAMPLE_CU16,
+    SAMPLE_CI24, /* WAV has it; SigMF does not. */
+    SAMPLE_CI32,
+    SAMPLE_CU32,
+    SAMPLE_CF64,
+    SAMPLE_CF32_BE,
+    SAMPLE_CI16_BE,
+    SAMPLE_CU16_BE,
+    SAMPLE_CI32_BE,
+    SAMPLE_CU32_BE,
+    SAMPLE_CF64_BE,
+    N_SAMPLE_FORMATS,
+} sample_format;
+
+enum { MAX_SAMPLE_BYTES = 16 };
+
+/* Takes SigMF's names, with or without _le, and others in use: cs16, sc16, fc32. `format` points to a
+ * sample_format, so that this can be an option's parser. */
+qcrx_status sample_format_parse(void *format, const char *name);
+
+sample_format sample_format_from_extension(const char *path); /* As in x.cs16; else unknown. */
+const char *sample_format_name(sample_format format);         /* SigMF's, such as "ci16_le". */
+size_t sample_format_bytes(sample_format format);             /* Of I and Q together. */
+
+/* `raw` need not be aligned, and must not overlap `out`. A value that is NaN, infinite or beyond 1e12
+ * becomes zero; returns how many samples held one. */
+size_t samples_to_cf32(float complex *out, const void *raw, size_t n_samples, sample_format format);
+
+/* Rounds; returns how many values were clipped. */
+size_t samples_from_cf32(void *raw, const float complex *samples, size_t n_samples, sample_format format);

@@ -1,0 +1,138 @@
+"""Fixtures shared by the end-to-end tests."""
+
+import json
+import os
+import shlex
+import socket
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+TOOLS = ROOT / "tests" / "tools"
+TIMEOUT_S = 300  # Only against a hang: no test depends on speed.
+
+
+class Program:
+    """A program under test. What `start` leaves running is killed after the test."""
+
+    def __init__(self, *command):
+        self.command = [str(word) for word in command]
+        self.started = []
+
+    def run(self, *arguments, status=0, **options):
+        """Run to the end and check the exit status. stdout is bytes and stderr is text."""
+        options.setdefault("stdout", subprocess.PIPE)
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        result = subprocess.run([*self.command, *map(str, arguments)], stderr=subprocess.PIPE,
+                                timeout=TIMEOUT_S, check=False, **options)
+        result.stderr = result.stderr.decode(errors="replace")
+        assert result.returncode == status, result.stderr
+        return result
+
+    def json(self, *arguments, **options):
+        """The objects that a run prints, one a line."""
+        return [json.loads(line) for line in self.run(*arguments, **options).stdout.splitlines()]
+
+    def error(self, *arguments, status=2, **options):
+        """The one line with which a run fails."""
+        lines = self.run(*arguments, status=status, **options).stderr.splitlines()
+        assert len(lines) == 1, lines
+        return lines[0]
+
+    def start(self, *arguments, **options):
+        """A Popen in the background, with stdout and stderr piped as bytes."""
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        self.started.append(subprocess.Popen([*self.command, *map(str, arguments)], **streams | options))
+        return self.started[-1]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self.started:
+            with process:
+                process.kill()
+
+
+@dataclass(frozen=True)
+class Signal:
+    """A recording from GNU Radio's transmitter. Tests share it, so they must not change it."""
+
+    meta: Path
+    data: Path
+    ts: Path
+
+
+@pytest.fixture(scope="session")
+def root():
+    """The top of the source tree."""
+    return ROOT
+
+
+@pytest.fixture
+def qcrx():
+    """$QCRX, which may start with an emulator, or else build/qcrx."""
+    command = shlex.split(os.environ["QCRX"]) if "QCRX" in os.environ else [ROOT / "build" / "qcrx"]
+    with Program(*(os.path.abspath(word) if os.path.exists(word) else word for word in command)) as program:
+        yield program
+
+
+@pytest.fixture(scope="session")
+def gnuradio():
+    return pytest.importorskip("gnuradio.gr", reason="GNU Radio is not installed")
+
+
+@pytest.fixture(scope="session")
+def make_signal(gnuradio, tmp_path_factory):
+    """make_signal("--modcod", "qpsk-1/2", ...) runs dvbs2-signal once for each set of options."""
+    made = {}
+
+    def make(*arguments):
+        key = tuple(map(str, arguments))
+        if key not in made:
+            name = tmp_path_factory.mktemp("signal") / "signal"
+            Program(TOOLS / "dvbs2-signal").run(name, *key)
+            made[key] = Signal(*(name.with_suffix(end) for end in (".sigmf-meta", ".sigmf-data", ".ts")))
+        return made[key]
+
+    return make
+
+
+@pytest.fixture
+def zmq_play(gnuradio):
+    """zmq_play(signal, *options) starts GNU Radio's ZeroMQ sink; returns the process and HOST:PORT."""
+    with Program(TOOLS / "zmq-play") as program:
+        def play(signal, *options):
+            process = program.start(signal.meta, *options)
+            return process, process.stdout.readline().decode().strip().removeprefix("tcp://")
+
+        yield play
+
+
+@pytest.fixture(scope="session")
+def ts_score():
+    """ts_score(sent, received) compares two transport stream files; see tests/tools/ts-score."""
+    return lambda sent, received: Program(TOOLS / "ts-score").json(sent, received)[0]
+
+
+@pytest.fixture(scope="session")
+def free_port():
+    """free_port() is a loopback port that nothing uses."""
+    def find(kind=socket.SOCK_STREAM):
+        with socket.socket(type=kind) as probe:
+            probe.bind(("127.0.0.1", 0))
+            return probe.getsockname()[1]
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder of third-party reference files."""
+    if not os.environ.get("QCRX_REFERENCE"):
+        pytest.skip("QCRX_REFERENCE is not set")
+    return Path(os.environ["QCRX_REFERENCE"]).resolve()
