@@ -1,0 +1,69 @@
+/* From bare samples to timed symbols, for any carrier of root-raised-cosine pulses.
+ *
+ *     tune      finds the carrier: level, DC, I/Q balance, frequency, symbol rate, roll-off
+ *     filter    in parallel: cleans a block, and matched-filters it at two samples a symbol
+ *     advance   in order: follows the symbol clock and appends the block's symbols to a stream
+ *
+ * A waveform calls these from its tune, front and track stages, and finds its frames in the stream.
+ * The symbols keep their noise, a level near 1, an unknown phase and a small carrier offset: up to about
+ * 0.01 cycles a symbol for the weakest signals. At one sample a symbol they are the samples themselves. */
+#pragma once
+
+#include "rx/waveform.h"
+
+typedef struct front_end front_end;
+
+typedef struct {
+    const double *rolloffs; /* Those that the standard allows; with none, any from 0.05 to 0.5. */
+    size_t n_rolloffs;
+    bool balances_iq;        /* Only for constellations whose squares average zero: not BPSK or ASK. */
+    size_t max_kept_symbols; /* The most that the waveform leaves unreleased after a block. */
+} front_end_settings;
+
+/* Symbols are numbered from 0 each time the carrier is found, and after each gap in the input. */
+typedef struct {
+    const float complex *symbols;
+    uint64_t first, end; /* symbols[0] is number `first`; `end` is one past the last. */
+    bool is_new;         /* The numbering began with this block. */
+    bool is_finished;    /* The run has ended: no more will come. */
+} symbol_stream;
+
+/* Checks the options, and fills the layout's max_tune_samples, max_block_samples and block_bytes. */
+qcrx_status front_end_create(front_end **out, const waveform_options *options,
+                             const front_end_settings *settings, waveform_layout *layout);
+void front_end_destroy(front_end *front); /* Accepts NULL. */
+
+/* The destructors and front_end_filter's `scratch` have the types of the waveform's own functions. */
+void *front_end_create_scratch(const front_end *front);
+void front_end_destroy_scratch(void *scratch);
+waveform_block *front_end_create_block(const front_end *front);
+void front_end_destroy_block(waveform_block *block);
+
+/* While it finds no carrier, it tells the options' logger what it sees and what to try. */
+qcrx_status front_end_tune(front_end *front, const sample_span *span, tune_result *result);
+
+void front_end_filter(const front_end *front, void *scratch, waveform_block *block);
+
+/* Returns every symbol not yet released, valid until the next call. Out of lock the clock looks further
+ * ahead, so symbols come later, but are well timed from a signal's very start. */
+symbol_stream front_end_advance(front_end *front, const waveform_block *block, bool locked);
+
+/* Symbols before number `first_needed` may be forgotten. */
+void front_end_release(front_end *front, uint64_t first_needed);
+
+/* Says where the waveform finds the carrier in the stream, in cycles a symbol. If that is too far out for
+ * the matched filter, the front end retunes without a break and turns the symbols that it holds to match.
+ * Returns how far it moved, which the caller takes off its own estimate: nearly always 0. */
+double front_end_follow(front_end *front, double carrier_cycles);
+
+/* Where a carrier at `carrier_cycles` in the stream lies above the options' frequency_offset_hz. */
+double front_end_carrier_hz(const front_end *front, double carrier_cycles);
+
+/* True once the stream has passed all the samples in which tune saw the carrier. */
+bool front_end_is_past_survey(const front_end *front);
+
+/* The waveform finds no frames: look for the carrier afresh. */
+void front_end_give_up(front_end *front);
+
+/* Call last in track. Fills retune, symbol_rate_hz, rolloff and frontend. */
+void front_end_report(const front_end *front, track_result *result);
