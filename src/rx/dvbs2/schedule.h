@@ -1,0 +1,15 @@
+/* The frame types that the transmitter sends in turn. */
+#pragma once
+
+#include "rx/dvbs2/modcod.h"
+#include "rx/transmitter.h"
+
+enum { DVBS2_MAX_SCHEDULE = 256 };
+
+typedef struct {
+    dvbs2_mode modes[DVBS2_MAX_SCHEDULE];
+    size_t n_modes;
+    bool constant_coding; /* All but the dummies are alike. */
+} dvbs2_schedule;
+
+qcrx_status dvbs2_schedule_parse(dvbs2_schedule *schedule, const transmitter_options *options);

@@ -1,0 +1,123 @@
+/* BBFRAME -> scrambler -> BCH -> LDPC -> interleaver and mapper -> header, pilots and PL scrambler. */
+#include "rx/transmitter.h"
+
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "rx/dvbs2/bch.h"
+#include "rx/dvbs2/mapping.h"
+#include "rx/dvbs2/plheader.h"
+#include "rx/dvbs2/schedule.h"
+#include "rx/dvbs2/slicer.h"
+
+typedef struct {
+    dvbs2_schedule schedule;
+    dvbs2_slicer slicer;
+    dvbs2_pl_scrambler scrambler;
+    qcrx_code *codes[DVBS2_N_CODES]; /* Those that the schedule uses. */
+    uint64_t next_frame, end_frame;
+    float complex data_symbols[DVBS2_NORMAL_BITS / 2];
+} dvbs2_sender;
+
+static void destroy(void *state)
+{
+    dvbs2_sender *sender = state;
+    for (size_t i = 0; sender && i < DVBS2_N_CODES; i++)
+        qcrx_code_close(sender->codes[i]);
+    free(sender);
+}
+
+static qcrx_status prepare(dvbs2_sender *sender, const waveform_options *signal,
+                           const transmitter_options *options)
+{
+    if (signal->dvbs2.payload == DVBS2_PAYLOAD_GSE)
+        return FAIL(QCRX_ERR_ARGUMENT,
+                    "the transmitter does not make GSE; give it BBFRAMEs with --payload bbframe");
+    TRY(dvbs2_schedule_parse(&sender->schedule, options));
+    TRY(dvbs2_pl_scrambler_init(&sender->scrambler, signal->dvbs2.gold_code));
+    for (size_t i = 0; i < sender->schedule.n_modes; i++) {
+        const dvbs2_mode *mode = &sender->schedule.modes[i];
+        if (!mode->is_dummy && !sender->codes[mode->code])
+            TRY(qcrx_code_open(&sender->codes[mode->code], dvbs2_code_name(mode->code), NULL));
+    }
+    sender->slicer = (dvbs2_slicer){
+        .input = options->input,
+        .sent = options->sent,
+        .seed = options->seed,
+        .stream = signal->dvbs2,
+        .rolloff = signal->rolloff,
+        .constant_coding = sender->schedule.constant_coding,
+    };
+    sender->end_frame = options->n_frames ? options->n_frames : UINT64_MAX;
+    return QCRX_OK;
+}
+
+static qcrx_status create(void **state, const waveform_options *signal, const transmitter_options *options,
+                          transmitter_layout *layout)
+{
+    *layout = (transmitter_layout){.max_frame_symbols = DVBS2_MAX_FRAME_SYMBOLS};
+    *state = calloc(1, sizeof(dvbs2_sender));
+    const qcrx_status status = *state ? prepare(*state, signal, options) : FAIL_OUT_OF_MEMORY();
+    if (status != QCRX_OK) {
+        destroy(*state);
+        *state = NULL;
+    }
+    return status;
+}
+
+static const dvbs2_mode *mode_of_frame(const dvbs2_sender *sender, uint64_t frame)
+{
+    return &sender->schedule.modes[frame % sender->schedule.n_modes];
+}
+
+static bool only_dummies_follow(const dvbs2_sender *sender)
+{
+    uint64_t frame = sender->next_frame + 1;
+    while (mode_of_frame(sender, frame)->is_dummy)
+        frame++;
+    return frame >= sender->end_frame;
+}
+
+/* Fills data_symbols, or ends the transmission if the payload has ended. */
+static qcrx_status code_and_map(dvbs2_sender *sender, const dvbs2_mode *mode)
+{
+    const qcrx_code *code = sender->codes[mode->code];
+    const size_t n_message_bytes = qcrx_code_message_bits(code) / 8;
+    const bch_code *outer_code = bch_code_for(mode->is_short, 8 * n_message_bytes);
+    dvbs2_bbframe frame = {.n_bytes = n_message_bytes - bch_parity_bytes(outer_code)};
+    TRY(dvbs2_slice(&sender->slicer, &frame, only_dummies_follow(sender)));
+    if (frame.n_bytes == 0) {
+        sender->end_frame = sender->next_frame;
+        return QCRX_OK;
+    }
+    uint8_t message[DVBS2_NORMAL_BITS / 8], codeword[DVBS2_NORMAL_BITS / 8];
+    bbframe_scramble(message, frame.bytes, frame.n_bytes);
+    bch_encode(outer_code, message, n_message_bytes);
+    TRY(qcrx_encode(code, message, 1, codeword));
+    dvbs2_map(sender->data_symbols, mode, codeword);
+    return QCRX_OK;
+}
+
+static qcrx_status next_frame(void *state, float complex *symbols, size_t *n_symbols)
+{
+    dvbs2_sender *sender = state;
+    const dvbs2_mode *mode = mode_of_frame(sender, sender->next_frame);
+    *n_symbols = 0;
+    if (sender->next_frame < sender->end_frame && !mode->is_dummy)
+        TRY(code_and_map(sender, mode));
+    if (sender->next_frame == sender->end_frame)
+        return QCRX_OK;
+
+    dvbs2_header_symbols(symbols, mode->pls);
+    for (size_t i = DVBS2_HEADER_SYMBOLS; i < mode->n_symbols; i++)
+        symbols[i] = DVBS2_PILOT;
+    for (size_t i = 0; !mode->is_dummy && i < mode->n_data_symbols; i++)
+        symbols[dvbs2_data_symbol_place(mode, i)] = sender->data_symbols[i];
+    dvbs2_pl_scramble(&sender->scrambler, symbols + DVBS2_HEADER_SYMBOLS,
+                      mode->n_symbols - DVBS2_HEADER_SYMBOLS);
+    *n_symbols = mode->n_symbols;
+    sender->next_frame++;
+    return QCRX_OK;
+}
+
+const transmitter dvbs2_transmitter = {create, destroy, next_frame};
