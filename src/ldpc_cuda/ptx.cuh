@@ -1,0 +1,120 @@
+/* The instructions that the decoders name directly. NVRTC has no cuda_fp16.h unless the Toolkit's headers
+ * are installed, so two halves travel as a plain word. Rounding is explicit, so nothing is fused. */
+#pragma once
+
+#include <stdint.h>
+
+#define DEVICE_INLINE __device__ __forceinline__
+
+typedef uint32_t halves; /* Two fp16 values. */
+
+DEVICE_INLINE halves halves_add(halves a, halves b)
+{
+    asm("add.rn.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    return a;
+}
+
+DEVICE_INLINE halves halves_subtract(halves a, halves b)
+{
+    asm("sub.rn.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    return a;
+}
+
+DEVICE_INLINE halves halves_multiply(halves a, halves b)
+{
+    asm("mul.rn.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    return a;
+}
+
+/* a * b + c */
+DEVICE_INLINE halves halves_fma(halves a, halves b, halves c)
+{
+    asm("fma.rn.f16x2 %0, %1, %2, %0;" : "+r"(c) : "r"(a), "r"(b));
+    return c;
+}
+
+/* c - a * b */
+DEVICE_INLINE halves halves_fms(halves a, halves b, halves c)
+{
+    asm("{ .reg .b32 t; neg.f16x2 t, %1; fma.rn.f16x2 %0, t, %2, %0; }" : "+r"(c) : "r"(a), "r"(b));
+    return c;
+}
+
+/* |a| * b + c, clamped to [0, 1] */
+DEVICE_INLINE halves halves_ramp(halves a, halves b, halves c)
+{
+    asm("{ .reg .b32 t; abs.f16x2 t, %1; fma.rn.sat.f16x2 %0, t, %2, %0; }" : "+r"(c) : "r"(a), "r"(b));
+    return c;
+}
+
+/* The smaller magnitude, with the product of the signs. */
+DEVICE_INLINE halves halves_signed_min(halves a, halves b)
+{
+#if __CUDA_ARCH__ >= 860 && !defined(BEFORE_SM86)
+    asm("min.xorsign.abs.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    return a;
+#else
+    const uint32_t signs = 0x80008000;
+    uint32_t a_is_smaller;
+    asm("{ .reg .b32 s, t; abs.f16x2 s, %1; abs.f16x2 t, %2; set.lt.u32.f16x2 %0, s, t; }"
+        : "=r"(a_is_smaller)
+        : "r"(a), "r"(b));
+    return (((a & a_is_smaller) | (b & ~a_is_smaller)) & ~signs) | ((a ^ b) & signs);
+#endif
+}
+
+DEVICE_INLINE halves halves_from_float(float both)
+{
+    halves result;
+    asm("{ .reg .b16 t; cvt.rn.f16.f32 t, %1; mov.b32 %0, {t, t}; }" : "=r"(result) : "f"(both));
+    return result;
+}
+
+DEVICE_INLINE float low_half_to_float(halves value)
+{
+    float result;
+    asm("{ .reg .b16 s, t; mov.b32 {s, t}, %1; cvt.f32.f16 %0, s; }" : "=f"(result) : "r"(value));
+    return result;
+}
+
+DEVICE_INLINE uint32_t warp_or(uint32_t bits)
+{
+#if __CUDA_ARCH__ >= 800 && !defined(BEFORE_SM86)
+    return __reduce_or_sync(~0u, bits);
+#else
+    for (int distance = 16; distance > 0; distance /= 2)
+        bits |= __shfl_xor_sync(~0u, bits, distance);
+    return bits;
+#endif
+}
+
+DEVICE_INLINE void prefetch_to_l2(const void *address)
+{
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+/* Copies run in the background, in groups that finish in order. Before sm_80 they finish at once. */
+DEVICE_INLINE void copy_start(uint4 *shared, const uint4 *global)
+{
+#if __CUDA_ARCH__ >= 800
+    const uint32_t address = (uint32_t)__cvta_generic_to_shared(shared);
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global) : "memory");
+#else
+    *shared = *global;
+#endif
+}
+
+DEVICE_INLINE void copy_close_group()
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+template <int max_pending_groups>
+DEVICE_INLINE void copy_wait()
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_group %0;" ::"n"(max_pending_groups) : "memory");
+#endif
+}
