@@ -1,6 +1,22 @@
 #pragma once
 
-/* All zeros is the default. */
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "qcrx/code.h"
+
+/* But for `code`, all zeros is the default. */
 typedef struct {
     const char *code;
+    qcrx_code_options code_options;
+    const char *modulation; /* A liquid-dsp name, or "oqpsk". */
+    const char *sync_word;  /* Hexadecimal. */
+    uint32_t n_codewords;   /* In a frame. */
+    uint32_t n_fill_bits;   /* Zeros after each codeword. */
+    uint32_t pilot_spacing; /* Data symbols before each pilot. 0: no pilots. */
+    bool randomizer, crc;
 } framed_options;
+
+#define FRAMED_DEFAULT_MODULATION "qpsk"
+#define FRAMED_DEFAULT_SYNC_WORD "034776C7272895B0FCB88938D8D76A4F"
+#define FRAMED_DEFAULT_ROLLOFF 0.35
