@@ -1,0 +1,235 @@
+/* qcrx tx: a test signal through a calibrated channel. */
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "cli/command.h"
+#include "cli/terminal.h"
+#include "io/sink.h"
+#include "rx/waveform_settings.h"
+#include "sim/broadcast.h"
+
+enum { DEFAULT_FRAMES = 100, LEAD_IN_SYMBOLS = 32, START_STREAM = 0x53544152 };
+static const double default_sample_rate_hz = 2e6, default_samples_per_symbol = 2, default_dvbs2_rolloff = 0.2;
+static const double level_rms = 0.25; /* Of signal and noise together: room for their peaks in any format. */
+
+typedef struct {
+    const char *input, *output, *sent;
+    sample_format format;
+    waveform_settings waveform;
+    broadcast_options broadcast;
+} tx_settings;
+
+#define BROADCAST(member) FIELD(tx_settings, broadcast.member)
+
+static const option_spec stream_options[] = {
+    {"input", OPTION_INPUT, FIELD(tx_settings, input), .unit = "PAYLOAD",
+     .help = "A file, or - for stdin; without it, numbered packets of noise"},
+    {"output", OPTION_OUTPUT, FIELD(tx_settings, output), .unit = "DST", .required = true,
+     .help = "Where the samples go; NAME.sigmf-data also makes NAME.sigmf-meta"},
+    {"format", OPTION_CUSTOM, FIELD(tx_settings, format), .unit = "FORMAT", .parse = sample_format_parse,
+     .help = "Of the samples, such as cf32, ci16, ci8 or cu8; else the extension's, or cf32"},
+    {"sent", OPTION_OUTPUT, FIELD(tx_settings, sent), .unit = "FILE",
+     .help = "Also write what rx should give back"},
+    {"frames", OPTION_UNSIGNED, BROADCAST(payload.n_frames), .unit = "N",
+     .help = "Stop after N frames; 0 is no limit. Without --input, 100"},
+    {"gap", OPTION_UNSIGNED, BROADCAST(gap_symbols), .unit = "SYMBOLS", .max = 1e9,
+     .help = "Silence after each frame, which makes bursts"},
+    {"seamless", OPTION_SWITCH, BROADCAST(seamless),
+     .help = "Make a recording whose end joins its start, for play --loop"},
+    {0},
+};
+
+static const option_spec modcod_options[] = {
+    {"modcod", OPTION_TEXT, BROADCAST(payload.modcods), .unit = "LIST", .fallback = "qpsk-1/2",
+     .help = "One, or several to send in turn: qpsk-1/4:pilots,dummy,8psk-3/5:short"},
+    {"frame", OPTION_CHOICE, BROADCAST(payload.short_frames), .choices = CHOICES("normal", "short"),
+     .fallback = "normal", .help = "64800 or 16200 bits"},
+    {"pilots", OPTION_SWITCH, BROADCAST(payload.pilots), .help = "Insert pilot blocks"},
+    {0},
+};
+
+static const option_spec channel_option_table[] = {
+    {"esn0", OPTION_REAL, BROADCAST(channel.esn0_db), .unit = "DB", .min = -100, .max = 200,
+     .help = "Add noise for this Es/N0, and start at a random phase and time"},
+    {"cfo", OPTION_REAL, BROADCAST(channel.cfo), .unit = "FRACTION", .min = -32, .max = 32,
+     .help = "Carrier offset, as a fraction of the symbol rate"},
+    {"sco", OPTION_REAL, BROADCAST(channel.sco_ppm), .unit = "PPM", .min = -1e5, .max = 1e5,
+     .help = "Clock offset; positive gives more samples a symbol"},
+    {"phase-noise", OPTION_REAL, BROADCAST(channel.phase_noise_deg), .unit = "DEGREES", .max = 180,
+     .help = "A random walk of this rms step a symbol"},
+    {"seed", OPTION_UNSIGNED, BROADCAST(payload.seed), .unit = "N", .fallback = "1",
+     .help = "For the noise and the packets"},
+    {0},
+};
+
+typedef struct {
+    const tx_settings *settings;
+    const atomic_bool *stop;
+    FILE *input;
+    sample_sink *samples;
+    packet_sink *sent;
+    qcrx_status sent_status;
+} tx_run;
+
+static qcrx_status read_payload(void *context, uint8_t *bytes, size_t n_bytes, size_t *n_read)
+{
+    const tx_run *run = context;
+    *n_read = fread(bytes, 1, n_bytes, run->input);
+    if (*n_read < n_bytes && *run->stop)
+        *n_read = 0;
+    else if (ferror(run->input))
+        return FAIL(QCRX_ERR_INPUT, "cannot read %s: %s", run->settings->input, strerror(errno));
+    return QCRX_OK;
+}
+
+static qcrx_status write_samples(void *context, const float complex *samples, size_t n_samples)
+{
+    const tx_run *run = context;
+    return sample_sink_write(run->samples, samples, n_samples);
+}
+
+static void write_sent(void *context, const uint8_t *packet, size_t n_bytes)
+{
+    tx_run *run = context;
+    if (run->sent && run->sent_status == QCRX_OK)
+        run->sent_status = packet_sink_write(run->sent, packet, n_bytes);
+}
+
+static void settle_rates(waveform_settings *settings)
+{
+    waveform_options *signal = &settings->options;
+    if (signal->sample_rate_hz == 0)
+        signal->sample_rate_hz = signal->symbol_rate_hz != 0
+                                     ? default_samples_per_symbol * signal->symbol_rate_hz
+                                     : default_sample_rate_hz;
+    if (signal->symbol_rate_hz == 0)
+        signal->symbol_rate_hz = signal->sample_rate_hz / default_samples_per_symbol;
+    if (signal->rolloff == 0)
+        signal->rolloff = settings->choice == WAVEFORM_DVBS2 ? default_dvbs2_rolloff : FRAMED_DEFAULT_ROLLOFF;
+}
+
+static qcrx_status settle_channel(channel_options *impairments, const waveform_options *signal, uint64_t seed)
+{
+    const double samples_per_symbol = signal->sample_rate_hz / signal->symbol_rate_hz;
+    const bool has_pulses = samples_per_symbol != 1;
+    impairments->samples_per_symbol = samples_per_symbol;
+    impairments->rolloff = signal->rolloff;
+    impairments->seed = seed;
+    impairments->cfo += signal->frequency_offset_hz / signal->symbol_rate_hz;
+    impairments->delay_symbols = has_pulses ? LEAD_IN_SYMBOLS : 0;
+    double noise_power = 0;
+    if (impairments->has_noise) {
+        const random_words start = random_block((random_sequence){seed, 0, START_STREAM}, 0);
+        impairments->phase_rad = 2 * M_PI * random_uniform(start.word[0]);
+        impairments->delay_symbols += has_pulses ? random_uniform(start.word[1]) : 0;
+        noise_power = samples_per_symbol * pow(10, -impairments->esn0_db / 10);
+    }
+    impairments->gain_db = 20 * log10(level_rms / sqrt(1 + noise_power));
+    if (fabs(impairments->cfo) > samples_per_symbol / 2)
+        return FAIL(QCRX_ERR_ARGUMENT,
+                    "--cfo and --frequency-offset put the carrier %g Hz out, but the samples reach %g Hz",
+                    impairments->cfo * signal->symbol_rate_hz, signal->sample_rate_hz / 2);
+    return QCRX_OK;
+}
+
+static qcrx_status settle_options(tx_settings *settings, const option_set *given, tx_run *run)
+{
+    broadcast_options *options = &settings->broadcast;
+    TRY(waveform_settings_finish(&settings->waveform, given));
+    const bool is_dvbs2 = settings->waveform.choice == WAVEFORM_DVBS2;
+    if (!is_dvbs2)
+        TRY(refuse_options_of(WAVEFORM_DVBS2, modcod_options, settings, given));
+    settle_rates(&settings->waveform);
+    options->transmitter = is_dvbs2 ? &dvbs2_transmitter : &framed_transmitter;
+    options->signal = settings->waveform.options;
+    options->payload.sent = (packet_writer){.write = write_sent, .context = run};
+    if (settings->input)
+        options->payload.input = (payload_reader){read_payload, run};
+    else if (!option_given(given, &options->payload.n_frames))
+        options->payload.n_frames = DEFAULT_FRAMES;
+    options->channel.has_noise = option_given(given, &options->channel.esn0_db);
+    return settle_channel(&options->channel, &options->signal, options->payload.seed);
+}
+
+static qcrx_status open_streams(tx_run *run, logger log)
+{
+    const tx_settings *settings = run->settings;
+    if (settings->input) {
+        run->input = strcmp(settings->input, "-") == 0 ? stdin : fopen(settings->input, "rb");
+        if (!run->input)
+            return FAIL(QCRX_ERR_INPUT, "cannot open %s: %s", settings->input, strerror(errno));
+    }
+    const waveform_options *signal = &settings->waveform.options;
+    const recording_info info = {
+        .format = settings->format,
+        .sample_rate_hz = signal->sample_rate_hz,
+        .symbol_rate_hz = signal->symbol_rate_hz,
+        .rolloff = signal->rolloff,
+        .gold_code = signal->dvbs2.gold_code,
+    };
+    TRY(sample_sink_open(&run->samples, &(sink_options){settings->output, run->stop, log, false}, &info));
+    if (settings->sent)
+        TRY(packet_sink_open(&run->sent, &(sink_options){settings->sent, run->stop, log, false}, false));
+    return QCRX_OK;
+}
+
+static qcrx_status send_frames(tx_run *run, broadcast *sender)
+{
+    bool ended = false;
+    for (uint64_t n_frames = 0; !ended && !*run->stop && !sample_sink_consumer_left(run->samples);
+         n_frames++) {
+        if (n_frames % 16 == 0)
+            show_progress("%" PRIu64 " frames", n_frames);
+        TRY(broadcast_frame(sender, &ended));
+        TRY(run->sent_status);
+    }
+    return broadcast_finish(sender);
+}
+
+static qcrx_status first_failure_of(qcrx_status earlier, qcrx_status later)
+{
+    return earlier != QCRX_OK ? earlier : later;
+}
+
+static qcrx_status run_tx(const invocation *call)
+{
+    tx_settings *settings = call->settings;
+    tx_run run = {.settings = settings, .stop = stop_on_signals()};
+    TRY(settle_options(settings, call->options, &run));
+    broadcast *sender;
+    TRY(broadcast_create(&sender, &settings->broadcast, (sample_writer){write_samples, &run}));
+
+    qcrx_status status = open_streams(&run, call->log);
+    if (status == QCRX_OK)
+        status = send_frames(&run, sender);
+    broadcast_destroy(sender);
+    if (run.input && run.input != stdin)
+        fclose(run.input);
+    status = first_failure_of(status, packet_sink_close(run.sent));
+    return first_failure_of(status, sample_sink_close(run.samples));
+}
+
+const command tx_command = {
+    .name = "tx",
+    .summary = "Make a test signal, through a channel with known noise and offsets",
+    .usage = "[--input PAYLOAD] --output DST [options]",
+    .description =
+        "Unless told otherwise it makes 2 samples a symbol at 2 Msample/s, with a roll-off of 0.2 for DVB-S2 "
+        "and 0.35 for the framed waveform. Signal and noise together have an rms of 0.25 of full scale. "
+        "Samples leave as fast as they are taken: play sends a recording in real time.",
+    .groups =
+        (const option_group[]){
+            {"Streams", stream_options, 0, "tx", NULL},
+            WAVEFORM_OPTION_GROUPS(offsetof(tx_settings, waveform), "tx"),
+            {"DVB-S2 frames", modcod_options, 0, "tx", NULL},
+            {"Channel", channel_option_table, 0, "tx", NULL},
+            {0},
+        },
+    .settings_bytes = sizeof(tx_settings),
+    .run = run_tx,
+};

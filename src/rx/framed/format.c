@@ -1,0 +1,108 @@
+#include "rx/framed/format.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/arith.h"
+#include "base/error.h"
+#include "rx/dsp/crc.h"
+
+enum { MIN_SYNC_DIGITS = 4, MAX_SYNC_DIGITS = FRAMED_MAX_SYNC_SYMBOLS / 4 };
+
+/* CCSDS 131.0-B: x^8 + x^7 + x^5 + x^3 + 1, from all ones. */
+static void fill_sequence(uint8_t *bit)
+{
+    for (size_t i = 0; i < CCSDS_SEQUENCE_BITS; i++)
+        bit[i] = i < 8 ? 1 : bit[i - 1] ^ bit[i - 3] ^ bit[i - 5] ^ bit[i - 8];
+}
+
+static qcrx_status choose_modulation(framed_format *format, const char *name)
+{
+    format->offset_quadrature = strcasecmp(name, "oqpsk") == 0;
+    /* liquid-dsp's qam4, unlike its qpsk, has the first bit on I. */
+    return constellation_from_liquid(&format->constellation, format->offset_quadrature ? "qam4" : name);
+}
+
+/* Known symbols are the data's own if those are BPSK or a kind of QPSK, as CCSDS has it. */
+static qcrx_status choose_known_points(constellation *known, const constellation *data)
+{
+    bool is_psk = true;
+    for (size_t i = 0; i < constellation_size(data); i++)
+        is_psk &= fabsf(cabsf(data->points[i]) - 1) < 1e-3f;
+    *known = *data;
+    return is_psk && data->n_bits <= 2 ? QCRX_OK : constellation_from_liquid(known, "qpsk");
+}
+
+static qcrx_status map_sync_word(framed_format *format, const constellation *known, const char *text)
+{
+    static const char digits[] = "0123456789abcdef";
+    const char *hex = strncasecmp(text, "0x", 2) == 0 ? text + 2 : text;
+    const size_t n_digits = strlen(hex);
+    if (n_digits < MIN_SYNC_DIGITS || n_digits > MAX_SYNC_DIGITS ||
+        strspn(hex, "0123456789abcdefABCDEF") != n_digits)
+        return FAIL(QCRX_ERR_ARGUMENT, "the sync word \"%s\" is not %d to %d hexadecimal digits", text,
+                    MIN_SYNC_DIGITS, MAX_SYNC_DIGITS);
+    for (; *hex; hex++) {
+        const size_t digit = strchr(digits, tolower((unsigned char)*hex)) - digits;
+        for (unsigned n_left = 4; n_left > 0; n_left -= known->n_bits)
+            format->sync[format->n_sync_symbols++] =
+                known->points[digit >> (n_left - known->n_bits) & (constellation_size(known) - 1)];
+    }
+    return QCRX_OK;
+}
+
+static void map_pilots(framed_format *format, const constellation *known)
+{
+    for (size_t pilot = 0; pilot < CCSDS_SEQUENCE_BITS; pilot++) {
+        unsigned label = 0;
+        for (size_t i = 0; i < known->n_bits; i++)
+            label = label << 1 | format->sequence[(pilot * known->n_bits + i) % CCSDS_SEQUENCE_BITS];
+        format->pilots[pilot] = known->points[label];
+    }
+}
+
+static qcrx_status lay_out(framed_format *format, const framed_options *options)
+{
+    const size_t n_message_bits = qcrx_code_message_bits(format->code),
+                 n_crc_bytes = options->crc ? CRC32_BYTES : 0;
+    if (n_message_bits / 8 <= n_crc_bytes)
+        return FAIL(QCRX_ERR_ARGUMENT, "the %zu message bits of %s leave no room for a packet",
+                    n_message_bits, options->code);
+    format->packet_bytes = n_message_bits / 8 - n_crc_bytes;
+    format->n_codewords = MAX(options->n_codewords, 1);
+    format->slot_bits = qcrx_code_sent_bits(format->code) + options->n_fill_bits;
+    format->n_data_symbols = divide_up(format->n_codewords * format->slot_bits, format->constellation.n_bits);
+    if (format->n_data_symbols > FRAMED_MAX_DATA_SYMBOLS)
+        return FAIL(QCRX_ERR_ARGUMENT, "%zu codewords of %s take %zu symbols; a frame holds at most %d",
+                    format->n_codewords, options->code, format->n_data_symbols, FRAMED_MAX_DATA_SYMBOLS);
+    format->pilot_spacing = options->pilot_spacing;
+    format->n_pilots = format->pilot_spacing ? format->n_data_symbols / format->pilot_spacing : 0;
+    format->n_symbols = format->n_sync_symbols + format->n_data_symbols + format->n_pilots;
+    return QCRX_OK;
+}
+
+qcrx_status framed_format_open(framed_format *format, const framed_options *options)
+{
+    *format = (framed_format){.randomizer = options->randomizer, .crc = options->crc};
+    if (!options->code)
+        return FAIL(QCRX_ERR_ARGUMENT, "the framed waveform needs --code; \"qcrx code list\" has the names");
+    qcrx_code_options code_options = options->code_options;
+    code_options.struct_bytes = sizeof code_options;
+    TRY(qcrx_code_open(&format->code, options->code, &code_options));
+    TRY(choose_modulation(format, options->modulation ? options->modulation : FRAMED_DEFAULT_MODULATION));
+
+    constellation known;
+    TRY(choose_known_points(&known, &format->constellation));
+    TRY(map_sync_word(format, &known, options->sync_word ? options->sync_word : FRAMED_DEFAULT_SYNC_WORD));
+    fill_sequence(format->sequence);
+    map_pilots(format, &known);
+    return lay_out(format, options);
+}
+
+void framed_format_close(framed_format *format)
+{
+    qcrx_code_close(format->code);
+    format->code = NULL;
+}

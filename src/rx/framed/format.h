@@ -1,0 +1,51 @@
+/* The framed waveform's frame, as both ends see it. docs/framed.md is its definition.
+ *
+ *     sync word | data ... pilot | data ... pilot | data ...
+ *     data    = randomiser XOR (codeword, fill, codeword, fill, ..., zeros to a whole symbol)
+ *     message = packet, CRC-32, zeros to the code's length */
+#pragma once
+
+#include "rx/dsp/constellation.h"
+#include "rx/framed/options.h"
+
+enum { FRAMED_MAX_SYNC_SYMBOLS = 256, FRAMED_MAX_DATA_SYMBOLS = 1 << 17, CCSDS_SEQUENCE_BITS = 255 };
+
+typedef struct {
+    qcrx_code *code;
+    constellation constellation;
+    bool offset_quadrature;
+    bool randomizer, crc;
+
+    size_t packet_bytes, n_codewords;
+    size_t slot_bits; /* A codeword and its fill. */
+    size_t n_sync_symbols, n_data_symbols, n_pilots, pilot_spacing, n_symbols;
+    float complex sync[FRAMED_MAX_SYNC_SYMBOLS];
+    float complex pilots[CCSDS_SEQUENCE_BITS]; /* They repeat. */
+    uint8_t sequence[CCSDS_SEQUENCE_BITS];     /* One bit in each. */
+} framed_format;
+
+/* Close it even after a failure. */
+qcrx_status framed_format_open(framed_format *format, const framed_options *options);
+void framed_format_close(framed_format *format);
+
+/* Places count symbols from the start of the sync word. */
+static inline size_t framed_data_place(const framed_format *format, size_t index)
+{
+    return format->n_sync_symbols + index + (format->pilot_spacing ? index / format->pilot_spacing : 0);
+}
+
+static inline size_t framed_pilot_place(const framed_format *format, size_t pilot)
+{
+    return framed_data_place(format, (pilot + 1) * format->pilot_spacing) - 1;
+}
+
+static inline const float complex *framed_pilot(const framed_format *format, size_t pilot)
+{
+    return &format->pilots[pilot % CCSDS_SEQUENCE_BITS];
+}
+
+/* What is added to a bit, counted from the end of the sync word. */
+static inline unsigned framed_randomizer_bit(const framed_format *format, size_t index)
+{
+    return format->randomizer ? format->sequence[index % CCSDS_SEQUENCE_BITS] : 0;
+}

@@ -1,0 +1,19 @@
+/* A packet_writer that keeps what it is given, and a payload_reader for bytes in memory. */
+#pragma once
+
+#include "rx/transmitter.h"
+
+/* Start from zeros, and free `bytes`. */
+typedef struct {
+    uint8_t *bytes; /* Preamble and packets, end to end. */
+    size_t n_bytes, capacity, n_packets;
+} packet_log;
+
+packet_writer packet_log_writer(packet_log *log);
+
+typedef struct {
+    const uint8_t *bytes;
+    size_t n_left;
+} payload_bytes;
+
+payload_reader payload_bytes_reader(payload_bytes *payload);
