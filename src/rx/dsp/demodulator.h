@@ -30,14 +30,11 @@ typedef struct {
     const constellation *constellation;
     carrier_estimate carrier;
     llr_order order;
+    float needed_esn0;     /* About the least at which the frame decodes, as a ratio; 0 if unknown. */
     bool liquid_soft_bits; /* Use modemcf_demodulate_soft. Needs a constellation from liquid-dsp. */
 } symbol_frame;
 
-typedef enum {
-    EFFORT_QUICK,     /* Enough a little above the code's threshold. */
-    EFFORT_THOROUGH,  /* The best estimates that the symbols allow, at several times the cost. */
-    EFFORT_RUNNER_UP, /* The same, but on another guess where the best one was doubtful. */
-} demodulator_effort;
+enum { DEMODULATOR_ATTEMPTS = 5 }; /* The most that a frame can have. */
 
 typedef struct {
     float esn0_db;    /* NaN for silence. */
@@ -49,9 +46,9 @@ typedef struct demodulator demodulator; /* Work space: use from one thread at a 
 demodulator *demodulator_create(size_t max_symbols); /* On one thread. NULL means out of memory. */
 void demodulator_destroy(demodulator *self);         /* Accepts NULL. */
 
-/* Writes n_bits LLRs for each data symbol. False, with nothing written, if EFFORT_RUNNER_UP has no other
- * guess. */
-bool demodulate(demodulator *self, const symbol_frame *frame, demodulator_effort effort, int8_t *llr,
+/* Writes n_bits LLRs for each data symbol. Attempt 0 always does, as cheaply as the frame allows. Each later
+ * one is for when the one before did not decode, and returns false if it has nothing else to offer. */
+bool demodulate(demodulator *self, const symbol_frame *frame, unsigned attempt, int8_t *llr,
                 demodulator_result *result);
 
 /* Evenly spaced data symbols of the latest frame, corrected and at unit mean energy. Returns how many. */

@@ -4,7 +4,7 @@
 #include "rx/dsp/demodulator.h"
 #include "rx/dvbs2/frame.h"
 
-enum { DVBS2_DEMAP_ATTEMPTS = 3 }; /* For waveform_layout.max_attempts. */
+enum { DVBS2_DEMAP_ATTEMPTS = DEMODULATOR_ATTEMPTS }; /* For waveform_layout.max_attempts. */
 
 typedef struct dvbs2_demapper dvbs2_demapper; /* Tables that never change, so threads may share it. */
 

@@ -1,0 +1,148 @@
+#include "rx/dsp/demod/evidence.h"
+
+#include "base/arith.h"
+#include "base/cpu.h"
+#include "rx/dsp/demapper.h"
+
+/* Cleaner symbols are not trusted more: the carrier's model is not that exact. */
+#define MOST_PRECISION 100.0f
+
+void evidence_init(phase_evidence *evidence, const cell_frame *cells, arena *memory, size_t max_symbols)
+{
+    evidence->cells = cells;
+    for (size_t term = 0; term < MAX_TERMS; term++)
+        evidence->values[term] = arena_split(memory, cells_for_symbols(max_symbols));
+}
+
+LANE_INLINE float known_weight(float precision)
+{
+    return 2 * lane_min(precision, MOST_PRECISION);
+}
+
+VECTORISED void evidence_from_known(phase_evidence *evidence)
+{
+    const cell_frame cells = *evidence->cells;
+    const split_complex values = evidence->values[0];
+    evidence->n_terms = 1;
+    evidence->order[0] = 1;
+#pragma omp simd
+    for (size_t cell = 0; cell < cells.n_cells; cell++)
+        split_set(values, cell,
+                  lane_scaled(split_get(cells.known, cell), known_weight(cells.cell_precision[cell])));
+}
+
+typedef struct {
+    float re[CHUNK_SYMBOLS], im[CHUNK_SYMBOLS];
+} chunk;
+
+LANE_INLINE split_complex parts_of(chunk *values)
+{
+    return (split_complex){values->re, values->im};
+}
+
+/* By squaring and multiplying, from the order's highest bit down. */
+LANE_INLINE void raise_to(split_complex power, split_complex base, unsigned order)
+{
+    split_complex so_far = base;
+    for (int bit = 30 - __builtin_clz(order); bit >= 0; bit--, so_far = power) {
+#pragma omp simd
+        for (size_t i = 0; i < CHUNK_SYMBOLS; i++)
+            split_set(power, i, lane_times(split_get(so_far, i), split_get(so_far, i)));
+        if (order >> bit & 1)
+#pragma omp simd
+            for (size_t i = 0; i < CHUNK_SYMBOLS; i++)
+                split_set(power, i, lane_times(split_get(power, i), split_get(base, i)));
+    }
+}
+
+VECTORISED static void harmonics_of_chunk(phase_evidence *evidence, size_t first_cell, float noise)
+{
+    const harmonic_set *set = &evidence->harmonics;
+    const split_complex symbols = split_from(evidence->cells->data, first_cell * CELL_SYMBOLS);
+    const float tiny = 1e-20f; /* So that a zero, known or erased, has no direction. */
+    _Alignas(64) chunk unit, power;
+    _Alignas(64) int32_t bin[CHUNK_SYMBOLS];
+    for (size_t i = 0; i < CHUNK_SYMBOLS; i++) {
+        const float radius = sqrtf(lane_power(split_get(symbols, i)) + tiny);
+        split_set(parts_of(&unit), i, lane_scaled(split_get(symbols, i), 1 / radius));
+        bin[i] = (int32_t)lane_min(radius * set->bins_per_radius, RADIUS_BINS - 1);
+    }
+
+    for (size_t index = 0; index < set->n_harmonics; index++) {
+        const harmonic *shape = &set->harmonics[index];
+        if (shape->order == 1)
+            power = unit;
+        raise_to(parts_of(&power), parts_of(&unit), shape->order);
+        for (size_t i = 0; i < CHUNK_SYMBOLS; i++)
+            split_set(parts_of(&power), i,
+                      lane_scaled(split_get(parts_of(&power), i), shape->weight[bin[i]]));
+
+        const split_complex sums = split_from(evidence->values[1 + index], first_cell);
+        const float *precision = evidence->cells->cell_precision + first_cell;
+        sum_cells_of_chunk(sums.re, power.re);
+        sum_cells_of_chunk(sums.im, power.im);
+#pragma omp simd
+        for (size_t cell = 0; cell < CHUNK_CELLS; cell++) {
+            const float trust = lane_min(precision[cell] * noise, 1); /* Less where the signal has faded. */
+            split_set(sums, cell,
+                      lane_times(split_get(sums, cell), lane_scaled(shape->direction, 2 * trust * trust)));
+        }
+    }
+}
+
+void evidence_add_harmonics(phase_evidence *evidence, const constellation *table, float noise)
+{
+    harmonics_design(&evidence->harmonics, table, noise);
+    for (size_t index = 0; index < evidence->harmonics.n_harmonics; index++)
+        evidence->order[evidence->n_terms++] = evidence->harmonics.harmonics[index].order;
+    for (size_t cell = 0; cell < evidence->cells->n_cells; cell += CHUNK_CELLS)
+        harmonics_of_chunk(evidence, cell, noise);
+}
+
+VECTORISED void evidence_add_decisions(phase_evidence *evidence, const constellation *table)
+{
+    const cell_frame *cells = evidence->cells;
+    for (size_t first_cell = 0; first_cell < cells->n_cells; first_cell += CHUNK_CELLS) {
+        const size_t first = first_cell * CELL_SYMBOLS;
+        const noisy_symbols symbols = {split_from(cells->data, first), cells->precision + first,
+                                       CHUNK_SYMBOLS};
+        _Alignas(64) chunk matched;
+        float energy[CHUNK_SYMBOLS], re[CHUNK_CELLS], im[CHUNK_CELLS];
+        demap_expected(parts_of(&matched), energy, table, &symbols);
+#pragma omp simd
+        for (size_t i = 0; i < CHUNK_SYMBOLS; i++) {
+            const float weight = known_weight(symbols.precision[i]);
+            const lane_complex back = {weight * matched.re[i], -weight * matched.im[i]};
+            split_set(parts_of(&matched), i, lane_times(split_get(symbols.values, i), back));
+        }
+        sum_cells_of_chunk(re, matched.re);
+        sum_cells_of_chunk(im, matched.im);
+        for (size_t cell = 0; cell < CHUNK_CELLS; cell++) {
+            evidence->values[0].re[first_cell + cell] += re[cell];
+            evidence->values[0].im[first_cell + cell] += im[cell];
+        }
+    }
+}
+
+unsigned evidence_highest_order(const phase_evidence *evidence)
+{
+    unsigned highest = 1;
+    for (size_t term = 0; term < evidence->n_terms; term++)
+        highest = MAX(highest, evidence->order[term]);
+    return highest;
+}
+
+VECTORISED void evidence_sum_steps(split_complex sums, const phase_evidence *evidence, size_t term,
+                                   carrier_offset offset, size_t step_cells)
+{
+    const cell_frame cells = *evidence->cells;
+    const split_complex values = evidence->values[term];
+    const float order = (float)evidence->order[term];
+#pragma omp simd
+    for (int cell = 0; cell < (int)cells.n_cells; cell++) {
+        const float turns = order * offset_turns(offset, cell_time(&cells, cell));
+        split_set(sums, cell, lane_times(split_get(values, cell), lane_phasor(-turns)));
+    }
+    sum_neighbours(sums.re, cells.n_cells, step_cells);
+    sum_neighbours(sums.im, cells.n_cells, step_cells);
+}

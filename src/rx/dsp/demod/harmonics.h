@@ -1,0 +1,35 @@
+/* What unknown data says about the carrier's phase.
+ *
+ * A ring of h evenly spaced points looks the same after 1/h of a turn, so the data shows h times the phase.
+ * A symbol r e^(j phi) adds 2 Re(w(r) e^(j h (phi - phase))) to the log-likelihood, where w(r) is the mean
+ * of e^(-j h phi) at that radius when the phase is 0. That is the likelihood's Fourier series, cut short:
+ * near a code's threshold the rest holds next to nothing, and above it the cut errs towards doubt. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "rx/dsp/constellation.h"
+#include "rx/dsp/demod/lane_math.h"
+
+enum { MAX_HARMONICS = 3, MAX_HARMONIC_ORDER = 32, RADIUS_BINS = 64 };
+
+typedef struct {
+    unsigned order;
+    lane_complex direction;    /* w(r) is this unit phasor */
+    float weight[RADIUS_BINS]; /* times a real weight. */
+} harmonic;
+
+/* Start from all zeros. */
+typedef struct {
+    harmonic harmonics[MAX_HARMONICS]; /* The strongest first. */
+    size_t n_harmonics;
+    float bins_per_radius;
+
+    constellation table; /* What it was made for. */
+    int esn0_db;
+} harmonic_set;
+
+/* Does nothing if the set already suits the constellation and, to the nearest decibel, the noise. */
+void harmonics_design(harmonic_set *set, const constellation *table, float noise);
+
+bool has_constant_envelope(const constellation *table);

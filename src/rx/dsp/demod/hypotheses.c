@@ -1,0 +1,95 @@
+#include "rx/dsp/demod/hypotheses.h"
+
+#include "base/arith.h"
+
+#define RIVAL_NATS 9.0  /* A hypothesis this far below the best is not worth a decoding. */
+#define DRIFT_NATS 4.0  /* What a drift of its own must gain. */
+#define SAME_TURNS 0.1f /* Over a frame. */
+
+enum { STEP_CELLS = 8, MAX_DRIFT_FITS = 3 };
+
+/* Degrees a symbol, from a clean carrier to the worst that any mode survives. */
+static const float walks_deg[] = {0.02f, 0.08f, 0.2f, 0.4f, 0.8f};
+enum { MIDDLING_WALK = 2 };
+
+/* The frequency was fitted, not given. The stiffer the walk, the narrower the range that would have done. */
+static double log_frequency_width(float walk_deg, size_t n_symbols)
+{
+    const double end_error_deg = 4;
+    return log(walk_deg * walk_deg * (double)n_symbols + end_error_deg * end_error_deg) / 2;
+}
+
+static hypothesis try_walk(phase_tracker *tracker, size_t walk)
+{
+    const double log_likelihood = phase_tracker_filter(tracker, walks_deg[walk]);
+    return (hypothesis){tracker->offset, walks_deg[walk],
+                        log_likelihood + log_frequency_width(walks_deg[walk], tracker->cells->n_symbols)};
+}
+
+/* Climbs from the middling walk to the likeliest. */
+static hypothesis try_offset(phase_tracker *tracker, const phase_evidence *evidence, carrier_offset offset)
+{
+    phase_tracker_observe(tracker, evidence, offset, STEP_CELLS);
+    hypothesis best = try_walk(tracker, MIDDLING_WALK);
+    for (int direction = -1; direction <= 1 && best.walk_deg == walks_deg[MIDDLING_WALK]; direction += 2)
+        for (int walk = MIDDLING_WALK + direction; walk >= 0 && walk < (int)COUNT_OF(walks_deg);
+             walk += direction) {
+            const hypothesis next = try_walk(tracker, walk);
+            if (next.log_likelihood <= best.log_likelihood)
+                break;
+            best = next;
+        }
+    return best;
+}
+
+static carrier_offset refit(phase_tracker *tracker, float walk_deg, bool bend)
+{
+    phase_tracker_filter(tracker, walk_deg);
+    phase_tracker_smooth(tracker);
+    return phase_tracker_refit(tracker, bend);
+}
+
+static hypothesis fit_candidate(phase_tracker *tracker, const phase_evidence *evidence, float frequency)
+{
+    phase_tracker_observe(tracker, evidence, (carrier_offset){frequency, 0}, STEP_CELLS);
+    hypothesis best = try_offset(tracker, evidence, refit(tracker, walks_deg[MIDDLING_WALK], false));
+
+    /* Drift that was not allowed for looks like phase noise. */
+    for (int fit = 0; fit < MAX_DRIFT_FITS && best.walk_deg > walks_deg[0]; fit++) {
+        hypothesis bent = try_offset(tracker, evidence, refit(tracker, best.walk_deg, true));
+        bent.log_likelihood -= DRIFT_NATS;
+        if (bent.log_likelihood <= best.log_likelihood)
+            break;
+        best = bent;
+    }
+    return best;
+}
+
+static void insert(hypothesis_list *list, hypothesis found, size_t n_symbols)
+{
+    size_t place = 0;
+    while (place < list->count &&
+           fabsf(list->ranked[place].offset.frequency - found.offset.frequency) * (float)n_symbols >
+               SAME_TURNS)
+        place++;
+    if (place == list->count)
+        list->count++;
+    else if (list->ranked[place].log_likelihood >= found.log_likelihood)
+        return;
+    for (; place > 0 && list->ranked[place - 1].log_likelihood < found.log_likelihood; place--)
+        list->ranked[place] = list->ranked[place - 1];
+    list->ranked[place] = found;
+}
+
+void weigh_hypotheses(hypothesis_list *list, phase_tracker *tracker, const phase_evidence *evidence,
+                      const frequency_search *search, const frequency_prior *prior)
+{
+    list->count = 0;
+    for (size_t i = 0; i < search->n_candidates; i++) {
+        hypothesis found = fit_candidate(tracker, evidence, search->candidates[i].frequency);
+        found.log_likelihood += frequency_log_prior(prior, found.offset.frequency);
+        insert(list, found, tracker->cells->n_symbols);
+    }
+    while (list->ranked[list->count - 1].log_likelihood < list->ranked[0].log_likelihood - RIVAL_NATS)
+        list->count--;
+}

@@ -1,0 +1,158 @@
+/* Branch-free stand-ins for libm, which a compiler can spread over SIMD lanes. */
+#pragma once
+
+#include <complex.h>
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+/* GCC inlines nothing else into a VECTORISED function. */
+#define LANE_INLINE static inline __attribute__((always_inline))
+
+#define TWO_PI ((float)(2 * M_PI))
+#define LOG2_E ((float)M_LOG2E)
+#define LN_2 ((float)M_LN2)
+
+/* Adding this leaves the nearest integer in the mantissa's low bits. */
+#define ROUNDING_BIAS 0x1.8p23f
+
+enum { MANTISSA_BITS = 23 };
+
+/* Complex values with their parts apart, as SIMD lanes like them. */
+typedef struct {
+    float *re, *im;
+} split_complex;
+
+typedef struct {
+    float re, im;
+} lane_complex;
+
+LANE_INLINE split_complex split_from(split_complex values, size_t first)
+{
+    return (split_complex){values.re + first, values.im + first};
+}
+
+LANE_INLINE lane_complex split_get(split_complex values, size_t index)
+{
+    return (lane_complex){values.re[index], values.im[index]};
+}
+
+LANE_INLINE void split_set(split_complex values, size_t index, lane_complex value)
+{
+    values.re[index] = value.re;
+    values.im[index] = value.im;
+}
+
+LANE_INLINE lane_complex lane_times(lane_complex a, lane_complex b)
+{
+    return (lane_complex){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+
+LANE_INLINE lane_complex lane_scaled(lane_complex a, float factor)
+{
+    return (lane_complex){a.re * factor, a.im * factor};
+}
+
+LANE_INLINE float lane_power(lane_complex a)
+{
+    return a.re * a.re + a.im * a.im;
+}
+
+/* Both give `b` if `a` is NaN. */
+LANE_INLINE float lane_max(float a, float b)
+{
+    return a > b ? a : b;
+}
+
+LANE_INLINE float lane_min(float a, float b)
+{
+    return a < b ? a : b;
+}
+
+LANE_INLINE uint32_t bits_of_float(float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+LANE_INLINE float float_of_bits(uint32_t bits)
+{
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* For |x| below 2^22. */
+LANE_INLINE float lane_round(float x)
+{
+    return (x + ROUNDING_BIAS) - ROUNDING_BIAS;
+}
+
+/* For |x| up to 125, within 2e-4 of the result. */
+LANE_INLINE float lane_exp2(float x)
+{
+    const float f = x - lane_round(x);
+    const float fraction = 1 + f * (0.6932829f + f * (0.2422110f + f * 0.0550089f));
+    return float_of_bits(bits_of_float(fraction) + (bits_of_float(x + ROUNDING_BIAS) << MANTISSA_BITS));
+}
+
+/* For positive normal x, within 1e-5: the series of atanh, on a mantissa between sqrt(1/2) and sqrt(2). */
+LANE_INLINE float lane_log2(float x)
+{
+    const int32_t exponent = (int32_t)(bits_of_float(x) - bits_of_float((float)M_SQRT1_2)) >> MANTISSA_BITS;
+    const float mantissa = float_of_bits(bits_of_float(x) - ((uint32_t)exponent << MANTISSA_BITS));
+    const float s = (mantissa - 1) / (mantissa + 1), s2 = s * s;
+    return (float)exponent + s * (2 * LOG2_E + s2 * (2 * LOG2_E / 3 + s2 * (2 * LOG2_E / 5)));
+}
+
+/* exp(2 pi j turns), within 2e-4: the series for half the angle, then doubled. */
+LANE_INLINE lane_complex lane_phasor(float turns)
+{
+    const float x = (float)M_PI * (turns - lane_round(turns)), x2 = x * x;
+    const float sine =
+        x * (1 + x2 * (-1.f / 6 + x2 * (1.f / 120 + x2 * (-1.f / 5040 + x2 * (1.f / 362880)))));
+    const float cosine = 1 + x2 * (-1.f / 2 + x2 * (1.f / 24 + x2 * (-1.f / 720 + x2 * (1.f / 40320))));
+    return (lane_complex){1 - 2 * sine * sine, 2 * sine * cosine};
+}
+
+/* Leaves the sums of each `group` neighbours, a power of two that divides `count`, at the start. */
+LANE_INLINE void sum_neighbours(float *values, size_t count, size_t group)
+{
+    for (; group > 1; group /= 2) {
+        count /= 2;
+#pragma omp simd
+        for (size_t i = 0; i < count; i++)
+            values[i] = values[2 * i] + values[2 * i + 1];
+    }
+}
+
+/* Reductions of a multiple of 16 values, in an order that keeps the lanes apart until the end. */
+LANE_INLINE float lanes_total(const float *values, int count)
+{
+    float lanes[16] = {0};
+    for (int first = 0; first < count; first += 16)
+#pragma omp simd
+        for (int i = 0; i < 16; i++)
+            lanes[i] += values[first + i];
+    float four[4];
+#pragma omp simd
+    for (int i = 0; i < 4; i++)
+        four[i] = (lanes[i] + lanes[4 + i]) + (lanes[8 + i] + lanes[12 + i]);
+    return (four[0] + four[1]) + (four[2] + four[3]);
+}
+
+LANE_INLINE float lanes_greatest(const float *values, int count)
+{
+    float lanes[16];
+    memcpy(lanes, values, sizeof lanes);
+    for (int first = 16; first < count; first += 16)
+#pragma omp simd
+        for (int i = 0; i < 16; i++)
+            lanes[i] = lane_max(lanes[i], values[first + i]);
+    float four[4];
+#pragma omp simd
+    for (int i = 0; i < 4; i++)
+        four[i] = lane_max(lane_max(lanes[i], lanes[4 + i]), lane_max(lanes[8 + i], lanes[12 + i]));
+    return lane_max(lane_max(four[0], four[1]), lane_max(four[2], four[3]));
+}

@@ -1,0 +1,303 @@
+#include "rx/dsp/demod/levels.h"
+
+#include "base/arith.h"
+#include "base/cpu.h"
+#include "rx/dsp/demapper.h"
+
+#define LEAST_NOISE 1e-5f /* Es/N0 is taken to lie between 50 dB */
+#define MOST_NOISE 10.0f  /* and -10 dB. */
+#define LEAST_POWER 1e-12f
+#define MOST_ENERGY 1e12f
+#define SPLIT_NATS 25.0f      /* By chance, the best split of a steady frame gains under 10. */
+#define QUIET_CELL_RATIO 0.1f /* A cell of pure noise passes either limit less than once in 1e10. */
+#define LOUD_CELL_RATIO 4.0f
+
+enum {
+    MIN_STRETCH_SYMBOLS = 96, /* Fewer give no level, unless they are the whole frame. */
+    MIN_SCATTERS = 12,
+};
+
+void levels_init(frame_levels *levels, arena *memory, size_t max_symbols)
+{
+    const size_t max_cells = cells_for_symbols(max_symbols);
+    levels->energy = arena_floats(memory, max_cells);
+    levels->squared_energy = arena_floats(memory, max_cells);
+    levels->n_data = arena_floats(memory, max_cells);
+    levels->split_cost = arena_floats(memory, 4 * max_cells);
+}
+
+VECTORISED static void sum_moments(frame_levels *levels, const cell_frame *cells)
+{
+    for (size_t cell = 0; cell < cells->n_cells; cell += CHUNK_CELLS) {
+        const split_complex symbols = split_from(cells->data, cell * CELL_SYMBOLS);
+        float energy[CHUNK_SYMBOLS], squared[CHUNK_SYMBOLS];
+        for (size_t i = 0; i < CHUNK_SYMBOLS; i++) {
+            energy[i] = lane_min(lane_power(split_get(symbols, i)), MOST_ENERGY);
+            squared[i] = energy[i] * energy[i];
+        }
+        sum_cells_of_chunk(levels->energy + cell, energy);
+        sum_cells_of_chunk(levels->squared_energy + cell, squared);
+    }
+}
+
+static size_t symbols_in_cell(const cell_frame *cells, size_t cell)
+{
+    return MIN(CELL_SYMBOLS, cells->n_symbols - cell * CELL_SYMBOLS);
+}
+
+/* Minus the log-likelihood of Gaussian symbols at their own mean power, but for a constant. */
+LANE_INLINE float steady_cost(float energy, float n_symbols, float reference_power)
+{
+    const float power = lane_max(energy / lane_max(n_symbols, 1), LEAST_POWER);
+    return n_symbols * LN_2 * lane_log2(power / reference_power);
+}
+
+/* How many cells come before the likeliest change of power; 0 if there is none to speak of. */
+VECTORISED static size_t find_split(const frame_levels *levels, const stretch *part)
+{
+    const size_t n = part->n_cells;
+    const float *energy = levels->energy + part->first_cell, *n_data = levels->n_data + part->first_cell;
+    float *before = levels->split_cost, *n_before = before + n, *after = n_before + n, *n_after = after + n;
+    float head = 0, n_head = 0, tail = 0,
+          n_tail = 0; /* From each end, as a difference would drown a quiet part. */
+    for (size_t i = 0, back = n - 1; i < n; i++, back--) {
+        before[i] = head;
+        n_before[i] = n_head;
+        head += energy[i];
+        n_head += n_data[i];
+        after[back] = tail += energy[back];
+        n_after[back] = n_tail += n_data[back];
+    }
+
+    const float power = lane_max(head / lane_max(n_head, 1), LEAST_POWER);
+    float *cost = before, least = 0;
+#pragma omp simd reduction(min : least)
+    for (size_t i = 0; i < n; i++) {
+        cost[i] = steady_cost(before[i], n_before[i], power) + steady_cost(after[i], n_after[i], power);
+        least = lane_min(least, cost[i]);
+    }
+    size_t split = 0;
+    while (least < -SPLIT_NATS && cost[split] > least)
+        split++;
+    return split;
+}
+
+static void split_into_stretches(frame_levels *levels)
+{
+    for (size_t i = 0; i < levels->n_stretches && levels->n_stretches < MAX_STRETCHES;) {
+        stretch *part = &levels->stretches[i];
+        const size_t n_before = find_split(levels, part);
+        if (n_before == 0) {
+            i++;
+            continue;
+        }
+        levels->stretches[levels->n_stretches++] =
+            (stretch){.first_cell = part->first_cell + n_before, .n_cells = part->n_cells - n_before};
+        part->n_cells = n_before;
+    }
+}
+
+/* What goes wrong in one cell spills into the next. */
+static void erase_around(cell_frame *cells, size_t cell)
+{
+    for (size_t near = cell > 0 ? cell - 1 : 0; near <= cell + 1 && near < cells->n_cells; near++)
+        cells->cell_precision[near] = 0;
+}
+
+static void erase_misfits(const frame_levels *levels, cell_frame *cells, const stretch *part,
+                          level_method method)
+{
+    const size_t end = part->first_cell + part->n_cells;
+    float energy = 0, n_data = 0;
+    for (size_t cell = part->first_cell; cell < end; cell++) {
+        energy += levels->energy[cell];
+        n_data += levels->n_data[cell];
+    }
+    const bool too_short = levels->n_stretches > 1 && n_data < MIN_STRETCH_SYMBOLS;
+    const float power = energy / lane_max(n_data, 1);
+    const bool steady = method != LEVEL_FROM_KNOWN_SYMBOLS;
+    const float least = CELL_SYMBOLS * lane_max(steady ? QUIET_CELL_RATIO * power : 0, 2 * LEAST_POWER);
+    const float most = lane_min(steady ? CELL_SYMBOLS * LOUD_CELL_RATIO * power : INFINITY, MOST_ENERGY);
+    for (size_t cell = part->first_cell; cell < end; cell++) {
+        const float total = levels->energy[cell] + cells->tallies[cell].energy;
+        const bool too_quiet = total < least && symbols_in_cell(cells, cell) == CELL_SYMBOLS;
+        if (too_short || too_quiet || !(total < most))
+            erase_around(cells, cell);
+    }
+    if (part->first_cell > 0)
+        cells->cell_precision[part->first_cell - 1] = cells->cell_precision[part->first_cell] = 0;
+}
+
+typedef struct {
+    double energy, squared_energy, n_data;
+    double known_energy, n_known, scatter, n_scatters;
+} moments;
+
+static moments gather_moments(const frame_levels *levels, const cell_frame *cells, const stretch *part)
+{
+    moments sum = {0};
+    for (size_t cell = part->first_cell; cell < part->first_cell + part->n_cells; cell++) {
+        if (cells->cell_precision[cell] == 0)
+            continue;
+        sum.energy += levels->energy[cell];
+        sum.squared_energy += levels->squared_energy[cell];
+        sum.n_data += levels->n_data[cell];
+        const known_tally *tally = &cells->tallies[cell];
+        if (tally->n_symbols == 0)
+            continue;
+        sum.known_energy += tally->energy;
+        sum.n_known += tally->n_symbols;
+        if (cell == 0 || cells->cell_precision[cell - 1] != 0) { /* Its first step starts there. */
+            sum.scatter += tally->scatter;
+            sum.n_scatters += tally->n_scatters;
+        }
+    }
+    return sum;
+}
+
+/* The noise's share of the power, by the second and fourth moments. Its relative variance is about
+ * (2 + 4 N + N^2) / n, and that of the known symbols' scatter 1.5 / n, which sets their weights. */
+static double noise_share_of_envelope(const moments *sum, double power)
+{
+    const double kurtosis = sum->squared_energy / sum->n_data / (power * power);
+    const double share = 1 - sqrt(fmax(2 - kurtosis, 0));
+    const double noise = fmin(share / (1 - share), MOST_NOISE);
+    const double weight = sum->n_data / (2 + noise * (4 + noise)), known_weight = 1 / 1.5;
+    return (weight * share + known_weight * sum->scatter / power) / (weight + known_weight * sum->n_scatters);
+}
+
+/* Sets the stretch's noise, to NaN if it cannot tell, and returns the power of signal and noise together. */
+static float measure_stretch(stretch *part, const moments *sum, level_method method)
+{
+    part->n_data_symbols = (size_t)sum->n_data;
+    part->noise = NAN;
+    const bool by_known = method == LEVEL_FROM_KNOWN_SYMBOLS && sum->n_known > 0;
+    const double power = by_known ? sum->known_energy / sum->n_known : sum->energy / sum->n_data;
+    if (sum->n_data == 0 || !(power > LEAST_POWER)) {
+        part->n_data_symbols = 0;
+        return 0;
+    }
+    if (method != LEVEL_FROM_ENVELOPE && sum->n_scatters < MIN_SCATTERS)
+        return (float)power;
+    const double share = method == LEVEL_FROM_ENVELOPE ? noise_share_of_envelope(sum, power)
+                                                       : sum->scatter / sum->n_scatters / power;
+    part->noise = share < 1 ? (float)fmin(fmax(share / (1 - share), LEAST_NOISE), MOST_NOISE) : MOST_NOISE;
+    return (float)power;
+}
+
+/* With no known symbols to go by, the noise that just lets a dense constellation through. */
+static float main_noise(const frame_levels *levels)
+{
+    const float guess = 0.03f;
+    float noise = NAN;
+    size_t most_data = 0;
+    for (const stretch *part = levels->stretches; part < levels->stretches + levels->n_stretches; part++) {
+        if (part->n_data_symbols > 0 && isnan(noise))
+            noise = guess;
+        if (part->n_data_symbols > most_data && !isnan(part->noise)) {
+            most_data = part->n_data_symbols;
+            noise = part->noise;
+        }
+    }
+    return noise;
+}
+
+static void apply_levels(cell_frame *cells, const stretch *part, float power)
+{
+    const bool usable = part->n_data_symbols > 0;
+    const float precision = usable ? 1 / part->noise : 0;
+    cells_scale(cells, part->first_cell, part->n_cells, usable ? sqrtf((1 + part->noise) / power) : 0);
+    for (size_t cell = part->first_cell; cell < part->first_cell + part->n_cells; cell++) {
+        if (cells->cell_precision[cell] == 0)
+            cells_scale(cells, cell, 1, 0);
+        cells->cell_precision[cell] *= precision;
+    }
+}
+
+void levels_measure(frame_levels *levels, cell_frame *cells, level_method method)
+{
+    const size_t n_used_cells = divide_up(cells->n_symbols, CELL_SYMBOLS);
+    sum_moments(levels, cells);
+    for (size_t cell = 0; cell < n_used_cells; cell++)
+        levels->n_data[cell] = (float)(int)(symbols_in_cell(cells, cell) - cells->tallies[cell].n_symbols);
+    for (size_t cell = 0; cell < cells->n_cells; cell++)
+        cells->cell_precision[cell] = cell < n_used_cells;
+
+    levels->stretches[0] = (stretch){.n_cells = n_used_cells};
+    levels->n_stretches = 1;
+    if (method != LEVEL_FROM_KNOWN_SYMBOLS)
+        split_into_stretches(levels);
+    for (size_t i = 0; i < levels->n_stretches; i++)
+        erase_misfits(levels, cells, &levels->stretches[i], method);
+
+    float power[MAX_STRETCHES] = {0};
+    for (size_t i = 0; i < levels->n_stretches; i++) {
+        const moments sum = gather_moments(levels, cells, &levels->stretches[i]);
+        power[i] = measure_stretch(&levels->stretches[i], &sum, method);
+    }
+    levels->noise = main_noise(levels);
+    for (size_t i = 0; i < levels->n_stretches; i++) {
+        if (isnan(levels->stretches[i].noise))
+            levels->stretches[i].noise = levels->noise;
+        apply_levels(cells, &levels->stretches[i], power[i]);
+    }
+}
+
+typedef struct {
+    float received, matched, expected; /* Sums of |y|^2, Re(y E[a]*) and E|a|^2. */
+    float count, noise;                /* The noise that was assumed, summed. */
+} decision_sums;
+
+VECTORISED static void add_decisions(decision_sums *sums, const cell_frame *cells, const constellation *table,
+                                     size_t first, size_t begin, size_t end)
+{
+    const noisy_symbols tile = {split_from(cells->data, first), cells->precision + first,
+                                DEMAPPER_TILE_SYMBOLS};
+    float re[DEMAPPER_TILE_SYMBOLS], im[DEMAPPER_TILE_SYMBOLS], energy[DEMAPPER_TILE_SYMBOLS];
+    demap_expected((split_complex){re, im}, energy, table, &tile);
+    float received = 0, matched = 0, expected = 0, count = 0, noise = 0;
+#pragma omp simd reduction(+ : received, matched, expected, count, noise)
+    for (size_t i = begin; i < end; i++) {
+        const float used = tile.precision[i] > 0 ? 1 : 0;
+        received += lane_power(split_get(tile.values, i));
+        matched += tile.values.re[i] * re[i] + tile.values.im[i] * im[i];
+        expected += used * energy[i];
+        count += used;
+        noise += used / lane_max(tile.precision[i], LEAST_POWER);
+    }
+    *sums = (decision_sums){sums->received + received, sums->matched + matched, sums->expected + expected,
+                            sums->count + count, sums->noise + noise};
+}
+
+VECTORISED static void multiply(float *values, size_t count, float factor)
+{
+    for (size_t i = 0; i < count; i++)
+        values[i] *= factor;
+}
+
+static void refine_stretch(const stretch *part, cell_frame *cells, const constellation *table,
+                           size_t n_symbols)
+{
+    enum { TILE = DEMAPPER_TILE_SYMBOLS };
+    const size_t begin = part->first_cell * CELL_SYMBOLS, length = part->n_cells * CELL_SYMBOLS,
+                 end = begin + length;
+    decision_sums sums = {0};
+    for (size_t first = begin / TILE * TILE; first < end; first += TILE * divide_up(length, n_symbols))
+        add_decisions(&sums, cells, table, first, MAX(begin, first) - first, MIN(TILE, end - first));
+    if (sums.count < CELL_SYMBOLS || !(sums.matched > 0))
+        return;
+
+    const float gain = sums.matched / sums.expected;
+    const float noise = lane_max((sums.received / (gain * gain) - sums.expected) / sums.count, LEAST_NOISE);
+    const float sharpening = sums.noise / sums.count / noise;
+    cells_scale(cells, part->first_cell, part->n_cells, 1 / gain);
+    multiply(cells->cell_precision + part->first_cell, part->n_cells, sharpening);
+    multiply(cells->precision + begin, length, sharpening);
+}
+
+void levels_refine(const frame_levels *levels, cell_frame *cells, const constellation *table,
+                   size_t n_symbols)
+{
+    for (size_t i = 0; i < levels->n_stretches; i++)
+        refine_stretch(&levels->stretches[i], cells, table, n_symbols);
+}

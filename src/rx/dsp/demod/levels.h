@@ -1,0 +1,40 @@
+/* Signal and noise levels, found without the carrier.
+ *
+ * A gain step, a fade or a silence splits a frame into stretches, each with levels of its own. Cells that
+ * fit no stretch are erased. */
+#pragma once
+
+#include "rx/dsp/demod/cells.h"
+
+enum { MAX_STRETCHES = 16 };
+
+typedef struct {
+    size_t first_cell, n_cells;
+    size_t n_data_symbols; /* In cells that are not erased. */
+    float noise;           /* N0, with the data at unit energy. */
+} stretch;
+
+typedef struct {
+    stretch stretches[MAX_STRETCHES];
+    size_t n_stretches;
+    float noise; /* That of the stretch with the most data. NaN if everything is erased. */
+
+    /* Work space, by cell, of the data alone. */
+    float *energy, *squared_energy, *n_data, *split_cost;
+} frame_levels;
+
+typedef enum {
+    LEVEL_FROM_ENVELOPE,      /* PSK: all that moves the envelope is noise. */
+    LEVEL_FROM_DATA_POWER,    /* Less the noise on the known symbols, whose own level may differ. */
+    LEVEL_FROM_KNOWN_SYMBOLS, /* For data whose mean energy need not be the constellation's. */
+} level_method;
+
+void levels_init(frame_levels *levels, arena *memory, size_t max_symbols);
+
+/* Brings the data to unit energy, erases, and sets each cell's precision. */
+void levels_measure(frame_levels *levels, cell_frame *cells, level_method method);
+
+/* Once the phase is corrected: one step of expectation-maximisation on gain and noise, from soft decisions
+ * on about `n_symbols` of each stretch. */
+void levels_refine(const frame_levels *levels, cell_frame *cells, const constellation *table,
+                   size_t n_symbols);

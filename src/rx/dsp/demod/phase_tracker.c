@@ -1,0 +1,224 @@
+#include "rx/dsp/demod/phase_tracker.h"
+
+#include "base/arith.h"
+#include "base/cpu.h"
+
+/* Nothing is ever ruled out, so the belief recovers from a jump in phase, and floats never underflow. */
+#define LEAST_LOG2_LIKELIHOOD (-30.0f)
+#define JUMP_PROBABILITY 1e-11f
+
+enum {
+    PHASES = TRACKER_PHASES,
+    MIN_STEPS = 32,
+    MAX_REACH = 16, /* Phases that the walk may cross in a step. */
+    LANES = 64,
+};
+
+void phase_tracker_init(phase_tracker *tracker, const cell_frame *cells, arena *memory, size_t max_symbols)
+{
+    const size_t max_cells = cells_for_symbols(max_symbols);
+    const size_t max_steps = MAX(max_cells / TRACKER_MIN_STEP_CELLS, (size_t)2 * MIN_STEPS);
+    tracker->cells = cells;
+    tracker->likelihood = arena_take(memory, max_steps, sizeof(phase_row));
+    tracker->forward = arena_take(memory, max_steps, sizeof(phase_row));
+    tracker->turns = arena_floats(memory, max_steps);
+    tracker->doubt = arena_floats(memory, max_steps);
+    for (size_t term = 0; term < MAX_TERMS; term++)
+        tracker->sums[term] = arena_split(memory, max_cells);
+    tracker->phases.turns = arena_floats(memory, max_cells);
+    tracker->phases.frequency = arena_floats(memory, max_cells);
+    tracker->phases.noise = arena_floats(memory, max_cells);
+    tracker->cosine = arena_take(memory, 1 + MAX_HARMONIC_ORDER, sizeof(phase_row));
+    tracker->sine = arena_take(memory, 1 + MAX_HARMONIC_ORDER, sizeof(phase_row));
+    for (int order = 0; !memory->failed && order <= MAX_HARMONIC_ORDER; order++)
+        for (int phase = 0; phase < PHASES; phase++) {
+            tracker->cosine[order][phase] = (float)cos(2 * M_PI * order * phase / PHASES);
+            tracker->sine[order][phase] = (float)sin(2 * M_PI * order * phase / PHASES);
+        }
+}
+
+/* Fills one step's likelihoods, and returns the log2 of what it divided them by. */
+VECTORISED static float weigh_phases(const phase_tracker *tracker, const phase_evidence *evidence,
+                                     size_t step)
+{
+    _Alignas(64) phase_row logs;
+    for (int phase = 0; phase < PHASES; phase++)
+        logs[phase] = 0;
+    for (size_t term = 0; term < evidence->n_terms; term++) {
+        const lane_complex sum = lane_scaled(split_get(tracker->sums[term], step), LOG2_E);
+        const float *cosine = tracker->cosine[evidence->order[term]],
+                    *sine = tracker->sine[evidence->order[term]];
+        if (sum.re != 0 || sum.im != 0)
+            for (int phase = 0; phase < PHASES; phase++)
+                logs[phase] += sum.re * cosine[phase] + sum.im * sine[phase];
+    }
+    const float most = lanes_greatest(logs, PHASES);
+    float *likelihood = tracker->likelihood[step];
+    for (int phase = 0; phase < PHASES; phase++)
+        likelihood[phase] = lane_exp2(lane_max(logs[phase] - most, LEAST_LOG2_LIKELIHOOD));
+    return most;
+}
+
+void phase_tracker_observe(phase_tracker *tracker, const phase_evidence *evidence, carrier_offset offset,
+                           size_t step_cells)
+{
+    while (step_cells > 1 && tracker->cells->n_cells / step_cells < MIN_STEPS)
+        step_cells /= 2;
+    tracker->offset = offset;
+    tracker->step_cells = step_cells;
+    tracker->n_steps = divide_up(tracker->cells->n_symbols, step_cells * CELL_SYMBOLS);
+    for (size_t term = 0; term < evidence->n_terms; term++)
+        evidence_sum_steps(tracker->sums[term], evidence, term, offset, step_cells);
+    tracker->log_scale = 0;
+    for (size_t step = 0; step < tracker->n_steps; step++)
+        tracker->log_scale += M_LN2 * weigh_phases(tracker, evidence, step);
+}
+
+/* One side of the walk's spread over a step. */
+typedef struct {
+    float taps[MAX_REACH + 2];
+    int reach;
+} walk_kernel;
+
+/* A sampled Gaussian loses its variance when narrower than a sample. Many small hops keep it. */
+static walk_kernel make_kernel(const phase_tracker *tracker)
+{
+    const float deviation = tracker->walk_deg * PHASES / 360;
+    const float variance = deviation * deviation * (float)(tracker->step_cells * CELL_SYMBOLS);
+    const int n_hops = (int)ceilf(3 * variance);
+    walk_kernel kernel = {.taps = {1}, .reach = (int)lane_min(ceilf(3 * sqrtf(variance)), MAX_REACH)};
+    for (int hop = 0; hop < n_hops; hop++) {
+        const float chance = variance / (float)(2 * n_hops);
+        float left = kernel.taps[1];
+        for (int i = 0; i <= kernel.reach; i++) {
+            const float here = kernel.taps[i], right = i < kernel.reach ? kernel.taps[i + 1] : here;
+            kernel.taps[i] += chance * (left + right - 2 * here);
+            left = here;
+        }
+    }
+    return kernel;
+}
+
+/* A row with its ends repeated round the circle. */
+typedef struct {
+    _Alignas(64) float values[MAX_REACH + PHASES + MAX_REACH];
+} wrapped_row;
+
+/* Weighs `belief` by `likelihood` into `weighed`, and leaves in `belief` what that foresees for the next
+ * step. Returns the weighed belief's sum. */
+VECTORISED static float advance(float *restrict belief, float *restrict weighed,
+                                const float *restrict likelihood, const walk_kernel *kernel)
+{
+    wrapped_row wrapped;
+    float *middle = wrapped.values + MAX_REACH;
+    for (int phase = 0; phase < PHASES; phase++)
+        middle[phase] = weighed[phase] = belief[phase] * likelihood[phase];
+    for (int i = 0; i < MAX_REACH; i++) {
+        wrapped.values[i] = middle[PHASES - MAX_REACH + i];
+        middle[PHASES + i] = middle[i];
+    }
+    const float total = lanes_total(middle, PHASES), share = 1 / total;
+
+    for (const float *from = middle; from < middle + PHASES; from += LANES, belief += LANES) {
+        float spread[LANES];
+        for (int i = 0; i < LANES; i++)
+            spread[i] = kernel->taps[0] * from[i];
+        for (ptrdiff_t hop = 1; hop <= kernel->reach; hop++)
+            for (int i = 0; i < LANES; i++)
+                spread[i] += kernel->taps[hop] * (from[i - hop] + from[i + hop]);
+        for (int i = 0; i < LANES; i++)
+            belief[i] = spread[i] * share + JUMP_PROBABILITY;
+    }
+    return total;
+}
+
+static void know_nothing(phase_row belief)
+{
+    for (int phase = 0; phase < PHASES; phase++)
+        belief[phase] = 1.0f / PHASES;
+}
+
+double phase_tracker_filter(phase_tracker *tracker, float walk_deg)
+{
+    tracker->walk_deg = walk_deg;
+    const walk_kernel kernel = make_kernel(tracker);
+    _Alignas(64) phase_row belief;
+    know_nothing(belief);
+    double log2_likelihood = 0;
+    for (size_t step = 0; step < tracker->n_steps; step++)
+        log2_likelihood +=
+            lane_log2(advance(belief, tracker->forward[step], tracker->likelihood[step], &kernel));
+    return tracker->log_scale + M_LN2 * log2_likelihood;
+}
+
+/* The mean of e^(j phase) under both beliefs. */
+VECTORISED static lane_complex mean_phasor(const phase_tracker *tracker, const float *forward,
+                                           const float *backward)
+{
+    _Alignas(64) phase_row weight, re, im;
+    for (int phase = 0; phase < PHASES; phase++) {
+        weight[phase] = forward[phase] * backward[phase] * (1 / JUMP_PROBABILITY);
+        re[phase] = weight[phase] * tracker->cosine[1][phase];
+        im[phase] = weight[phase] * tracker->sine[1][phase];
+    }
+    return lane_scaled((lane_complex){lanes_total(re, PHASES), lanes_total(im, PHASES)},
+                       1 / lanes_total(weight, PHASES));
+}
+
+void phase_tracker_smooth(phase_tracker *tracker)
+{
+    const walk_kernel kernel = make_kernel(tracker);
+    _Alignas(64) phase_row belief, weighed;
+    know_nothing(belief);
+    float later = 0;
+    for (size_t step = tracker->n_steps; step-- > 0;) {
+        const lane_complex mean = mean_phasor(tracker, tracker->forward[step], belief);
+        const float change = atan2f(mean.im, mean.re) / TWO_PI - later;
+        tracker->turns[step] = later += change - lane_round(change);
+        tracker->doubt[step] = lane_max(1 - lane_power(mean), 0);
+        advance(belief, weighed, tracker->likelihood[step], &kernel);
+    }
+}
+
+/* For a random walk, the likeliest frequency and drift are the line through its steps' changes. */
+carrier_offset phase_tracker_refit(const phase_tracker *tracker, bool bend)
+{
+    carrier_offset offset = tracker->offset;
+    if (tracker->n_steps < 3)
+        return offset;
+    const size_t n_changes = tracker->n_steps - 1;
+    const float step_symbols = (float)(tracker->step_cells * CELL_SYMBOLS);
+    offset.frequency += (tracker->turns[n_changes] - tracker->turns[0]) / ((float)n_changes * step_symbols);
+    if (!bend)
+        return offset;
+
+    float moment = 0, inertia = 0;
+    for (size_t step = 0; step < n_changes; step++) {
+        const float place = (float)step - (float)(n_changes - 1) / 2;
+        moment += place * (tracker->turns[step + 1] - tracker->turns[step]);
+        inertia += place * place;
+    }
+    offset.drift += moment / inertia / (step_symbols * step_symbols);
+    return offset;
+}
+
+VECTORISED const cell_phases *phase_tracker_phases(phase_tracker *tracker)
+{
+    const cell_frame cells = *tracker->cells;
+    const cell_phases phases = tracker->phases;
+    const carrier_offset offset = tracker->offset;
+    const float *turns = tracker->turns, *doubt = tracker->doubt;
+    const float steps_per_cell = 1 / (float)tracker->step_cells;
+    const int last = (int)tracker->n_steps - 1;
+#pragma omp simd
+    for (int cell = 0; cell < (int)cells.n_cells; cell++) {
+        const float place = lane_min(lane_max(((float)cell + 0.5f) * steps_per_cell - 0.5f, 0), (float)last);
+        const int before = (int)place, after = MIN(before + 1, last);
+        const float walk = turns[before] + (place - (float)before) * (turns[after] - turns[before]);
+        const float time = cell_time(&cells, cell);
+        phases.turns[cell] = walk + offset_turns(offset, time);
+        phases.frequency[cell] = offset.frequency + offset.drift * time;
+        phases.noise[cell] = doubt[before] + doubt[after]; /* All across the symbol, where N0 / 2 is. */
+    }
+    return &tracker->phases;
+}

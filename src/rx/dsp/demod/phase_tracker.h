@@ -1,0 +1,38 @@
+/* The carrier's phase along a frame: a forward-backward pass over a circle of phases, between which the
+ * carrier walks at random. As it keeps every phase alive, it cannot slip a cycle as a loop does. */
+#pragma once
+
+#include "rx/dsp/demod/evidence.h"
+
+enum { TRACKER_PHASES = 256, TRACKER_MIN_STEP_CELLS = 4 };
+
+typedef float phase_row[TRACKER_PHASES];
+
+typedef struct {
+    const cell_frame *cells;
+    carrier_offset offset; /* The walk is about this. */
+    size_t step_cells, n_steps;
+    float walk_deg;
+    double log_scale;      /* What the likelihoods were divided by. */
+    phase_row *likelihood; /* By step. */
+    phase_row *forward;    /* By step: the belief from that step and those before. */
+    float *turns, *doubt;  /* By step, from phase_tracker_smooth: the walk, and its variance in radians. */
+    split_complex sums[MAX_TERMS];
+    phase_row *cosine, *sine; /* By harmonic order. */
+    cell_phases phases;
+} phase_tracker;
+
+void phase_tracker_init(phase_tracker *tracker, const cell_frame *cells, arena *memory, size_t max_symbols);
+
+/* These three run in order. A short frame gets shorter steps than were asked for. */
+void phase_tracker_observe(phase_tracker *tracker, const phase_evidence *evidence, carrier_offset offset,
+                           size_t step_cells);
+/* `walk_deg` is the phase's rms change each symbol. Returns the log-likelihood of that and of the offset. */
+double phase_tracker_filter(phase_tracker *tracker, float walk_deg);
+void phase_tracker_smooth(phase_tracker *tracker);
+
+/* The offset that leaves the smoothed walk the least to do; its drift is changed only if `bend`. */
+carrier_offset phase_tracker_refit(const phase_tracker *tracker, bool bend);
+
+/* Offset and walk together. Valid until the next call. */
+const cell_phases *phase_tracker_phases(phase_tracker *tracker);

@@ -1,0 +1,278 @@
+#include "rx/dsp/demodulator.h"
+
+#include <stdlib.h>
+
+#include "base/arith.h"
+#include "base/cpu.h"
+#include "rx/dsp/demapper.h"
+#include "rx/dsp/demod/hypotheses.h"
+#include "rx/dsp/demod/levels.h"
+
+/* Es/N0 over what the frame needs. Decoding twice costs far more than estimating well once. */
+#define HOPELESS_MARGIN 0.6f /* -2.2 dB */
+#define AMPLE_MARGIN 1.25f   /* 1 dB */
+
+#define QUICK_WALK_DEG 0.2f
+#define CLEAR_LEAD_NATS 8.0f
+#define LEAST_FREQUENCY_ERROR 1e-6
+#define MOST_TURNS_IN_CELL 0.15f /* Of any harmonic. Past it, the cells are loaded again. */
+
+enum {
+    QUICK_STEP_CELLS = 8,
+    MAX_RANKS = 3,      /* Hypotheses that are tried on one frame. */
+    PILOTED_GAP = 2048, /* Known symbols this close tell the frequency by themselves, */
+    PILOTED_RUNS = 8,   /* given this many runs. */
+    DENSE_BITS = 6,     /* From here on, harmonics miss much that decisions show. */
+    QUICK_LEVEL_SYMBOLS = 1024,
+    THOROUGH_LEVEL_SYMBOLS = 8192,
+};
+
+struct demodulator {
+    arena memory;
+    cell_frame cells;
+    frame_levels levels;
+    phase_evidence evidence;
+    frequency_search search;
+    phase_tracker tracker;
+    int8_t *planes; /* LLRs, a row for each bit of the label. */
+
+    /* Of the attempt under way. */
+    const symbol_frame *frame;
+    level_method method;
+    carrier_estimate carrier; /* What the cells were loaded with. */
+};
+
+demodulator *demodulator_create(size_t max_symbols)
+{
+    demodulator *self = calloc(1, sizeof *self);
+    if (!self)
+        return NULL;
+    cells_init(&self->cells, &self->memory, max_symbols);
+    levels_init(&self->levels, &self->memory, max_symbols);
+    evidence_init(&self->evidence, &self->cells, &self->memory, max_symbols);
+    frequency_search_init(&self->search, &self->memory, max_symbols);
+    phase_tracker_init(&self->tracker, &self->cells, &self->memory, max_symbols);
+    self->planes =
+        arena_take(&self->memory, cells_for_symbols(max_symbols) * CELL_SYMBOLS, CONSTELLATION_MAX_BITS);
+    if (self->memory.failed) {
+        demodulator_destroy(self);
+        return NULL;
+    }
+    return self;
+}
+
+void demodulator_destroy(demodulator *self)
+{
+    if (!self)
+        return;
+    arena_free(&self->memory);
+    free(self);
+}
+
+/* False if nothing is left of the frame. */
+static bool load(demodulator *self)
+{
+    cells_load(&self->cells, self->frame, &self->carrier);
+    levels_measure(&self->levels, &self->cells, self->method);
+    evidence_from_known(&self->evidence);
+    if (isnan(self->levels.noise))
+        return false;
+    if (self->method != LEVEL_FROM_KNOWN_SYMBOLS)
+        evidence_add_harmonics(&self->evidence, self->frame->constellation, self->levels.noise);
+    return true;
+}
+
+static size_t longest_gap(const symbol_frame *frame)
+{
+    size_t longest = 0;
+    for (size_t run = 1; run < frame->n_known_runs; run++)
+        longest = MAX(longest, frame->known[run].first - frame->known[run - 1].first);
+    return longest;
+}
+
+static frequency_prior given_prior(const symbol_frame *frame)
+{
+    const double error = fmin(fmax(frame->carrier.frequency_error, LEAST_FREQUENCY_ERROR), MAX_SEARCH_RANGE);
+    return (frequency_prior){.deviation = (float)(error / 4), .range = (float)error};
+}
+
+/* As far as the first known run could mislead anyone: four deviations, at the Cramer-Rao bound. */
+static frequency_prior doubting_prior(const demodulator *self)
+{
+    const double length = (double)self->frame->known[0].n_symbols;
+    const double run_error = 4 * sqrt(6 * self->levels.noise / (length * length * length)) / (2 * M_PI);
+    frequency_prior prior = given_prior(self->frame);
+    prior.range = (float)fmin(fmax(1.5 * prior.range, run_error), MAX_SEARCH_RANGE);
+    return prior;
+}
+
+/* True if the likeliest frequency has no close rival. */
+static bool guess_quickly(demodulator *self, hypothesis *guess)
+{
+    const size_t gap = longest_gap(self->frame);
+    const bool piloted = gap <= PILOTED_GAP && self->frame->n_known_runs >= PILOTED_RUNS;
+    const frequency_prior prior = given_prior(self->frame);
+    frequency_search_run(&self->search, &self->evidence, piloted ? 1 : self->evidence.n_terms, gap, &prior);
+    const frequency_candidate *best = self->search.candidates;
+    *guess = (hypothesis){.offset = {best->frequency, 0}, .walk_deg = QUICK_WALK_DEG};
+    return self->search.n_candidates == 1 || best[0].score - best[1].score > CLEAR_LEAD_NATS;
+}
+
+static void guess_thoroughly(demodulator *self, hypothesis_list *guesses)
+{
+    const frequency_prior prior = doubting_prior(self);
+    frequency_search_run(&self->search, &self->evidence, self->evidence.n_terms, longest_gap(self->frame),
+                         &prior);
+    weigh_hypotheses(guesses, &self->tracker, &self->evidence, &self->search, &prior);
+}
+
+static void track_and_correct(demodulator *self, const hypothesis *guess, size_t step_cells)
+{
+    phase_tracker_observe(&self->tracker, &self->evidence, guess->offset, step_cells);
+    phase_tracker_filter(&self->tracker, guess->walk_deg);
+    phase_tracker_smooth(&self->tracker);
+    cells_correct(&self->cells, self->frame, phase_tracker_phases(&self->tracker));
+    self->carrier.frequency += phase_tracker_refit(&self->tracker, false).frequency;
+}
+
+/* Soft decisions sharpen the levels where the envelope could not give them, and the phase where the
+ * harmonics could not. */
+static void refine_by_decisions(demodulator *self, float walk_deg, bool thorough)
+{
+    const constellation *table = self->frame->constellation;
+    const bool by_known = self->method == LEVEL_FROM_KNOWN_SYMBOLS;
+    const bool phase_too = table->n_bits >= DENSE_BITS || by_known;
+    const unsigned n_rounds = by_known ? 8 : thorough || phase_too ? 4 : 2;
+    for (unsigned round = 0; round < n_rounds; round++) {
+        if (phase_too) {
+            evidence_from_known(&self->evidence);
+            evidence_add_decisions(&self->evidence, table);
+            track_and_correct(self, &(hypothesis){.walk_deg = walk_deg}, QUICK_STEP_CELLS);
+        }
+        if (self->method != LEVEL_FROM_ENVELOPE)
+            levels_refine(&self->levels, &self->cells, table,
+                          thorough ? THOROUGH_LEVEL_SYMBOLS : QUICK_LEVEL_SYMBOLS);
+    }
+}
+
+static void correct(demodulator *self, hypothesis guess, bool thorough)
+{
+    const float order = (float)evidence_highest_order(&self->evidence);
+    if (fabsf(guess.offset.frequency) * order * CELL_SYMBOLS > MOST_TURNS_IN_CELL) {
+        self->carrier.frequency += guess.offset.frequency;
+        guess.offset.frequency = 0;
+        load(self);
+    }
+    track_and_correct(self, &guess, thorough ? TRACKER_MIN_STEP_CELLS : QUICK_STEP_CELLS);
+    refine_by_decisions(self, guess.walk_deg, thorough);
+}
+
+/* Data that is not scrambled may favour some points, which misleads all that assumes it does not. */
+static bool correct_by_known_symbols(demodulator *self)
+{
+    if (self->frame->n_scrambled > 0 || self->method == LEVEL_FROM_ENVELOPE)
+        return false;
+    self->method = LEVEL_FROM_KNOWN_SYMBOLS;
+    if (!load(self))
+        return false;
+    hypothesis guess;
+    guess_quickly(self, &guess);
+    correct(self, guess, true);
+    return true;
+}
+
+/* A frame's attempts are, in order: the quick guess, if the frame is strong and the guess clear; the
+ * likeliest hypotheses; and the known symbols alone. */
+static bool correct_for_attempt(demodulator *self, unsigned attempt)
+{
+    const float needed = self->frame->needed_esn0, esn0 = 1 / self->levels.noise;
+    const bool hopeless = esn0 < HOPELESS_MARGIN * needed;
+    if (hopeless && attempt > 0)
+        return false;
+    if (hopeless || esn0 >= AMPLE_MARGIN * needed) {
+        hypothesis guess;
+        if ((guess_quickly(self, &guess) || hopeless) && attempt-- == 0) {
+            correct(self, guess, false);
+            return true;
+        }
+    }
+    hypothesis_list guesses;
+    guess_thoroughly(self, &guesses);
+    const size_t n_ranks = MIN(guesses.count, MAX_RANKS);
+    if (attempt >= n_ranks)
+        return attempt == n_ranks && correct_by_known_symbols(self);
+    correct(self, guesses.ranked[attempt], true);
+    return true;
+}
+
+VECTORISED static void copy_run(int8_t *restrict llr, const int8_t *restrict planes, size_t plane_length,
+                                size_t count, const symbol_frame *frame)
+{
+    const llr_order *order = &frame->order;
+    const size_t stride = order->symbol_stride;
+    const unsigned n_bits = frame->constellation->n_bits;
+    if (n_bits == 2 && stride == 2 && order->first_of_bit[1] == order->first_of_bit[0] + 1) {
+        llr += order->first_of_bit[0]; /* QPSK has the most symbols, so it gets a loop that vectorises. */
+        for (size_t i = 0; i < count; i++) {
+            llr[2 * i] = planes[i];
+            llr[2 * i + 1] = planes[plane_length + i];
+        }
+        return;
+    }
+    for (unsigned bit = 0; bit < n_bits; bit++, planes += plane_length) {
+        int8_t *first = llr + order->first_of_bit[bit];
+        if (stride == 1)
+            memcpy(first, planes, count);
+        else
+            for (size_t i = 0; i < count; i++)
+                first[i * stride] = planes[i];
+    }
+}
+
+static void write_llrs(demodulator *self, int8_t *llr)
+{
+    const symbol_frame *frame = self->frame;
+    const noisy_symbols symbols = {self->cells.data, self->cells.precision,
+                                   round_up(frame->n_symbols, DEMAPPER_TILE_SYMBOLS)};
+    demap_exact(self->planes, frame->constellation, &symbols);
+    if (frame->liquid_soft_bits && !demap_liquid(self->planes, frame->constellation, &symbols))
+        memset(self->planes, 0,
+               symbols.count * frame->constellation->n_bits); /* So the frame fails, and is counted. */
+
+    for (size_t run = 0; run < frame->n_known_runs; run++) {
+        const size_t first = frame->known[run].first + frame->known[run].n_symbols;
+        const size_t end = run + 1 < frame->n_known_runs ? frame->known[run + 1].first : frame->n_symbols;
+        copy_run(llr, self->planes + first, symbols.count, end - first, frame);
+        llr += (end - first) * frame->order.symbol_stride;
+    }
+}
+
+bool demodulate(demodulator *self, const symbol_frame *frame, unsigned attempt, int8_t *llr,
+                demodulator_result *result)
+{
+    self->frame = frame;
+    self->carrier = frame->carrier;
+    self->method = has_constant_envelope(frame->constellation) ? LEVEL_FROM_ENVELOPE : LEVEL_FROM_DATA_POWER;
+    if (load(self)) {
+        if (!correct_for_attempt(self, attempt))
+            return false;
+    } else if (attempt == 0) {
+        memset(self->cells.precision, 0, self->cells.n_cells * CELL_SYMBOLS * sizeof(float));
+    } else {
+        return false;
+    }
+    write_llrs(self, llr);
+    *result = (demodulator_result){-10 * log10f(self->levels.noise), self->carrier.frequency};
+    return true;
+}
+
+size_t demodulator_plot(const demodulator *self, float complex *points, size_t capacity)
+{
+    const cell_frame *cells = &self->cells;
+    const size_t stride = divide_up(cells->n_symbols, capacity);
+    size_t count = 0;
+    for (size_t place = 0; place < cells->n_symbols; place += stride)
+        if (cells->precision[place] > 0)
+            points[count++] = cells->data.re[place] + I * cells->data.im[place];
+    return count;
+}

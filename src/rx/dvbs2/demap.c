@@ -1,0 +1,104 @@
+#include "rx/dvbs2/demap.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "rx/dvbs2/mapping.h"
+#include "rx/dvbs2/plheader.h"
+
+enum { MAX_KNOWN_RUNS = 2 + DVBS2_MAX_PILOT_BLOCKS };
+
+struct dvbs2_demapper {
+    uint8_t quarter_turns[DVBS2_MAX_FRAME_SYMBOLS]; /* From the header on. */
+    float complex headers[DVBS2_N_PLS][DVBS2_HEADER_SYMBOLS];
+    float complex pilots[DVBS2_PILOT_SYMBOLS];
+    constellation constellations[1 + DVBS2_N_MODCODS];
+};
+
+qcrx_status dvbs2_demapper_create(dvbs2_demapper **out, const waveform_options *options)
+{
+    *out = NULL;
+    if (options->demapper == DEMAPPER_LIQUID)
+        return FAIL(QCRX_ERR_ARGUMENT,
+                    "demapper = liquid serves only liquid-dsp's built-in modulations, and DVB-S2 has "
+                    "constellations of its own; use demapper = exact, or waveform = framed");
+    dvbs2_pl_scrambler scrambler;
+    TRY(dvbs2_pl_scrambler_init(&scrambler, options->dvbs2.gold_code));
+    dvbs2_demapper *tables = calloc(1, sizeof *tables);
+    if (!tables)
+        return FAIL_OUT_OF_MEMORY();
+
+    memcpy(tables->quarter_turns + DVBS2_HEADER_SYMBOLS, scrambler.quarter_turns,
+           sizeof scrambler.quarter_turns);
+    for (unsigned pls = 0; pls < DVBS2_N_PLS; pls++)
+        dvbs2_header_symbols(tables->headers[pls], pls);
+    for (size_t i = 0; i < DVBS2_PILOT_SYMBOLS; i++)
+        tables->pilots[i] = DVBS2_PILOT;
+    for (unsigned modcod = 1; modcod <= DVBS2_N_MODCODS; modcod++) {
+        dvbs2_mode mode;
+        dvbs2_mode_of_pls(&mode, dvbs2_pls(modcod, false, false));
+        dvbs2_constellation(&tables->constellations[modcod], &mode);
+    }
+    *out = tables;
+    return QCRX_OK;
+}
+
+void dvbs2_demapper_destroy(dvbs2_demapper *tables)
+{
+    free(tables);
+}
+
+demodulator *dvbs2_demap_scratch_create(void)
+{
+    return demodulator_create(DVBS2_MAX_FRAME_SYMBOLS + DVBS2_HEADER_SYMBOLS);
+}
+
+static size_t list_known_runs(known_run *runs, const dvbs2_demapper *tables, const dvbs2_frame *frame)
+{
+    size_t count = 0;
+    runs[count++] = (known_run){0, DVBS2_HEADER_SYMBOLS, tables->headers[frame->mode.pls]};
+    for (size_t block = 0; block < frame->mode.n_pilot_blocks; block++)
+        runs[count++] = (known_run){dvbs2_pilot_block_start(block), DVBS2_PILOT_SYMBOLS, tables->pilots};
+    if (frame->has_next_header)
+        runs[count++] =
+            (known_run){frame->mode.n_symbols, DVBS2_HEADER_SYMBOLS, tables->headers[frame->next_pls]};
+    return count;
+}
+
+static llr_order interleaver_order(const dvbs2_mode *mode)
+{
+    llr_order order = {.symbol_stride =
+                           dvbs2_interleaved_bit(mode, 1, 0) - dvbs2_interleaved_bit(mode, 0, 0)};
+    for (unsigned bit = 0; bit < mode->bits_per_symbol; bit++)
+        order.first_of_bit[bit] = dvbs2_interleaved_bit(mode, 0, bit);
+    return order;
+}
+
+bool dvbs2_demap(const dvbs2_demapper *tables, demodulator *scratch, dvbs2_frame *frame, unsigned attempt,
+                 int8_t *llr)
+{
+    const dvbs2_mode *mode = &frame->mode;
+    known_run known[MAX_KNOWN_RUNS];
+    const symbol_frame symbols = {
+        .symbols = frame->symbols,
+        .n_symbols = mode->n_symbols + (frame->has_next_header ? DVBS2_HEADER_SYMBOLS : 0),
+        .known = known,
+        .n_known_runs = list_known_runs(known, tables, frame),
+        .quarter_turns = tables->quarter_turns,
+        .n_scrambled = mode->n_symbols,
+        .constellation = &tables->constellations[mode->modcod],
+        .carrier = frame->carrier,
+        .order = interleaver_order(mode),
+        .needed_esn0 = powf(10, mode->ideal_esn0_db / 10),
+    };
+    demodulator_result result;
+    if (!demodulate(scratch, &symbols, attempt, llr, &result))
+        return false;
+
+    frame->base.esn0_db = result.esn0_db;
+    frame->base.n_plot_points = demodulator_plot(scratch, frame->base.plot, FRAME_PLOT_POINTS);
+    if (attempt == 0)
+        frame->base.cfo_hz += (result.frequency - frame->carrier.frequency) * frame->symbol_rate_hz;
+    return true;
+}

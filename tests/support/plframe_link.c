@@ -1,0 +1,64 @@
+#include "support/plframe_link.h"
+
+#include "base/arith.h"
+#include "base/random.h"
+#include "rx/dsp/demapper.h"
+#include "rx/dvbs2/mapping.h"
+#include "rx/dvbs2/plheader.h"
+
+enum { ROOM = DVBS2_MAX_FRAME_SYMBOLS + DEMAPPER_TILE_SYMBOLS };
+
+static double ideal_information(const sent_plframe *sent, double esn0_db)
+{
+    static float re[ROOM], im[ROOM], precision[ROOM];
+    static int8_t planes[2 * ROOM], llr[DVBS2_NORMAL_BITS];
+    const dvbs2_mode *mode = &sent->frame.mode;
+    const noisy_symbols symbols = {
+        {re, im}, precision, round_up(mode->n_data_symbols, DEMAPPER_TILE_SYMBOLS)};
+    const float esn0 = (float)pow(10, esn0_db / 10);
+    for (size_t i = 0; i < mode->n_data_symbols; i++) {
+        const float complex symbol = sent->frame.symbols[dvbs2_data_symbol_place(mode, i)];
+        re[i] = crealf(symbol);
+        im[i] = cimagf(symbol);
+        precision[i] = esn0;
+    }
+    constellation table;
+    dvbs2_constellation(&table, mode);
+    demap_exact(planes, &table, &symbols);
+    for (unsigned bit = 0; bit < mode->bits_per_symbol; bit++)
+        for (size_t i = 0; i < mode->n_data_symbols; i++)
+            llr[dvbs2_interleaved_bit(mode, i, bit)] = planes[bit * symbols.count + i];
+    return llr_information(llr, sent->bits, mode->n_code_bits);
+}
+
+void send_plframe(sent_plframe *sent, const dvbs2_mode *mode, const symbol_channel *channel)
+{
+    static dvbs2_pl_scrambler scrambler;
+    static bool has_scrambler;
+    if (!has_scrambler)
+        has_scrambler = dvbs2_pl_scrambler_init(&scrambler, 0) == QCRX_OK;
+
+    dvbs2_frame *frame = &sent->frame;
+    frame->base = (waveform_frame){0};
+    frame->mode = *mode;
+    frame->has_next_header = true;
+    frame->next_pls = mode->pls;
+    frame->carrier = (carrier_estimate){channel->frequency, channel->drift, 0};
+    frame->symbol_rate_hz = 1;
+
+    static float complex data[ROOM];
+    random_fill_bytes(sent->bits, mode->n_code_bits / 8, (random_sequence){.seed = channel->seed});
+    dvbs2_map(data, mode, sent->bits);
+    for (size_t i = 0; i < mode->n_symbols; i++)
+        frame->symbols[i] = DVBS2_PILOT;
+    for (size_t i = 0; i < mode->n_data_symbols; i++)
+        frame->symbols[dvbs2_data_symbol_place(mode, i)] = data[i];
+    dvbs2_header_symbols(frame->symbols, mode->pls);
+    dvbs2_header_symbols(frame->symbols + mode->n_symbols, mode->pls);
+
+    add_symbol_noise(frame->symbols, mode->n_symbols + DVBS2_HEADER_SYMBOLS, channel);
+    sent->ideal_information = ideal_information(sent, channel->esn0_db);
+    dvbs2_pl_scramble(&scrambler, frame->symbols + DVBS2_HEADER_SYMBOLS,
+                      mode->n_symbols - DVBS2_HEADER_SYMBOLS);
+    add_symbol_carrier(frame->symbols, mode->n_symbols + DVBS2_HEADER_SYMBOLS, channel);
+}
