@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "qcrx/code.h"
+#include "util_kernels/circulant.h"
 
 enum {
     LDPC_NAME_BYTES = 256,
@@ -17,9 +18,7 @@ enum {
 };
 
 /* Check i of block row `row` reads bit (i + shift) mod z of block column `column`. */
-typedef struct {
-    uint32_t row, column, shift;
-} ldpc_circulant;
+typedef circulant ldpc_circulant;
 
 /* In sent_of_column, for the columns that are not sent. */
 enum { LDPC_PUNCTURED = -1, LDPC_KNOWN_ZERO = -2 };

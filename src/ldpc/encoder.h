@@ -41,3 +41,6 @@ typedef struct ldpc_encoder {
 /* qcrx_encode, but writes all n bits of each codeword, sent or not. */
 qcrx_status ldpc_encode_codewords(const qcrx_code *code, const uint8_t *messages, size_t n_frames,
                                   uint8_t *codewords);
+
+/* Runs steps `first` to `end` - 1. The workspace has a byte for each bit, which holds it for eight frames. */
+void ldpc_run_steps(const ldpc_encoder *plan, uint32_t first, uint32_t end, uint8_t *workspace);

@@ -1,0 +1,10 @@
+/* H written out one edge at a time. */
+#pragma once
+
+#include "ldpc/code.h"
+
+uint32_t ldpc_count_edges(const qcrx_code *code);
+
+/* Every edge as a circulant of size 1, sorted by row and then column, with rows and columns in the order of
+ * the standard or of the user's file. The caller frees the list. */
+qcrx_status ldpc_list_edges(ldpc_circulant **edges, const qcrx_code *code);

@@ -1,0 +1,43 @@
+/* Reads the numbers and words of a matrix file, and says where it went wrong.
+ *
+ * Commas, semicolons and brackets count as blanks, so that a matrix pasted from a script loads.
+ * A comment runs from #, % or two slashes to the end of its line. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+enum { READER_WORD_BYTES = 64 };
+
+typedef struct {
+    const char *name; /* For messages. */
+    const char *at, *end;
+    unsigned line;
+} text_reader;
+
+text_reader reader_start(const char *name, const char *text, size_t n_bytes);
+
+/* Moves to the next word, on whatever line. False at the end of the text. */
+bool reader_has_more(text_reader *reader);
+
+/* Moves to the next word, and counts the words from there to the end of its line. */
+size_t reader_count_line(text_reader *reader);
+
+/* Takes the next word if it is `word`, in either case. */
+bool reader_accept(text_reader *reader, const char *word);
+
+/* `what` names the thing expected, as in "a shift". */
+qcrx_status reader_word(text_reader *reader, const char *what, char word[READER_WORD_BYTES]);
+qcrx_status reader_number(text_reader *reader, const char *what, uint32_t least, uint32_t most,
+                          uint32_t *number);
+qcrx_status reader_keyword(text_reader *reader, const char *keyword);
+qcrx_status reader_keyed_number(text_reader *reader, const char *key, uint32_t least, uint32_t most,
+                                uint32_t *number);
+qcrx_status reader_finish(text_reader *reader); /* Fails if anything is left. */
+
+void reader_set_error(const text_reader *reader, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+#define READER_FAIL(reader, ...) (reader_set_error(reader, __VA_ARGS__), QCRX_ERR_INPUT)
