@@ -9,7 +9,7 @@
 #include "rx/dsp/demod/levels.h"
 
 /* Es/N0 over what the frame needs. Decoding twice costs far more than estimating well once. */
-#define HOPELESS_MARGIN 0.6f /* -2.2 dB */
+#define HOPELESS_MARGIN 0.7f /* -1.5 dB */
 #define AMPLE_MARGIN 1.25f   /* 1 dB */
 
 #define QUICK_WALK_DEG 0.2f
@@ -18,11 +18,11 @@
 #define MOST_TURNS_IN_CELL 0.15f /* Of any harmonic. Past it, the cells are loaded again. */
 
 enum {
-    QUICK_STEP_CELLS = 8,
-    MAX_RANKS = 3,      /* Hypotheses that are tried on one frame. */
-    PILOTED_GAP = 2048, /* Known symbols this close tell the frequency by themselves, */
-    PILOTED_RUNS = 8,   /* given this many runs. */
-    DENSE_BITS = 6,     /* From here on, harmonics miss much that decisions show. */
+
+    MAX_RANKS = DEMODULATOR_ATTEMPTS - 2, /* Hypotheses that are tried on one frame. */
+    PILOTED_GAP = 2048,                   /* Known symbols this close tell the frequency by themselves, */
+    PILOTED_RUNS = 8,                     /* given this many runs. */
+    DENSE_BITS = 6,                       /* From here on, harmonics miss much that decisions show. */
     QUICK_LEVEL_SYMBOLS = 1024,
     THOROUGH_LEVEL_SYMBOLS = 8192,
 };
@@ -126,9 +126,9 @@ static void guess_thoroughly(demodulator *self, hypothesis_list *guesses)
     weigh_hypotheses(guesses, &self->tracker, &self->evidence, &self->search, &prior);
 }
 
-static void track_and_correct(demodulator *self, const hypothesis *guess, size_t step_cells)
+static void track_and_correct(demodulator *self, const hypothesis *guess, tracking_grain grain)
 {
-    phase_tracker_observe(&self->tracker, &self->evidence, guess->offset, step_cells);
+    phase_tracker_observe(&self->tracker, &self->evidence, guess->offset, grain);
     phase_tracker_filter(&self->tracker, guess->walk_deg);
     phase_tracker_smooth(&self->tracker);
     cells_correct(&self->cells, self->frame, phase_tracker_phases(&self->tracker));
@@ -147,7 +147,7 @@ static void refine_by_decisions(demodulator *self, float walk_deg, bool thorough
         if (phase_too) {
             evidence_from_known(&self->evidence);
             evidence_add_decisions(&self->evidence, table);
-            track_and_correct(self, &(hypothesis){.walk_deg = walk_deg}, QUICK_STEP_CELLS);
+            track_and_correct(self, &(hypothesis){.walk_deg = walk_deg}, TRACK_NORMALLY);
         }
         if (self->method != LEVEL_FROM_ENVELOPE)
             levels_refine(&self->levels, &self->cells, table,
@@ -163,7 +163,10 @@ static void correct(demodulator *self, hypothesis guess, bool thorough)
         guess.offset.frequency = 0;
         load(self);
     }
-    track_and_correct(self, &guess, thorough ? TRACKER_MIN_STEP_CELLS : QUICK_STEP_CELLS);
+    const tracking_grain quick = order <= TRACKER_COARSE_ORDER && self->method == LEVEL_FROM_ENVELOPE
+                                     ? TRACK_COARSELY
+                                     : TRACK_NORMALLY;
+    track_and_correct(self, &guess, thorough ? TRACK_FINELY : quick);
     refine_by_decisions(self, guess.walk_deg, thorough);
 }
 

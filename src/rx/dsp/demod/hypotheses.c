@@ -2,15 +2,19 @@
 
 #include "base/arith.h"
 
-#define RIVAL_NATS 9.0  /* A hypothesis this far below the best is not worth a decoding. */
+#define RIVAL_NATS 12.0 /* A hypothesis this far below the best is not worth a decoding. */
 #define DRIFT_NATS 4.0  /* What a drift of its own must gain. */
 #define SAME_TURNS 0.1f /* Over a frame. */
 
-enum { STEP_CELLS = 8, MAX_DRIFT_FITS = 3 };
+enum { MAX_DRIFT_FITS = 3 };
 
-/* Degrees a symbol, from a clean carrier to the worst that any mode survives. */
-static const float walks_deg[] = {0.02f, 0.08f, 0.2f, 0.4f, 0.8f};
-enum { MIDDLING_WALK = 2 };
+/* From a clean carrier to the worst that any mode survives. Where the data says little, a loose walk fits
+ * chance patterns about as well as the truth does, so it has to earn its place. */
+static const struct {
+    float deg; /* Each symbol. */
+    double log_prior;
+} walks[] = {{0.02f, 0}, {0.08f, -0.5}, {0.2f, -1}, {0.4f, -3}, {0.8f, -6}};
+enum { STIFFEST_WALK = 0, MIDDLING_WALK = 2 };
 
 /* The frequency was fitted, not given. The stiffer the walk, the narrower the range that would have done. */
 static double log_frequency_width(float walk_deg, size_t n_symbols)
@@ -21,18 +25,19 @@ static double log_frequency_width(float walk_deg, size_t n_symbols)
 
 static hypothesis try_walk(phase_tracker *tracker, size_t walk)
 {
-    const double log_likelihood = phase_tracker_filter(tracker, walks_deg[walk]);
-    return (hypothesis){tracker->offset, walks_deg[walk],
-                        log_likelihood + log_frequency_width(walks_deg[walk], tracker->cells->n_symbols)};
+    const double log_likelihood = phase_tracker_filter(tracker, walks[walk].deg);
+    return (hypothesis){tracker->offset, walks[walk].deg,
+                        log_likelihood + walks[walk].log_prior +
+                            log_frequency_width(walks[walk].deg, tracker->cells->n_symbols)};
 }
 
 /* Climbs from the middling walk to the likeliest. */
 static hypothesis try_offset(phase_tracker *tracker, const phase_evidence *evidence, carrier_offset offset)
 {
-    phase_tracker_observe(tracker, evidence, offset, STEP_CELLS);
+    phase_tracker_observe(tracker, evidence, offset, TRACK_NORMALLY);
     hypothesis best = try_walk(tracker, MIDDLING_WALK);
-    for (int direction = -1; direction <= 1 && best.walk_deg == walks_deg[MIDDLING_WALK]; direction += 2)
-        for (int walk = MIDDLING_WALK + direction; walk >= 0 && walk < (int)COUNT_OF(walks_deg);
+    for (int direction = -1; direction <= 1 && best.walk_deg == walks[MIDDLING_WALK].deg; direction += 2)
+        for (int walk = MIDDLING_WALK + direction; walk >= 0 && walk < (int)COUNT_OF(walks);
              walk += direction) {
             const hypothesis next = try_walk(tracker, walk);
             if (next.log_likelihood <= best.log_likelihood)
@@ -49,13 +54,14 @@ static carrier_offset refit(phase_tracker *tracker, float walk_deg, bool bend)
     return phase_tracker_refit(tracker, bend);
 }
 
-static hypothesis fit_candidate(phase_tracker *tracker, const phase_evidence *evidence, float frequency)
+static hypothesis fit_candidate(phase_tracker *tracker, const phase_evidence *evidence,
+                                carrier_offset candidate)
 {
-    phase_tracker_observe(tracker, evidence, (carrier_offset){frequency, 0}, STEP_CELLS);
-    hypothesis best = try_offset(tracker, evidence, refit(tracker, walks_deg[MIDDLING_WALK], false));
+    phase_tracker_observe(tracker, evidence, candidate, TRACK_NORMALLY);
+    hypothesis best = try_offset(tracker, evidence, refit(tracker, walks[MIDDLING_WALK].deg, false));
 
     /* Drift that was not allowed for looks like phase noise. */
-    for (int fit = 0; fit < MAX_DRIFT_FITS && best.walk_deg > walks_deg[0]; fit++) {
+    for (int fit = 0; fit < MAX_DRIFT_FITS && best.walk_deg > walks[STIFFEST_WALK].deg; fit++) {
         hypothesis bent = try_offset(tracker, evidence, refit(tracker, best.walk_deg, true));
         bent.log_likelihood -= DRIFT_NATS;
         if (bent.log_likelihood <= best.log_likelihood)
@@ -65,12 +71,22 @@ static hypothesis fit_candidate(phase_tracker *tracker, const phase_evidence *ev
     return best;
 }
 
-static void insert(hypothesis_list *list, hypothesis found, size_t n_symbols)
+static bool is_loose(const hypothesis *guess)
 {
+    return guess->walk_deg >= walks[MIDDLING_WALK].deg;
+}
+
+static bool alike(const hypothesis *a, const hypothesis *b, size_t n_symbols)
+{
+    return is_loose(a) == is_loose(b) &&
+           fabsf(a->offset.frequency - b->offset.frequency) * (float)n_symbols < SAME_TURNS;
+}
+
+static void insert(hypothesis_list *list, hypothesis found, size_t n_symbols, const frequency_prior *prior)
+{
+    found.log_likelihood += frequency_log_prior(prior, found.offset.frequency);
     size_t place = 0;
-    while (place < list->count &&
-           fabsf(list->ranked[place].offset.frequency - found.offset.frequency) * (float)n_symbols >
-               SAME_TURNS)
+    while (place < list->count && !alike(&list->ranked[place], &found, n_symbols))
         place++;
     if (place == list->count)
         list->count++;
@@ -86,9 +102,13 @@ void weigh_hypotheses(hypothesis_list *list, phase_tracker *tracker, const phase
 {
     list->count = 0;
     for (size_t i = 0; i < search->n_candidates; i++) {
-        hypothesis found = fit_candidate(tracker, evidence, search->candidates[i].frequency);
-        found.log_likelihood += frequency_log_prior(prior, found.offset.frequency);
-        insert(list, found, tracker->cells->n_symbols);
+        const carrier_offset candidate = {search->candidates[i].frequency, 0};
+        const hypothesis fitted = fit_candidate(tracker, evidence, candidate);
+        insert(list, fitted, tracker->cells->n_symbols, prior);
+        if (is_loose(&fitted)) {
+            phase_tracker_observe(tracker, evidence, candidate, TRACK_NORMALLY);
+            insert(list, try_walk(tracker, STIFFEST_WALK), tracker->cells->n_symbols, prior);
+        }
     }
     while (list->ranked[list->count - 1].log_likelihood < list->ranked[0].log_likelihood - RIVAL_NATS)
         list->count--;

@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     hypothesis
-        ranked[MAX_FREQUENCY_CANDIDATES]; /* The best first; none that is far worse, and no two alike. */
+        ranked[2 * MAX_FREQUENCY_CANDIDATES]; /* The best first; none that is far worse, and no two alike. */
     size_t count;
 } hypothesis_list;
 

@@ -10,6 +10,7 @@
 enum {
     PHASES = TRACKER_PHASES,
     MIN_STEPS = 32,
+    FINE_STEP_CELLS = 4,
     MAX_REACH = 16, /* Phases that the walk may cross in a step. */
     LANES = 64,
 };
@@ -17,7 +18,7 @@ enum {
 void phase_tracker_init(phase_tracker *tracker, const cell_frame *cells, arena *memory, size_t max_symbols)
 {
     const size_t max_cells = cells_for_symbols(max_symbols);
-    const size_t max_steps = MAX(max_cells / TRACKER_MIN_STEP_CELLS, (size_t)2 * MIN_STEPS);
+    const size_t max_steps = MAX(max_cells / FINE_STEP_CELLS, (size_t)2 * MIN_STEPS);
     tracker->cells = cells;
     tracker->likelihood = arena_take(memory, max_steps, sizeof(phase_row));
     tracker->forward = arena_take(memory, max_steps, sizeof(phase_row));
@@ -37,35 +38,44 @@ void phase_tracker_init(phase_tracker *tracker, const cell_frame *cells, arena *
         }
 }
 
+/* With half the phases, a harmonic's row is the start of that of twice its order. */
+LANE_INLINE unsigned row_of_order(const phase_tracker *tracker, unsigned order)
+{
+    return tracker->n_phases == PHASES ? order : 2 * order;
+}
+
 /* Fills one step's likelihoods, and returns the log2 of what it divided them by. */
 VECTORISED static float weigh_phases(const phase_tracker *tracker, const phase_evidence *evidence,
                                      size_t step)
 {
+    const int n_phases = tracker->n_phases;
     _Alignas(64) phase_row logs;
     for (int phase = 0; phase < PHASES; phase++)
         logs[phase] = 0;
     for (size_t term = 0; term < evidence->n_terms; term++) {
         const lane_complex sum = lane_scaled(split_get(tracker->sums[term], step), LOG2_E);
-        const float *cosine = tracker->cosine[evidence->order[term]],
-                    *sine = tracker->sine[evidence->order[term]];
+        const unsigned row = row_of_order(tracker, evidence->order[term]);
+        const float *cosine = tracker->cosine[row], *sine = tracker->sine[row];
         if (sum.re != 0 || sum.im != 0)
-            for (int phase = 0; phase < PHASES; phase++)
+            for (int phase = 0; phase < n_phases; phase++)
                 logs[phase] += sum.re * cosine[phase] + sum.im * sine[phase];
     }
-    const float most = lanes_greatest(logs, PHASES);
+    const float most = lanes_greatest(logs, n_phases);
     float *likelihood = tracker->likelihood[step];
-    for (int phase = 0; phase < PHASES; phase++)
+    for (int phase = 0; phase < n_phases; phase++)
         likelihood[phase] = lane_exp2(lane_max(logs[phase] - most, LEAST_LOG2_LIKELIHOOD));
     return most;
 }
 
 void phase_tracker_observe(phase_tracker *tracker, const phase_evidence *evidence, carrier_offset offset,
-                           size_t step_cells)
+                           tracking_grain grain)
 {
+    size_t step_cells = (size_t)FINE_STEP_CELLS << grain;
     while (step_cells > 1 && tracker->cells->n_cells / step_cells < MIN_STEPS)
         step_cells /= 2;
     tracker->offset = offset;
     tracker->step_cells = step_cells;
+    tracker->n_phases = grain == TRACK_COARSELY ? PHASES / 2 : PHASES;
     tracker->n_steps = divide_up(tracker->cells->n_symbols, step_cells * CELL_SYMBOLS);
     for (size_t term = 0; term < evidence->n_terms; term++)
         evidence_sum_steps(tracker->sums[term], evidence, term, offset, step_cells);
@@ -77,16 +87,18 @@ void phase_tracker_observe(phase_tracker *tracker, const phase_evidence *evidenc
 /* One side of the walk's spread over a step. */
 typedef struct {
     float taps[MAX_REACH + 2];
-    int reach;
+    int reach, n_phases;
 } walk_kernel;
 
 /* A sampled Gaussian loses its variance when narrower than a sample. Many small hops keep it. */
 static walk_kernel make_kernel(const phase_tracker *tracker)
 {
-    const float deviation = tracker->walk_deg * PHASES / 360;
+    const float deviation = tracker->walk_deg * (float)tracker->n_phases / 360;
     const float variance = deviation * deviation * (float)(tracker->step_cells * CELL_SYMBOLS);
     const int n_hops = (int)ceilf(3 * variance);
-    walk_kernel kernel = {.taps = {1}, .reach = (int)lane_min(ceilf(3 * sqrtf(variance)), MAX_REACH)};
+    walk_kernel kernel = {.taps = {1},
+                          .reach = (int)lane_min(ceilf(3 * sqrtf(variance)), MAX_REACH),
+                          .n_phases = tracker->n_phases};
     for (int hop = 0; hop < n_hops; hop++) {
         const float chance = variance / (float)(2 * n_hops);
         float left = kernel.taps[1];
@@ -109,17 +121,18 @@ typedef struct {
 VECTORISED static float advance(float *restrict belief, float *restrict weighed,
                                 const float *restrict likelihood, const walk_kernel *kernel)
 {
+    const int n_phases = kernel->n_phases;
     wrapped_row wrapped;
     float *middle = wrapped.values + MAX_REACH;
-    for (int phase = 0; phase < PHASES; phase++)
+    for (int phase = 0; phase < n_phases; phase++)
         middle[phase] = weighed[phase] = belief[phase] * likelihood[phase];
     for (int i = 0; i < MAX_REACH; i++) {
-        wrapped.values[i] = middle[PHASES - MAX_REACH + i];
-        middle[PHASES + i] = middle[i];
+        wrapped.values[i] = middle[n_phases - MAX_REACH + i];
+        middle[n_phases + i] = middle[i];
     }
-    const float total = lanes_total(middle, PHASES), share = 1 / total;
+    const float total = lanes_total(middle, n_phases), share = 1 / total;
 
-    for (const float *from = middle; from < middle + PHASES; from += LANES, belief += LANES) {
+    for (const float *from = middle; from < middle + n_phases; from += LANES, belief += LANES) {
         float spread[LANES];
         for (int i = 0; i < LANES; i++)
             spread[i] = kernel->taps[0] * from[i];
@@ -132,10 +145,10 @@ VECTORISED static float advance(float *restrict belief, float *restrict weighed,
     return total;
 }
 
-static void know_nothing(phase_row belief)
+static void know_nothing(phase_row belief, int n_phases)
 {
-    for (int phase = 0; phase < PHASES; phase++)
-        belief[phase] = 1.0f / PHASES;
+    for (int phase = 0; phase < n_phases; phase++)
+        belief[phase] = 1 / (float)n_phases;
 }
 
 double phase_tracker_filter(phase_tracker *tracker, float walk_deg)
@@ -143,7 +156,7 @@ double phase_tracker_filter(phase_tracker *tracker, float walk_deg)
     tracker->walk_deg = walk_deg;
     const walk_kernel kernel = make_kernel(tracker);
     _Alignas(64) phase_row belief;
-    know_nothing(belief);
+    know_nothing(belief, tracker->n_phases);
     double log2_likelihood = 0;
     for (size_t step = 0; step < tracker->n_steps; step++)
         log2_likelihood +=
@@ -155,21 +168,23 @@ double phase_tracker_filter(phase_tracker *tracker, float walk_deg)
 VECTORISED static lane_complex mean_phasor(const phase_tracker *tracker, const float *forward,
                                            const float *backward)
 {
+    const int n_phases = tracker->n_phases;
+    const unsigned row = row_of_order(tracker, 1);
     _Alignas(64) phase_row weight, re, im;
-    for (int phase = 0; phase < PHASES; phase++) {
+    for (int phase = 0; phase < n_phases; phase++) {
         weight[phase] = forward[phase] * backward[phase] * (1 / JUMP_PROBABILITY);
-        re[phase] = weight[phase] * tracker->cosine[1][phase];
-        im[phase] = weight[phase] * tracker->sine[1][phase];
+        re[phase] = weight[phase] * tracker->cosine[row][phase];
+        im[phase] = weight[phase] * tracker->sine[row][phase];
     }
-    return lane_scaled((lane_complex){lanes_total(re, PHASES), lanes_total(im, PHASES)},
-                       1 / lanes_total(weight, PHASES));
+    return lane_scaled((lane_complex){lanes_total(re, n_phases), lanes_total(im, n_phases)},
+                       1 / lanes_total(weight, n_phases));
 }
 
 void phase_tracker_smooth(phase_tracker *tracker)
 {
     const walk_kernel kernel = make_kernel(tracker);
     _Alignas(64) phase_row belief, weighed;
-    know_nothing(belief);
+    know_nothing(belief, tracker->n_phases);
     float later = 0;
     for (size_t step = tracker->n_steps; step-- > 0;) {
         const lane_complex mean = mean_phasor(tracker, tracker->forward[step], belief);

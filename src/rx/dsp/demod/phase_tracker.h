@@ -4,14 +4,22 @@
 
 #include "rx/dsp/demod/evidence.h"
 
-enum { TRACKER_PHASES = 256, TRACKER_MIN_STEP_CELLS = 4 };
+enum { TRACKER_PHASES = 256, TRACKER_COARSE_ORDER = 8 };
 
 typedef float phase_row[TRACKER_PHASES];
+
+typedef enum {
+    TRACK_FINELY,   /* Steps of 64 symbols. */
+    TRACK_NORMALLY, /* 128 symbols. */
+    TRACK_COARSELY, /* 256 symbols and half the phases, which does for harmonics up to TRACKER_COARSE_ORDER.
+                     */
+} tracking_grain;
 
 typedef struct {
     const cell_frame *cells;
     carrier_offset offset; /* The walk is about this. */
     size_t step_cells, n_steps;
+    int n_phases;
     float walk_deg;
     double log_scale;      /* What the likelihoods were divided by. */
     phase_row *likelihood; /* By step. */
@@ -26,7 +34,7 @@ void phase_tracker_init(phase_tracker *tracker, const cell_frame *cells, arena *
 
 /* These three run in order. A short frame gets shorter steps than were asked for. */
 void phase_tracker_observe(phase_tracker *tracker, const phase_evidence *evidence, carrier_offset offset,
-                           size_t step_cells);
+                           tracking_grain grain);
 /* `walk_deg` is the phase's rms change each symbol. Returns the log-likelihood of that and of the offset. */
 double phase_tracker_filter(phase_tracker *tracker, float walk_deg);
 void phase_tracker_smooth(phase_tracker *tracker);
