@@ -172,9 +172,9 @@ static qcrx_status open_streams(tx_run *run, logger log)
         .rolloff = signal->rolloff,
         .gold_code = signal->dvbs2.gold_code,
     };
-    TRY(sample_sink_open(&run->samples, &(sink_options){settings->output, run->stop, log, false}, &info));
+    TRY(sample_sink_open(&run->samples, &(sink_options){settings->output, run->stop, .log = log}, &info));
     if (settings->sent)
-        TRY(packet_sink_open(&run->sent, &(sink_options){settings->sent, run->stop, log, false}, false));
+        TRY(packet_sink_open(&run->sent, &(sink_options){settings->sent, run->stop, .log = log}, false));
     return QCRX_OK;
 }
 

@@ -34,12 +34,14 @@ enum { MAX_SAMPLE_BYTES = 16 };
  * sample_format, so that this can be an option's parser. */
 qcrx_status sample_format_parse(void *format, const char *name);
 
-sample_format sample_format_from_extension(const char *path); /* As in x.cs16; else unknown. */
-const char *sample_format_name(sample_format format);         /* SigMF's, such as "ci16_le". */
-size_t sample_format_bytes(sample_format format);             /* Of I and Q together. */
+/* `known` if it is; else what the extension names, as in x.cs16; else cf32. */
+sample_format sample_format_choose(sample_format known, const char *path);
 
-/* `raw` need not be aligned, and must not overlap `out`. A value that is NaN, infinite or beyond 1e12
- * becomes zero; returns how many samples held one. */
+const char *sample_format_name(sample_format format); /* SigMF's, such as "ci16_le". */
+size_t sample_format_bytes(sample_format format);     /* Of I and Q together. */
+
+/* `raw` need not be aligned, and must not overlap `out`. A sample with a part that is NaN, infinite or
+ * beyond 1e12 becomes zero; returns how many did. */
 size_t samples_to_cf32(float complex *out, const void *raw, size_t n_samples, sample_format format);
 
 /* Rounds; returns how many values were clipped. */

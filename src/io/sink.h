@@ -20,6 +20,7 @@ typedef struct {
     const atomic_bool *stop; /* May be NULL. */
     logger log;
     bool never_waits; /* Drop what the consumer cannot take at once, as for status lines. */
+    bool is_paced; /* Samples come in real time, so ZeroMQ PUB does not wait, as it never does for packets. */
 } sink_options;
 
 typedef struct sample_sink sample_sink;

@@ -18,7 +18,7 @@ typedef struct {
 } source_options;
 
 typedef struct {
-    size_t n_samples; /* 0 if the time ran out, a signal came, or the input ended. */
+    size_t n_samples; /* 0 if the time ran out or the input ended. */
     bool follows_gap; /* These samples do not continue the last: some were lost, or the sender restarted. */
     uint64_t n_lost;  /* In that gap, as far as can be seen. */
     bool ended;       /* Never together with samples. A network source never ends. */
@@ -36,5 +36,5 @@ uint64_t source_total_samples(const sample_source *source);     /* For progress;
 qcrx_status source_read(sample_source *source, void *raw, size_t max_samples, double timeout_s,
                         source_chunk *chunk);
 
-/* Starts a file again; fails for anything else. */
+/* Starts a file again, with no gap; fails for anything else. */
 qcrx_status source_rewind(sample_source *source);

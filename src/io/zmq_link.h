@@ -1,0 +1,17 @@
+/* A ZeroMQ socket with its own context, for one endpoint. */
+#pragma once
+
+#include "io/endpoint.h"
+
+enum { ZMQ_ADDRESS_BYTES = 2 * ENDPOINT_NAME_BYTES };
+
+typedef struct {
+    void *context, *socket;
+    char address[ZMQ_ADDRESS_BYTES]; /* As ZeroMQ spells it, once attached. */
+} zmq_link;
+
+/* Open a zeroed link, set its options, then attach it. Close it whatever failed. */
+qcrx_status zmq_link_open(zmq_link *link, int socket_type);
+void zmq_link_set(const zmq_link *link, int option, int value);
+qcrx_status zmq_link_attach(zmq_link *link, const endpoint *place); /* Binds or connects. */
+void zmq_link_close(zmq_link *link);
