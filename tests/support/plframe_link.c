@@ -1,33 +1,22 @@
 #include "support/plframe_link.h"
 
-#include "base/arith.h"
 #include "base/random.h"
-#include "rx/dsp/demapper.h"
+#include "rx/dvbs2/demap.h"
 #include "rx/dvbs2/mapping.h"
 #include "rx/dvbs2/plheader.h"
 
-enum { ROOM = DVBS2_MAX_FRAME_SYMBOLS + DEMAPPER_TILE_SYMBOLS };
+static float complex data[DVBS2_MAX_FRAME_SYMBOLS];
 
 static double ideal_information(const sent_plframe *sent, double esn0_db)
 {
-    static float re[ROOM], im[ROOM], precision[ROOM];
-    static int8_t planes[2 * ROOM], llr[DVBS2_NORMAL_BITS];
+    static int8_t llr[DVBS2_NORMAL_BITS];
     const dvbs2_mode *mode = &sent->frame.mode;
-    const noisy_symbols symbols = {
-        {re, im}, precision, round_up(mode->n_data_symbols, DEMAPPER_TILE_SYMBOLS)};
-    const float esn0 = (float)pow(10, esn0_db / 10);
-    for (size_t i = 0; i < mode->n_data_symbols; i++) {
-        const float complex symbol = sent->frame.symbols[dvbs2_data_symbol_place(mode, i)];
-        re[i] = crealf(symbol);
-        im[i] = cimagf(symbol);
-        precision[i] = esn0;
-    }
+    for (size_t i = 0; i < mode->n_data_symbols; i++)
+        data[i] = sent->frame.symbols[dvbs2_data_symbol_place(mode, i)];
     constellation table;
     dvbs2_constellation(&table, mode);
-    demap_exact(planes, &table, &symbols);
-    for (unsigned bit = 0; bit < mode->bits_per_symbol; bit++)
-        for (size_t i = 0; i < mode->n_data_symbols; i++)
-            llr[dvbs2_interleaved_bit(mode, i, bit)] = planes[bit * symbols.count + i];
+    const llr_order order = dvbs2_llr_order(mode);
+    ideal_llrs(llr, &order, &table, data, mode->n_data_symbols, esn0_db);
     return llr_information(llr, sent->bits, mode->n_code_bits);
 }
 
@@ -46,7 +35,6 @@ void send_plframe(sent_plframe *sent, const dvbs2_mode *mode, const symbol_chann
     frame->carrier = (carrier_estimate){channel->frequency, channel->drift, 0};
     frame->symbol_rate_hz = 1;
 
-    static float complex data[ROOM];
     random_fill_bytes(sent->bits, mode->n_code_bits / 8, (random_sequence){.seed = channel->seed});
     dvbs2_map(data, mode, sent->bits);
     for (size_t i = 0; i < mode->n_symbols; i++)

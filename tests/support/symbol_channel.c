@@ -5,6 +5,7 @@
 #include "base/arith.h"
 #include "base/random.h"
 #include "qcrx/decoder.h"
+#include "rx/dsp/demapper.h"
 
 enum { BLOCK = 1024, NOISE_STREAM = 1, WALK_STREAM = 2 };
 
@@ -33,6 +34,26 @@ void add_symbol_carrier(float complex *symbols, size_t count, const symbol_chann
             const float angle = (float)(2 * M_PI * (turns - rint(turns)));
             symbols[first + i] *= cosf(angle) + I * sinf(angle);
         }
+    }
+}
+
+void ideal_llrs(int8_t *llr, const llr_order *order, const constellation *table, const float complex *symbols,
+                size_t count, double esn0_db)
+{
+    const float esn0 = (float)pow(10, esn0_db / 10);
+    for (size_t first = 0; first < count; first += BLOCK) {
+        float re[BLOCK] = {0}, im[BLOCK] = {0}, precision[BLOCK] = {0};
+        int8_t planes[CONSTELLATION_MAX_BITS][BLOCK];
+        const size_t n_symbols = MIN(BLOCK, count - first);
+        for (size_t i = 0; i < n_symbols; i++) {
+            re[i] = crealf(symbols[first + i]);
+            im[i] = cimagf(symbols[first + i]);
+            precision[i] = esn0;
+        }
+        demap_exact((int8_t *)planes, table, &(noisy_symbols){{re, im}, precision, BLOCK});
+        for (unsigned bit = 0; bit < table->n_bits; bit++)
+            for (size_t i = 0; i < n_symbols; i++)
+                llr[order->first_of_bit[bit] + (first + i) * order->symbol_stride] = planes[bit][i];
     }
 }
 

@@ -22,9 +22,12 @@ enum {
     MAX_RANKS = DEMODULATOR_ATTEMPTS - 2, /* Hypotheses that are tried on one frame. */
     PILOTED_GAP = 2048,                   /* Known symbols this close tell the frequency by themselves, */
     PILOTED_RUNS = 8,                     /* given this many runs. */
-    DENSE_BITS = 6,                       /* From here on, harmonics miss much that decisions show. */
+
+    QUICK_ROUNDS = 2,
     QUICK_LEVEL_SYMBOLS = 1024,
+    THOROUGH_ROUNDS = 4,
     THOROUGH_LEVEL_SYMBOLS = 8192,
+    LAST_RESORT_ROUNDS = 10,
 };
 
 struct demodulator {
@@ -113,9 +116,9 @@ static bool guess_quickly(demodulator *self, hypothesis *guess)
     const bool piloted = gap <= PILOTED_GAP && self->frame->n_known_runs >= PILOTED_RUNS;
     const frequency_prior prior = given_prior(self->frame);
     frequency_search_run(&self->search, &self->evidence, piloted ? 1 : self->evidence.n_terms, gap, &prior);
-    const frequency_candidate *best = self->search.candidates;
+    const frequency_candidate *best = self->search.found.ranked;
     *guess = (hypothesis){.offset = {best->frequency, 0}, .walk_deg = QUICK_WALK_DEG};
-    return self->search.n_candidates == 1 || best[0].score - best[1].score > CLEAR_LEAD_NATS;
+    return self->search.found.count == 1 || best[0].score - best[1].score > CLEAR_LEAD_NATS;
 }
 
 static void guess_thoroughly(demodulator *self, hypothesis_list *guesses)
@@ -123,34 +126,51 @@ static void guess_thoroughly(demodulator *self, hypothesis_list *guesses)
     const frequency_prior prior = doubting_prior(self);
     frequency_search_run(&self->search, &self->evidence, self->evidence.n_terms, longest_gap(self->frame),
                          &prior);
-    weigh_hypotheses(guesses, &self->tracker, &self->evidence, &self->search, &prior);
+    weigh_hypotheses(guesses, &self->tracker, &self->evidence, &self->search.found, &prior);
 }
 
-static void track_and_correct(demodulator *self, const hypothesis *guess, tracking_grain grain)
+static void smooth(demodulator *self, const hypothesis *guess, tracking_grain grain)
 {
     phase_tracker_observe(&self->tracker, &self->evidence, guess->offset, grain);
     phase_tracker_filter(&self->tracker, guess->walk_deg);
     phase_tracker_smooth(&self->tracker);
+}
+
+static void track_and_correct(demodulator *self, const hypothesis *guess, tracking_grain grain)
+{
+    smooth(self, guess, grain);
     cells_correct(&self->cells, self->frame, phase_tracker_phases(&self->tracker));
-    self->carrier.frequency += phase_tracker_refit(&self->tracker, false).frequency;
+    self->carrier.frequency += phase_tracker_refit(&self->tracker, self->frame->n_symbols, false).frequency;
+}
+
+/* Corrects the phase that soft decisions on the first `n_symbols` show, and carries its slope beyond them. */
+static void follow_decisions(demodulator *self, size_t n_symbols, float walk_deg)
+{
+    evidence_from_known(&self->evidence);
+    evidence_add_decisions(&self->evidence, self->frame->constellation, n_symbols);
+    smooth(self, &(hypothesis){.walk_deg = walk_deg}, TRACK_NORMALLY);
+    const hypothesis sloped = {phase_tracker_refit(&self->tracker, n_symbols, false), walk_deg, 0};
+    track_and_correct(self, &sloped, TRACK_NORMALLY);
 }
 
 /* Soft decisions sharpen the levels where the envelope could not give them, and the phase where the
- * harmonics could not. */
+ * harmonics could not. With no harmonics, only those near the first known run can be trusted at first. */
 static void refine_by_decisions(demodulator *self, float walk_deg, bool thorough)
 {
-    const constellation *table = self->frame->constellation;
+    const symbol_frame *frame = self->frame;
     const bool by_known = self->method == LEVEL_FROM_KNOWN_SYMBOLS;
-    const bool phase_too = table->n_bits >= DENSE_BITS || by_known;
-    const unsigned n_rounds = by_known ? 8 : thorough || phase_too ? 4 : 2;
-    for (unsigned round = 0; round < n_rounds; round++) {
-        if (phase_too) {
-            evidence_from_known(&self->evidence);
-            evidence_add_decisions(&self->evidence, table);
-            track_and_correct(self, &(hypothesis){.walk_deg = walk_deg}, TRACK_NORMALLY);
-        }
+    for (size_t n_trusted = CHUNK_SYMBOLS; by_known && n_trusted < frame->n_symbols; n_trusted *= 2)
+        follow_decisions(self, n_trusted, walk_deg);
+
+    const bool phase_too = by_known || self->evidence.harmonics.n_rings > MAX_HARMONICS;
+    int n_rounds = thorough || phase_too ? THOROUGH_ROUNDS : QUICK_ROUNDS;
+    if (by_known)
+        n_rounds = LAST_RESORT_ROUNDS;
+    for (int round = 0; round < n_rounds; round++) {
+        if (phase_too)
+            follow_decisions(self, frame->n_symbols, walk_deg);
         if (self->method != LEVEL_FROM_ENVELOPE)
-            levels_refine(&self->levels, &self->cells, table,
+            levels_refine(&self->levels, &self->cells, frame->constellation,
                           thorough ? THOROUGH_LEVEL_SYMBOLS : QUICK_LEVEL_SYMBOLS);
     }
 }
@@ -170,10 +190,12 @@ static void correct(demodulator *self, hypothesis guess, bool thorough)
     refine_by_decisions(self, guess.walk_deg, thorough);
 }
 
-/* Data that is not scrambled may favour some points, which misleads all that assumes it does not. */
+/* Data that is not scrambled may favour some points, which misleads the harmonics and the levels; and
+ * an irregular constellation may show no harmonic worth the name. */
 static bool correct_by_known_symbols(demodulator *self)
 {
-    if (self->frame->n_scrambled > 0 || self->method == LEVEL_FROM_ENVELOPE)
+    const bool harmonics_suffice = self->method == LEVEL_FROM_ENVELOPE && self->evidence.n_terms > 1;
+    if (self->frame->n_scrambled > 0 || harmonics_suffice)
         return false;
     self->method = LEVEL_FROM_KNOWN_SYMBOLS;
     if (!load(self))

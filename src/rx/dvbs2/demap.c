@@ -66,7 +66,7 @@ static size_t list_known_runs(known_run *runs, const dvbs2_demapper *tables, con
     return count;
 }
 
-static llr_order interleaver_order(const dvbs2_mode *mode)
+llr_order dvbs2_llr_order(const dvbs2_mode *mode)
 {
     llr_order order = {.symbol_stride =
                            dvbs2_interleaved_bit(mode, 1, 0) - dvbs2_interleaved_bit(mode, 0, 0)};
@@ -89,7 +89,7 @@ bool dvbs2_demap(const dvbs2_demapper *tables, demodulator *scratch, dvbs2_frame
         .n_scrambled = mode->n_symbols,
         .constellation = &tables->constellations[mode->modcod],
         .carrier = frame->carrier,
-        .order = interleaver_order(mode),
+        .order = dvbs2_llr_order(mode),
         .needed_esn0 = powf(10, mode->ideal_esn0_db / 10),
     };
     demodulator_result result;

@@ -15,6 +15,8 @@ void dvbs2_demapper_destroy(dvbs2_demapper *tables); /* Accepts NULL. */
 /* One thread's scratch, for demodulator_destroy to free. NULL means out of memory. */
 demodulator *dvbs2_demap_scratch_create(void);
 
+llr_order dvbs2_llr_order(const dvbs2_mode *mode); /* Undoes the interleaver. */
+
 /* As waveform.demap. Also fills the frame's Es/N0 and plot, and refines its cfo_hz. */
 bool dvbs2_demap(const dvbs2_demapper *tables, demodulator *scratch, dvbs2_frame *frame, unsigned attempt,
                  int8_t *llr);

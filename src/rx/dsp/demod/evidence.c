@@ -99,10 +99,10 @@ void evidence_add_harmonics(phase_evidence *evidence, const constellation *table
         harmonics_of_chunk(evidence, cell, noise);
 }
 
-VECTORISED void evidence_add_decisions(phase_evidence *evidence, const constellation *table)
+VECTORISED void evidence_add_decisions(phase_evidence *evidence, const constellation *table, size_t n_symbols)
 {
     const cell_frame *cells = evidence->cells;
-    for (size_t first_cell = 0; first_cell < cells->n_cells; first_cell += CHUNK_CELLS) {
+    for (size_t first_cell = 0; first_cell < cells_for_symbols(n_symbols); first_cell += CHUNK_CELLS) {
         const size_t first = first_cell * CELL_SYMBOLS;
         const noisy_symbols symbols = {split_from(cells->data, first), cells->precision + first,
                                        CHUNK_SYMBOLS};

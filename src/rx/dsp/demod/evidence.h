@@ -32,8 +32,9 @@ void evidence_from_known(phase_evidence *evidence);
 /* Adds the terms of the data, whose noise is about `noise`. */
 void evidence_add_harmonics(phase_evidence *evidence, const constellation *table, float noise);
 
-/* Once the phase is nearly right: takes soft decisions on the data for known symbols. */
-void evidence_add_decisions(phase_evidence *evidence, const constellation *table);
+/* Once the phase is nearly right: takes soft decisions on the first `n_symbols`, rounded up to whole
+ * chunks, for known symbols. */
+void evidence_add_decisions(phase_evidence *evidence, const constellation *table, size_t n_symbols);
 
 unsigned evidence_highest_order(const phase_evidence *evidence);
 

@@ -5,8 +5,11 @@
 
 #define WALK_RAD 3e-3f /* The phase noise allowed for, each symbol: 0.17 degrees. */
 #define PRIOR_FLOOR_NATS 9.0f
-#define RIVAL_NATS 14.0f  /* A peak this far below the best is dropped, */
-#define RIVAL_SHARE 0.02f /* or further where scores are so large that they must be overconfident. */
+
+/* A peak is dropped if it is this far below the best, and further by a share of the scores' spread. */
+#define RIVAL_NATS 14.0f
+#define GRID_ERROR_SHARE 0.08f
+#define MODEL_ERROR_SHARE 0.02f
 
 enum {
     BAND = 16, /* Frequencies that are scored together, one a lane. */
@@ -96,8 +99,11 @@ static search_grid plan_grid(const phase_evidence *evidence, size_t n_terms, siz
 }
 
 static void score_grid(frequency_search *search, const phase_evidence *evidence, size_t n_terms,
-                       const search_grid *grid)
+                       const search_grid *grid, const frequency_prior *prior)
 {
+    for (size_t point = 0; point < grid->n_bands * BAND; point++)
+        search->scores[point] = frequency_log_prior(prior, grid->lowest + grid->spacing * (float)point);
+
     const float step_symbols = (float)(grid->step_cells * CELL_SYMBOLS);
     for (size_t band = 0; band < grid->n_bands; band++) {
         const carrier_offset centre = {
@@ -112,23 +118,23 @@ static void score_grid(frequency_search *search, const phase_evidence *evidence,
     }
 }
 
-static void offer(frequency_search *search, frequency_candidate peak)
+static void offer(frequency_list *list, frequency_candidate peak)
 {
-    size_t place = search->n_candidates;
-    if (place == MAX_FREQUENCY_CANDIDATES && peak.score <= search->candidates[--place].score)
+    size_t place = list->count;
+    if (place == MAX_FREQUENCY_CANDIDATES && peak.score <= list->ranked[--place].score)
         return;
-    search->n_candidates = place + 1;
-    for (; place > 0 && search->candidates[place - 1].score < peak.score; place--)
-        search->candidates[place] = search->candidates[place - 1];
-    search->candidates[place] = peak;
+    list->count = place + 1;
+    for (; place > 0 && list->ranked[place - 1].score < peak.score; place--)
+        list->ranked[place] = list->ranked[place - 1];
+    list->ranked[place] = peak;
 }
 
-static void pick_peaks(frequency_search *search, const search_grid *grid)
+/* Returns how far the best score is above the worst. */
+static float pick_peaks(frequency_list *list, const float *scores, const search_grid *grid)
 {
-    const float *scores = search->scores;
     const size_t last = grid->n_bands * BAND - 1;
     float worst = INFINITY;
-    search->n_candidates = 0;
+    list->count = 0;
     for (size_t point = 0; point <= last; point++) {
         worst = lane_min(scores[point], worst);
         const float rise = point > 0 ? scores[point] - scores[point - 1] : INFINITY;
@@ -137,21 +143,38 @@ static void pick_peaks(frequency_search *search, const search_grid *grid)
             continue;
         const bool inside = point > 0 && point < last;
         const float shift = inside ? (rise - fall) / (2 * (rise + fall)) : 0; /* To a parabola's top. */
-        offer(search, (frequency_candidate){grid->lowest + grid->spacing * ((float)point + shift),
-                                            scores[point] + (inside ? shift * (rise - fall) / 4 : 0)});
+        offer(list, (frequency_candidate){grid->lowest + grid->spacing * ((float)point + shift),
+                                          scores[point] + (inside ? shift * (rise - fall) / 4 : 0)});
     }
-    const float best = search->candidates[0].score;
-    while (search->candidates[search->n_candidates - 1].score <
-           best - RIVAL_NATS - RIVAL_SHARE * (best - worst))
-        search->n_candidates--;
+    return list->ranked[0].score - worst;
+}
+
+static void drop_distant_rivals(frequency_list *list, float allowance)
+{
+    while (list->ranked[list->count - 1].score < list->ranked[0].score - RIVAL_NATS - allowance)
+        list->count--;
 }
 
 void frequency_search_run(frequency_search *search, const phase_evidence *evidence, size_t n_terms,
                           size_t longest_gap, const frequency_prior *prior)
 {
     const search_grid grid = plan_grid(evidence, n_terms, longest_gap, prior);
-    for (size_t point = 0; point < grid.n_bands * BAND; point++)
-        search->scores[point] = frequency_log_prior(prior, grid.lowest + grid.spacing * (float)point);
-    score_grid(search, evidence, n_terms, &grid);
-    pick_peaks(search, &grid);
+    score_grid(search, evidence, n_terms, &grid, prior);
+    const float spread = pick_peaks(&search->found, search->scores, &grid);
+    drop_distant_rivals(&search->found, GRID_ERROR_SHARE * spread);
+    if (search->found.count == 1)
+        return;
+
+    /* The teeth of a comb differ by less than the grid errs, so each gets a band of its own. */
+    const frequency_list rough = search->found;
+    search->found.count = 0;
+    for (size_t i = 0; i < rough.count; i++) {
+        const float lowest = rough.ranked[i].frequency - grid.spacing / 2;
+        const search_grid close = {lowest, grid.spacing / (BAND - 1), 1, grid.step_cells};
+        frequency_list peaks;
+        score_grid(search, evidence, n_terms, &close, prior);
+        pick_peaks(&peaks, search->scores, &close);
+        offer(&search->found, peaks.ranked[0]);
+    }
+    drop_distant_rivals(&search->found, MODEL_ERROR_SHARE * spread);
 }

@@ -23,8 +23,12 @@ typedef struct {
 } frequency_prior;
 
 typedef struct {
-    frequency_candidate candidates[MAX_FREQUENCY_CANDIDATES]; /* At least one, the best first. */
-    size_t n_candidates;
+    frequency_candidate ranked[MAX_FREQUENCY_CANDIDATES]; /* At least one, the best first. */
+    size_t count;
+} frequency_list;
+
+typedef struct {
+    frequency_list found;
     float *scores;
     split_complex steps;
 } frequency_search;

@@ -167,10 +167,12 @@ void harmonics_design(harmonic_set *set, const constellation *table, float noise
     for (int bin = 0; bin < RADIUS_BINS; bin++)
         model.radius[bin] = ((float)bin + 0.5f) / set->bins_per_radius;
     bool taken[CONSTELLATION_MAX_POINTS] = {0};
+    set->n_rings = 0;
     for (size_t label = 0; label < n_points; label++) {
         if (taken[label])
             continue;
         const ring points = take_ring(table, label, taken);
+        set->n_rings++;
         add_ring(&model, &points, noise);
         model.shown[ring_order(&points)] = true;
     }

@@ -22,7 +22,7 @@ typedef struct {
 /* Start from all zeros. */
 typedef struct {
     harmonic harmonics[MAX_HARMONICS]; /* The strongest first. */
-    size_t n_harmonics;
+    size_t n_harmonics, n_rings;
     float bins_per_radius;
 
     constellation table; /* What it was made for. */

@@ -51,7 +51,7 @@ static carrier_offset refit(phase_tracker *tracker, float walk_deg, bool bend)
 {
     phase_tracker_filter(tracker, walk_deg);
     phase_tracker_smooth(tracker);
-    return phase_tracker_refit(tracker, bend);
+    return phase_tracker_refit(tracker, tracker->cells->n_symbols, bend);
 }
 
 static hypothesis fit_candidate(phase_tracker *tracker, const phase_evidence *evidence,
@@ -98,11 +98,11 @@ static void insert(hypothesis_list *list, hypothesis found, size_t n_symbols, co
 }
 
 void weigh_hypotheses(hypothesis_list *list, phase_tracker *tracker, const phase_evidence *evidence,
-                      const frequency_search *search, const frequency_prior *prior)
+                      const frequency_list *candidates, const frequency_prior *prior)
 {
     list->count = 0;
-    for (size_t i = 0; i < search->n_candidates; i++) {
-        const carrier_offset candidate = {search->candidates[i].frequency, 0};
+    for (size_t i = 0; i < candidates->count; i++) {
+        const carrier_offset candidate = {candidates->ranked[i].frequency, 0};
         const hypothesis fitted = fit_candidate(tracker, evidence, candidate);
         insert(list, fitted, tracker->cells->n_symbols, prior);
         if (is_loose(&fitted)) {

@@ -16,6 +16,6 @@ typedef struct {
     size_t count;
 } hypothesis_list;
 
-/* Follows each of the search's candidates through the frame, and fits it. */
+/* Follows each of the candidates through the frame, and fits it. */
 void weigh_hypotheses(hypothesis_list *list, phase_tracker *tracker, const phase_evidence *evidence,
-                      const frequency_search *search, const frequency_prior *prior);
+                      const frequency_list *candidates, const frequency_prior *prior);

@@ -196,12 +196,12 @@ void phase_tracker_smooth(phase_tracker *tracker)
 }
 
 /* For a random walk, the likeliest frequency and drift are the line through its steps' changes. */
-carrier_offset phase_tracker_refit(const phase_tracker *tracker, bool bend)
+carrier_offset phase_tracker_refit(const phase_tracker *tracker, size_t n_symbols, bool bend)
 {
     carrier_offset offset = tracker->offset;
-    if (tracker->n_steps < 3)
+    const size_t n_changes = divide_up(n_symbols, tracker->step_cells * CELL_SYMBOLS) - 1;
+    if (n_changes < 2)
         return offset;
-    const size_t n_changes = tracker->n_steps - 1;
     const float step_symbols = (float)(tracker->step_cells * CELL_SYMBOLS);
     offset.frequency += (tracker->turns[n_changes] - tracker->turns[0]) / ((float)n_changes * step_symbols);
     if (!bend)

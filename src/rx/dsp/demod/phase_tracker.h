@@ -39,8 +39,9 @@ void phase_tracker_observe(phase_tracker *tracker, const phase_evidence *evidenc
 double phase_tracker_filter(phase_tracker *tracker, float walk_deg);
 void phase_tracker_smooth(phase_tracker *tracker);
 
-/* The offset that leaves the smoothed walk the least to do; its drift is changed only if `bend`. */
-carrier_offset phase_tracker_refit(const phase_tracker *tracker, bool bend);
+/* The offset that leaves the smoothed walk the least to do over the first `n_symbols`. Its drift changes
+ * only if `bend`. */
+carrier_offset phase_tracker_refit(const phase_tracker *tracker, size_t n_symbols, bool bend);
 
 /* Offset and walk together. Valid until the next call. */
 const cell_phases *phase_tracker_phases(phase_tracker *tracker);
