@@ -16,6 +16,7 @@ typedef struct front_end front_end;
 typedef struct {
     const double *rolloffs; /* Those that the standard allows; with none, any from 0.05 to 0.5. */
     size_t n_rolloffs;
+    bool removes_dc;         /* Only for scrambled symbols: the mean of others is no fault. */
     bool balances_iq;        /* Only for constellations whose squares average zero: not BPSK or ASK. */
     size_t max_kept_symbols; /* The most that the waveform leaves unreleased after a block. */
 } front_end_settings;
@@ -23,9 +24,10 @@ typedef struct {
 /* Symbols are numbered from 0 each time the carrier is found, and after each gap in the input. */
 typedef struct {
     const float complex *symbols;
-    uint64_t first, end; /* symbols[0] is number `first`; `end` is one past the last. */
-    bool is_new;         /* The numbering began with this block. */
-    bool is_finished;    /* The run has ended: no more will come. */
+    uint64_t first, end;    /* symbols[0] is number `first`; `end` is one past the last. */
+    double frequency_range; /* How far out the carrier may lie at first, in cycles a symbol. */
+    bool is_new;            /* The numbering began with this block. */
+    bool is_finished;       /* The run has ended: no more will come. */
 } symbol_stream;
 
 /* Checks the options, and fills the layout's max_tune_samples, max_block_samples and block_bytes. */
@@ -58,6 +60,8 @@ double front_end_follow(front_end *front, double carrier_cycles);
 
 /* Where a carrier at `carrier_cycles` in the stream lies above the options' frequency_offset_hz. */
 double front_end_carrier_hz(const front_end *front, double carrier_cycles);
+
+double front_end_symbol_rate_hz(const front_end *front);
 
 /* True once the stream has passed all the samples in which tune saw the carrier. */
 bool front_end_is_past_survey(const front_end *front);

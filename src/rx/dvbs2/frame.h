@@ -14,7 +14,7 @@ typedef struct {
     bool has_next_header; /* The next PLFRAME's header, of code next_pls, follows in `symbols`. */
     uint8_t next_pls;
     carrier_estimate carrier; /* At the middle of the frame's own mode.n_symbols. */
-    double symbol_rate_hz;    /* For demap to add its fine frequency to base.cfo_hz. */
+    double symbol_rate_hz;    /* For demap to refine base.cfo_hz; negative if the spectrum was mirrored. */
     /* From the header on: filtered, timed and not mirrored, but still scrambled, at any level, and on a
      * carrier whose phase has no steps. */
     float complex symbols[DVBS2_MAX_FRAME_SYMBOLS + DVBS2_HEADER_SYMBOLS];

@@ -1,0 +1,49 @@
+#include "rx/dsp/band_edge.h"
+
+#include <float.h>
+
+#include "base/cpu.h"
+
+VECTORISED static void split(const float complex *samples, size_t n_periods, float complex *restrict even,
+                             float complex *restrict odd)
+{
+    for (size_t i = 0; i < n_periods; i++) {
+        even[i] = samples[2 * i];
+        odd[i] = samples[2 * i + 1];
+    }
+}
+
+void split_into_pairs(const float complex *samples, size_t n_periods, sample_pairs out)
+{
+    split(samples, n_periods, out.even, out.odd);
+}
+
+/* cos^2(pi k / 16), for the sample k places away. */
+static const float hann[] = {1,    0.96193977f, 0.85355339f, 0.69134172f,
+                             0.5f, 0.30865828f, 0.14644661f, 0.03806023f};
+
+/* The window, moved to half the symbol rate above and below the carrier, picks the bands out as e - jo and
+ * e + jo, where e comes from the even samples alone and o from the odd. The upper's conjugate times the
+ * lower is |e|^2 - |o|^2 + 2j Re(e conj o), so I and Q need not be told apart: a period is two floats. */
+VECTORISED static float complex segment_timing(const float *even, const float *odd)
+{
+    float difference = 0, product = 0, power = 0;
+#pragma omp simd reduction(+ : difference, product, power)
+    for (int i = 0; i < 2 * SEGMENT_PERIODS; i++) {
+        const float e = even[i] - hann[2] * (even[i + 2] + even[i - 2]) +
+                        hann[4] * (even[i + 4] + even[i - 4]) - hann[6] * (even[i + 6] + even[i - 6]);
+        const float o = hann[1] * (odd[i] - odd[i - 2]) - hann[3] * (odd[i + 2] - odd[i - 4]) +
+                        hann[5] * (odd[i + 4] - odd[i - 6]) - hann[7] * (odd[i + 6] - odd[i - 8]);
+        difference += e * e - o * o;
+        product += e * o;
+        power += even[i] * even[i] + odd[i] * odd[i];
+    }
+    return power > FLT_MIN ? (difference + 2 * I * product) / power : 0;
+}
+
+void measure_timing(sample_pairs in, size_t n_segments, float complex *timing)
+{
+    for (size_t s = 0; s < n_segments; s++)
+        timing[s] = segment_timing((const float *)(in.even + s * SEGMENT_PERIODS),
+                                   (const float *)(in.odd + s * SEGMENT_PERIODS));
+}

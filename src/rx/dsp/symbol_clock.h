@@ -1,0 +1,36 @@
+/* Turns the matched filter's two samples a period into one sample a symbol, at the right instants. */
+#pragma once
+
+#include "rx/dsp/band_edge.h"
+#include "rx/dsp/timing_curve.h"
+
+enum { CLOCK_MAX_PUSH = 320 }; /* Segments. */
+
+/* The most that one pull gives. A segment may hold one symbol more than it has periods. */
+enum { CLOCK_MAX_PULL = (CLOCK_MAX_PUSH + TIMING_MAX_WINDOW) * (SEGMENT_PERIODS + 1) };
+
+/* How many later segments a symbol waits for. */
+typedef enum {
+    LOOK_FAR,     /* A whole window, which a signal's first symbols need. */
+    LOOK_NEAR,    /* A few, to see a jump coming. */
+    LOOK_NOWHERE, /* None: nothing more will be pushed. */
+} look_ahead;
+
+typedef struct symbol_clock symbol_clock;
+
+symbol_clock *symbol_clock_create(const interpolator *table); /* NULL means out of memory. */
+void symbol_clock_destroy(symbol_clock *clock);               /* Accepts NULL. */
+
+/* Forgets everything. The arguments are timing_curve_start's. */
+void symbol_clock_start(symbol_clock *clock, double rolloff, double slope);
+
+/* Pull after each push. `timing` is from measure_timing. */
+void symbol_clock_push(symbol_clock *clock, sample_pairs samples, const float complex *timing,
+                       size_t n_segments);
+size_t symbol_clock_pull(symbol_clock *clock, look_ahead look, float complex *symbols);
+
+/* When the next symbol is due, in periods from the start. */
+double symbol_clock_next_time(const symbol_clock *clock);
+
+/* Turns the samples still held: by `cycles` at the next symbol, and `frequency` more each period. */
+void symbol_clock_turn(symbol_clock *clock, double cycles, double frequency);

@@ -1,0 +1,44 @@
+/* Symbol timing against time, smoothed from the segments' noisy vectors of band_edge.h.
+ *
+ * It averages vectors and closes no loop, so it needs no time to pull in, and noise or silence cannot drag
+ * it away. The window is as long as the noise demands, and never spans a jump, as lost samples cause. */
+#pragma once
+
+#include <complex.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    TIMING_MAX_WINDOW = 640, /* Segments. */
+    TIMING_HISTORY = 2048,   /* Segments that can still be asked about, windows included. */
+    TIMING_JUMP_ANGLES = 8,
+};
+
+typedef struct {
+    double complex total; /* Of all the vectors before this segment's, each turned back by its `expected`. */
+    double expected;      /* The timing that the clock's rate alone gives, in cycles. */
+    uint64_t last_jump;   /* The latest segment up to this one at which the timing jumped. */
+} timing_entry;
+
+typedef struct {
+    uint64_t n_segments;
+    timing_entry history[TIMING_HISTORY];
+    size_t window, min_window; /* Segments. */
+
+    double slope;                       /* Cycles a segment. */
+    double complex unturn, unturn_step; /* Turn the next vector back by `expected`. */
+    uint64_t stretch_start;             /* The slope is corrected from one stretch to the next. */
+    double complex last_stretch;
+
+    double length, length_variance, angle_variance; /* Of one vector, along and across the mean. */
+    float evidence[TIMING_JUMP_ANGLES];             /* For a jump by each angle, as a log-likelihood ratio, */
+    uint64_t evidence_since[TIMING_JUMP_ANGLES];    /* and the segment from which it has grown. */
+} timing_curve;
+
+/* `slope` is the clock's error as far as known: how much later each symbol comes, in periods. */
+void timing_curve_start(timing_curve *curve, double rolloff, double slope);
+void timing_curve_add(timing_curve *curve, float complex vector);
+
+/* The timing in the middle of a segment, in periods and modulo 1, from all that has been added. */
+double timing_curve_at(const timing_curve *curve, uint64_t segment);

@@ -1,0 +1,317 @@
+#include "rx/dvbs2/frame_sync.h"
+
+#include <string.h>
+
+#include "base/arith.h"
+#include "base/cpu.h"
+
+enum {
+    MENDING_SYMBOLS = 2 * DVBS2_MAX_FRAME_SYMBOLS,  /* After that, lock counts as lost. */
+    PATIENCE_SYMBOLS = 3 * DVBS2_MAX_FRAME_SYMBOLS, /* With no header, before the carrier is sought anew. */
+    MAX_CHAIN = FRAME_SYNC_LOOK_BACK / DVBS2_MIN_FRAME_SYMBOLS + 2,
+};
+
+/* Scores. A search tries about e^7 headers and frequencies at each place, and a reading e^5. */
+static const float CANDIDATE_SCORE = 20;
+static const float SURE_SCORE = 45;     /* Locks alone. Noise: once in 10^16 symbols. */
+static const float PAIR_SCORE = 52;     /* The same, for a candidate and the header that it points to. */
+static const float EXPECTED_SCORE = 12; /* Noise: once in 1,000 readings. Missed at -2.15 dB: once in 10^6. */
+static const float EARLIER_SCORE = 14;
+
+static const double TRACKED_RANGE = 0.012; /* Cycles a symbol. */
+
+/* One call's work. */
+typedef struct {
+    frame_sync *sync;
+    symbol_stream stream;
+    const frame_emitter *frames;
+} pass;
+
+typedef struct {
+    uint64_t place;
+    header_match match;
+} placed_header;
+
+void frame_sync_init(frame_sync *sync, front_end *front, logger log)
+{
+    *sync = (frame_sync){.front = front, .log = log};
+    header_detector_init(&sync->detector);
+}
+
+static const float complex *symbols_at(const pass *run, uint64_t place)
+{
+    return run->stream.symbols + (place - run->stream.first);
+}
+
+static bool holds_header(const pass *run, uint64_t place)
+{
+    return place + DVBS2_HEADER_SYMBOLS <= run->stream.end;
+}
+
+static dvbs2_mode mode_of(const header_match *match)
+{
+    dvbs2_mode mode;
+    dvbs2_mode_of_pls(&mode, match->pls);
+    return mode;
+}
+
+static double frequency_at(const frame_sync *sync, uint64_t place)
+{
+    return carrier_model_at(&sync->carrier, (double)place).frequency;
+}
+
+static header_match read_at(const pass *run, uint64_t place)
+{
+    const frame_sync *sync = run->sync;
+    return header_read(&sync->detector, symbols_at(run, place), frequency_at(sync, place), sync->inverted);
+}
+
+/* Each header counts once, though a chain that was walked back is read again on the way forward. */
+static void learn_from(const pass *run, uint64_t place, const header_match *match)
+{
+    carrier_model *carrier = &run->sync->carrier;
+    if (!carrier->has_measurement || (double)place > carrier->time)
+        carrier_model_update(carrier, (double)place, header_measure(symbols_at(run, place), match));
+}
+
+VECTORISED static void conjugate(const float complex *in, size_t n_symbols, float complex *restrict out)
+{
+    for (size_t i = 0; i < n_symbols; i++)
+        out[i] = conjf(in[i]);
+}
+
+/* `next` is NULL if no header follows the current frame. */
+static void emit_frame(const pass *run, const header_match *next)
+{
+    const frame_sync *sync = run->sync;
+    dvbs2_frame *frame = (dvbs2_frame *)run->frames->take(run->frames->context);
+    frame->base.kind = FRAME_DATA;
+    frame->base.code = sync->mode.code;
+    dvbs2_describe_mode(frame->base.mode, sizeof frame->base.mode, &sync->mode);
+    frame->mode = sync->mode;
+    frame->has_next_header = next;
+    frame->next_pls = next ? next->pls : 0;
+    frame->carrier = carrier_model_at(&sync->carrier, (double)sync->place + (double)sync->mode.n_symbols / 2);
+    frame->base.cfo_hz = front_end_carrier_hz(sync->front, frame->carrier.frequency);
+    frame->symbol_rate_hz = front_end_symbol_rate_hz(sync->front);
+
+    const size_t n_symbols = sync->mode.n_symbols + (next ? DVBS2_HEADER_SYMBOLS : 0);
+    if (sync->inverted) {
+        conjugate(symbols_at(run, sync->place), n_symbols, frame->symbols);
+        frame->carrier.frequency *= -1;
+        frame->carrier.drift *= -1;
+        frame->symbol_rate_hz *= -1;
+    } else {
+        memcpy(frame->symbols, symbols_at(run, sync->place), n_symbols * sizeof *frame->symbols);
+    }
+    run->frames->emit(run->frames->context, &frame->base);
+}
+
+static void lose_lock(const pass *run)
+{
+    waveform_frame *frame = run->frames->take(run->frames->context);
+    frame->kind = FRAME_BREAK;
+    run->frames->emit(run->frames->context, frame);
+    run->sync->state = SYNC_SEARCHING;
+    run->sync->n_losses++;
+}
+
+/* Emits the current frame and steps to the next. False if it needs more symbols. */
+static bool follow_chain(const pass *run)
+{
+    frame_sync *sync = run->sync;
+    const uint64_t next_place = sync->place + sync->mode.n_symbols;
+    const bool has_room = holds_header(run, next_place);
+    if (!has_room && !(run->stream.is_finished && next_place <= run->stream.end))
+        return false;
+    const header_match next = has_room ? read_at(run, next_place) : (header_match){0};
+    const bool is_linked = next.score >= EXPECTED_SCORE;
+    if (is_linked)
+        learn_from(run, next_place, &next);
+    if (!sync->mode.is_dummy)
+        emit_frame(run, is_linked ? &next : NULL);
+
+    sync->hopeful_since = next_place;
+    if (is_linked) {
+        sync->floor = sync->place = next_place;
+        sync->mode = mode_of(&next);
+    } else {
+        /* If samples were lost, the next header lies within what seemed to be this frame. */
+        sync->floor = sync->place += DVBS2_HEADER_SYMBOLS;
+        sync->missing = next_place;
+        sync->state = SYNC_MENDING;
+    }
+    return true;
+}
+
+/* The best header whose frame ends where `later` starts; its score is 0 if there is none. */
+static placed_header header_before(const pass *run, const placed_header *later, double frequency)
+{
+    const frame_sync *sync = run->sync;
+    placed_header best = {0};
+    size_t lengths[DVBS2_N_PLS], n_lengths = 0;
+    for (unsigned pls = 0; pls < DVBS2_N_PLS; pls++) {
+        dvbs2_mode mode;
+        if (!dvbs2_mode_of_pls(&mode, pls) || later->place < sync->floor + mode.n_symbols)
+            continue;
+        size_t i = 0;
+        while (i < n_lengths && lengths[i] != mode.n_symbols)
+            i++;
+        if (i < n_lengths)
+            continue;
+        lengths[n_lengths++] = mode.n_symbols;
+        const uint64_t place = later->place - mode.n_symbols;
+        const header_match match =
+            header_read(&sync->detector, symbols_at(run, place), frequency, sync->inverted);
+        if (match.score > MAX(EARLIER_SCORE, best.match.score) && mode_of(&match).n_symbols == mode.n_symbols)
+            best = (placed_header){place, match};
+    }
+    return best;
+}
+
+/* Walks back from `found`, learns the carrier from the whole chain, and returns the earliest header. */
+static placed_header walk_back(const pass *run, placed_header found)
+{
+    placed_header chain[MAX_CHAIN] = {found};
+    size_t n_headers = 1;
+    for (; n_headers < MAX_CHAIN; n_headers++) {
+        chain[n_headers] = header_before(run, &chain[n_headers - 1], found.match.frequency);
+        if (chain[n_headers].match.score == 0)
+            break;
+    }
+    for (size_t i = n_headers; i-- > 0;)
+        learn_from(run, chain[i].place, &chain[i].match);
+    return chain[n_headers - 1];
+}
+
+static void lock_on(const pass *run, placed_header found)
+{
+    frame_sync *sync = run->sync;
+    sync->inverted = found.match.inverted;
+    const placed_header first = walk_back(run, found);
+    /* One unreadable header, in a gap that fits the last frame's length, was most likely the same again. */
+    const bool fills_gap = sync->state == SYNC_MENDING &&
+                           first.place == sync->missing + sync->mode.n_symbols &&
+                           sync->missing >= sync->floor;
+    if (sync->state == SYNC_MENDING && !fills_gap && first.place != sync->missing)
+        lose_lock(run);
+    sync->floor = sync->place = fills_gap ? sync->missing : first.place;
+    sync->mode = fills_gap ? sync->mode : mode_of(&first.match);
+    sync->state = SYNC_FOLLOWING;
+    sync->has_locked = true;
+    sync->has_complained = false;
+}
+
+typedef enum { CANDIDATE_TRUE, CANDIDATE_FALSE, CANDIDATE_WAITS } verdict;
+
+/* Also refines the candidate's frequency, and with it its PLS. */
+static verdict judge_candidate(const pass *run, placed_header *candidate)
+{
+    const header_detector *detector = &run->sync->detector;
+    header_match *match = &candidate->match;
+    const float complex *symbols = symbols_at(run, candidate->place);
+    const header_match refined =
+        header_read(detector, symbols, header_measure(symbols, match).frequency, match->inverted);
+    *match = refined.score > match->score ? refined : *match;
+    if (match->score >= SURE_SCORE)
+        return CANDIDATE_TRUE;
+    const uint64_t next_place = candidate->place + mode_of(match).n_symbols;
+    if (!holds_header(run, next_place))
+        return run->stream.is_finished ? CANDIDATE_FALSE : CANDIDATE_WAITS;
+    const float next_score =
+        header_read(detector, symbols_at(run, next_place), match->frequency, match->inverted).score;
+    return next_score >= EXPECTED_SCORE && match->score + next_score >= PAIR_SCORE ? CANDIDATE_TRUE
+                                                                                   : CANDIDATE_FALSE;
+}
+
+static void move_search_to(const pass *run, uint64_t place)
+{
+    frame_sync *sync = run->sync;
+    sync->place = place;
+    sync->floor = MAX(sync->floor, place - MIN(place, FRAME_SYNC_LOOK_BACK));
+    if (sync->state == SYNC_MENDING && place > sync->missing + MENDING_SYMBOLS)
+        lose_lock(run);
+}
+
+/* Searches as far as the next candidate, and judges it. False if it needs more symbols. */
+static bool search(const pass *run)
+{
+    frame_sync *sync = run->sync;
+    if (!holds_header(run, sync->place))
+        return false;
+    const size_t n_places = run->stream.end - DVBS2_HEADER_SYMBOLS + 1 - sync->place;
+    const bool knows_carrier = sync->carrier.has_measurement && sync->state == SYNC_MENDING;
+    placed_header candidate;
+    const size_t n_passed = header_search(
+        &sync->detector, symbols_at(run, sync->place), n_places, frequency_at(sync, sync->place),
+        knows_carrier ? TRACKED_RANGE : run->stream.frequency_range, CANDIDATE_SCORE, &candidate.match);
+    move_search_to(run, sync->place + n_passed);
+    if (n_passed == n_places)
+        return false;
+    candidate.place = sync->place;
+    const verdict outcome = judge_candidate(run, &candidate);
+    if (outcome == CANDIDATE_TRUE)
+        lock_on(run, candidate);
+    else if (outcome == CANDIDATE_FALSE)
+        sync->place++;
+    return outcome != CANDIDATE_WAITS;
+}
+
+static void start_stream(frame_sync *sync)
+{
+    sync->n_losses += sync->state != SYNC_SEARCHING; /* The input had a gap. */
+    sync->state = SYNC_SEARCHING;
+    sync->place = sync->floor = sync->hopeful_since = 0;
+    sync->has_locked = false;
+    carrier_model_start(&sync->carrier, front_end_symbol_rate_hz(sync->front));
+}
+
+static void complain(frame_sync *sync)
+{
+    if (sync->has_locked || sync->has_complained)
+        return;
+    sync->has_complained = true;
+    log_line(
+        &sync->log,
+        "no lock: the carrier of %.0f baud at %+.0f Hz from the tuning has no DVB-S2 headers; it may be too "
+        "weak, or another standard such as DVB-S; try --frequency-offset or --waveform framed",
+        front_end_symbol_rate_hz(sync->front), front_end_carrier_hz(sync->front, 0));
+}
+
+/* Giving up drops what the front end still holds, so that is hurried out and searched first. */
+static void consider_giving_up(const pass *run)
+{
+    frame_sync *sync = run->sync;
+    if (!front_end_is_past_survey(sync->front) && !sync->has_locked)
+        sync->hopeful_since = sync->place;
+    const bool is_hopeless =
+        sync->state == SYNC_SEARCHING && sync->place > sync->hopeful_since + PATIENCE_SYMBOLS;
+    const bool has_searched_all = sync->state == SYNC_SEARCHING && !holds_header(run, sync->place);
+    if (has_searched_all && (run->stream.is_finished || (is_hopeless && sync->is_giving_up))) {
+        complain(sync);
+        front_end_give_up(sync->front);
+    }
+    sync->is_giving_up = is_hopeless;
+}
+
+void frame_sync_track(frame_sync *sync, const waveform_block *block, const frame_emitter *frames,
+                      track_result *result)
+{
+    const bool hurries = sync->state == SYNC_FOLLOWING || sync->is_giving_up;
+    const pass run = {sync, front_end_advance(sync->front, block, hurries), frames};
+    if (run.stream.is_new)
+        start_stream(sync);
+    while (sync->state == SYNC_FOLLOWING ? follow_chain(&run) : search(&run))
+        ;
+    if (run.stream.is_finished && sync->state == SYNC_MENDING &&
+        run.stream.end > sync->missing + DVBS2_MIN_FRAME_SYMBOLS)
+        lose_lock(&run);
+    front_end_release(sync->front, sync->floor);
+    if (sync->state == SYNC_FOLLOWING)
+        sync->carrier.frequency -= front_end_follow(sync->front, sync->carrier.frequency);
+    consider_giving_up(&run);
+
+    *result = (track_result){
+        .locked = sync->state != SYNC_SEARCHING, .n_sync_losses = sync->n_losses, .inverted = sync->inverted};
+    front_end_report(sync->front, result);
+}

@@ -1,0 +1,43 @@
+/* Cuts a stream of symbols into PLFRAMEs by following the chain of headers: each says where the next is.
+ *
+ * Where the chain breaks, it searches on from the last good header, and from the first header found it
+ * walks back as far as it can. So only frames that are themselves damaged are lost. */
+#pragma once
+
+#include "rx/dsp/front_end.h"
+#include "rx/dvbs2/frame.h"
+#include "rx/dvbs2/header_detector.h"
+
+enum {
+    FRAME_SYNC_LOOK_BACK = 3 * DVBS2_MAX_FRAME_SYMBOLS,
+    FRAME_SYNC_MAX_KEPT = FRAME_SYNC_LOOK_BACK + DVBS2_MAX_FRAME_SYMBOLS + 2 * DVBS2_HEADER_SYMBOLS,
+};
+
+typedef enum {
+    SYNC_SEARCHING,
+    SYNC_FOLLOWING,
+    SYNC_MENDING, /* Searching, just after a missing header: the chain may yet be joined. */
+} sync_state;
+
+/* Places are the stream's symbol numbers. */
+typedef struct {
+    header_detector detector;
+    front_end *front;
+    logger log;
+
+    sync_state state;
+    uint64_t place;   /* Of the current header, or where the search goes on. */
+    dvbs2_mode mode;  /* Of the current header, or the last. */
+    uint64_t floor;   /* No header starts before this. */
+    uint64_t missing; /* When mending: where the header should have been. */
+    uint64_t hopeful_since;
+    bool inverted, has_locked, has_complained, is_giving_up;
+    carrier_model carrier;
+    uint64_t n_losses;
+} frame_sync;
+
+void frame_sync_init(frame_sync *sync, front_end *front, logger log);
+
+/* As waveform.track. */
+void frame_sync_track(frame_sync *sync, const waveform_block *block, const frame_emitter *frames,
+                      track_result *result);

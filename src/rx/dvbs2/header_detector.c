@@ -1,0 +1,257 @@
+#include "rx/dvbs2/header_detector.h"
+
+#include <float.h>
+
+#include "base/arith.h"
+#include "base/cpu.h"
+#include "rx/dsp/complex_math.h"
+
+enum {
+    N_PAIRS = DVBS2_PLS_SYMBOLS / 2,
+    CENTRE_LANE = HEADER_FREQUENCIES / 2,
+    SLICE_PLACES = 256,
+    MEASURE_PASSES = 2,
+};
+
+static const double LANE_SPACING = 0.0035; /* At worst this loses 0.35 dB. */
+/* The start of frame's correlation over its energy. Noise passes 1.5% of the time, and a header at -2.15 dB
+ * 98%. */
+static const float SOF_GATE = 4;
+static const double BEST_SNR = 1000; /* Other faults limit a measurement, however little noise there is. */
+
+typedef float lanes __attribute__((vector_size(HEADER_FREQUENCIES * sizeof(float)), aligned(4), may_alias));
+typedef int lane_mask __attribute__((vector_size(HEADER_FREQUENCIES * sizeof(int)), aligned(4)));
+
+/* A complex value for each frequency. */
+typedef struct {
+    lanes real, imaginary;
+} complex_lanes;
+
+static double lane_offset(int lane)
+{
+    return (lane - CENTRE_LANE) * LANE_SPACING;
+}
+
+void header_detector_init(header_detector *detector)
+{
+    dvbs2_header_symbols(detector->blank, 0);
+    for (int i = 0; i < DVBS2_HEADER_SYMBOLS; i++) {
+        detector->blank[i] = conjf(detector->blank[i]);
+        for (int lane = 0; lane < HEADER_FREQUENCIES; lane++) {
+            const double complex turn = phasor_of_cycles(-lane_offset(lane) * i);
+            detector->turn_real[i][lane] = (float)creal(turn);
+            detector->turn_imaginary[i][lane] = (float)cimag(turn);
+        }
+    }
+    for (unsigned pls = 0; pls < DVBS2_N_PLS; pls++) {
+        dvbs2_mode mode;
+        detector->is_allowed[pls] = dvbs2_mode_of_pls(&mode, pls);
+    }
+}
+
+static inline void butterfly(complex_lanes *a, complex_lanes *b)
+{
+    const complex_lanes sum = {a->real + b->real, a->imaginary + b->imaginary};
+    *b = (complex_lanes){a->real - b->real, a->imaginary - b->imaginary};
+    *a = sum;
+}
+
+/* With PLS 0's header taken off, a header's 64 code symbols are a row of a Hadamard matrix, or its negative.
+ * The row's lowest bit is the pilots flag, and the PLS's five highest bits follow, the highest first. */
+static inline int pls_of_row(int row)
+{
+    return (row & 1) | (row & 2) << 5 | (row & 4) << 3 | (row & 8) << 1 | (row & 16) >> 1 | (row & 32) >> 3;
+}
+
+/* For each frequency, the greatest squared correlation and its PLS. */
+VECTORISED static void correlate(const header_detector *detector, const float complex *stripped,
+                                 lanes *powers, lane_mask *codes)
+{
+    complex_lanes turned[DVBS2_HEADER_SYMBOLS], start = {0}, *rows = turned + DVBS2_SOF_SYMBOLS;
+    for (int i = 0; i < DVBS2_HEADER_SYMBOLS; i++) {
+        const lanes real = *(const lanes *)detector->turn_real[i];
+        const lanes imaginary = *(const lanes *)detector->turn_imaginary[i];
+        turned[i] = (complex_lanes){crealf(stripped[i]) * real - cimagf(stripped[i]) * imaginary,
+                                    crealf(stripped[i]) * imaginary + cimagf(stripped[i]) * real};
+    }
+    for (int i = 0; i < DVBS2_SOF_SYMBOLS; i++)
+        start = (complex_lanes){start.real + turned[i].real, start.imaginary + turned[i].imaginary};
+    for (int span = 1; span < DVBS2_PLS_SYMBOLS; span *= 2)
+        for (int first = 0; first < DVBS2_PLS_SYMBOLS; first += 2 * span)
+            for (int i = first; i < first + span; i++)
+                butterfly(&rows[i], &rows[i + span]);
+
+    lanes best = {0};
+    lane_mask best_code = {0};
+    for (int row = 0; row < DVBS2_PLS_SYMBOLS; row++) {
+        complex_lanes signs[2] = {start, rows[row]};
+        butterfly(&signs[0], &signs[1]);
+        for (int is_short = 0; is_short < 2; is_short++) {
+            const int pls = pls_of_row(row) | is_short << 1;
+            const complex_lanes sum = signs[is_short];
+            const lanes power =
+                (sum.real * sum.real + sum.imaginary * sum.imaginary) * detector->is_allowed[pls];
+            const lane_mask wins = power > best;
+            best = (lanes)((wins & (lane_mask)power) | (~wins & (lane_mask)best));
+            best_code = (wins & pls) | (~wins & best_code);
+        }
+    }
+    *powers = best;
+    *codes = best_code;
+}
+
+static float energy_over(const float complex *symbols, int n_symbols)
+{
+    float energy = 0;
+#pragma omp simd reduction(+ : energy)
+    for (int i = 0; i < n_symbols; i++)
+        energy += energy_of_sample(symbols[i]);
+    return energy;
+}
+
+/* What takes PLS 0's header and a carrier off the symbols, once any inversion is undone. */
+typedef struct {
+    double frequency;
+    bool inverted;
+    float complex factors[DVBS2_HEADER_SYMBOLS];
+} hypothesis;
+
+static void make_hypothesis(hypothesis *guess, const header_detector *detector, double frequency,
+                            bool inverted)
+{
+    guess->frequency = frequency;
+    guess->inverted = inverted;
+    turn_values(guess->factors, detector->blank, DVBS2_HEADER_SYMBOLS, 0, inverted ? frequency : -frequency);
+}
+
+static header_match test_hypothesis(const header_detector *detector, const hypothesis *guess,
+                                    const float complex *symbols, bool tries_all_lanes)
+{
+    float complex stripped[DVBS2_HEADER_SYMBOLS];
+    for (int i = 0; i < DVBS2_HEADER_SYMBOLS; i++)
+        stripped[i] = (guess->inverted ? conjf(symbols[i]) : symbols[i]) * guess->factors[i];
+    lanes powers;
+    lane_mask codes;
+    correlate(detector, stripped, &powers, &codes);
+    int best = CENTRE_LANE;
+    for (int lane = 0; tries_all_lanes && lane < HEADER_FREQUENCIES; lane++)
+        best = powers[lane] > powers[best] ? lane : best;
+
+    const float energy = energy_over(symbols, DVBS2_HEADER_SYMBOLS);
+    const float explained = energy > FLT_MIN ? powers[best] / (DVBS2_HEADER_SYMBOLS * energy) : 0;
+    return (header_match){
+        .score = -(DVBS2_HEADER_SYMBOLS - 1) * logf(MAX(1 - explained, FLT_EPSILON)),
+        .pls = (uint8_t)codes[best],
+        .inverted = guess->inverted,
+        .frequency = guess->frequency + (guess->inverted ? -1 : 1) * lane_offset(best),
+    };
+}
+
+header_match header_read(const header_detector *detector, const float complex *symbols, double frequency,
+                         bool inverted)
+{
+    hypothesis guess;
+    make_hypothesis(&guess, detector, frequency, inverted);
+    return test_hypothesis(detector, &guess, symbols, false);
+}
+
+typedef struct {
+    float real[SLICE_PLACES + DVBS2_SOF_SYMBOLS], imaginary[SLICE_PLACES + DVBS2_SOF_SYMBOLS];
+} slice;
+
+/* Marks the places where a start of frame may be. Inversion flips every other symbol of pi/2-BPSK, so the
+ * sums over the even and the odd symbols serve for both. */
+VECTORISED static void gate_slice(const slice *symbols, const float complex *factors, int n_places,
+                                  int passes[restrict 2][SLICE_PLACES])
+{
+    for (int place = 0; place < n_places; place++) {
+        float real[2] = {0}, imaginary[2] = {0}, energy = 0;
+#pragma GCC unroll 26
+        for (int i = 0; i < DVBS2_SOF_SYMBOLS; i++) {
+            const float x = symbols->real[place + i], y = symbols->imaginary[place + i];
+            real[i % 2] += x * crealf(factors[i]) - y * cimagf(factors[i]);
+            imaginary[i % 2] += x * cimagf(factors[i]) + y * crealf(factors[i]);
+            energy += x * x + y * y;
+        }
+        const float common =
+            real[0] * real[0] + real[1] * real[1] + imaginary[0] * imaginary[0] + imaginary[1] * imaginary[1];
+        const float cross = 2 * (real[0] * real[1] + imaginary[0] * imaginary[1]);
+        passes[false][place] = common + cross > SOF_GATE * energy;
+        passes[true][place] = common - cross > SOF_GATE * energy;
+    }
+}
+
+/* Updates *first and *match if it finds a header before *first, or a better one there. */
+static void search_slice(const header_detector *detector, const hypothesis guesses[2],
+                         const float complex *symbols, const slice *split, int n_places, float least_score,
+                         int *first, header_match *match)
+{
+    int passes[2][SLICE_PLACES];
+    gate_slice(split, guesses[false].factors, n_places, passes);
+    for (int place = 0; place < n_places && place <= *first; place++) {
+        for (int inverted = 0; inverted < 2; inverted++) {
+            if (!passes[inverted][place])
+                continue;
+            header_match found = test_hypothesis(detector, &guesses[inverted], symbols + place, true);
+            if (found.score < least_score)
+                continue;
+            /* The code symbols alone fit either way round. */
+            const header_match mirrored =
+                test_hypothesis(detector, &guesses[!inverted], symbols + place, true);
+            found = mirrored.score > found.score ? mirrored : found;
+            *match = place < *first || found.score > match->score ? found : *match;
+            *first = place;
+        }
+    }
+}
+
+size_t header_search(const header_detector *detector, const float complex *symbols, size_t n_places,
+                     double frequency, double range, float least_score, header_match *match)
+{
+    const double step = (HEADER_FREQUENCIES - 1) * LANE_SPACING;
+    const int n_steps = (int)ceil(range / step - 0.5);
+    for (size_t done = 0; done < n_places; done += SLICE_PLACES) {
+        const int n_here = (int)MIN(n_places - done, SLICE_PLACES);
+        slice split;
+        for (int i = 0; i < n_here + DVBS2_SOF_SYMBOLS; i++) {
+            split.real[i] = crealf(symbols[done + i]);
+            split.imaginary[i] = cimagf(symbols[done + i]);
+        }
+        int first = n_here;
+        for (int i = -n_steps; i <= n_steps; i++) {
+            hypothesis guesses[2];
+            make_hypothesis(&guesses[false], detector, frequency + i * step, false);
+            make_hypothesis(&guesses[true], detector, frequency + i * step, true);
+            search_slice(detector, guesses, symbols + done, &split, n_here, least_score, &first, match);
+        }
+        if (first < n_here)
+            return done + first;
+    }
+    return n_places;
+}
+
+frequency_measurement header_measure(const float complex *symbols, const header_match *match)
+{
+    const double n = DVBS2_HEADER_SYMBOLS, spread = n * (n * n - 1) / 12; /* The sum of squared times. */
+    float complex tone[DVBS2_HEADER_SYMBOLS];
+    dvbs2_header_symbols(tone, match->pls);
+    for (int i = 0; i < DVBS2_HEADER_SYMBOLS; i++)
+        tone[i] = symbols[i] * (match->inverted ? tone[i] : conjf(tone[i]));
+
+    /* Each pass takes off what is known so far, and fits a straight line to the phase that is left. */
+    double frequency = 0, step = match->frequency, power = 0;
+    for (int pass = 0; pass < MEASURE_PASSES; pass++) {
+        turn_values(tone, tone, DVBS2_HEADER_SYMBOLS, 0, -step);
+        frequency += step;
+        double complex mean = 0, moment = 0;
+        for (int i = 0; i < DVBS2_HEADER_SYMBOLS; i++) {
+            mean += tone[i] / n;
+            moment += tone[i] * (i - (n - 1) / 2);
+        }
+        power = energy_of(mean);
+        step = cimag(moment * conj(mean)) / (2 * M_PI * power * spread);
+    }
+    const double noise = energy_over(symbols, DVBS2_HEADER_SYMBOLS) / n - power;
+    return (frequency_measurement){frequency + step,
+                                   fmax(noise / power, 1 / BEST_SNR) / (8 * M_PI * M_PI * spread)};
+}

@@ -1,0 +1,38 @@
+/* Finds and reads PLHEADERs by coherent correlation with all 128 of them. Differential correlation, the
+ * usual way, is too weak for QPSK 1/4. Frequencies are in cycles a symbol, as the symbols stand. */
+#pragma once
+
+#include "rx/dsp/carrier_model.h"
+#include "rx/dvbs2/plheader.h"
+
+enum { HEADER_FREQUENCIES = 8 }; /* Tried at once. */
+
+typedef struct {
+    /* A correlation with anything but a header passes a score of s with probability exp(-s).
+     * A header scores about 43 at -2.15 dB. */
+    float score;
+    uint8_t pls;
+    bool inverted; /* The symbols are conjugated. */
+    double frequency;
+} header_match;
+
+typedef struct {
+    float complex blank[DVBS2_HEADER_SYMBOLS]; /* The conjugate of PLS 0's header. */
+    float turn_real[DVBS2_HEADER_SYMBOLS][HEADER_FREQUENCIES],
+        turn_imaginary[DVBS2_HEADER_SYMBOLS][HEADER_FREQUENCIES];
+    float is_allowed[DVBS2_N_PLS]; /* 1, or 0 for a reserved PLS. */
+} header_detector;
+
+void header_detector_init(header_detector *detector);
+
+/* The likeliest header in these DVBS2_HEADER_SYMBOLS, at a frequency known to about 0.001. */
+header_match header_read(const header_detector *detector, const float complex *symbols, double frequency,
+                         bool inverted);
+
+/* Looks for the first header that scores `least_score`, inverted or not, within `range` of `frequency`.
+ * Returns where it starts, or n_places. Reads n_places + DVBS2_HEADER_SYMBOLS - 1 symbols. */
+size_t header_search(const header_detector *detector, const float complex *symbols, size_t n_places,
+                     double frequency, double range, float least_score, header_match *match);
+
+/* The frequency of a header that has been read. */
+frequency_measurement header_measure(const float complex *symbols, const header_match *match);

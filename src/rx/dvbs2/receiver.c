@@ -1,0 +1,166 @@
+/* The DVB-S2 waveform: its stages, put together. */
+#include <stdlib.h>
+
+#include "base/arith.h"
+#include "base/error.h"
+#include "rx/dvbs2/bit_layer.h"
+#include "rx/dvbs2/demap.h"
+#include "rx/dvbs2/frame_sync.h"
+
+typedef struct {
+    front_end *front;
+    frame_sync sync;
+    dvbs2_demapper *demapper;
+    dvbs2_bit_layer *bit_layer;
+    qcrx_code *codes[DVBS2_N_CODES];
+} dvbs2_receiver;
+
+typedef struct {
+    void *front;
+    demodulator *demap;
+} dvbs2_scratch;
+
+static void destroy(void *state)
+{
+    dvbs2_receiver *receiver = state;
+    if (!receiver)
+        return;
+    for (size_t i = 0; i < DVBS2_N_CODES; i++)
+        qcrx_code_close(receiver->codes[i]);
+    dvbs2_bit_layer_destroy(receiver->bit_layer);
+    dvbs2_demapper_destroy(receiver->demapper);
+    front_end_destroy(receiver->front);
+    free(receiver);
+}
+
+static qcrx_status create_parts(dvbs2_receiver *receiver, const waveform_options *options,
+                                waveform_layout *layout)
+{
+    static const double rolloffs[] = {0.05, 0.1, 0.15, 0.2, 0.25, 0.35};
+    const front_end_settings settings = {.rolloffs = rolloffs,
+                                         .n_rolloffs = COUNT_OF(rolloffs),
+                                         .removes_dc = true,
+                                         .balances_iq = true,
+                                         .max_kept_symbols = FRAME_SYNC_MAX_KEPT};
+    TRY(front_end_create(&receiver->front, options, &settings, layout));
+    frame_sync_init(&receiver->sync, receiver->front, options->log);
+    TRY(dvbs2_demapper_create(&receiver->demapper, options));
+    TRY(dvbs2_bit_layer_create(&receiver->bit_layer, options));
+    for (unsigned i = 0; i < DVBS2_N_CODES; i++)
+        TRY(qcrx_code_open(&receiver->codes[i], dvbs2_code_name(i), NULL));
+    return QCRX_OK;
+}
+
+static qcrx_status create(void **state, const waveform_options *options, waveform_layout *layout)
+{
+    *state = NULL;
+    dvbs2_receiver *receiver = calloc(1, sizeof *receiver);
+    if (!receiver)
+        return FAIL_OUT_OF_MEMORY();
+    *layout = (waveform_layout){.codes = (const qcrx_code *const *)receiver->codes,
+                                .n_codes = DVBS2_N_CODES,
+                                .frame_bytes = sizeof(dvbs2_frame),
+                                .max_attempts = DVBS2_DEMAP_ATTEMPTS,
+                                .streams_packets = options->dvbs2.payload == DVBS2_PAYLOAD_TS};
+    const qcrx_status status = create_parts(receiver, options, layout);
+    if (status == QCRX_OK)
+        *state = receiver;
+    else
+        destroy(receiver);
+    return status;
+}
+
+static void destroy_scratch(void *scratch)
+{
+    dvbs2_scratch *parts = scratch;
+    if (!parts)
+        return;
+    front_end_destroy_scratch(parts->front);
+    demodulator_destroy(parts->demap);
+    free(parts);
+}
+
+static void *create_scratch(const void *state)
+{
+    const dvbs2_receiver *receiver = state;
+    dvbs2_scratch *parts = malloc(sizeof *parts);
+    if (!parts)
+        return NULL;
+    *parts = (dvbs2_scratch){front_end_create_scratch(receiver->front), dvbs2_demap_scratch_create()};
+    if (parts->front && parts->demap)
+        return parts;
+    destroy_scratch(parts);
+    return NULL;
+}
+
+static waveform_block *create_block(const void *state)
+{
+    return front_end_create_block(((const dvbs2_receiver *)state)->front);
+}
+
+static waveform_frame *create_frame(const void *state)
+{
+    (void)state;
+    return calloc(1, sizeof(dvbs2_frame));
+}
+
+static void destroy_frame(waveform_frame *frame)
+{
+    free(frame);
+}
+
+static qcrx_status tune(void *state, const sample_span *span, tune_result *result)
+{
+    return front_end_tune(((dvbs2_receiver *)state)->front, span, result);
+}
+
+static void front(const void *state, void *scratch, waveform_block *block)
+{
+    front_end_filter(((const dvbs2_receiver *)state)->front, ((dvbs2_scratch *)scratch)->front, block);
+}
+
+static void track(void *state, const waveform_block *block, const frame_emitter *frames, track_result *result)
+{
+    frame_sync_track(&((dvbs2_receiver *)state)->sync, block, frames, result);
+}
+
+static bool demap(const void *state, void *scratch, waveform_frame *frame, unsigned attempt, int8_t *llr)
+{
+    return dvbs2_demap(((const dvbs2_receiver *)state)->demapper, ((dvbs2_scratch *)scratch)->demap,
+                       (dvbs2_frame *)frame, attempt, llr);
+}
+
+static bool check(const void *state, void *scratch, waveform_frame *frame, const uint8_t *message,
+                  qcrx_frame_result decoded)
+{
+    (void)scratch;
+    const qcrx_code *code = ((const dvbs2_receiver *)state)->codes[frame->code];
+    dvbs2_frame *whole = (dvbs2_frame *)frame;
+    return dvbs2_check(whole->mode.is_short, qcrx_code_message_bits(code), message, decoded, &whole->bbframe);
+}
+
+static void deframe(void *state, const waveform_frame *frame, const packet_writer *packets,
+                    deframe_counters *counters)
+{
+    const bool is_usable = frame->kind == FRAME_DATA && frame->good;
+    dvbs2_deframe(((dvbs2_receiver *)state)->bit_layer,
+                  is_usable ? &((const dvbs2_frame *)frame)->bbframe : NULL, packets, counters);
+}
+
+const waveform dvbs2_waveform = {
+    .name = "dvbs2",
+    .create = create,
+    .destroy = destroy,
+    .create_scratch = create_scratch,
+    .destroy_scratch = destroy_scratch,
+    .create_block = create_block,
+    .destroy_block = front_end_destroy_block,
+    .create_frame = create_frame,
+    .destroy_frame = destroy_frame,
+    .tune = tune,
+    .front = front,
+    .track = track,
+    .demap = demap,
+    .check = check,
+    .deframe = deframe,
+};
