@@ -3,7 +3,15 @@
 
 #include "qcrx/decoder.h"
 
-enum { LDPC_DEVICE_NAME_BYTES = 128 };
+enum {
+    LDPC_DEVICE_NAME_BYTES = 128,
+    LDPC_DEFAULT_ITERATIONS = 50,
+    LDPC_MAX_ITERATIONS = 10000,
+    LDPC_MAX_THREADS = 1024,
+    LDPC_MAX_BATCH_FRAMES = 1 << 24,
+    LDPC_MAX_OFFSET = 8,   /* In whole LLR units, like the next. */
+    LDPC_MESSAGE_CAP = 32, /* A check takes no bit to be surer than this. */
+};
 
 typedef enum {
     LDPC_KERNEL_AUTO,         /* Table-driven until a written-out kernel has compiled. */
@@ -54,3 +62,6 @@ size_t ldpc_cuda_device_count(void);
 qcrx_status ldpc_decoder_create(qcrx_decoder **out, const qcrx_code *const *codes, size_t n_codes,
                                 const qcrx_decoder_options *options, const ldpc_overrides *overrides);
 const char *ldpc_decoder_kernel_name(const qcrx_decoder *decoder);
+
+/* Returns up to `max_frames` from the front of `rest`, which keeps the others. */
+qcrx_batch ldpc_batch_take(qcrx_batch *rest, size_t max_frames, const qcrx_code *const *codes);

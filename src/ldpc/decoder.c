@@ -1,0 +1,329 @@
+/* The public decoder: checks arguments, chooses a back end, and keeps track of the batches in flight. */
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/arith.h"
+#include "base/cpu.h"
+#include "base/error.h"
+#include "ldpc/backend.h"
+#include "ldpc/code.h"
+
+enum { MAX_CODES = UINT16_MAX + 1 }; /* What code_of can tell apart. */
+
+typedef enum { SLOT_EMPTY_BATCH, SLOT_DECODING, SLOT_DEVICE_LOST } slot_state;
+
+struct qcrx_decoder {
+    const ldpc_backend *backend;
+    void *state;
+    ldpc_setup setup;
+    ldpc_capacity capacity;
+
+    /* Batch i has slot i mod QCRX_MAX_IN_FLIGHT. Each counter has one writer. */
+    atomic_size_t n_submitted, n_waited;
+    slot_state slots[QCRX_MAX_IN_FLIGHT];
+
+    const qcrx_code *codes[];
+};
+
+/* Copies a struct that starts with its size. A later release's fields are accepted while they are 0. */
+static qcrx_status read_sized_struct(void *copy, size_t our_bytes, const void *given, const char *type)
+{
+    size_t given_bytes;
+    memcpy(&given_bytes, given, sizeof given_bytes);
+    if (given_bytes < our_bytes)
+        return FAIL(QCRX_ERR_ARGUMENT, "%s.struct_bytes is %zu, below %zu; start from the _INIT macro", type,
+                    given_bytes, our_bytes);
+    for (size_t i = our_bytes; i < given_bytes; i++)
+        if (((const uint8_t *)given)[i])
+            return FAIL(QCRX_ERR_ARGUMENT, "%s sets a field that qcrx " QCRX_VERSION_TEXT " lacks", type);
+    memcpy(copy, given, our_bytes);
+    return QCRX_OK;
+}
+
+static qcrx_status require_at_most(const char *name, unsigned value, unsigned limit)
+{
+    return value <= limit ? QCRX_OK : FAIL(QCRX_ERR_ARGUMENT, "%s is %u, above %u", name, value, limit);
+}
+
+static qcrx_status require_between_0_and(const char *name, float value, float limit)
+{
+    return value >= 0 && value <= limit
+               ? QCRX_OK
+               : FAIL(QCRX_ERR_ARGUMENT, "%s is %g, not from 0 to %g", name, value, limit);
+}
+
+static qcrx_status read_options(qcrx_decoder_options *options, const qcrx_decoder_options *given)
+{
+    *options = (qcrx_decoder_options)QCRX_DECODER_OPTIONS_INIT;
+    if (given)
+        TRY(read_sized_struct(options, sizeof *options, given, "qcrx_decoder_options"));
+    TRY(require_at_most("backend", options->backend, QCRX_BACKEND_CPU));
+    TRY(require_at_most("algorithm", options->algorithm, QCRX_ALGORITHM_SUM_PRODUCT));
+    TRY(require_at_most("schedule", options->schedule, QCRX_SCHEDULE_FLOODING));
+    TRY(require_at_most("n_threads", options->n_threads, LDPC_MAX_THREADS));
+    TRY(require_at_most("max_iterations", options->max_iterations, LDPC_MAX_ITERATIONS));
+    TRY(require_at_most("max_batch_frames", options->max_batch_frames, LDPC_MAX_BATCH_FRAMES));
+    TRY(require_between_0_and("scale", options->scale, 1));
+    TRY(require_between_0_and("offset", options->offset, LDPC_MAX_OFFSET));
+    if (!options->n_threads)
+        options->n_threads = MIN(cpu_core_count(), LDPC_MAX_THREADS);
+    if (!options->max_iterations)
+        options->max_iterations = LDPC_DEFAULT_ITERATIONS;
+    return QCRX_OK;
+}
+
+static qcrx_status check_codes(const qcrx_code *const *codes, size_t n_codes)
+{
+    if (!codes || n_codes == 0 || n_codes > MAX_CODES)
+        return FAIL(QCRX_ERR_ARGUMENT, "a decoder needs from 1 to %d codes", MAX_CODES);
+    for (size_t i = 0; i < n_codes; i++)
+        if (!codes[i])
+            return FAIL(QCRX_ERR_ARGUMENT, "codes[%zu] is NULL", i);
+    return QCRX_OK;
+}
+
+size_t qcrx_device_count(void)
+{
+#if QCRX_HAVE_CUDA
+    return ldpc_cuda_device_count();
+#else
+    return 0;
+#endif
+}
+
+static qcrx_status start(qcrx_decoder *decoder, const ldpc_backend *backend, qcrx_backend which)
+{
+    decoder->backend = backend;
+    decoder->setup.options.backend = which;
+    return backend->create(&decoder->state, &decoder->setup, &decoder->capacity);
+}
+
+static qcrx_status start_gpu(qcrx_decoder *decoder)
+{
+#if QCRX_HAVE_CUDA
+    const size_t n_devices = qcrx_device_count();
+    const unsigned device = decoder->setup.options.device;
+    if (n_devices == 0)
+        return FAIL(QCRX_ERR_DEVICE, "no usable GPU was found; is the NVIDIA driver loaded?");
+    if (device >= n_devices)
+        return FAIL(QCRX_ERR_DEVICE, "there is no GPU %u; the last is %zu", device, n_devices - 1);
+    return start(decoder, &ldpc_cuda_backend, QCRX_BACKEND_CUDA);
+#else
+    (void)decoder;
+    return FAIL(QCRX_ERR_DEVICE, "no GPU can be used: this qcrx was built without CUDA");
+#endif
+}
+
+/* `auto` settles for the CPU, unless a particular GPU was asked for. */
+static qcrx_status start_backend(qcrx_decoder *decoder)
+{
+    const qcrx_backend wanted = decoder->setup.options.backend;
+    if (wanted != QCRX_BACKEND_CPU && !decoder->setup.overrides.reference) {
+        const qcrx_status status = start_gpu(decoder);
+        if (status == QCRX_OK || wanted == QCRX_BACKEND_CUDA || decoder->setup.options.device > 0)
+            return status;
+    }
+    return start(decoder, &ldpc_cpu_backend, QCRX_BACKEND_CPU);
+}
+
+qcrx_status ldpc_decoder_create(qcrx_decoder **out, const qcrx_code *const *codes, size_t n_codes,
+                                const qcrx_decoder_options *options, const ldpc_overrides *overrides)
+{
+    if (!out)
+        return FAIL(QCRX_ERR_ARGUMENT, "out is NULL");
+    *out = NULL;
+    ldpc_setup setup = {.n_codes = n_codes, .overrides = overrides ? *overrides : (ldpc_overrides){0}};
+    TRY(check_codes(codes, n_codes));
+    TRY(read_options(&setup.options, options));
+
+    qcrx_decoder *decoder = calloc(1, sizeof *decoder + n_codes * sizeof(qcrx_code *));
+    if (!decoder)
+        return FAIL_OUT_OF_MEMORY();
+    memcpy(decoder->codes, codes, n_codes * sizeof(qcrx_code *));
+    setup.codes = decoder->codes;
+    decoder->setup = setup;
+    const qcrx_status status = start_backend(decoder);
+    if (status == QCRX_OK)
+        *out = decoder;
+    else
+        free(decoder);
+    return status;
+}
+
+qcrx_status qcrx_decoder_create(qcrx_decoder **out, const qcrx_code *const *codes, size_t n_codes,
+                                const qcrx_decoder_options *options)
+{
+    return ldpc_decoder_create(out, codes, n_codes, options, NULL);
+}
+
+static size_t n_in_flight(const qcrx_decoder *decoder)
+{
+    return decoder->n_submitted - decoder->n_waited;
+}
+
+/* Waits for every batch in flight. Returns the first failure, counting `status`, with its message. */
+static qcrx_status drain(qcrx_decoder *decoder, qcrx_status status)
+{
+    while (status == QCRX_OK && n_in_flight(decoder) > 0)
+        status = qcrx_decoder_wait(decoder);
+    if (status == QCRX_OK)
+        return QCRX_OK;
+    char cause[ERROR_MESSAGE_BYTES] = "";
+    strncat(cause, qcrx_last_error(), sizeof cause - 1);
+    while (n_in_flight(decoder) > 0)
+        qcrx_decoder_wait(decoder);
+    return FAIL(status, "%s", cause);
+}
+
+void qcrx_decoder_destroy(qcrx_decoder *decoder)
+{
+    if (!decoder)
+        return;
+    drain(decoder, QCRX_OK);
+    decoder->backend->destroy(decoder->state);
+    free(decoder);
+}
+
+qcrx_backend qcrx_decoder_backend(const qcrx_decoder *decoder)
+{
+    return decoder->setup.options.backend;
+}
+
+const char *qcrx_decoder_device_name(const qcrx_decoder *decoder)
+{
+    return decoder->capacity.device_name;
+}
+
+size_t qcrx_decoder_max_batch_frames(const qcrx_decoder *decoder)
+{
+    return decoder->capacity.max_batch_frames;
+}
+
+const char *ldpc_decoder_kernel_name(const qcrx_decoder *decoder)
+{
+    return decoder->backend->kernel_name(decoder->state);
+}
+
+static qcrx_status read_batch(qcrx_batch *batch, const qcrx_decoder *decoder, const qcrx_batch *given)
+{
+    if (!decoder || !given)
+        return FAIL(QCRX_ERR_ARGUMENT, "the decoder or the batch is NULL");
+    TRY(read_sized_struct(batch, sizeof *batch, given, "qcrx_batch"));
+    TRY(require_at_most("the batch's memory", batch->memory, QCRX_MEMORY_DEVICE));
+    if (batch->memory == QCRX_MEMORY_DEVICE && qcrx_decoder_backend(decoder) == QCRX_BACKEND_CPU)
+        return FAIL(QCRX_ERR_ARGUMENT, "the batch is in device memory, but this decoder runs on the CPU");
+    if (batch->n_frames > 0 && !(batch->llr && batch->messages && batch->results))
+        return FAIL(QCRX_ERR_ARGUMENT, "a batch needs llr, messages and results");
+    for (size_t i = 0; batch->code_of && i < batch->n_frames; i++)
+        if (batch->code_of[i] >= decoder->setup.n_codes)
+            return FAIL(QCRX_ERR_ARGUMENT, "code_of[%zu] is %u, but the decoder has %zu codes", i,
+                        batch->code_of[i], decoder->setup.n_codes);
+    return QCRX_OK;
+}
+
+static qcrx_status fail_as_lost_device(void)
+{
+    return FAIL(QCRX_ERR_DEVICE, "the decoder's device was lost (a forced fault)");
+}
+
+/* Like a real one, a forced fault shows first on waiting, and from then on at once. */
+static qcrx_status enqueue(qcrx_decoder *decoder, const qcrx_batch *batch)
+{
+    const size_t index = decoder->n_submitted;
+    const unsigned slot = index % QCRX_MAX_IN_FLIGHT, fail_at = decoder->setup.overrides.fail_at_batch;
+    if (fail_at && index >= fail_at)
+        return fail_as_lost_device();
+    if (index + 1 == fail_at) {
+        decoder->slots[slot] = SLOT_DEVICE_LOST;
+    } else if (batch->n_frames == 0) {
+        decoder->slots[slot] = SLOT_EMPTY_BATCH;
+    } else {
+        TRY(decoder->backend->submit(decoder->state, slot, batch));
+        decoder->slots[slot] = SLOT_DECODING;
+    }
+    decoder->n_submitted++;
+    return QCRX_OK;
+}
+
+qcrx_status qcrx_decoder_submit(qcrx_decoder *decoder, const qcrx_batch *batch)
+{
+    qcrx_batch checked;
+    TRY(read_batch(&checked, decoder, batch));
+    if (checked.n_frames > decoder->capacity.max_batch_frames)
+        return FAIL(QCRX_ERR_ARGUMENT, "the batch has %zu frames, above this decoder's %zu", checked.n_frames,
+                    decoder->capacity.max_batch_frames);
+    if (n_in_flight(decoder) == QCRX_MAX_IN_FLIGHT)
+        return FAIL(QCRX_ERR_ARGUMENT, "%d batches are in flight already; wait for one", QCRX_MAX_IN_FLIGHT);
+    return enqueue(decoder, &checked);
+}
+
+qcrx_status qcrx_decoder_wait(qcrx_decoder *decoder)
+{
+    if (!decoder || n_in_flight(decoder) == 0)
+        return FAIL(QCRX_ERR_ARGUMENT, "no batch is in flight");
+    const unsigned slot = decoder->n_waited % QCRX_MAX_IN_FLIGHT;
+    qcrx_status status = QCRX_OK;
+    if (decoder->slots[slot] == SLOT_DECODING)
+        status = decoder->backend->wait(decoder->state, slot);
+    else if (decoder->slots[slot] == SLOT_DEVICE_LOST)
+        status = fail_as_lost_device();
+    decoder->n_waited++;
+    return status;
+}
+
+static void skip_frames_of_code(qcrx_batch *batch, const qcrx_code *code, size_t n_frames)
+{
+    batch->llr += n_frames * code->n_sent;
+    batch->messages += n_frames * bytes_for_bits(code->k);
+    if (batch->soft)
+        batch->soft += n_frames * code->n;
+}
+
+qcrx_batch ldpc_batch_take(qcrx_batch *rest, size_t max_frames, const qcrx_code *const *codes)
+{
+    qcrx_batch front = *rest;
+    front.n_frames = MIN(max_frames, rest->n_frames);
+    if (rest->code_of)
+        for (size_t i = 0; i < front.n_frames; i++)
+            skip_frames_of_code(rest, codes[*rest->code_of++], 1);
+    else
+        skip_frames_of_code(rest, codes[0], front.n_frames);
+    rest->results += front.n_frames;
+    rest->n_frames -= front.n_frames;
+    return front;
+}
+
+static qcrx_status enqueue_in_chunks(qcrx_decoder *decoder, qcrx_batch rest)
+{
+    while (rest.n_frames > 0) {
+        if (n_in_flight(decoder) == QCRX_MAX_IN_FLIGHT)
+            TRY(qcrx_decoder_wait(decoder));
+        const qcrx_batch chunk = ldpc_batch_take(&rest, decoder->capacity.max_batch_frames, decoder->codes);
+        TRY(enqueue(decoder, &chunk));
+    }
+    return QCRX_OK;
+}
+
+qcrx_status qcrx_decoder_run(qcrx_decoder *decoder, const qcrx_batch *batch)
+{
+    qcrx_batch checked;
+    TRY(read_batch(&checked, decoder, batch));
+    if (n_in_flight(decoder) > 0)
+        return FAIL(QCRX_ERR_ARGUMENT, "a submitted batch is still in flight; wait for it first");
+    return drain(decoder, enqueue_in_chunks(decoder, checked));
+}
+
+qcrx_status qcrx_decoder_alloc(qcrx_decoder *decoder, void **out, size_t n_bytes)
+{
+    if (!decoder || !out)
+        return FAIL(QCRX_ERR_ARGUMENT, "the decoder or out is NULL");
+    *out = NULL;
+    return decoder->backend->alloc(decoder->state, out, MAX(n_bytes, 1));
+}
+
+void qcrx_decoder_free(qcrx_decoder *decoder, void *buffer)
+{
+    if (buffer)
+        decoder->backend->free(decoder->state, buffer);
+}

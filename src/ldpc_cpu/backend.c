@@ -1,0 +1,191 @@
+/* The CPU back end: each thread decodes whole frames, with the engine that suits the frame's code. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/arith.h"
+#include "base/error.h"
+#include "ldpc_cpu/engine.h"
+#include "ldpc_cpu/pool.h"
+
+enum { BATCH_BITS_PER_THREAD = 1 << 18 }; /* By default: enough that handing a batch over costs little. */
+
+typedef struct {
+    const ldpc_engine *engine;
+    ldpc_plan plan;
+} code_decoder;
+
+typedef struct {
+    ldpc_setup setup;
+    const char *kernel_name;
+    ldpc_pool *pool;
+    uint8_t *workspaces; /* One for each thread, big enough for any of the codes. */
+    size_t workspace_bytes;
+    size_t n_decoders;
+    code_decoder decoders[];
+} cpu_backend;
+
+static bool all_zero(const int8_t *llr, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (llr[i])
+            return false;
+    return true;
+}
+
+static qcrx_frame_result run_rule(const code_decoder *decoder, void *workspace, const int8_t *llr,
+                                  ldpc_rule rule, const qcrx_decoder_options *options)
+{
+    const ldpc_engine *engine = decoder->engine;
+    qcrx_frame_result result = {0};
+    engine->load(&decoder->plan, workspace, llr);
+    while (!result.parity_ok && result.n_iterations < options->max_iterations) {
+        engine->iterate(&decoder->plan, workspace, rule);
+        if (++result.n_iterations == options->max_iterations || !options->no_early_stop)
+            result.parity_ok = engine->parity_holds(&decoder->plan, workspace);
+    }
+    return result;
+}
+
+static void decode_frame(const cpu_backend *cpu, void *workspace, const qcrx_batch *frame)
+{
+    const qcrx_decoder_options *options = &cpu->setup.options;
+    const code_decoder *decoder = &cpu->decoders[frame->code_of ? *frame->code_of : 0];
+    const ldpc_rule first =
+        options->algorithm == QCRX_ALGORITHM_SUM_PRODUCT ? LDPC_SUM_PRODUCT : LDPC_MIN_SUM;
+    qcrx_frame_result result = run_rule(decoder, workspace, frame->llr, first, options);
+    if (!result.parity_ok && options->algorithm == QCRX_ALGORITHM_AUTO) {
+        const uint16_t n_min_sum_iterations = result.n_iterations;
+        result = run_rule(decoder, workspace, frame->llr, LDPC_SUM_PRODUCT, options);
+        result.n_iterations += n_min_sum_iterations;
+    }
+    result.parity_ok = result.parity_ok && !all_zero(frame->llr, decoder->plan.code->n_sent);
+    decoder->engine->store(&decoder->plan, workspace, frame->messages, frame->soft);
+    *frame->results = result;
+}
+
+static void decode_frames(void *context, unsigned thread, const qcrx_batch *frames)
+{
+    const cpu_backend *cpu = context;
+    for (qcrx_batch rest = *frames; rest.n_frames > 0;) {
+        const qcrx_batch frame = ldpc_batch_take(&rest, 1, cpu->setup.codes);
+        decode_frame(cpu, cpu->workspaces + thread * cpu->workspace_bytes, &frame);
+    }
+}
+
+static void index_block_rows(ldpc_plan *plan)
+{
+    const qcrx_code *code = plan->code;
+    for (uint32_t c = 0; c < code->n_circulants; c++)
+        plan->first_circulant[code->circulants[c].row + 1]++;
+    for (uint32_t row = 0; row < code->n_block_rows; row++) {
+        plan->max_degree = MAX(plan->max_degree, plan->first_circulant[row + 1]);
+        plan->first_circulant[row + 1] += plan->first_circulant[row];
+    }
+}
+
+static qcrx_status add_code(cpu_backend *cpu, const qcrx_code *code)
+{
+    code_decoder *decoder = &cpu->decoders[cpu->n_decoders++];
+    ldpc_plan *plan = &decoder->plan;
+    decoder->engine = &ldpc_reference_engine;
+    *plan = (ldpc_plan){.code = code,
+                        .schedule = cpu->setup.options.schedule,
+                        .corrections = calloc(code->n_block_rows, sizeof(ldpc_correction)),
+                        .first_circulant = calloc(code->n_block_rows + 1, sizeof(uint32_t))};
+    if (!plan->corrections || !plan->first_circulant)
+        return FAIL_OUT_OF_MEMORY();
+    index_block_rows(plan);
+    ldpc_tune_min_sum(plan->corrections, code, &cpu->setup.options);
+    TRY(decoder->engine->prepare(plan));
+    cpu->workspace_bytes =
+        MAX(cpu->workspace_bytes, round_up(plan->workspace_bytes, LDPC_WORKSPACE_ALIGNMENT));
+    return QCRX_OK;
+}
+
+static qcrx_status allocate(void *state, void **out, size_t n_bytes)
+{
+    (void)state;
+    return posix_memalign(out, LDPC_WORKSPACE_ALIGNMENT, n_bytes) == 0 ? QCRX_OK : FAIL_OUT_OF_MEMORY();
+}
+
+static void deallocate(void *state, void *buffer)
+{
+    (void)state;
+    free(buffer);
+}
+
+static void destroy(void *state)
+{
+    cpu_backend *cpu = state;
+    ldpc_pool_destroy(cpu->pool);
+    for (code_decoder *decoder = cpu->decoders; decoder < cpu->decoders + cpu->n_decoders; decoder++) {
+        decoder->engine->release(&decoder->plan);
+        free(decoder->plan.corrections);
+        free(decoder->plan.first_circulant);
+    }
+    free(cpu->workspaces);
+    free(cpu);
+}
+
+static qcrx_status start(cpu_backend *cpu)
+{
+    for (size_t i = 0; i < cpu->setup.n_codes; i++)
+        TRY(add_code(cpu, cpu->setup.codes[i]));
+    void *workspaces;
+    TRY(allocate(cpu, &workspaces, cpu->setup.options.n_threads * cpu->workspace_bytes));
+    cpu->workspaces = workspaces;
+    return ldpc_pool_create(&cpu->pool, &cpu->setup, decode_frames, cpu);
+}
+
+static void describe(ldpc_capacity *capacity, const cpu_backend *cpu)
+{
+    const qcrx_decoder_options *options = &cpu->setup.options;
+    uint32_t longest_bits = 1;
+    for (size_t i = 0; i < cpu->setup.n_codes; i++)
+        longest_bits = MAX(longest_bits, cpu->setup.codes[i]->n);
+    capacity->max_batch_frames = options->max_batch_frames
+                                     ? options->max_batch_frames
+                                     : options->n_threads * divide_up(BATCH_BITS_PER_THREAD, longest_bits);
+    snprintf(capacity->device_name, sizeof capacity->device_name, "CPU (%s, %u thread%s)", cpu->kernel_name,
+             options->n_threads, options->n_threads == 1 ? "" : "s");
+}
+
+static qcrx_status create(void **state, const ldpc_setup *setup, ldpc_capacity *capacity)
+{
+    cpu_backend *cpu = calloc(1, sizeof *cpu + setup->n_codes * sizeof(code_decoder));
+    if (!cpu)
+        return FAIL_OUT_OF_MEMORY();
+    cpu->setup = *setup;
+    cpu->kernel_name = "reference";
+    const qcrx_status status = start(cpu);
+    if (status != QCRX_OK) {
+        destroy(cpu);
+        return status;
+    }
+    describe(capacity, cpu);
+    *state = cpu;
+    return QCRX_OK;
+}
+
+static qcrx_status submit(void *state, unsigned slot, const qcrx_batch *batch)
+{
+    const cpu_backend *cpu = state;
+    ldpc_pool_submit(cpu->pool, slot, batch);
+    return QCRX_OK;
+}
+
+static qcrx_status wait_for_slot(void *state, unsigned slot)
+{
+    const cpu_backend *cpu = state;
+    ldpc_pool_wait(cpu->pool, slot);
+    return QCRX_OK;
+}
+
+static const char *kernel_name(void *state)
+{
+    const cpu_backend *cpu = state;
+    return cpu->kernel_name;
+}
+
+const ldpc_backend ldpc_cpu_backend = {create,   destroy,    submit,     wait_for_slot,
+                                       allocate, deallocate, kernel_name};

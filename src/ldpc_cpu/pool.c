@@ -1,0 +1,159 @@
+#include "ldpc_cpu/pool.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/arith.h"
+#include "base/error.h"
+#include "ldpc/code.h"
+
+enum { SHARE_BITS = 16384 }; /* Short frames are taken several at a time, to keep the lock cool. */
+
+typedef struct {
+    qcrx_batch untaken;
+    size_t n_unfinished;
+    uint64_t arrival;
+} job;
+
+typedef struct {
+    ldpc_pool *pool;
+    pthread_t thread;
+} worker;
+
+struct ldpc_pool {
+    const ldpc_setup *setup;
+    ldpc_pool_work *work;
+    void *context;
+
+    pthread_mutex_t lock;
+    pthread_cond_t submitted, finished;
+    job jobs[QCRX_MAX_IN_FLIGHT];
+    uint64_t n_arrivals;
+    bool stopping;
+
+    unsigned n_workers;
+    worker workers[];
+};
+
+static size_t frames_in_share(const ldpc_pool *pool, const qcrx_batch *batch)
+{
+    const qcrx_code *next = pool->setup->codes[batch->code_of ? batch->code_of[0] : 0];
+    return MIN(divide_up(SHARE_BITS, next->n), divide_up(batch->n_frames, pool->setup->options.n_threads));
+}
+
+/* Called with the lock held; drops it while decoding. */
+static void do_share(ldpc_pool *pool, job *from, unsigned thread)
+{
+    const qcrx_batch share =
+        ldpc_batch_take(&from->untaken, frames_in_share(pool, &from->untaken), pool->setup->codes);
+    pthread_mutex_unlock(&pool->lock);
+    pool->work(pool->context, thread, &share);
+    pthread_mutex_lock(&pool->lock);
+    from->n_unfinished -= share.n_frames;
+    if (from->n_unfinished == 0)
+        pthread_cond_signal(&pool->finished);
+}
+
+static job *oldest_open_job(ldpc_pool *pool)
+{
+    job *oldest = NULL;
+    for (job *candidate = pool->jobs; candidate < pool->jobs + QCRX_MAX_IN_FLIGHT; candidate++)
+        if (candidate->untaken.n_frames > 0 && (!oldest || candidate->arrival < oldest->arrival))
+            oldest = candidate;
+    return oldest;
+}
+
+static void *run_worker(void *argument)
+{
+    const worker *self = argument;
+    ldpc_pool *pool = self->pool;
+    pthread_mutex_lock(&pool->lock);
+    while (!pool->stopping) {
+        job *open = oldest_open_job(pool);
+        if (open)
+            do_share(pool, open, 1 + (unsigned)(self - pool->workers));
+        else
+            pthread_cond_wait(&pool->submitted, &pool->lock);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return NULL;
+}
+
+/* Returns an errno value. The workers block every signal, which belongs to the program's own threads. */
+static int start_workers(ldpc_pool *pool, unsigned count)
+{
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    int error = 0;
+    while (!error && pool->n_workers < count) {
+        worker *next = &pool->workers[pool->n_workers];
+        next->pool = pool;
+        error = pthread_create(&next->thread, NULL, run_worker, next);
+        pool->n_workers += !error;
+    }
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return error;
+}
+
+qcrx_status ldpc_pool_create(ldpc_pool **out, const ldpc_setup *setup, ldpc_pool_work *work, void *context)
+{
+    const unsigned n_workers = setup->options.n_threads - 1;
+    ldpc_pool *pool = calloc(1, sizeof *pool + n_workers * sizeof(worker));
+    if (!pool)
+        return FAIL_OUT_OF_MEMORY();
+    pool->setup = setup;
+    pool->work = work;
+    pool->context = context;
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->submitted, NULL);
+    pthread_cond_init(&pool->finished, NULL);
+    const int error = start_workers(pool, n_workers);
+    if (error) {
+        ldpc_pool_destroy(pool);
+        return FAIL(QCRX_ERR_SYSTEM, "cannot start a decoder thread: %s", strerror(error));
+    }
+    *out = pool;
+    return QCRX_OK;
+}
+
+void ldpc_pool_destroy(ldpc_pool *pool)
+{
+    if (!pool)
+        return;
+    pthread_mutex_lock(&pool->lock);
+    pool->stopping = true;
+    pthread_cond_broadcast(&pool->submitted);
+    pthread_mutex_unlock(&pool->lock);
+    for (unsigned i = 0; i < pool->n_workers; i++)
+        pthread_join(pool->workers[i].thread, NULL);
+    pthread_cond_destroy(&pool->finished);
+    pthread_cond_destroy(&pool->submitted);
+    pthread_mutex_destroy(&pool->lock);
+    free(pool);
+}
+
+void ldpc_pool_submit(ldpc_pool *pool, unsigned slot, const qcrx_batch *batch)
+{
+    pthread_mutex_lock(&pool->lock);
+    pool->jobs[slot] = (job){*batch, batch->n_frames, pool->n_arrivals++};
+    pthread_mutex_unlock(&pool->lock);
+    for (size_t i = 0; i < MIN(batch->n_frames, pool->n_workers); i++)
+        pthread_cond_signal(&pool->submitted);
+}
+
+void ldpc_pool_wait(ldpc_pool *pool, unsigned slot)
+{
+    const job *awaited = &pool->jobs[slot];
+    pthread_mutex_lock(&pool->lock);
+    while (awaited->n_unfinished > 0) {
+        job *open = oldest_open_job(pool);
+        if (open)
+            do_share(pool, open, 0);
+        else
+            pthread_cond_wait(&pool->finished, &pool->lock);
+    }
+    pthread_mutex_unlock(&pool->lock);
+}
