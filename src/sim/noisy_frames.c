@@ -5,7 +5,7 @@
 
 #include "base/arith.h"
 #include "base/error.h"
-#include "base/random.h"
+#include "sim/trial_random.h"
 
 enum { CHUNK_FRAMES = 8 };
 
@@ -17,23 +17,14 @@ float noise_sigma(const qcrx_code *code, double ebn0_db)
 
 void noisy_llr(int8_t *llr, const uint8_t *sent, size_t n_bits, const trial_draw *draw, uint64_t frame)
 {
-    const random_sequence sequence = {draw->seed, frame, 2 * draw->point + 1};
-    const float sigma = draw->sigma;
-    const float steps_per_unit = 2 * QCRX_LLR_STEPS_PER_UNIT / (sigma * sigma);
-    for (size_t first = 0; first < n_bits; first += RANDOM_BLOCK_WORDS) {
-        const random_normals noise = random_normal_block(sequence, (uint32_t)(first / RANDOM_BLOCK_WORDS));
-        for (size_t i = first; i < MIN(first + RANDOM_BLOCK_WORDS, n_bits); i++) {
-            const float received = 1 - 2 * (float)get_bit(sent, i) + sigma * noise.value[i - first];
-            llr[i] = (int8_t)lrintf(MAX(-INT8_MAX, MIN(INT8_MAX, received * steps_per_unit)));
-        }
-    }
+    for (uint32_t block = 0; block < divide_up(n_bits, RANDOM_BLOCK_WORDS); block++)
+        noisy_llr_block(llr, sent, (uint32_t)n_bits, draw, frame, block);
 }
 
 void random_message(uint8_t *message, size_t n_bits, const trial_draw *draw, uint64_t frame)
 {
-    const size_t n_bytes = bytes_for_bits(n_bits);
-    random_fill_bytes(message, n_bytes, (random_sequence){draw->seed, frame, 2 * draw->point});
-    message[n_bytes - 1] &= (uint8_t)(0xFF << (8 * n_bytes - n_bits));
+    for (uint32_t block = 0; block < divide_up(bytes_for_bits(n_bits), RANDOM_BLOCK_BYTES); block++)
+        random_message_block(message, (uint32_t)n_bits, draw, frame, block);
 }
 
 qcrx_status noisy_frames_draw(uint8_t *messages, int8_t *llr, const qcrx_code *code, const trial_draw *draw)

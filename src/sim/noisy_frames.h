@@ -6,10 +6,9 @@
 /* The noise that gives this Eb/N0, counted for each message bit. */
 float noise_sigma(const qcrx_code *code, double ebn0_db);
 
-/* BPSK through white noise, for one frame of a draw. Bit i gets Gaussian i of stream 2 * point + 1. */
+/* BPSK through white noise, for one frame of a draw. */
 void noisy_llr(int8_t *llr, const uint8_t *sent, size_t n_bits, const trial_draw *draw, uint64_t frame);
 
-/* A message is the first bytes of stream 2 * point, with its padding cleared. */
 void random_message(uint8_t *message, size_t n_bits, const trial_draw *draw, uint64_t frame);
 
 qcrx_status noisy_frames_draw(uint8_t *messages, int8_t *llr, const qcrx_code *code, const trial_draw *draw);
