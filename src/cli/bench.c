@@ -1,0 +1,58 @@
+#include "cli/bench.h"
+
+#include "base/error.h"
+#include "rx/decoder_settings.h"
+
+#define BENCH(member) FIELD(bench_settings, member)
+
+static const option_spec bench_options[] = {
+    {"batch", OPTION_UNSIGNED, BENCH(batch_frames), .unit = "N", .min = 1, .max = 1 << 22,
+     .allows_auto = true, .fallback = "auto", .help = "Frames decoded at once; auto fills the device"},
+    {"ebn0", OPTION_REAL, BENCH(ebn0_db), .unit = "DB", .min = -30, .max = 60,
+     .help = "Of the frames; without it, just enough for a frame error rate under 1e-3"},
+    {"sweep", OPTION_CHOICE, BENCH(sweep), .choices = CHOICES("none", "batch", "codes"), .fallback = "none",
+     .help = "Time batch sizes up to --batch, or every built-in code whose name starts with --code"},
+    {"table-driven", OPTION_SWITCH, BENCH(table_driven),
+     .help = "On a GPU, time the kernel that serves while a written-out one compiles"},
+    {"seconds", OPTION_REAL, BENCH(seconds), .unit = "SECONDS", .min = 1e-3, .max = 3600, .fallback = "0.1",
+     .help = "How long to time each figure"},
+    {"json", OPTION_SWITCH, BENCH(json), .help = "Print one JSON object a line"},
+    {"plot", OPTION_OUTPUT, BENCH(plot_path), .unit = "FILE.svg", .help = "Also draw the results"},
+    {0},
+};
+
+static qcrx_status run_bench(const invocation *call)
+{
+    bench_settings *settings = call->settings;
+    TRY(decoder_settings_finish(&settings->decoder, call->options));
+    if (settings->plot_path)
+        TRY(plot_check_path(settings->plot_path));
+
+    plot figure = {0};
+    qcrx_status status = bench_decoder(call, &figure);
+    if (status == QCRX_OK && settings->plot_path)
+        status = plot_write(&figure, settings->plot_path);
+    plot_free(&figure);
+    return status;
+}
+
+const command bench_command = {
+    .name = "bench",
+    .summary = "Time the decoder, to size a GPU or a CPU",
+    .usage = "[--code CODE] [options]",
+    .description =
+        "Without --code it runs a standard suite of codes. It times what decode runs, from int8 LLRs "
+        "to packed bits and parity verdicts, on distinct noisy frames, and checks the bits.\n"
+        "Resident rates have the LLRs already on the device. Host rates go from pinned host memory "
+        "to pinned host memory, with several batches in flight.",
+    .groups =
+        (const option_group[]){
+            {"Benchmark", bench_options, 0, NULL, NULL},
+            {"Code", code_option_table, offsetof(bench_settings, code), NULL, NULL},
+            {"Decoder", decoder_option_table, offsetof(bench_settings, decoder), "decoder",
+             CHOICES("algorithm", "min-sum", "iterations", "10")},
+            {0},
+        },
+    .settings_bytes = sizeof(bench_settings),
+    .run = run_bench,
+};

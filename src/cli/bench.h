@@ -1,0 +1,24 @@
+/* qcrx bench: bench.c holds its options and chooses what to time, and each kind of benchmark has a file. */
+#pragma once
+
+#include "cli/code_settings.h"
+#include "cli/command.h"
+#include "ldpc/backend.h"
+#include "sim/plot.h"
+
+typedef enum { SWEEP_NONE, SWEEP_BATCH, SWEEP_CODES } bench_sweep;
+
+typedef struct {
+    code_settings code;
+    qcrx_decoder_options decoder;
+    bench_sweep sweep;
+    uint32_t batch_frames;
+    double ebn0_db;
+    double seconds;
+    bool table_driven;
+    bool json;
+    const char *plot_path;
+} bench_settings;
+
+/* Each prints its results, and describes and fills the figure, which bench.c writes if it is wanted. */
+qcrx_status bench_decoder(const invocation *call, plot *figure);

@@ -1,0 +1,16 @@
+/* The options that name and shape a code. */
+#pragma once
+
+#include "io/options.h"
+#include "qcrx/code.h"
+
+typedef struct {
+    const char *name;
+    qcrx_code_options options;
+} code_settings;
+
+extern const option_spec code_option_table[];
+#define CODE_SHAPE_OPTION_TABLE (code_option_table + 1) /* All but --code. */
+
+qcrx_status code_settings_open(qcrx_code **out, const code_settings *settings); /* Fails without --code. */
+bool code_settings_shape_given(const code_settings *settings);

@@ -1,0 +1,20 @@
+/* The options of every command that decodes. */
+#pragma once
+
+#include "base/log.h"
+#include "io/options.h"
+#include "qcrx/decoder.h"
+
+/* Over a qcrx_decoder_options. */
+extern const option_spec decoder_option_table[];
+
+/* Once the options are parsed: completes the struct, and refuses options that contradict each other. */
+qcrx_status decoder_settings_finish(qcrx_decoder_options *options, const option_set *given);
+
+/* As the options spell them. */
+const char *backend_name(qcrx_backend backend);
+const char *algorithm_name(qcrx_algorithm algorithm);
+const char *schedule_name(qcrx_schedule schedule);
+
+/* Says which back end `auto` took. */
+void log_decoder_choice(const logger *log, const qcrx_decoder_options *options, const qcrx_decoder *decoder);

@@ -1,0 +1,107 @@
+#include "sim/bench.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/arith.h"
+#include "base/error.h"
+#include "sim/noisy_frames.h"
+
+enum { SEED = 1, LOAD_POINT = 0, PROBE_POINT = 1, MIN_TIMED_BATCHES = 5, MAX_TIMED_BATCHES = 2000 };
+enum { FIRST_PROBE_FRAMES = 8, MIN_PROBE_FRAMES = 32, MAX_PROBE_FRAMES = 4096, CPU_PROBE_BITS = 1 << 20 };
+
+static const double step_db = 0.25, highest_ebn0_db = 20;
+static const double aimed_fer = BENCH_MAX_FER / 10;
+
+qcrx_status bench_load(decoder_rig *rig, double ebn0_db)
+{
+    return rig_run(rig,
+                   &(trial_draw){SEED, LOAD_POINT, noise_sigma(rig->code, ebn0_db), 0, rig->capacity_frames});
+}
+
+/* Raises the Eb/N0 until at most `max_errors` of `n_frames` are wrong, leaving each as soon as it is lost. */
+static qcrx_status climb(decoder_rig *rig, size_t n_frames, uint64_t max_errors, double *ebn0_db)
+{
+    trial_draw draw = {.seed = SEED, .point = PROBE_POINT};
+    uint64_t n_errors = 0;
+    while (draw.first_frame < n_frames && *ebn0_db < highest_ebn0_db) {
+        draw.sigma = noise_sigma(rig->code, *ebn0_db);
+        draw.n_frames = MIN(MAX(FIRST_PROBE_FRAMES, 3 * draw.first_frame), n_frames - draw.first_frame);
+        TRY(rig_run(rig, &draw));
+        draw.first_frame += draw.n_frames;
+        n_errors += rig_tally(rig, draw.n_frames).n_frame_errors;
+        if (n_errors > max_errors) {
+            *ebn0_db += step_db;
+            draw.first_frame = n_errors = 0;
+        }
+    }
+    return QCRX_OK;
+}
+
+static double shannon_limit_db(const qcrx_code *code)
+{
+    const double rate = (double)qcrx_code_message_bits(code) / (double)qcrx_code_sent_bits(code);
+    return 10 * log10((pow(2, 2 * rate) - 1) / (2 * rate));
+}
+
+/* Finds the waterfall's top, and a point where a probe sees no error, and carries on at that slope. */
+static qcrx_status estimate_ebn0(decoder_rig *rig, double *ebn0_db)
+{
+    const size_t n_affordable = rig_is_gpu(rig) ? SIZE_MAX : CPU_PROBE_BITS / qcrx_code_sent_bits(rig->code);
+    const size_t n_frames =
+        MIN(rig->capacity_frames, MAX(MIN_PROBE_FRAMES, MIN(n_affordable, MAX_PROBE_FRAMES)));
+    double top_db = step_db * ceil(shannon_limit_db(rig->code) / step_db);
+    TRY(climb(rig, FIRST_PROBE_FRAMES, FIRST_PROBE_FRAMES / 2, &top_db));
+    double clean_db = top_db;
+    TRY(climb(rig, n_frames, 0, &clean_db));
+
+    const double clean_fer = 1.0 / (double)n_frames;
+    const double db_per_decade = MAX(clean_db - top_db, step_db) / log10(0.5 / clean_fer);
+    const double margin_db = step_db * ceil(db_per_decade * log10(clean_fer / aimed_fer) / step_db);
+    *ebn0_db = MIN(clean_db + margin_db, highest_ebn0_db);
+    return QCRX_OK;
+}
+
+qcrx_status bench_load_past_waterfall(decoder_rig *rig, double *ebn0_db)
+{
+    TRY(estimate_ebn0(rig, ebn0_db));
+    for (;;) {
+        TRY(bench_load(rig, *ebn0_db));
+        const error_tally tally = rig_tally(rig, rig->capacity_frames);
+        if ((double)tally.n_frame_errors < BENCH_MAX_FER * (double)tally.n_frames ||
+            *ebn0_db >= highest_ebn0_db)
+            return QCRX_OK;
+        *ebn0_db += 2 * step_db;
+    }
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    const double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+qcrx_status bench_resident(decoder_rig *rig, size_t batch_frames, double seconds, bench_timing *timing)
+{
+    const size_t n_batches = rig->capacity_frames / batch_frames;
+    double times_s[MAX_TIMED_BATCHES];
+    TRY(rig->trial->decode(rig->state, (n_batches - 1) * batch_frames, batch_frames,
+                           &times_s[0])); /* Warms up. */
+    size_t n_timed = 0;
+    for (double total_s = 0;
+         n_timed < MAX_TIMED_BATCHES && (total_s < seconds || n_timed < MIN_TIMED_BATCHES);) {
+        TRY(rig->trial->decode(rig->state, n_timed % n_batches * batch_frames, batch_frames,
+                               &times_s[n_timed]));
+        total_s += times_s[n_timed++];
+    }
+    TRY(rig->trial->count(rig->state, rig->capacity_frames, rig->outcomes));
+
+    qsort(times_s, n_timed, sizeof *times_s, compare_times);
+    *timing = (bench_timing){
+        .latency_s = times_s[n_timed / 2],
+        .latency_p99_s = times_s[divide_up(99 * n_timed, 100) - 1],
+        .tally = rig_tally(rig, rig->capacity_frames),
+        .kernel = ldpc_decoder_kernel_name(rig->decoder),
+    };
+    return QCRX_OK;
+}
