@@ -1,7 +1,6 @@
 #include "ldpc/builtin.h"
 
 #include <pthread.h>
-#include <string.h>
 #include <strings.h>
 
 #include "base/embedded.h"
@@ -13,31 +12,23 @@ static builtin_code codes[MAX_BUILTIN_CODES];
 static size_t n_codes;
 static pthread_once_t index_read = PTHREAD_ONCE_INIT;
 
-static void skip_words(text_reader *reader, size_t count)
-{
-    char word[READER_WORD_BYTES];
-    for (size_t i = 0; i < count; i++)
-        reader_word(reader, "a field", word);
-}
-
 /* A line is name, file, k, n, m, z, and then figures that only the tests read. */
 static qcrx_status read_line(text_reader *reader, builtin_code *code)
 {
-    enum { FIELDS_BEFORE_Z = 3, FIELDS_READ = 6 };
-    const size_t n_fields = reader_count_line(reader);
+    enum { N_SIZES = 4 };
     TRY(reader_word(reader, "a name", code->name));
     TRY(reader_word(reader, "a file", code->file));
-    skip_words(reader, FIELDS_BEFORE_Z);
-    TRY(reader_number(reader, "z", 1, LDPC_MAX_COLUMNS, &code->z));
-    skip_words(reader, n_fields - FIELDS_READ);
+    for (int i = 0; i < N_SIZES; i++)
+        TRY(reader_number(reader, "a size", 1, LDPC_MAX_COLUMNS, &code->z));
+    reader_skip_line(reader);
     return QCRX_OK;
 }
 
 static void read_index(void)
 {
     const char *text = embedded_text(embedded_code_tables, "index.tsv");
-    text_reader reader = reader_start("index.tsv", text, strlen(text));
-    skip_words(&reader, reader_count_line(&reader));
+    text_reader reader = reader_start("index.tsv", text);
+    reader_skip_line(&reader);
     while (n_codes < MAX_BUILTIN_CODES && reader_has_more(&reader) &&
            read_line(&reader, &codes[n_codes]) == QCRX_OK)
         n_codes++;

@@ -1,12 +1,15 @@
 /* Opening a code: read H, plan its encoder, then shorten and puncture. */
 #include "ldpc/code.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "base/arith.h"
 #include "base/embedded.h"
+#include "base/spelling.h"
+#include "base/text.h"
 #include "ldpc/builtin.h"
 #include "ldpc/draft.h"
 #include "ldpc/plan.h"
@@ -95,7 +98,7 @@ static qcrx_status open_builtin(code_draft *draft, const builtin_code *builtin)
 {
     const uint32_t asked_lifting = draft->options.lifting;
     const char *text = embedded_text(embedded_code_tables, builtin->file);
-    text_reader reader = reader_start(builtin->file, text, strlen(text));
+    text_reader reader = reader_start(builtin->file, text);
     draft->options.lifting = builtin->z;
     TRY(read_table(draft, &reader));
     draft->options.lifting = asked_lifting;
@@ -126,6 +129,40 @@ static qcrx_status hand_over(qcrx_code **out, qcrx_code *code, qcrx_status statu
     return status;
 }
 
+/* Frees the text. */
+static qcrx_status open_text(qcrx_code **out, const char *name, char *text, const qcrx_code_options *options)
+{
+    code_draft draft;
+    text_reader reader = reader_start(name, text);
+    qcrx_status status = start_draft(&draft, name, options);
+    if (status == QCRX_OK)
+        status = read_matrix_file(&draft, &reader);
+    free(text);
+    return hand_over(out, draft.code, status == QCRX_OK ? finish_code(&draft, false) : status);
+}
+
+qcrx_status ldpc_code_from_memory(qcrx_code **out, const char *name, const void *bytes, size_t n_bytes,
+                                  const qcrx_code_options *options)
+{
+    *out = NULL;
+    char *text;
+    TRY(text_decode(&text, bytes, n_bytes, name));
+    return open_text(out, name, text, options);
+}
+
+static qcrx_status open_file(qcrx_code **out, const char *path, const qcrx_code_options *options)
+{
+    if (access(path, F_OK) != 0 && errno == ENOENT) {
+        nearest_name nearest = {.typed = path};
+        for (size_t i = 0; qcrx_code_builtin_name(i); i++)
+            nearest_name_offer(&nearest, qcrx_code_builtin_name(i));
+        return FAIL(QCRX_ERR_INPUT, "'%s' is neither a built-in code nor a file%s", path, nearest.hint);
+    }
+    char *text;
+    TRY(text_read_file(&text, path, LDPC_MAX_FILE_BYTES));
+    return open_text(out, path, text, options);
+}
+
 qcrx_status qcrx_code_open(qcrx_code **out, const char *name_or_path, const qcrx_code_options *options)
 {
     if (out)
@@ -134,7 +171,7 @@ qcrx_status qcrx_code_open(qcrx_code **out, const char *name_or_path, const qcrx
         return FAIL(QCRX_ERR_ARGUMENT, "qcrx_code_open needs a name, and a place for the code");
     const builtin_code *builtin = builtin_find(name_or_path);
     if (!builtin)
-        return FAIL(QCRX_ERR_INPUT, "%s is not a built-in code", name_or_path);
+        return open_file(out, name_or_path, options);
 
     code_draft draft;
     TRY(start_draft(&draft, builtin->name, options));

@@ -14,6 +14,8 @@ enum {
     LDPC_NAME_BYTES = 256,
     LDPC_MAX_COLUMNS = 1 << 20,
     LDPC_MAX_EDGES = 1 << 24,
+    LDPC_MAX_FILE_BYTES = 1 << 29,
+    LDPC_MIN_CHECK_DEGREE = 2,
     LDPC_MAX_DEGREE = 256, /* Of a check, and of a bit. */
 };
 
@@ -40,3 +42,7 @@ struct qcrx_code {
 
     struct ldpc_encoder *encoder;
 };
+
+/* qcrx_code_open, for a matrix file that is already in memory. */
+qcrx_status ldpc_code_from_memory(qcrx_code **out, const char *name, const void *bytes, size_t n_bytes,
+                                  const qcrx_code_options *options);

@@ -4,7 +4,7 @@
 
 #include "base/arith.h"
 
-enum { FIRST_CAPACITY = 1024, MIN_CHECK_DEGREE = 2 };
+enum { FIRST_CAPACITY = 1024 };
 
 qcrx_status draft_begin(code_draft *draft, const text_reader *reader, uint32_t z, uint32_t n_block_rows,
                         uint32_t n_block_columns)
@@ -104,7 +104,7 @@ static qcrx_status check_all_degrees(const qcrx_code *code)
         of_row[code->circulants[i].row]++;
         of_column[code->circulants[i].column]++;
     }
-    qcrx_status status = check_degrees(code, of_row, code->n_block_rows, "row", MIN_CHECK_DEGREE);
+    qcrx_status status = check_degrees(code, of_row, code->n_block_rows, "row", LDPC_MIN_CHECK_DEGREE);
     if (status == QCRX_OK)
         status = check_degrees(code, of_column, code->n_block_columns, "column", 1);
     free(of_row);

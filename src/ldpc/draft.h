@@ -29,5 +29,9 @@ qcrx_status draft_add_dvb_parity(code_draft *draft, const text_reader *reader);
 /* Sorts the circulants, and refuses repeats and degrees that a decoder cannot take. */
 qcrx_status draft_end(code_draft *draft);
 
-/* A reader for each format. */
+/* A reader for each format, and one that chooses among them. */
+qcrx_status read_matrix_file(code_draft *draft, text_reader *reader);
+qcrx_status read_alist(code_draft *draft, text_reader *reader);
+qcrx_status read_qc_file(code_draft *draft, text_reader *reader);
+qcrx_status read_base_matrix(code_draft *draft, text_reader *reader);
 qcrx_status read_table(code_draft *draft, text_reader *reader);

@@ -9,13 +9,9 @@
 
 enum { QUOTED_BYTES = 24 };
 
-static const char byte_order_mark[] = "\xef\xbb\xbf";
-
-text_reader reader_start(const char *name, const char *text, size_t n_bytes)
+text_reader reader_start(const char *name, const char *text)
 {
-    const size_t mark_bytes = strlen(byte_order_mark);
-    const bool marked = n_bytes >= mark_bytes && memcmp(text, byte_order_mark, mark_bytes) == 0;
-    return (text_reader){name, text + (marked ? mark_bytes : 0), text + n_bytes, 1};
+    return (text_reader){name, text, 1};
 }
 
 void reader_set_error(const text_reader *reader, const char *format, ...)
@@ -28,48 +24,42 @@ void reader_set_error(const text_reader *reader, const char *format, ...)
     set_last_error("%s:%u: %s", reader->name, reader->line, cause);
 }
 
-static bool ends_line(char c)
-{
-    return c == '\n' || c == '\r';
-}
-
 static bool is_blank(char c)
 {
     return c == ' ' || c == '\t' || c == ',' || c == ';' || c == '[' || c == ']' || c == '\f' || c == '\v';
 }
 
-static bool starts_comment(const char *at, const char *end)
+static bool ends_words(const char *at)
 {
-    return *at == '#' || *at == '%' || (*at == '/' && at + 1 < end && at[1] == '/');
+    return *at == '\0' || *at == '\n' || *at == '#' || *at == '%' || (at[0] == '/' && at[1] == '/');
 }
 
 /* Moves to the next word on this line. False if there is none. */
 static bool line_has_more(text_reader *reader)
 {
-    while (reader->at < reader->end && is_blank(*reader->at))
+    while (is_blank(*reader->at))
         reader->at++;
-    if (reader->at < reader->end && starts_comment(reader->at, reader->end))
-        while (reader->at < reader->end && !ends_line(*reader->at))
-            reader->at++;
-    return reader->at < reader->end && !ends_line(*reader->at);
+    return !ends_words(reader->at);
+}
+
+void reader_skip_line(text_reader *reader)
+{
+    reader->at = strchrnul(reader->at, '\n');
+    if (*reader->at == '\n' && *++reader->at != '\0')
+        reader->line++;
 }
 
 bool reader_has_more(text_reader *reader)
 {
-    while (!line_has_more(reader)) {
-        if (reader->at == reader->end)
-            return false;
-        const char ending = *reader->at++;
-        if (reader->at < reader->end && !(ending == '\r' && *reader->at == '\n'))
-            reader->line++;
-    }
-    return true;
+    while (!line_has_more(reader) && *reader->at)
+        reader_skip_line(reader);
+    return *reader->at;
 }
 
 static size_t word_bytes(const text_reader *reader)
 {
     const char *at = reader->at;
-    while (at < reader->end && !is_blank(*at) && !ends_line(*at) && !starts_comment(at, reader->end))
+    while (!is_blank(*at) && !ends_words(at))
         at++;
     return (size_t)(at - reader->at);
 }

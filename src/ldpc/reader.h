@@ -14,17 +14,19 @@ enum { READER_WORD_BYTES = 64 };
 
 typedef struct {
     const char *name; /* For messages. */
-    const char *at, *end;
+    const char *at;
     unsigned line;
 } text_reader;
 
-text_reader reader_start(const char *name, const char *text, size_t n_bytes);
+text_reader reader_start(const char *name, const char *text); /* As base/text.h gives it. */
 
 /* Moves to the next word, on whatever line. False at the end of the text. */
 bool reader_has_more(text_reader *reader);
 
 /* Moves to the next word, and counts the words from there to the end of its line. */
 size_t reader_count_line(text_reader *reader);
+
+void reader_skip_line(text_reader *reader);
 
 /* Takes the next word if it is `word`, in either case. */
 bool reader_accept(text_reader *reader, const char *word);
