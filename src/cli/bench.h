@@ -1,9 +1,9 @@
 /* qcrx bench: bench.c holds its options and chooses what to time, and each kind of benchmark has a file. */
 #pragma once
 
-#include "cli/code_settings.h"
 #include "cli/command.h"
 #include "ldpc/backend.h"
+#include "rx/code_settings.h"
 #include "sim/plot.h"
 
 typedef enum { SWEEP_NONE, SWEEP_BATCH, SWEEP_CODES } bench_sweep;

@@ -59,8 +59,8 @@ static void list_edges(check_edges *edges, const ldpc_plan *plan, uint32_t row, 
     for (uint32_t c = plan->first_circulant[row]; c < plan->first_circulant[row + 1]; c++) {
         if (check == 0 && (int32_t)c == code->gapped_circulant)
             continue;
-        const ldpc_circulant *circulant = &code->circulants[c];
-        edges->column[edges->degree] = circulant->column * code->z + (check + circulant->shift) % code->z;
+        const ldpc_circulant *block = &code->circulants[c];
+        edges->column[edges->degree] = block->column * code->z + (check + block->shift) % code->z;
         edges->message[edges->degree++] = (size_t)c * code->z + check;
     }
 }

@@ -1,4 +1,4 @@
-#include "cli/code_settings.h"
+#include "rx/code_settings.h"
 
 #include "base/error.h"
 #include "ldpc/code.h"
