@@ -1,8 +1,11 @@
 #include "rx/dsp/band_edge.h"
 
-#include <float.h>
-
+#include "base/arith.h"
 #include "base/cpu.h"
+
+/* Beside a signal, silence holds the filter's ringing, which is all band edge. It must not count as much
+ * as the signal, so a segment's level is never far below its neighbours', nor far below 1. */
+static const float LEVEL_DECAY = 0.8f, LEAST_LEVEL = 1e-4f;
 
 VECTORISED static void split(const float complex *samples, size_t n_periods, float complex *restrict even,
                              float complex *restrict odd)
@@ -25,7 +28,7 @@ static const float hann[] = {1,    0.96193977f, 0.85355339f, 0.69134172f,
 /* The window, moved to half the symbol rate above and below the carrier, picks the bands out as e - jo and
  * e + jo, where e comes from the even samples alone and o from the odd. The upper's conjugate times the
  * lower is |e|^2 - |o|^2 + 2j Re(e conj o), so I and Q need not be told apart: a period is two floats. */
-VECTORISED static float complex segment_timing(const float *even, const float *odd)
+VECTORISED static float complex segment_timing(const float *even, const float *odd, float *level)
 {
     float difference = 0, product = 0, power = 0;
 #pragma omp simd reduction(+ : difference, product, power)
@@ -38,12 +41,20 @@ VECTORISED static float complex segment_timing(const float *even, const float *o
         product += e * o;
         power += even[i] * even[i] + odd[i] * odd[i];
     }
-    return power > FLT_MIN ? (difference + 2 * I * product) / power : 0;
+    *level = power / (2 * SEGMENT_PERIODS);
+    return difference + 2 * I * product;
 }
 
 void measure_timing(sample_pairs in, size_t n_segments, float complex *timing)
 {
-    for (size_t s = 0; s < n_segments; s++)
+    float levels[MAX_SEGMENTS], level = LEAST_LEVEL;
+    for (size_t s = 0; s < n_segments; s++) {
         timing[s] = segment_timing((const float *)(in.even + s * SEGMENT_PERIODS),
-                                   (const float *)(in.odd + s * SEGMENT_PERIODS));
+                                   (const float *)(in.odd + s * SEGMENT_PERIODS), &levels[s]);
+        level = levels[s] = MAX(levels[s], LEVEL_DECAY * level);
+    }
+    for (size_t s = n_segments; s-- > 0;) {
+        level = MAX(levels[s], LEVEL_DECAY * level);
+        timing[s] /= MAX(level, LEAST_LEVEL);
+    }
 }

@@ -6,7 +6,7 @@
 
 #include "rx/dsp/interpolator.h"
 
-enum { SEGMENT_PERIODS = 64, BAND_EDGE_REACH_PERIODS = 4 };
+enum { SEGMENT_PERIODS = 64, BAND_EDGE_REACH_PERIODS = 4, MAX_SEGMENTS = 320 /* At a time. */ };
 
 void split_into_pairs(const float complex *samples, size_t n_periods, sample_pairs out);
 

@@ -7,7 +7,6 @@
 #include "rx/dsp/band_edge.h"
 #include "rx/dsp/channel_filter.h"
 #include "rx/dsp/cleaner.h"
-#include "rx/dsp/symbol_clock.h"
 #include "rx/waveform.h"
 
 typedef struct {
@@ -18,13 +17,13 @@ typedef struct {
     size_t block_samples, overlap_before, overlap_after;
 } block_plan;
 
-enum { BLOCK_MAX_PERIODS = CLOCK_MAX_PUSH * SEGMENT_PERIODS };
+enum { BLOCK_MAX_PERIODS = MAX_SEGMENTS * SEGMENT_PERIODS };
 
 typedef struct {
     waveform_block base;
     sample_statistics statistics;
     size_t n_segments;
-    float complex timing[CLOCK_MAX_PUSH];
+    float complex timing[MAX_SEGMENTS];
     float complex even[BLOCK_MAX_PERIODS + 2 * BAND_EDGE_REACH_PERIODS];
     float complex odd[BLOCK_MAX_PERIODS + 2 * BAND_EDGE_REACH_PERIODS];
 } filtered_block;

@@ -6,9 +6,10 @@
 #include "base/cpu.h"
 #include "rx/dsp/complex_math.h"
 
-enum { LEAST_BINS = 1024, WANTED_SPECTRA = 128 };
+enum { LEAST_BINS = 1024, WANTED_SPECTRA = 128, EDGE_STEPS = 12 };
 
 static const double LEAST_SCORE = 3;
+static const double LEAST_SHARE = 1e-6;     /* Of all the power. Less is some spur of a stronger carrier. */
 static const double FARTHEST_CENTRE = 0.45; /* Symbol rates from the frequency asked for. */
 static const double LIKE_RATES = 0.15;      /* Guesses closer than this fraction are one carrier. */
 
@@ -52,16 +53,45 @@ static inline double power_below(const power_spectrum *spectrum, double frequenc
            (place - (double)whole) * (below[bin + 1] - below[bin]);
 }
 
+/* The power in `width` above a frequency, less that in `width` below. */
+static inline double step_at(const power_spectrum *spectrum, double frequency, double width)
+{
+    return power_below(spectrum, frequency + width) + power_below(spectrum, frequency - width) -
+           2 * power_below(spectrum, frequency);
+}
+
 static double score_of(const power_spectrum *spectrum, double frequency, double rate, double zone)
 {
     const double low = frequency - rate / 2, high = frequency + rate / 2, width = zone * rate;
-    const double at_low = power_below(spectrum, low), at_high = power_below(spectrum, high);
-    const double up = power_below(spectrum, low + width) + power_below(spectrum, low - width) - 2 * at_low;
-    if (up <= 0 || at_high <= at_low)
+    const double up = step_at(spectrum, low, width);
+    if (up <= 0)
         return 0;
-    const double down =
-        2 * at_high - power_below(spectrum, high - width) - power_below(spectrum, high + width);
-    return MIN(up, down) / (zone * (at_high - at_low)) * sqrt(width * (double)spectrum->n_samples / 2);
+    const double down = -step_at(spectrum, high, width);
+    const double power = power_below(spectrum, high) - power_below(spectrum, low) +
+                         LEAST_SHARE * spectrum->below[spectrum->n_bins];
+    return MIN(up, down) / (zone * power) * sqrt(width * (double)spectrum->n_samples / 2);
+}
+
+/* The greatest step up, or with a `sign` of -1 down, within half a zone of `frequency`. */
+static double steepest_near(const power_spectrum *spectrum, double frequency, double width, double sign)
+{
+    double best = frequency;
+    for (int i = -EDGE_STEPS; i <= EDGE_STEPS; i++) {
+        const double place = frequency + width / 2 * i / EDGE_STEPS;
+        best = sign * step_at(spectrum, place, width) > sign * step_at(spectrum, best, width) ? place : best;
+    }
+    return best;
+}
+
+/* The score favours high rates, since their zones are wider. Zones of one width place the edges fairly. */
+static carrier_guess with_edges_placed(const power_spectrum *spectrum, carrier_guess guess, double zone)
+{
+    const double width = zone * guess.symbol_rate;
+    const double low = steepest_near(spectrum, guess.frequency - guess.symbol_rate / 2, width, 1);
+    const double high = steepest_near(spectrum, guess.frequency + guess.symbol_rate / 2, width, -1);
+    guess.frequency = (low + high) / 2;
+    guess.symbol_rate = high - low;
+    return guess;
 }
 
 static carrier_guess best_of_rate(const power_spectrum *spectrum, const carrier_limits *limits,
@@ -102,16 +132,18 @@ size_t guess_carriers(const power_spectrum *spectrum, const carrier_limits *limi
     for (const edge_scale *scale = scales; scale < scales + COUNT_OF(scales); scale++) {
         const int n_steps = (int)floor(log(limits->greatest_rate / limits->least_rate) / scale->grid);
         carrier_guess peak = {0};
-        double last_score = 0;
+        double peak_rate = 0, last_score = 0;
         for (int step = 0; step <= n_steps; step++) {
             const double rate = limits->least_rate * exp(step * scale->grid);
             const carrier_guess guess = best_of_rate(spectrum, limits, scale, rate);
-            if (rate > peak.symbol_rate * (1 + LIKE_RATES)) {
+            if (rate > peak_rate * (1 + LIKE_RATES)) {
                 n_guesses = insert_guess(guesses, n_guesses, &peak);
                 peak.score = 0;
             }
-            if (guess.score > peak.score && guess.score > last_score)
-                peak = guess;
+            if (guess.score > peak.score && guess.score > last_score) {
+                peak = with_edges_placed(spectrum, guess, scale->zone);
+                peak_rate = rate;
+            }
             last_score = guess.score;
         }
         n_guesses = insert_guess(guesses, n_guesses, &peak);

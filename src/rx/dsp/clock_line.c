@@ -16,6 +16,7 @@ enum {
     PADDING = 2, /* Of the transform over time, at least. */
     MAX_LINE_BINS = 4 * MAX_SPECTRA,
     REFINEMENTS = 4,
+    GHOST_BINS = 2, /* A line shows again, more weakly, every so many bins away. */
 };
 
 static const double HALF_BAND = 0.3;        /* Symbol rates kept to each side of an edge. */
@@ -218,7 +219,7 @@ static double chance_power(const clock_line *line, long spread, const float *arc
 static line_peak find_line(clock_line *line, const carrier_guess *guess, double *snr)
 {
     const double rate_bins = guess->symbol_rate * (double)line->n_bins;
-    const long max_spread = (long)ceil(guess->rate_error * rate_bins);
+    const long max_spread = (long)ceil(guess->rate_error * rate_bins) + GHOST_BINS;
     float arch[MAX_BAND];
     const long reach = make_arch(arch, guess->rolloff * rate_bins, line->half_width - (max_spread + 1) / 2);
     line_peak best = {0};
@@ -230,7 +231,8 @@ static line_peak find_line(clock_line *line, const carrier_guess *guess, double 
     }
     multiply_bands(line, best.spread, arch, reach);
     refine_peak(line, &best);
-    *snr = best.power > 0 ? best.power / chance_power(line, best.spread, arch, reach) : 0;
+    const bool is_real = best.power > 0 && labs(best.spread) <= max_spread - GHOST_BINS;
+    *snr = is_real ? best.power / chance_power(line, best.spread, arch, reach) : 0;
     return best;
 }
 

@@ -8,6 +8,7 @@
 #include "rx/dsp/block_filter.h"
 #include "rx/dsp/complex_math.h"
 #include "rx/dsp/survey.h"
+#include "rx/dsp/symbol_clock.h"
 
 enum { LEAST_BARE_BLOCK = 1024 };
 

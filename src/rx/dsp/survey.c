@@ -21,7 +21,7 @@ enum {
 
 static const double LEAST_OVERSAMPLING = 1.04;
 static const double GIVEN_RATE_ERROR = 0.01;
-static const double FOUND_RATE_ERROR = 0.002;
+static const double FOUND_RATE_ERROR = 0.004;
 static const double LONGEST_WAIT_S = 0.25; /* Of samples, from one look to the next. */
 static const double PATIENCE_S = 1;        /* Of samples, before the user is told. */
 static const double PLAIN_SCORE = 8;       /* Of a guess that is worth telling of. */
@@ -177,8 +177,10 @@ static bool look_in_window(survey *search, sample_view view)
     const size_t n_guesses = guess_carriers(&search->spectrum, &limits, guesses);
     size_t n_fits = 0;
     for (carrier_guess *guess = guesses; guess < guesses + n_guesses; guess++) {
-        if (given > 0)
+        if (given > 0) {
+            guess->symbol_rate = 1 / given;
             guess->rate_error = GIVEN_RATE_ERROR;
+        }
         n_fits += !is_explained(guess, fits, n_fits) &&
                   clock_line_fit(search->line, correction, view, guess, &fits[n_fits]) &&
                   is_within_reach(search, &fits[n_fits]);

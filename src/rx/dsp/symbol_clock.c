@@ -8,10 +8,9 @@
 enum {
     NEAR_SEGMENTS = 8,
     GUARD_PERIODS = 8, /* For the interpolator, at each end. */
-    CAPACITY_PERIODS = (2 * TIMING_MAX_WINDOW + CLOCK_MAX_PUSH + 1) * SEGMENT_PERIODS + 2 * GUARD_PERIODS,
+    CAPACITY_PERIODS = (2 * TIMING_MAX_WINDOW + MAX_SEGMENTS + 1) * SEGMENT_PERIODS + 2 * GUARD_PERIODS,
 };
-_Static_assert(2 * TIMING_MAX_WINDOW + CLOCK_MAX_PUSH < TIMING_HISTORY,
-               "a pull's windows must be remembered");
+_Static_assert(2 * TIMING_MAX_WINDOW + MAX_SEGMENTS < TIMING_HISTORY, "a pull's windows must be remembered");
 
 struct symbol_clock {
     const interpolator *table;

@@ -4,10 +4,8 @@
 #include "rx/dsp/band_edge.h"
 #include "rx/dsp/timing_curve.h"
 
-enum { CLOCK_MAX_PUSH = 320 }; /* Segments. */
-
 /* The most that one pull gives. A segment may hold one symbol more than it has periods. */
-enum { CLOCK_MAX_PULL = (CLOCK_MAX_PUSH + TIMING_MAX_WINDOW) * (SEGMENT_PERIODS + 1) };
+enum { CLOCK_MAX_PULL = (MAX_SEGMENTS + TIMING_MAX_WINDOW) * (SEGMENT_PERIODS + 1) };
 
 /* How many later segments a symbol waits for. */
 typedef enum {

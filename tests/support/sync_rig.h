@@ -1,0 +1,42 @@
+/* Runs DVB-S2's tune, front and track stages on frames of known symbols, and compares what comes out. */
+#pragma once
+
+#include "rx/dvbs2/frame.h"
+#include "sim/channel.h"
+
+enum { RIG_MAX_FRAMES = 512, RIG_LOG_BYTES = 1024 };
+
+/* True headers, and bodies of random QPSK that no decoder could use. */
+typedef struct {
+    float complex *symbols;
+    size_t n_frames;
+    size_t start[RIG_MAX_FRAMES + 1];
+    uint8_t pls[RIG_MAX_FRAMES];
+} rig_frames;
+
+/* Repeats the pattern of PLS codes. Free `symbols` afterwards. */
+void rig_make_frames(rig_frames *sent, const uint8_t *pattern, size_t n_pattern, size_t n_frames,
+                     uint64_t seed);
+
+typedef struct {
+    bool arrived;
+    double esn0_db; /* Against the symbols sent, with the carrier and level fitted to them. */
+    double cfo_hz;
+    double frequency_miss; /* Of the frame's carrier estimate, in units of its frequency_error. */
+    double drift;
+} rig_arrival;
+
+typedef struct {
+    rig_arrival frames[RIG_MAX_FRAMES]; /* By the frame sent. */
+    size_t n_arrived, n_strays, n_breaks;
+    double esn0_db;       /* Over all that arrived. */
+    size_t longest_delay; /* Samples needed past a frame's end, for frames in the run's second half. */
+    size_t n_retunes;
+    bool was_locked;
+    track_result last;
+    char log[RIG_LOG_BYTES];
+} rig_report;
+
+/* `delay_symbols` is where the frames begin in the samples, and serves only for longest_delay. */
+void rig_run(waveform_options options, const sample_buffer *samples, const rig_frames *sent,
+             double delay_symbols, rig_report *report);
