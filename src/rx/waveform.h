@@ -95,6 +95,8 @@ typedef struct {
     double cfo_hz;               /* From track or demap: the carrier's place above frequency_offset_hz. */
     float complex plot[FRAME_PLOT_POINTS]; /* From demap: some corrected symbols, at unit mean energy. */
     size_t n_plot_points;
+    /* From track, and false unless it says so: the frame may be a false alarm, and counts only if good. */
+    bool tentative;
     bool good; /* From the pipeline, for deframe: the last check's verdict. */
 } waveform_frame;
 

@@ -1,0 +1,207 @@
+/* qcrx rx: the receiver, from a source of samples to a sink of packets. */
+#include <inttypes.h>
+
+#include "cli/command.h"
+#include "cli/rx_monitor.h"
+#include "cli/terminal.h"
+#include "rx/decoder_settings.h"
+#include "rx/first_failure.h"
+#include "rx/intake.h"
+#include "rx/live/live_view.h"
+#include "rx/receiver_settings.h"
+
+typedef struct {
+    const char *input, *output, *summary, *status, *http;
+    double idle_exit_s;
+    signal_settings signal;
+    queue_settings queues;
+    qcrx_decoder_options decoder;
+} rx_settings;
+
+static const option_spec stream_options[] = {
+    {"input", OPTION_INPUT, FIELD(rx_settings, input), .unit = "SRC", .required = true,
+     .help = "Samples: a recording, - for stdin, udp://HOST:PORT or zmq+sub|pull|req://HOST:PORT"},
+    {"output", OPTION_OUTPUT, FIELD(rx_settings, output), .unit = "DST", .required = true,
+     .help = "Packets: a file, - for stdout, udp://HOST:PORT or zmq+pub|push://HOST:PORT"},
+    {"idle-exit", OPTION_REAL, FIELD(rx_settings, idle_exit_s), .unit = "SECONDS", .min = 1e-3, .max = 1e9,
+     .help = "Finish when no sample has come for this long, once there has been one"},
+    {0},
+};
+
+static const option_spec report_options[] = {
+    {"summary", OPTION_OUTPUT, FIELD(rx_settings, summary), .unit = "FILE",
+     .help = "Write the totals as JSON at the end"},
+    {"status", OPTION_OUTPUT, FIELD(rx_settings, status), .unit = "DST",
+     .help = "Send a line of JSON every second"},
+    {"http", OPTION_TEXT, FIELD(rx_settings, http), .unit = "ADDRESS:PORT",
+     .help = "Serve a live view, /status.json and /metrics; a bare port means loopback"},
+    {0},
+};
+
+typedef struct {
+    const invocation *call;
+    rx_settings *settings;
+    const atomic_bool *stop;
+    sample_source *source;
+    receiver_options options;
+    receiver *rx;
+    live_view *view;
+    packet_sink *packets, *summary, *status;
+    rx_monitor *monitor;
+    atomic_bool consumer_left;
+} rx_run;
+
+static qcrx_status write_packet(void *context, const uint8_t *bytes, size_t n_bytes)
+{
+    rx_run *run = context;
+    TRY(packet_sink_write(run->packets, bytes, n_bytes));
+    if (packet_sink_consumer_left(run->packets))
+        run->consumer_left = true;
+    return QCRX_OK;
+}
+
+static qcrx_status flush_packets(void *context)
+{
+    const rx_run *run = context;
+    return packet_sink_flush(run->packets);
+}
+
+static uint64_t count_dropped_packets(void *context)
+{
+    const rx_run *run = context;
+    return packet_sink_dropped(run->packets);
+}
+
+static qcrx_status observe_samples(void *context, const void *raw, size_t n_samples, continuity gap)
+{
+    const rx_run *run = context;
+    (void)gap;
+    if (run->view)
+        live_view_offer_samples(run->view, raw, n_samples);
+    return QCRX_OK;
+}
+
+static bool should_stop(void *context)
+{
+    const rx_run *run = context;
+    return *run->stop || run->consumer_left;
+}
+
+static qcrx_status open_receiver(rx_run *run)
+{
+    rx_settings *settings = run->settings;
+    TRY(decoder_settings_finish(&settings->decoder, run->call->options));
+    const source_options source = {
+        .endpoint = settings->input, .format = settings->signal.format, .log = run->call->log};
+    TRY(source_open(&run->source, &source));
+    run->options = (receiver_options){
+        .decoder = settings->decoder,
+        .deadline_s = settings->queues.deadline_ms / 1e3,
+        .memory_bytes = settings->queues.memory_bytes,
+        .output = {write_packet, flush_packets, count_dropped_packets, run},
+    };
+    TRY(describe_signal(&run->options, &settings->signal, run->call->options, source_info(run->source)));
+    run->options.signal.log = run->call->log;
+    return receiver_create(&run->rx, &run->options);
+}
+
+static qcrx_status open_live_view(rx_run *run)
+{
+    const live_view_setup setup = {
+        .address = run->settings->http,
+        .rx = run->rx,
+        .input_name = run->settings->input,
+        .format = run->options.format,
+        .sample_rate_hz = run->options.signal.sample_rate_hz,
+        .frequency_offset_hz = run->options.signal.frequency_offset_hz,
+    };
+    const qcrx_status status = live_view_start(&run->view, &setup);
+    if (status != QCRX_OK)
+        return FAIL(status, "%s: %s", option_origin(run->call->options, &run->settings->http),
+                    qcrx_last_error());
+    return QCRX_OK;
+}
+
+/* Last, so that a mistake in any other option leaves their files alone. */
+static qcrx_status open_outputs(rx_run *run)
+{
+    const rx_settings *settings = run->settings;
+    sink_options sink = {.endpoint = settings->output, .stop = run->stop, .log = run->call->log};
+    TRY(packet_sink_open(&run->packets, &sink, receiver_streams_packets(run->rx)));
+    sink.endpoint = settings->summary;
+    if (settings->summary)
+        TRY(packet_sink_open(&run->summary, &sink, false));
+    sink.endpoint = settings->status;
+    sink.never_waits = true;
+    if (settings->status)
+        TRY(packet_sink_open(&run->status, &sink, false));
+    return QCRX_OK;
+}
+
+static qcrx_status start(rx_run *run)
+{
+    TRY(open_receiver(run));
+    if (run->settings->http)
+        TRY(open_live_view(run));
+    run->stop = stop_on_signals();
+    TRY(open_outputs(run));
+    const rx_monitor_setup monitor = {run->rx, run->status, source_total_samples(run->source),
+                                      run->call->log};
+    return rx_monitor_start(&run->monitor, &monitor);
+}
+
+/* Whatever goes wrong, what was decoded is still delivered and accounted for. */
+static void receive(rx_run *run, first_failure *failure)
+{
+    const intake_options intake = {run->settings->idle_exit_s, should_stop, observe_samples, run};
+    log_decoder_choice(&run->call->log, &run->settings->decoder, receiver_decoder(run->rx));
+    if (run->view)
+        log_line(&run->call->log, "live view at %s", live_view_url(run->view));
+    succeeds(failure, take_in_samples(run->rx, run->source, &intake));
+    succeeds(failure, receiver_finish(run->rx));
+
+    receiver_status status;
+    receiver_get_status(run->rx, &status);
+    if (run->summary)
+        succeeds(failure, write_status(run->summary, &status, true));
+    if (!has_failed(failure) && progress_is_shown())
+        log_line(&run->call->log, "%" PRIu64 " frames, %" PRIu64 " failed; %" PRIu64 " packets",
+                 status.n_frames, status.n_frames_failed, status.n_packets);
+}
+
+static qcrx_status run_rx(const invocation *call)
+{
+    rx_run run = {.call = call, .settings = call->settings};
+    first_failure failure = {0};
+    if (succeeds(&failure, start(&run)))
+        receive(&run, &failure);
+    succeeds(&failure, rx_monitor_stop(run.monitor));
+    live_view_stop(run.view);
+    receiver_destroy(run.rx);
+    source_close(run.source);
+    succeeds(&failure, packet_sink_close(run.packets));
+    succeeds(&failure, packet_sink_close(run.status));
+    succeeds(&failure, packet_sink_close(run.summary));
+    return report_failure(&failure);
+}
+
+const command rx_command = {
+    .name = "rx",
+    .summary = "Receive a signal: samples in, packets out",
+    .usage = "[-c FILE.ini] --input SRC --output DST [options]",
+    .description =
+        "DVB-S2's modulation, code rate and frame size are read from each frame's header. SigMF and "
+        "WAV recordings bring their own format and sample rate.\n"
+        "SIGINT or SIGTERM ends the run after every frame already received has been written.",
+    .groups =
+        (const option_group[]){
+            {"Streams", stream_options, 0, "rx", NULL},
+            SIGNAL_OPTION_GROUPS(offsetof(rx_settings, signal)),
+            {"Reports", report_options, 0, "rx", NULL},
+            {"Queues", queue_option_table, offsetof(rx_settings, queues), "rx", NULL},
+            {"Decoding", decoder_option_table, offsetof(rx_settings, decoder), "decoder", NULL},
+            {0},
+        },
+    .settings_bytes = sizeof(rx_settings),
+    .run = run_rx,
+};

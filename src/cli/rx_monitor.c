@@ -1,0 +1,117 @@
+#include "cli/rx_monitor.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "cli/terminal.h"
+#include "io/json_line.h"
+#include "rx/first_failure.h"
+#include "rx/queue.h"
+#include "rx/status_report.h"
+#include "rx/threads.h"
+
+enum { TICKS_PER_SECOND = 4 };
+
+struct rx_monitor {
+    rx_monitor_setup setup;
+    thread thread;
+    queue *stop_requests;
+    first_failure failure;
+    receiver_status a_second_ago;
+    double payload_mbps;
+};
+
+qcrx_status write_status(packet_sink *sink, const receiver_status *status, bool is_summary)
+{
+    char *line = json_line_text(status_json(status, is_summary));
+    if (!line)
+        return FAIL_OUT_OF_MEMORY();
+    const qcrx_status written = packet_sink_write(sink, line, strlen(line));
+    free(line);
+    TRY(written);
+    return packet_sink_flush(sink);
+}
+
+/* Reception matters more than its status, so it goes on if that cannot be written. */
+static void send_status(rx_monitor *monitor, const receiver_status *status)
+{
+    packet_sink *sink = monitor->setup.status_sink;
+    if (sink && !has_failed(&monitor->failure) &&
+        !succeeds(&monitor->failure, write_status(sink, status, false)))
+        log_line(&monitor->setup.log, "no further status will be written: %s", qcrx_last_error());
+}
+
+static void show_status(const rx_monitor *monitor, const receiver_status *status)
+{
+    char progress[16] = "";
+    if (monitor->setup.total_samples > 0)
+        snprintf(progress, sizeof progress, "%3.0f%%  ",
+                 100.0 * (double)status->n_samples / (double)monitor->setup.total_samples);
+    const waveform_frame *latest = &status->latest_frame;
+    if (status->n_samples == 0)
+        show_progress("waiting for samples");
+    else if (status_is_locked(status) && status->n_frames > 0)
+        show_progress("%s%s  Es/N0 %.1f dB  %" PRIu64 " frames, %" PRIu64
+                      " failed  %.2f Mb/s  offset %+.1f kHz",
+                      progress, latest->mode, latest->esn0_db, status->n_frames, status->n_frames_failed,
+                      monitor->payload_mbps, latest->cfo_hz / 1e3);
+    else
+        show_progress("%s%s  %.1f Msamples  %" PRIu64 " frames, %" PRIu64 " failed", progress,
+                      status->idle_s > 1 ? "input idle" : "searching", (double)status->n_samples / 1e6,
+                      status->n_frames, status->n_frames_failed);
+}
+
+static void note_second(rx_monitor *monitor, const receiver_status *status)
+{
+    const receiver_status *before = &monitor->a_second_ago;
+    if (status->seconds > before->seconds)
+        monitor->payload_mbps = 8e-6 * (double)(status->n_packet_bytes - before->n_packet_bytes) /
+                                (status->seconds - before->seconds);
+    monitor->a_second_ago = *status;
+    send_status(monitor, status);
+}
+
+static void *watch(void *argument)
+{
+    rx_monitor *monitor = argument;
+    receiver_status status;
+    for (uint64_t tick = 1; !queue_pop_until(monitor->stop_requests, clock_now_s() + 1.0 / TICKS_PER_SECOND);
+         tick++) {
+        receiver_get_status(monitor->setup.rx, &status);
+        if (tick % TICKS_PER_SECOND == 0)
+            note_second(monitor, &status);
+        show_status(monitor, &status);
+    }
+    receiver_get_status(monitor->setup.rx, &status);
+    send_status(monitor, &status);
+    clear_progress();
+    return NULL;
+}
+
+qcrx_status rx_monitor_start(rx_monitor **out, const rx_monitor_setup *setup)
+{
+    rx_monitor *monitor = *out = calloc(1, sizeof *monitor);
+    if (!monitor)
+        return FAIL_OUT_OF_MEMORY();
+    monitor->setup = *setup;
+    monitor->stop_requests = queue_create(1);
+    if (!monitor->stop_requests)
+        return FAIL_OUT_OF_MEMORY();
+    return thread_start(&monitor->thread, "qcrx-monitor", watch, monitor);
+}
+
+qcrx_status rx_monitor_stop(rx_monitor *monitor)
+{
+    if (!monitor)
+        return QCRX_OK;
+    if (monitor->thread.running)
+        queue_push(monitor->stop_requests, monitor);
+    thread_join(&monitor->thread);
+    const qcrx_status status = report_failure(&monitor->failure);
+    queue_destroy(monitor->stop_requests);
+    free(monitor);
+    return status;
+}

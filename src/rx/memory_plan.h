@@ -1,0 +1,18 @@
+/* Shares a memory budget among the receiver's queues. */
+#pragma once
+
+#include "rx/waveforms.h"
+
+typedef struct {
+    size_t budget_bytes; /* 0: as much as keeps the workers and the decoder busy. */
+    size_t sample_bytes;
+    unsigned n_workers;
+    bool on_gpu;
+} memory_request;
+
+typedef struct {
+    size_t backlog_samples, n_blocks, n_frames, batch_frames;
+} memory_plan;
+
+/* Fails, naming the least that would do, if the budget is too small. */
+qcrx_status plan_memory(memory_plan *plan, const open_waveform *wave, const memory_request *request);

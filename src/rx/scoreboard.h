@@ -1,0 +1,63 @@
+/* What a receiver has seen and done so far. Each stage posts its own part; anyone may take a copy. */
+#pragma once
+
+#include <pthread.h>
+
+#include "rx/waveform.h"
+
+typedef enum {
+    STAGE_TUNE,
+    STAGE_FRONT,
+    STAGE_TRACK,
+    STAGE_DEMAP,
+    STAGE_CHECK,
+    STAGE_DEFRAME,
+    N_STAGES
+} pipeline_stage;
+
+/* A real number that is not known yet is NaN. */
+typedef struct {
+    qcrx_backend backend;
+    const char *device_name; /* Lives as long as the receiver. */
+    double seconds;          /* Since the first sample. */
+    double idle_s;           /* For how long there has been room for samples, but none has come. */
+
+    uint64_t n_samples;
+    uint64_t n_samples_dropped; /* Lost on the way here, as far as the source can tell. */
+    uint64_t n_gaps;
+    uint64_t n_samples_invalid; /* NaN or infinite, and so taken as zero. */
+
+    track_result tracking; /* The latest. */
+    bool ever_locked;
+
+    uint64_t n_frames, n_frames_failed, n_frames_retried;
+    uint64_t n_message_bits; /* Of the good frames. */
+    uint64_t n_iterations;
+    uint64_t n_esn0_estimates;
+    double esn0_sum_db;
+    waveform_frame latest_frame;
+
+    uint64_t n_packets, n_packet_bytes;
+    uint64_t n_packets_undelivered; /* Of those, the ones that the output dropped or failed to take. */
+    deframe_counters deframed;
+
+    double sample_queue_fill, frame_queue_fill; /* From 0 to 1. */
+    double stage_cpu_s[N_STAGES];               /* Only if stages are timed. */
+} receiver_status;
+
+typedef struct {
+    pthread_mutex_t lock;
+    receiver_status status;
+    bool times_stages;
+} scoreboard;
+
+void scoreboard_init(scoreboard *board, bool times_stages);
+void scoreboard_release(scoreboard *board);
+
+/* Nothing between these two may wait. */
+receiver_status *scoreboard_lock(scoreboard *board);
+void scoreboard_unlock(scoreboard *board);
+
+/* Charges this thread's processor time between the two calls to a stage. */
+double stage_begin(const scoreboard *board);
+void stage_end(scoreboard *board, pipeline_stage stage, double began_s);

@@ -1,0 +1,14 @@
+/* A receiver's status for programs, as JSON. */
+#pragma once
+
+#include <jansson.h>
+
+#include "rx/scoreboard.h"
+
+/* In a summary `locked` means ever, and otherwise now. NULL means out of memory. */
+json_t *status_json(const receiver_status *status, bool is_summary);
+
+/* A carrier is being followed, and samples still come. */
+bool status_is_locked(const receiver_status *status);
+
+double status_mean_esn0_db(const receiver_status *status); /* NaN before the first frame. */
