@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,8 +60,18 @@ static qcrx_status finish_stdout(void)
     return FAIL(QCRX_ERR_SYSTEM, "cannot write to standard output: %s", cause);
 }
 
+/* ZeroMQ allocates every message. Handing those pages back to the kernel each time costs a third of what
+ * receiving them does. */
+static void keep_freed_pages(void)
+{
+    enum { LARGEST_KEPT_BLOCK_BYTES = 2 << 20, MOST_KEPT_BYTES = 24 << 20 };
+    mallopt(M_MMAP_THRESHOLD, LARGEST_KEPT_BLOCK_BYTES);
+    mallopt(M_TRIM_THRESHOLD, MOST_KEPT_BYTES);
+}
+
 int main(int argc, char **argv)
 {
+    keep_freed_pages();
     install_signal_handlers();
     qcrx_status status = dispatch(argc - 1, argv + 1);
     clear_progress();
