@@ -2,12 +2,14 @@
 
 extern const command rx_command;
 extern const command play_command;
+extern const command encode_command;
+extern const command decode_command;
+extern const command ber_command;
 extern const command bench_command;
+extern const command code_command;
 
 /* In the order of --help. */
 const command *const commands[] = {
-    &rx_command,
-    &play_command,
-    &bench_command,
-    NULL,
+    &rx_command,  &play_command,  &encode_command, &decode_command,
+    &ber_command, &bench_command, &code_command,   NULL,
 };

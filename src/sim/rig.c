@@ -14,6 +14,7 @@ void tally_add(error_tally *tally, const trial_outcome *outcome)
     tally->n_frames++;
     tally->n_frame_errors += wrong;
     tally->n_bit_errors += outcome->n_bit_errors;
+    tally->bit_errors_squared += (double)outcome->n_bit_errors * outcome->n_bit_errors;
     tally->n_undetected += wrong && outcome->result.parity_ok;
     tally->n_iterations += outcome->result.n_iterations;
 }

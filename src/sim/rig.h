@@ -8,6 +8,7 @@ typedef struct {
     uint64_t n_frames, n_frame_errors, n_bit_errors;
     uint64_t n_undetected; /* Frames with errors whose parity holds. */
     uint64_t n_iterations;
+    double bit_errors_squared; /* Each frame's count squared, summed. */
 } error_tally;
 
 void tally_add(error_tally *tally, const trial_outcome *outcome);

@@ -1,0 +1,155 @@
+/* qcrx decode: LLRs to messages. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/arith.h"
+#include "base/error.h"
+#include "cli/command.h"
+#include "cli/terminal.h"
+#include "io/json_line.h"
+#include "io/sink.h"
+#include "ldpc/code.h"
+#include "rx/code_settings.h"
+#include "rx/decoder_settings.h"
+#include "sim/frame_file.h"
+
+enum { MAX_BATCH_LLRS = 1 << 24 };
+
+typedef struct {
+    code_settings code;
+    qcrx_decoder_options decoder;
+    const char *input, *output, *summary;
+    llr_format format;
+} decode_settings;
+
+static const option_spec decode_options[] = {
+    {"input", OPTION_INPUT, FIELD(decode_settings, input), .unit = "FILE", .required = true,
+     .help = "An LLR for each bit sent, or - for stdin"},
+    {"format", OPTION_CHOICE, FIELD(decode_settings, format), .choices = llr_format_names, .fallback = "f32",
+     .help = "Little-endian floats, or bytes in steps of 1/8"},
+    {"output", OPTION_OUTPUT, FIELD(decode_settings, output), .unit = "FILE", .required = true,
+     .help = "The messages, or - for stdout"},
+    {"summary", OPTION_OUTPUT, FIELD(decode_settings, summary), .unit = "FILE",
+     .help = "Write the counts of frames as JSON at the end"},
+    {0},
+};
+
+typedef struct {
+    qcrx_code *code;
+    qcrx_decoder *decoder;
+    llr_reader reader;
+    packet_sink *messages, *summary;
+    void *llr, *decoded, *results;
+    uint64_t n_frames, n_failed, n_iterations;
+} decode_run;
+
+static qcrx_status open_run(decode_run *run, const decode_settings *settings, logger log)
+{
+    TRY(code_settings_open(&run->code, &settings->code));
+    const qcrx_code *code = run->code;
+    TRY(qcrx_decoder_create(&run->decoder, &code, 1, &settings->decoder));
+    const size_t max_frames = MIN(qcrx_decoder_max_batch_frames(run->decoder), MAX_BATCH_LLRS / code->n_sent);
+    TRY(qcrx_decoder_alloc(run->decoder, &run->llr, max_frames * code->n_sent));
+    TRY(qcrx_decoder_alloc(run->decoder, &run->decoded, max_frames * bytes_for_bits(code->k)));
+    TRY(qcrx_decoder_alloc(run->decoder, &run->results, max_frames * sizeof(qcrx_frame_result)));
+
+    const frame_file_options input = {settings->input, code->n_sent, max_frames, stop_on_signals()};
+    TRY(llr_reader_open(&run->reader, &input, settings->format));
+    sink_options output = {.endpoint = settings->summary, .stop = input.stop, .log = log};
+    if (settings->summary)
+        TRY(packet_sink_open(&run->summary, &output, false));
+    output.endpoint = settings->output;
+    return packet_sink_open(&run->messages, &output, false);
+}
+
+static qcrx_status close_run(decode_run *run, qcrx_status status)
+{
+    const qcrx_status messages_closed = packet_sink_close(run->messages);
+    const qcrx_status summary_closed = packet_sink_close(run->summary);
+    llr_reader_close(&run->reader);
+    if (run->decoder) {
+        qcrx_decoder_free(run->decoder, run->llr);
+        qcrx_decoder_free(run->decoder, run->decoded);
+        qcrx_decoder_free(run->decoder, run->results);
+    }
+    qcrx_decoder_destroy(run->decoder);
+    qcrx_code_close(run->code);
+    return summary_closed != QCRX_OK ? summary_closed : messages_closed != QCRX_OK ? messages_closed : status;
+}
+
+static qcrx_status decode_frames(decode_run *run)
+{
+    qcrx_batch batch = QCRX_BATCH_INIT;
+    batch.llr = run->llr;
+    batch.messages = run->decoded;
+    batch.results = run->results;
+    while (!packet_sink_consumer_left(run->messages)) {
+        TRY(llr_reader_next(&run->reader, run->llr, &batch.n_frames));
+        if (batch.n_frames == 0)
+            break;
+        TRY(qcrx_decoder_run(run->decoder, &batch));
+        TRY(write_frames(run->messages, batch.messages, bytes_for_bits(run->code->k), batch.n_frames));
+        run->n_frames += batch.n_frames;
+        for (size_t i = 0; i < batch.n_frames; i++) {
+            run->n_failed += !batch.results[i].parity_ok;
+            run->n_iterations += batch.results[i].n_iterations;
+        }
+        show_progress("%" PRIu64 " frames, %" PRIu64 " failed", run->n_frames, run->n_failed);
+    }
+    return QCRX_OK;
+}
+
+static qcrx_status write_summary(const decode_run *run)
+{
+    char *line = json_line_text(
+        json_pack("{ss sI sI so}", "backend", backend_name(qcrx_decoder_backend(run->decoder)), "frames",
+                  (json_int_t)run->n_frames, "frames_failed", (json_int_t)run->n_failed, "iterations_mean",
+                  json_real_or_null((double)run->n_iterations / (double)run->n_frames)));
+    const qcrx_status status =
+        line ? packet_sink_write(run->summary, line, strlen(line)) : FAIL_OUT_OF_MEMORY();
+    free(line);
+    return status;
+}
+
+/* The frames before a fault in the input are still written and counted. */
+static qcrx_status decode_and_tell(decode_run *run, const invocation *call)
+{
+    const decode_settings *settings = call->settings;
+    const qcrx_status status = decode_frames(run);
+    if (run->summary)
+        TRY(write_summary(run));
+    TRY(status);
+    log_decoder_choice(&call->log, &settings->decoder, run->decoder);
+    if (run->n_failed > 0)
+        log_line(&call->log, "%" PRIu64 " of %" PRIu64 " frames failed; their best guesses were written",
+                 run->n_failed, run->n_frames);
+    return QCRX_OK;
+}
+
+static qcrx_status run_decode(const invocation *call)
+{
+    decode_settings *settings = call->settings;
+    TRY(decoder_settings_finish(&settings->decoder, call->options));
+    decode_run run = {0};
+    const qcrx_status status = open_run(&run, settings, call->log);
+    return close_run(&run, status == QCRX_OK ? decode_and_tell(&run, call) : status);
+}
+
+const command decode_command = {
+    .name = "decode",
+    .summary = "Decode a file of LLRs",
+    .usage = "--code CODE --input FILE --output FILE [options]",
+    .description =
+        "An LLR is log(P0/P1), so positive favours bit 0. Every frame's message is written, failed or "
+        "not, MSB first and padded to a whole byte.",
+    .groups =
+        (const option_group[]){
+            {"Files", decode_options, 0, NULL, NULL},
+            {"Code", code_option_table, offsetof(decode_settings, code), NULL, NULL},
+            {"Decoder", decoder_option_table, offsetof(decode_settings, decoder), "decoder", NULL},
+            {0},
+        },
+    .settings_bytes = sizeof(decode_settings),
+    .run = run_decode,
+};
