@@ -15,7 +15,8 @@ static uint8_t bits[N_DATA];
 static int8_t llr[8 * N_DATA];
 static double ideal_information;
 
-/* Es/N0 is where each carries about 0.9 bits in a bit. */
+/* Es/N0 is where each carries about 0.9 bits in a bit. 256APSK needs 3 dB more than that to be followed
+ * to the end of a burst, as its outer points are under 6 degrees apart. */
 static const struct {
     const char *scheme;
     double esn0_db;
@@ -23,7 +24,7 @@ static const struct {
 } cases[] = {{"bpsk", 3, false},     {"ook", 6, false},      {"qpsk", 6, false},    {"ask4", 12, false},
              {"psk8", 11, false},    {"qam8", 11, false},    {"psk16", 16, false},  {"qam16", 13, false},
              {"apsk32", 16, false},  {"qam32", 17, false},   {"qam64", 19, false},  {"arb64vt", 20, true},
-             {"arb32opt", 17, true}, {"sqam128", 22, false}, {"apsk256", 25, true}, {"qam256", 25, false}};
+             {"arb32opt", 17, true}, {"sqam128", 22, false}, {"apsk256", 28, true}, {"qam256", 25, false}};
 
 static symbol_frame send(const symbol_channel *channel)
 {
@@ -74,7 +75,7 @@ START_TEST(any_constellation_is_followed)
         const symbol_frame frame = send(&(symbol_channel){cases[_i].esn0_db, -0.1, 0, 0.05, seed});
         const double information =
             best_information(&frame, cases[_i].is_irregular ? DEMODULATOR_ATTEMPTS : 1);
-        ck_assert_msg(information > ideal_information - (cases[_i].is_irregular ? 0.025 : 0.01),
+        ck_assert_msg(information > ideal_information - (cases[_i].is_irregular ? 0.02 : 0.01),
                       "%s, seed %d: %.3f for %.3f", cases[_i].scheme, (int)seed, information,
                       ideal_information);
     }

@@ -6,6 +6,7 @@
 
 /* Cleaner symbols are not trusted more: the carrier's model is not that exact. */
 #define MOST_PRECISION 100.0f
+#define LEAST_INFORMATION_SHARE 0.05f
 
 void evidence_init(phase_evidence *evidence, const cell_frame *cells, arena *memory, size_t max_symbols)
 {
@@ -99,29 +100,42 @@ void evidence_add_harmonics(phase_evidence *evidence, const constellation *table
         harmonics_of_chunk(evidence, cell, noise);
 }
 
-VECTORISED void evidence_add_decisions(phase_evidence *evidence, const constellation *table, size_t n_symbols)
+/* A decision follows the noise, so it seems to pin the phase harder than it does. The slope of its
+ * log-likelihood is right, though, and the slope's variance is the true curvature: Fisher's information. */
+VECTORISED static void decisions_of_chunk(phase_evidence *evidence, size_t first_cell,
+                                          const constellation *table)
 {
-    const cell_frame *cells = evidence->cells;
-    for (size_t first_cell = 0; first_cell < cells_for_symbols(n_symbols); first_cell += CHUNK_CELLS) {
-        const size_t first = first_cell * CELL_SYMBOLS;
-        const noisy_symbols symbols = {split_from(cells->data, first), cells->precision + first,
-                                       CHUNK_SYMBOLS};
-        _Alignas(64) chunk matched;
-        float energy[CHUNK_SYMBOLS], re[CHUNK_CELLS], im[CHUNK_CELLS];
-        demap_expected(parts_of(&matched), energy, table, &symbols);
-#pragma omp simd
-        for (size_t i = 0; i < CHUNK_SYMBOLS; i++) {
-            const float weight = known_weight(symbols.precision[i]);
-            const lane_complex back = {weight * matched.re[i], -weight * matched.im[i]};
-            split_set(parts_of(&matched), i, lane_times(split_get(symbols.values, i), back));
-        }
-        sum_cells_of_chunk(re, matched.re);
-        sum_cells_of_chunk(im, matched.im);
-        for (size_t cell = 0; cell < CHUNK_CELLS; cell++) {
-            evidence->values[0].re[first_cell + cell] += re[cell];
-            evidence->values[0].im[first_cell + cell] += im[cell];
-        }
+    const size_t first = first_cell * CELL_SYMBOLS;
+    const noisy_symbols symbols = {split_from(evidence->cells->data, first),
+                                   evidence->cells->precision + first, CHUNK_SYMBOLS};
+    _Alignas(64) chunk matched;
+    float energy[CHUNK_SYMBOLS], seeming = 0, information = 0;
+    demap_expected(parts_of(&matched), energy, table, &symbols);
+#pragma omp simd reduction(+ : seeming, information)
+    for (size_t i = 0; i < CHUNK_SYMBOLS; i++) {
+        const float re = symbols.values.re[i] * matched.re[i] + symbols.values.im[i] * matched.im[i];
+        const float im = symbols.values.im[i] * matched.re[i] - symbols.values.re[i] * matched.im[i];
+        const float weight = 2 * symbols.precision[i];
+        seeming += weight * re;
+        information += weight * im * weight * im;
+        matched.re[i] = known_weight(symbols.precision[i]) * re;
+        matched.im[i] = known_weight(symbols.precision[i]) * im;
     }
+
+    const float share = lane_max(lane_min(information / seeming, 1), LEAST_INFORMATION_SHARE);
+    float re[CHUNK_CELLS], im[CHUNK_CELLS];
+    sum_cells_of_chunk(re, matched.re);
+    sum_cells_of_chunk(im, matched.im);
+    for (size_t cell = 0; cell < CHUNK_CELLS; cell++) {
+        evidence->values[0].re[first_cell + cell] += share * re[cell];
+        evidence->values[0].im[first_cell + cell] += im[cell];
+    }
+}
+
+void evidence_add_decisions(phase_evidence *evidence, const constellation *table, size_t n_symbols)
+{
+    for (size_t cell = 0; cell < cells_for_symbols(n_symbols); cell += CHUNK_CELLS)
+        decisions_of_chunk(evidence, cell, table);
 }
 
 unsigned evidence_highest_order(const phase_evidence *evidence)

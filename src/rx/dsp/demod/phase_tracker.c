@@ -38,6 +38,12 @@ void phase_tracker_init(phase_tracker *tracker, const cell_frame *cells, arena *
         }
 }
 
+/* The same number, but with its two values in the compiler's sight. */
+LANE_INLINE int whole_or_half(int n_phases)
+{
+    return n_phases == PHASES ? PHASES : PHASES / 2;
+}
+
 /* With half the phases, a harmonic's row is the start of that of twice its order. */
 LANE_INLINE unsigned row_of_order(const phase_tracker *tracker, unsigned order)
 {
@@ -48,7 +54,7 @@ LANE_INLINE unsigned row_of_order(const phase_tracker *tracker, unsigned order)
 VECTORISED static float weigh_phases(const phase_tracker *tracker, const phase_evidence *evidence,
                                      size_t step)
 {
-    const int n_phases = tracker->n_phases;
+    const int n_phases = whole_or_half(tracker->n_phases);
     _Alignas(64) phase_row logs;
     for (int phase = 0; phase < PHASES; phase++)
         logs[phase] = 0;
@@ -111,23 +117,18 @@ static walk_kernel make_kernel(const phase_tracker *tracker)
     return kernel;
 }
 
-/* A row with its ends repeated round the circle. */
-typedef struct {
-    _Alignas(64) float values[MAX_REACH + PHASES + MAX_REACH];
-} wrapped_row;
-
 /* Weighs `belief` by `likelihood` into `weighed`, and leaves in `belief` what that foresees for the next
  * step. Returns the weighed belief's sum. */
 VECTORISED static float advance(float *restrict belief, float *restrict weighed,
                                 const float *restrict likelihood, const walk_kernel *kernel)
 {
-    const int n_phases = kernel->n_phases;
-    wrapped_row wrapped;
-    float *middle = wrapped.values + MAX_REACH;
+    const int n_phases = whole_or_half(kernel->n_phases);
+    _Alignas(64) float wrapped[MAX_REACH + PHASES + MAX_REACH]; /* The ends repeat, round the circle. */
+    float *middle = wrapped + MAX_REACH;
     for (int phase = 0; phase < n_phases; phase++)
         middle[phase] = weighed[phase] = belief[phase] * likelihood[phase];
     for (int i = 0; i < MAX_REACH; i++) {
-        wrapped.values[i] = middle[n_phases - MAX_REACH + i];
+        wrapped[i] = middle[n_phases - MAX_REACH + i];
         middle[n_phases + i] = middle[i];
     }
     const float total = lanes_total(middle, n_phases), share = 1 / total;
@@ -147,7 +148,7 @@ VECTORISED static float advance(float *restrict belief, float *restrict weighed,
 
 static void know_nothing(phase_row belief, int n_phases)
 {
-    for (int phase = 0; phase < n_phases; phase++)
+    for (int phase = 0; phase < PHASES; phase++)
         belief[phase] = 1 / (float)n_phases;
 }
 
@@ -168,7 +169,7 @@ double phase_tracker_filter(phase_tracker *tracker, float walk_deg)
 VECTORISED static lane_complex mean_phasor(const phase_tracker *tracker, const float *forward,
                                            const float *backward)
 {
-    const int n_phases = tracker->n_phases;
+    const int n_phases = whole_or_half(tracker->n_phases);
     const unsigned row = row_of_order(tracker, 1);
     _Alignas(64) phase_row weight, re, im;
     for (int phase = 0; phase < n_phases; phase++) {
