@@ -1,5 +1,6 @@
 #include "cli/bench.h"
 
+#include "base/arith.h"
 #include "base/error.h"
 #include "rx/decoder_settings.h"
 
@@ -14,6 +15,8 @@ static const option_spec bench_options[] = {
      .help = "Time batch sizes up to --batch, or every built-in code whose name starts with --code"},
     {"table-driven", OPTION_SWITCH, BENCH(table_driven),
      .help = "On a GPU, time the kernel that serves while a written-out one compiles"},
+    {"receiver", OPTION_SWITCH, BENCH(receiver),
+     .help = "Time the whole DVB-S2 receiver instead, stage by stage, for 2 seconds"},
     {"seconds", OPTION_REAL, BENCH(seconds), .unit = "SECONDS", .min = 1e-3, .max = 3600, .fallback = "0.1",
      .help = "How long to time each figure"},
     {"json", OPTION_SWITCH, BENCH(json), .help = "Print one JSON object a line"},
@@ -21,15 +24,29 @@ static const option_spec bench_options[] = {
     {0},
 };
 
+static qcrx_status refuse_stray_options(const bench_settings *settings, const option_set *given)
+{
+    const void *const for_decoder[] = {&settings->batch_frames, &settings->ebn0_db, &settings->sweep,
+                                       &settings->table_driven};
+    if (!settings->receiver)
+        return option_refuse_table(given, receiver_bench_option_table, &settings->reception,
+                                   "is only for --receiver");
+    for (size_t i = 0; i < COUNT_OF(for_decoder); i++)
+        if (option_given(given, for_decoder[i]))
+            return FAIL(QCRX_ERR_ARGUMENT, "%s is not for --receiver", option_origin(given, for_decoder[i]));
+    return option_refuse_table(given, code_option_table, &settings->code, "is not for --receiver");
+}
+
 static qcrx_status run_bench(const invocation *call)
 {
     bench_settings *settings = call->settings;
     TRY(decoder_settings_finish(&settings->decoder, call->options));
+    TRY(refuse_stray_options(settings, call->options));
     if (settings->plot_path)
         TRY(plot_check_path(settings->plot_path));
 
     plot figure = {0};
-    qcrx_status status = bench_decoder(call, &figure);
+    qcrx_status status = settings->receiver ? bench_receiver(call, &figure) : bench_decoder(call, &figure);
     if (status == QCRX_OK && settings->plot_path)
         status = plot_write(&figure, settings->plot_path);
     plot_free(&figure);
@@ -49,6 +66,7 @@ const command bench_command = {
         (const option_group[]){
             {"Benchmark", bench_options, 0, NULL, NULL},
             {"Code", code_option_table, offsetof(bench_settings, code), NULL, NULL},
+            {"With --receiver", receiver_bench_option_table, offsetof(bench_settings, reception), NULL, NULL},
             {"Decoder", decoder_option_table, offsetof(bench_settings, decoder), "decoder",
              CHOICES("algorithm", "min-sum", "iterations", "10")},
             {0},

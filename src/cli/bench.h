@@ -5,6 +5,7 @@
 #include "ldpc/backend.h"
 #include "rx/code_settings.h"
 #include "sim/plot.h"
+#include "sim/receiver_bench.h"
 
 typedef enum { SWEEP_NONE, SWEEP_BATCH, SWEEP_CODES } bench_sweep;
 
@@ -16,9 +17,14 @@ typedef struct {
     double ebn0_db;
     double seconds;
     bool table_driven;
+    bool receiver;
+    receiver_bench_options reception;
     bool json;
     const char *plot_path;
 } bench_settings;
 
 /* Each prints its results, and describes and fills the figure, which bench.c writes if it is wanted. */
 qcrx_status bench_decoder(const invocation *call, plot *figure);
+qcrx_status bench_receiver(const invocation *call, plot *figure);
+
+extern const option_spec receiver_bench_option_table[]; /* Over a receiver_bench_options. */

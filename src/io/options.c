@@ -202,6 +202,22 @@ bool option_given(const option_set *set, const void *field)
     return slot && slot->source != FROM_DEFAULT;
 }
 
+const char *option_text(const option_set *set, const void *field)
+{
+    return option_given(set, field) ? slot_of(set, field)->text : NULL;
+}
+
+qcrx_status option_refuse_table(const option_set *set, const option_spec *table, const void *fields,
+                                const char *reason)
+{
+    for (const option_spec *option = table; option->name; option++) {
+        const void *field = (const char *)fields + option->offset;
+        if (option_given(set, field))
+            return FAIL(QCRX_ERR_ARGUMENT, "%s %s", option_origin(set, field), reason);
+    }
+    return QCRX_OK;
+}
+
 const char *option_origin(const option_set *set, const void *field)
 {
     const option_slot *slot = slot_of(set, field);

@@ -73,6 +73,13 @@ qcrx_status option_set_check_required(const option_set *set);
 /* Whether a flag or an INI key set this field of the settings. */
 bool option_given(const option_set *set, const void *field);
 
+/* The value as it was typed, or NULL if it was not given. */
+const char *option_text(const option_set *set, const void *field);
+
+/* Fails with "ORIGIN `reason`" if an option of `table`, whose struct is at `fields`, was given. */
+qcrx_status option_refuse_table(const option_set *set, const option_spec *table, const void *fields,
+                                const char *reason);
+
 /* For messages: "--rate 2M" or "rx.ini:12: rate = 2M"; just "--rate" if it was not given. */
 const char *option_origin(const option_set *set, const void *field);
 

@@ -91,7 +91,9 @@ static void on_decoded(decode_job *job)
 static bool write_bytes(frame_flow *flow, const uint8_t *bytes, size_t n_bytes)
 {
     const packet_output *output = &flow->setup.output;
-    flow->needs_flush = true;
+    if (!output->write)
+        return true;
+    flow->needs_flush = output->flush != NULL;
     return !has_failed(&flow->output_failure) &&
            succeeds(&flow->output_failure, output->write(output->context, bytes, n_bytes));
 }

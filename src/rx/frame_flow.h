@@ -5,7 +5,8 @@
 #include "rx/scoreboard.h"
 #include "rx/worker_pool.h"
 
-/* Where packets go. Called from one thread. After a failure, nothing more is written. */
+/* Where packets go. Called from one thread. After a failure, nothing more is written. All zeros discards
+ * them. */
 typedef struct {
     qcrx_status (*write)(void *context, const uint8_t *bytes, size_t n_bytes);
     qcrx_status (*flush)(void *context);      /* Whenever no further frame is ready. */

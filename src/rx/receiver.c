@@ -1,6 +1,7 @@
 #include "rx/receiver.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,7 +32,8 @@ static qcrx_status create_decoder(receiver *rx, const receiver_options *options,
     decoding.max_batch_frames = (uint32_t)batch_frames;
     TRY(ldpc_decoder_create(&rx->decoder, layout->codes, layout->n_codes, &decoding, &options->overrides));
     rx->board.status.backend = qcrx_decoder_backend(rx->decoder);
-    rx->board.status.device_name = qcrx_decoder_device_name(rx->decoder);
+    snprintf(rx->board.status.device_name, sizeof rx->board.status.device_name, "%s",
+             qcrx_decoder_device_name(rx->decoder));
     return QCRX_OK;
 }
 

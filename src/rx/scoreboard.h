@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "ldpc/backend.h"
 #include "rx/waveform.h"
 
 typedef enum {
@@ -18,9 +19,9 @@ typedef enum {
 /* A real number that is not known yet is NaN. */
 typedef struct {
     qcrx_backend backend;
-    const char *device_name; /* Lives as long as the receiver. */
-    double seconds;          /* Since the first sample. */
-    double idle_s;           /* For how long there has been room for samples, but none has come. */
+    char device_name[LDPC_DEVICE_NAME_BYTES];
+    double seconds; /* Since the first sample. */
+    double idle_s;  /* For how long there has been room for samples, but none has come. */
 
     uint64_t n_samples;
     uint64_t n_samples_dropped; /* Lost on the way here, as far as the source can tell. */

@@ -1,0 +1,106 @@
+/* qcrx bench --receiver: where the processor's time goes, stage by stage. */
+#include <inttypes.h>
+
+#include "base/arith.h"
+#include "base/error.h"
+#include "cli/bench.h"
+#include "cli/report.h"
+#include "rx/decoder_settings.h"
+#include "rx/status_report.h"
+
+static const double DEFAULT_SECONDS = 2;
+
+#define RECEIVER(member) FIELD(receiver_bench_options, member)
+
+const option_spec receiver_bench_option_table[] = {
+    {"modcod", OPTION_TEXT, RECEIVER(modcods), .unit = "LIST", .fallback = "8psk-3/4:pilots",
+     .help = "As for tx"},
+    {"esn0", OPTION_REAL, RECEIVER(esn0_db), .unit = "DB", .min = -10, .max = 60, .fallback = "10",
+     .help = "Of the signal"},
+    {"frontend", OPTION_CHOICE, RECEIVER(frontend), .choices = CHOICES("auto", "liquid", "fast"),
+     .fallback = "fast", .help = "As for rx"},
+    {0},
+};
+
+static const report_column columns[] = {
+    {"stage", "stage", -8, 0, false},
+    {"ns_per_symbol", "CPU ns/symbol", 13, 2, false},
+    {"msymbols_per_cpu_s", "Msymbol/CPU-s", 13, 1, false},
+    {"msymbols_per_s", "Msymbol/s", 9, 1, false},
+    {"info_mbps", "info Mb/s", 9, 1, false},
+    {0},
+};
+
+static json_t *stage_row(const receiver_bench_result *result, const char *stage, double cpu_s)
+{
+    return json_pack("{ss so so}", "stage", stage, "ns_per_symbol",
+                     json_real_or_null(1e9 * cpu_s / result->n_symbols), "msymbols_per_cpu_s",
+                     json_real_or_null(1e-6 * result->n_symbols / cpu_s));
+}
+
+static json_t *total_row(const receiver_bench_result *result)
+{
+    const receiver_status *status = &result->status;
+    json_t *row = stage_row(result, "total", result->cpu_s);
+    json_object_set_new(row, "msymbols_per_s", json_real_or_null(1e-6 * result->n_symbols / status->seconds));
+    json_object_set_new(row, "info_mbps",
+                        json_real_or_null(1e-6 * (double)status->n_message_bits / status->seconds));
+    json_object_update_new(row, status_json(status, true));
+    return row;
+}
+
+static qcrx_status report_stages(const receiver_bench_result *result, bool as_json, plot *figure)
+{
+    const double *timed_s = result->status.stage_cpu_s;
+    double rest_s = result->cpu_s - result->input_cpu_s;
+    for (size_t i = 0; i < N_STAGES; i++)
+        rest_s -= timed_s[i];
+    const struct {
+        const char *name;
+        double cpu_s;
+    } stages[] = {
+        {"input", result->input_cpu_s},  {"tune", timed_s[STAGE_TUNE]},       {"front", timed_s[STAGE_FRONT]},
+        {"track", timed_s[STAGE_TRACK]}, {"demap", timed_s[STAGE_DEMAP]},     {"decode", rest_s},
+        {"check", timed_s[STAGE_CHECK]}, {"deframe", timed_s[STAGE_DEFRAME]},
+    };
+    *figure = (plot){.title = "Receiver, stage by stage",
+                     .x.label = "Stage, in order",
+                     .y.label = "CPU ns a symbol",
+                     .scatter = true};
+    report table = {.columns = columns, .as_json = as_json};
+    for (size_t i = 0; i < COUNT_OF(stages); i++) {
+        TRY(report_row(&table, stage_row(result, stages[i].name, stages[i].cpu_s)));
+        TRY(plot_add(figure, stages[i].name,
+                     (plot_point){.x = (double)i + 1, .y = 1e9 * stages[i].cpu_s / result->n_symbols}));
+    }
+    return report_row(&table, total_row(result));
+}
+
+/* What the user left unsaid is as rx has it, and not as the decoder's benchmark does. */
+static receiver_bench_options settle_options(const invocation *call)
+{
+    const bench_settings *settings = call->settings;
+    receiver_bench_options options = settings->reception;
+    options.decoder = settings->decoder;
+    options.seconds = option_given(call->options, &settings->seconds) ? settings->seconds : DEFAULT_SECONDS;
+    options.log = call->log;
+    if (!option_given(call->options, &settings->decoder.algorithm))
+        options.decoder.algorithm = QCRX_ALGORITHM_AUTO;
+    if (!option_given(call->options, &settings->decoder.max_iterations))
+        options.decoder.max_iterations = 0;
+    return options;
+}
+
+qcrx_status bench_receiver(const invocation *call, plot *figure)
+{
+    const bench_settings *settings = call->settings;
+    const receiver_bench_options options = settle_options(call);
+    receiver_bench_result result;
+    TRY(receiver_bench_run(&options, &result));
+    TRY(report_stages(&result, settings->json, figure));
+    const uint64_t n_good = result.status.n_frames - result.status.n_frames_failed;
+    if (result.status.n_frames_failed > 0 || n_good == 0)
+        return FAIL(CHECK_FAILED, "only %" PRIu64 " of %" PRIu64 " frames were received: raise --esn0",
+                    n_good, result.n_frames_sent);
+    return QCRX_OK;
+}

@@ -1,0 +1,24 @@
+/* Times the whole receiver on a looped DVB-S2 signal from memory: ci16, 2 samples a symbol, with carrier and
+ * clock offsets. */
+#pragma once
+
+#include "rx/receiver.h"
+
+typedef struct {
+    const char *modcods;
+    double esn0_db;
+    frontend_choice frontend;
+    qcrx_decoder_options decoder;
+    double seconds;
+    logger log;
+} receiver_bench_options;
+
+typedef struct {
+    receiver_status status;
+    double n_symbols;
+    uint64_t n_frames_sent;
+    double cpu_s;       /* Of the whole process. */
+    double input_cpu_s; /* Copying samples in. */
+} receiver_bench_result;
+
+qcrx_status receiver_bench_run(const receiver_bench_options *options, receiver_bench_result *result);
