@@ -83,13 +83,21 @@ static void index_block_rows(ldpc_plan *plan)
     }
 }
 
+static const ldpc_engine *choose_engine(const ldpc_setup *setup, const qcrx_code *code)
+{
+    if (setup->overrides.reference)
+        return &ldpc_reference_engine;
+    return code->z > 1 ? &ldpc_circulant_engine : &ldpc_sparse_engine;
+}
+
 static qcrx_status add_code(cpu_backend *cpu, const qcrx_code *code)
 {
     code_decoder *decoder = &cpu->decoders[cpu->n_decoders++];
     ldpc_plan *plan = &decoder->plan;
-    decoder->engine = &ldpc_reference_engine;
+    decoder->engine = choose_engine(&cpu->setup, code);
     *plan = (ldpc_plan){.code = code,
                         .schedule = cpu->setup.options.schedule,
+                        .kernels = ldpc_choose_kernels(&cpu->setup),
                         .corrections = calloc(code->n_block_rows, sizeof(ldpc_correction)),
                         .first_circulant = calloc(code->n_block_rows + 1, sizeof(uint32_t))};
     if (!plan->corrections || !plan->first_circulant)
@@ -97,15 +105,14 @@ static qcrx_status add_code(cpu_backend *cpu, const qcrx_code *code)
     index_block_rows(plan);
     ldpc_tune_min_sum(plan->corrections, code, &cpu->setup.options);
     TRY(decoder->engine->prepare(plan));
-    cpu->workspace_bytes =
-        MAX(cpu->workspace_bytes, round_up(plan->workspace_bytes, LDPC_WORKSPACE_ALIGNMENT));
+    cpu->workspace_bytes = MAX(cpu->workspace_bytes, round_up(plan->workspace_bytes, LDPC_ALIGNMENT_BYTES));
     return QCRX_OK;
 }
 
 static qcrx_status allocate(void *state, void **out, size_t n_bytes)
 {
     (void)state;
-    return posix_memalign(out, LDPC_WORKSPACE_ALIGNMENT, n_bytes) == 0 ? QCRX_OK : FAIL_OUT_OF_MEMORY();
+    return posix_memalign(out, LDPC_ALIGNMENT_BYTES, n_bytes) == 0 ? QCRX_OK : FAIL_OUT_OF_MEMORY();
 }
 
 static void deallocate(void *state, void *buffer)
@@ -156,7 +163,7 @@ static qcrx_status create(void **state, const ldpc_setup *setup, ldpc_capacity *
     if (!cpu)
         return FAIL_OUT_OF_MEMORY();
     cpu->setup = *setup;
-    cpu->kernel_name = "reference";
+    cpu->kernel_name = setup->overrides.reference ? "reference" : ldpc_choose_kernels(setup)->name;
     const qcrx_status status = start(cpu);
     if (status != QCRX_OK) {
         destroy(cpu);

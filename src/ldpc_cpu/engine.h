@@ -1,19 +1,14 @@
 /* An engine holds the steps of decoding one frame. backend.c decides which run, and on which thread. */
 #pragma once
 
-#include "ldpc/backend.h"
 #include "ldpc/code.h"
-#include "ldpc/tuning.h"
-
-enum { LDPC_WORKSPACE_ALIGNMENT = 64 };
-
-typedef enum { LDPC_MIN_SUM, LDPC_SUM_PRODUCT } ldpc_rule;
+#include "ldpc_cpu/kernels.h"
 
 /* What every thread shares about one code. */
 typedef struct {
     const qcrx_code *code;
     qcrx_schedule schedule;
-    const struct ldpc_kernels *kernels;
+    const ldpc_kernels *kernels;
     ldpc_correction *corrections; /* [n_block_rows] */
     uint32_t *first_circulant;    /* [n_block_rows + 1] */
     uint32_t max_degree;          /* Of a check. */
@@ -34,3 +29,5 @@ typedef struct {
 } ldpc_engine;
 
 extern const ldpc_engine ldpc_reference_engine; /* Floating point, an edge at a time. */
+extern const ldpc_engine ldpc_circulant_engine; /* The z checks of a block row are the lanes. */
+extern const ldpc_engine ldpc_sparse_engine;    /* For z = 1: checks that share no bit are the lanes. */
