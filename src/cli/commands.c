@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 extern const command rx_command;
+extern const command tx_command;
 extern const command play_command;
 extern const command encode_command;
 extern const command decode_command;
@@ -10,6 +11,6 @@ extern const command code_command;
 
 /* In the order of --help. */
 const command *const commands[] = {
-    &rx_command,  &play_command,  &encode_command, &decode_command,
-    &ber_command, &bench_command, &code_command,   NULL,
+    &rx_command,    &tx_command,   &play_command, &encode_command, &decode_command, &ber_command,
+    &bench_command, &code_command, NULL,
 };

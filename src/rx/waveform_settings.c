@@ -32,14 +32,6 @@ const option_spec dvbs2_option_table[] = {
 };
 
 const option_spec framed_option_table[] = {
-    {"code", OPTION_INPUT, OPTION(framed.code), .unit = "CODE",
-     .help = "A name from \"qcrx code list\", or a matrix file"},
-    {"lifting", OPTION_UNSIGNED, OPTION(framed.code_options.lifting), .unit = "Z", .min = 1, .max = 1 << 20,
-     .help = "Circulant size, for a base matrix that lacks it"},
-    {"rows", OPTION_UNSIGNED, OPTION(framed.code_options.n_block_rows), .unit = "R", .min = 4, .max = 46,
-     .help = "5G NR: keep the first R block rows"},
-    {"message-bits", OPTION_UNSIGNED, OPTION(framed.code_options.n_message_bits), .unit = "N", .min = 1,
-     .max = 1 << 20, .help = "Shorten the code to this many message bits"},
     {"modulation", OPTION_TEXT, OPTION(framed.modulation), .unit = "NAME",
      .fallback = FRAMED_DEFAULT_MODULATION,
      .help = "A coherent modem of liquid-dsp, such as bpsk, psk8, qam16 or apsk32; or oqpsk"},
@@ -88,5 +80,6 @@ qcrx_status waveform_settings_finish(waveform_settings *settings, const option_s
         return FAIL(QCRX_ERR_ARGUMENT,
                     "%s is only for --waveform framed: liquid-dsp lacks DVB-S2's constellations",
                     option_origin(given, &options->demapper));
+    TRY(refuse_options_of(WAVEFORM_FRAMED, code_option_table, &options->framed.code, given));
     return refuse_options_of(WAVEFORM_FRAMED, framed_option_table, settings, given);
 }

@@ -17,12 +17,13 @@ extern const option_spec signal_option_table[], dvbs2_option_table[], framed_opt
     demodulation_option_table[];
 
 /* Rows for a list of option_group. */
-#define WAVEFORM_OPTION_GROUPS(offset, section)                                                              \
-    {"Signal", signal_option_table, (offset), (section), NULL},                                              \
-        {"DVB-S2", dvbs2_option_table, (offset), (section), NULL},                                           \
-    {                                                                                                        \
-        "Framed waveform", framed_option_table, (offset), (section), NULL                                    \
-    }
+// clang-format off
+#define WAVEFORM_OPTION_GROUPS(offset, section) \
+    {"Signal", signal_option_table, (offset), (section), NULL}, \
+    {"DVB-S2", dvbs2_option_table, (offset), (section), NULL}, \
+    {"Framed waveform", framed_option_table, (offset), (section), NULL}, \
+    {"Its code", code_option_table, (offset) + offsetof(waveform_settings, options.framed.code), (section), NULL}
+// clang-format on
 
 /* Call once the options are read. Refuses those of the waveform that was not chosen. */
 qcrx_status waveform_settings_finish(waveform_settings *settings, const option_set *given);

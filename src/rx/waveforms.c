@@ -3,8 +3,6 @@
 #include "base/arith.h"
 #include "base/error.h"
 
-#pragma weak framed_waveform
-
 const waveform *waveform_for(waveform_choice choice)
 {
     static const waveform *const table[] = {
@@ -16,8 +14,6 @@ const waveform *waveform_for(waveform_choice choice)
 
 qcrx_status waveform_open(open_waveform *wave, const waveform *stages, const waveform_options *options)
 {
-    if (!stages)
-        return FAIL(QCRX_ERR_ARGUMENT, "this waveform has no receiver yet");
     open_waveform opened = {.stages = stages};
     TRY(stages->create(&opened.state, options, &opened.layout));
     for (size_t i = 0; i < opened.layout.n_codes; i++) {

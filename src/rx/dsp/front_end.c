@@ -49,7 +49,7 @@ struct front_end {
     uint64_t base, first, end; /* Numbers: of symbols[0], of the first still needed, and past the last. */
 };
 
-static qcrx_status check_options(const waveform_options *options)
+qcrx_status front_end_check_rates(const waveform_options *options)
 {
     if (!(options->sample_rate_hz > 0))
         return FAIL(QCRX_ERR_ARGUMENT, "the sample rate is unknown; give --sample-rate");
@@ -74,7 +74,7 @@ qcrx_status front_end_create(front_end **out, const waveform_options *options,
                              const front_end_settings *settings, waveform_layout *layout)
 {
     *out = NULL;
-    TRY(check_options(options));
+    TRY(front_end_check_rates(options));
     front_end *front = calloc(1, sizeof *front);
     if (!front)
         return FAIL_OUT_OF_MEMORY();
@@ -134,14 +134,19 @@ double front_end_symbol_rate_hz(const front_end *front)
     return front->options.sample_rate_hz / front->plan.channel.samples_per_symbol;
 }
 
-static void choose_form(front_end *front)
+frontend_choice front_end_form(frontend_choice choice, double symbol_rate_hz)
 {
     /* The allowance keeps a nominal 4 Msymbol/s on one side, whatever its clock error. */
     const double allowance = 1.001;
-    const frontend_choice choice = front->options.frontend;
+    if (choice != FRONTEND_AUTO)
+        return choice;
+    return symbol_rate_hz > allowance * FASTEST_LIQUID_HZ ? FRONTEND_FAST : FRONTEND_LIQUID;
+}
+
+static void choose_form(front_end *front)
+{
     front->plan.is_fast =
-        choice == FRONTEND_FAST ||
-        (choice == FRONTEND_AUTO && front_end_symbol_rate_hz(front) > allowance * FASTEST_LIQUID_HZ);
+        front_end_form(front->options.frontend, front_end_symbol_rate_hz(front)) == FRONTEND_FAST;
 }
 
 static void start_stream(front_end *front, uint64_t origin)

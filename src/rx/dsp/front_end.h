@@ -30,6 +30,9 @@ typedef struct {
     bool is_finished;       /* The run has ended: no more will come. */
 } symbol_stream;
 
+qcrx_status front_end_check_rates(const waveform_options *options);
+frontend_choice front_end_form(frontend_choice choice, double symbol_rate_hz); /* Settles FRONTEND_AUTO. */
+
 /* Checks the options, and fills the layout's max_tune_samples, max_block_samples and block_bytes. */
 qcrx_status front_end_create(front_end **out, const waveform_options *options,
                              const front_end_settings *settings, waveform_layout *layout);

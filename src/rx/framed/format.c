@@ -69,14 +69,14 @@ static qcrx_status lay_out(framed_format *format, const framed_options *options)
                  n_crc_bytes = options->crc ? CRC32_BYTES : 0;
     if (n_message_bits / 8 <= n_crc_bytes)
         return FAIL(QCRX_ERR_ARGUMENT, "the %zu message bits of %s leave no room for a packet",
-                    n_message_bits, options->code);
+                    n_message_bits, options->code.name);
     format->packet_bytes = n_message_bits / 8 - n_crc_bytes;
     format->n_codewords = MAX(options->n_codewords, 1);
     format->slot_bits = qcrx_code_sent_bits(format->code) + options->n_fill_bits;
     format->n_data_symbols = divide_up(format->n_codewords * format->slot_bits, format->constellation.n_bits);
     if (format->n_data_symbols > FRAMED_MAX_DATA_SYMBOLS)
         return FAIL(QCRX_ERR_ARGUMENT, "%zu codewords of %s take %zu symbols; a frame holds at most %d",
-                    format->n_codewords, options->code, format->n_data_symbols, FRAMED_MAX_DATA_SYMBOLS);
+                    format->n_codewords, options->code.name, format->n_data_symbols, FRAMED_MAX_DATA_SYMBOLS);
     format->pilot_spacing = options->pilot_spacing;
     format->n_pilots = format->pilot_spacing ? format->n_data_symbols / format->pilot_spacing : 0;
     format->n_symbols = format->n_sync_symbols + format->n_data_symbols + format->n_pilots;
@@ -86,11 +86,7 @@ static qcrx_status lay_out(framed_format *format, const framed_options *options)
 qcrx_status framed_format_open(framed_format *format, const framed_options *options)
 {
     *format = (framed_format){.randomizer = options->randomizer, .crc = options->crc};
-    if (!options->code)
-        return FAIL(QCRX_ERR_ARGUMENT, "the framed waveform needs --code; \"qcrx code list\" has the names");
-    qcrx_code_options code_options = options->code_options;
-    code_options.struct_bytes = sizeof code_options;
-    TRY(qcrx_code_open(&format->code, options->code, &code_options));
+    TRY(code_settings_open(&format->code, &options->code));
     TRY(choose_modulation(format, options->modulation ? options->modulation : FRAMED_DEFAULT_MODULATION));
 
     constellation known;

@@ -3,12 +3,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "qcrx/code.h"
+#include "rx/code_settings.h"
 
 /* But for `code`, all zeros is the default. */
 typedef struct {
-    const char *code;
-    qcrx_code_options code_options;
+    code_settings code;
     const char *modulation; /* A liquid-dsp name, or "oqpsk". */
     const char *sync_word;  /* Hexadecimal. */
     uint32_t n_codewords;   /* In a frame. */

@@ -1,0 +1,257 @@
+#include "rx/framed/demap.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/arith.h"
+#include "rx/framed/equalizer.h"
+#include "rx/framed/offset_carrier.h"
+
+#define GAP_TO_CAPACITY 1.4f    /* About what a good code needs, over Shannon's limit. */
+#define LEAST_DRIFT_ERROR 1e-4  /* Cycles a symbol, by which a stream's mean frequency may lag. */
+#define WORTHWHILE_GAIN_DB 0.5f /* Of the equaliser. */
+#define SETTLED_FREQUENCY_ERROR 1e-6
+
+enum { MAX_OFFSET_RANKS = 3 };
+
+/* The LLRs of a whole frame, kept because its codewords come one after another. */
+typedef struct {
+    uint64_t serial; /* 0: none yet. */
+    framed_attempt attempt;
+    bool exists; /* The attempt had something to offer. */
+    demodulator_result result;
+    int8_t *llr;
+} frame_llrs;
+
+struct framed_demapper {
+    const sync_word *word;
+    symbol_frame layout; /* With the next sync word. */
+    known_run *known;
+    demodulator *demodulator;
+    equalizer *equalizer;
+    offset_carrier *offset;
+    float complex *padded_symbols, *steady_samples, *quadrature;
+    frame_llrs latest;
+};
+
+/* Shannon's limit, in one dimension for a real constellation and else in two. */
+static float least_esn0(const framed_format *format)
+{
+    const constellation *table = &format->constellation;
+    bool is_real = true;
+    for (size_t label = 0; label < constellation_size(table); label++)
+        is_real &= fabsf(cimagf(table->points[label])) < 1e-3f;
+    const float n_bits = (float)(table->n_bits * qcrx_code_message_bits(format->code)) /
+                         (float)qcrx_code_sent_bits(format->code);
+    return is_real ? (exp2f(2 * n_bits) - 1) / 2 : exp2f(n_bits) - 1;
+}
+
+static void describe_layout(framed_demapper *self, demapper_choice choice)
+{
+    const framed_format *format = self->word->format;
+    known_run *run = self->known;
+    *run++ = (known_run){0, format->n_sync_symbols, format->sync};
+    for (size_t pilot = 0; pilot < format->n_pilots; pilot++)
+        *run++ = (known_run){framed_pilot_place(format, pilot), 1, framed_pilot(format, pilot)};
+    *run = (known_run){format->n_symbols, format->n_sync_symbols, format->sync};
+    self->layout = (symbol_frame){
+        .symbols = self->padded_symbols + EQUALIZER_REACH,
+        .n_symbols = format->n_symbols + format->n_sync_symbols,
+        .known = self->known,
+        .n_known_runs = format->n_pilots + 2,
+        .constellation = &format->constellation,
+        .order = llr_order_as_sent(format->constellation.n_bits),
+        .needed_esn0 = GAP_TO_CAPACITY * least_esn0(format),
+        .liquid_soft_bits = choice == DEMAPPER_LIQUID,
+    };
+}
+
+framed_demapper *framed_demapper_create(const sync_word *word, demapper_choice choice)
+{
+    const framed_format *format = word->format;
+    const size_t max_symbols = format->n_symbols + format->n_sync_symbols;
+    framed_demapper *self = calloc(1, sizeof *self);
+    if (!self)
+        return NULL;
+    self->word = word;
+    self->known = malloc((format->n_pilots + 2) * sizeof *self->known);
+    self->demodulator = demodulator_create(max_symbols);
+    self->padded_symbols = malloc((max_symbols + 2 * (size_t)EQUALIZER_REACH) * sizeof(float complex));
+    self->latest.llr = malloc(format->n_data_symbols * format->constellation.n_bits);
+    if (format->offset_quadrature) {
+        self->offset = offset_carrier_create(max_symbols);
+        self->steady_samples = malloc(framed_kept_samples(format) * sizeof(float complex));
+        self->quadrature = malloc(max_symbols * sizeof(float complex));
+    } else {
+        self->equalizer = equalizer_create();
+    }
+    if (!self->known || !self->demodulator || !self->padded_symbols || !self->latest.llr ||
+        !(self->equalizer || (self->offset && self->steady_samples && self->quadrature))) {
+        framed_demapper_destroy(self);
+        return NULL;
+    }
+    describe_layout(self, choice);
+    return self;
+}
+
+void framed_demapper_destroy(framed_demapper *self)
+{
+    if (!self)
+        return;
+    demodulator_destroy(self->demodulator);
+    equalizer_destroy(self->equalizer);
+    offset_carrier_destroy(self->offset);
+    free(self->known);
+    free(self->padded_symbols);
+    free(self->steady_samples);
+    free(self->quadrature);
+    free(self->latest.llr);
+    free(self);
+}
+
+static bool uses_next_sync(const framed_frame *frame)
+{
+    return frame->has_next_sync && frame->attempt.reading != READ_ALONE;
+}
+
+static symbol_frame layout_for(const framed_demapper *self, const framed_frame *frame)
+{
+    const double n_deviations = 4;
+    symbol_frame layout = self->layout;
+    if (!uses_next_sync(frame)) {
+        layout.n_symbols = self->word->format->n_symbols;
+        layout.n_known_runs--;
+    }
+    const bool is_alone = frame->attempt.reading == READ_ALONE;
+    const double error =
+        sync_match_frequency_error(self->word, &frame->sync) / sqrt(is_alone ? 1 : frame->n_stream_words);
+    layout.carrier =
+        (carrier_estimate){.frequency = is_alone ? frame->sync.frequency : frame->stream_frequency,
+                           .frequency_error = n_deviations * error + LEAST_DRIFT_ERROR};
+    return layout;
+}
+
+/* Demodulates symbols that have already been taken off layout.carrier. */
+static bool demodulate_settled(framed_demapper *self, symbol_frame layout, double frequency_error)
+{
+    const double frequency = layout.carrier.frequency;
+    layout.carrier = (carrier_estimate){.frequency_error = frequency_error};
+    const bool done = demodulate(self->demodulator, &layout, 0, self->latest.llr, &self->latest.result);
+    self->latest.result.frequency += frequency;
+    return done;
+}
+
+static bool read_offset_frame(framed_demapper *self, const framed_frame *frame)
+{
+    const sync_word *word = self->word;
+    const unsigned rank = frame->attempt.attempt;
+    if (frame->attempt.reading == READ_EQUALISED || rank >= MAX_OFFSET_RANKS)
+        return false;
+    symbol_line line = timing_from_sync_words(word, frame, uses_next_sync(frame));
+    symbol_frame layout;
+    for (int round = 0; round < 2; round++) { /* Carrier and timing each sharpen the other. */
+        layout = layout_for(self, frame);
+        if (!offset_carrier_remove(self->offset, word, frame, line, &layout, rank, self->steady_samples))
+            return false;
+        line = timing_from_all_symbols(word, frame, uses_next_sync(frame), self->steady_samples);
+    }
+    float complex *symbols = self->padded_symbols + EQUALIZER_REACH;
+    resample(&word->between, self->steady_samples, line.start, line.step, layout.n_symbols, symbols);
+    resample(&word->between, self->steady_samples, line.start + line.step / 2, line.step, layout.n_symbols,
+             self->quadrature);
+    for (size_t i = 0; i < layout.n_symbols; i++)
+        symbols[i] = crealf(symbols[i]) + I * cimagf(self->quadrature[i]);
+    return demodulate_settled(self, layout, SETTLED_FREQUENCY_ERROR);
+}
+
+/* On a clean channel the equaliser only adds noise, so its result counts only if it is clearly better. */
+static bool read_equalised(framed_demapper *self, symbol_frame layout)
+{
+    demodulator_result plain;
+    demodulate(self->demodulator, &layout, 0, self->latest.llr, &plain);
+    if (isnan(plain.esn0_db))
+        return false;
+    layout.carrier.frequency = plain.frequency;
+    equalizer_run(self->equalizer, &layout, self->padded_symbols + EQUALIZER_REACH);
+    return demodulate_settled(self, layout, layout.carrier.frequency_error) &&
+           self->latest.result.esn0_db > plain.esn0_db + WORTHWHILE_GAIN_DB;
+}
+
+static bool read_frame(framed_demapper *self, const framed_frame *frame)
+{
+    if (self->word->format->offset_quadrature)
+        return read_offset_frame(self, frame);
+    const symbol_frame layout = layout_for(self, frame);
+    const symbol_line line =
+        timing_from_all_symbols(self->word, frame, uses_next_sync(frame), frame->samples);
+    resample(&self->word->between, frame->samples, line.start - EQUALIZER_REACH * line.step, line.step,
+             layout.n_symbols + 2 * (size_t)EQUALIZER_REACH, self->padded_symbols);
+    if (frame->attempt.reading == READ_EQUALISED)
+        return read_equalised(self, layout);
+    return demodulate(self->demodulator, &layout, frame->attempt.attempt, self->latest.llr,
+                      &self->latest.result);
+}
+
+/* Only the first reading has more than one attempt. */
+static bool try_attempt(framed_demapper *self, const framed_frame *frame)
+{
+    const framed_attempt attempt = frame->attempt;
+    if (attempt.attempt >= (attempt.reading == READ_IN_STREAM ? DEMODULATOR_ATTEMPTS : 1) ||
+        (attempt.reading == READ_ALONE && frame->n_stream_words <= 1 && !frame->has_next_sync))
+        return false;
+    frame_llrs *latest = &self->latest;
+    if (latest->serial != frame->serial || latest->attempt.reading != attempt.reading ||
+        latest->attempt.attempt != attempt.attempt) {
+        latest->serial = frame->serial;
+        latest->attempt = attempt;
+        latest->exists = read_frame(self, frame);
+    }
+    return latest->exists;
+}
+
+static void take_codeword(const framed_demapper *self, const framed_frame *frame, int8_t *llr)
+{
+    const framed_format *format = self->word->format;
+    const size_t first = frame->codeword * format->slot_bits, n_bits = qcrx_code_sent_bits(format->code);
+    for (size_t i = 0; i < n_bits; i++)
+        llr[i] = framed_randomizer_bit(format, first + i) ? -self->latest.llr[first + i]
+                                                          : self->latest.llr[first + i];
+}
+
+static void report(const framed_demapper *self, framed_frame *frame)
+{
+    const demodulator_result *result = &self->latest.result;
+    frame->base.esn0_db = result->esn0_db;
+    frame->base.cfo_hz =
+        frame->mixer_hz + (frame->sync.mirrored ? -1 : 1) * result->frequency * frame->symbol_rate_hz;
+    frame->base.n_plot_points = demodulator_plot(self->demodulator, frame->base.plot, FRAME_PLOT_POINTS);
+}
+
+/* Most tentative frames are noise, which is not worth decoding. */
+static bool is_only_noise(const framed_demapper *self, const framed_frame *frame)
+{
+    const float most_esn0 = fminf(least_esn0(self->word->format), 1) / 2;
+    return frame->base.tentative && !(frame->base.esn0_db > 10 * log10f(most_esn0));
+}
+
+bool framed_demap(framed_demapper *self, framed_frame *frame, unsigned attempt, int8_t *llr)
+{
+    if (attempt == 0)
+        frame->attempt = (framed_attempt){READ_IN_STREAM, 0};
+    else if (is_only_noise(self, frame))
+        return false;
+    else
+        frame->attempt.attempt++;
+    while (!try_attempt(self, frame)) {
+        frame->attempt = (framed_attempt){frame->attempt.reading + 1, 0};
+        if (frame->attempt.reading == N_READINGS)
+            return false;
+    }
+    report(self, frame);
+    if (is_only_noise(self, frame))
+        memset(llr, 0, qcrx_code_sent_bits(self->word->format->code));
+    else
+        take_codeword(self, frame, llr);
+    return true;
+}

@@ -1,0 +1,16 @@
+/* The demap stage: a frame's samples -> timing -> symbols -> LLRs of one of its codewords. */
+#pragma once
+
+#include "rx/dsp/demodulator.h"
+#include "rx/framed/frame.h"
+
+enum { FRAMED_DEMAP_ATTEMPTS = DEMODULATOR_ATTEMPTS + 2 };
+
+typedef struct framed_demapper framed_demapper; /* Work space: use from one thread at a time. */
+
+/* `word` must outlive it. On one thread. NULL means out of memory. */
+framed_demapper *framed_demapper_create(const sync_word *word, demapper_choice choice);
+void framed_demapper_destroy(framed_demapper *self); /* Accepts NULL. */
+
+/* As waveform.demap. */
+bool framed_demap(framed_demapper *self, framed_frame *frame, unsigned attempt, int8_t *llr);

@@ -1,0 +1,23 @@
+/* Finds every place in a block where the sync word may be, whatever the level, at any carrier offset up
+ * to 5% of the symbol rate, and with the spectrum either way round. */
+#pragma once
+
+#include "rx/framed/sync_word.h"
+
+/* Noise passes this about once in 30,000 symbols. It is low because a false frame only costs a decoding. */
+#define DETECTION_EVIDENCE 14.0f
+
+#define DETECTOR_MAX_FREQUENCY 0.05 /* Cycles a symbol. */
+
+typedef struct detector detector; /* Use from one thread at a time. */
+
+/* `word` must outlive it. Create and destroy on one thread. NULL means out of memory. */
+detector *detector_create(const sync_word *word, size_t max_places, bool fast);
+void detector_destroy(detector *self); /* Accepts NULL. */
+
+/* Of two matches that overlap, only the better is kept. */
+size_t detector_max_matches(const sync_word *word, size_t n_places);
+
+/* Writes the matches that start in the first n_places samples, in order, and returns how many. It reads
+ * from SYNC_MATCH_REACH samples before those to that many and a word after. */
+size_t detector_run(detector *self, const float complex *samples, size_t n_places, sync_match *matches);

@@ -1,0 +1,63 @@
+/* One codeword on its way from track to deframe, with the samples of the whole frame that holds it. */
+#pragma once
+
+#include "rx/framed/sync_word.h"
+#include "rx/waveform.h"
+
+#define MAX_CLOCK_ERROR 200e-6
+
+/* The ways to demodulate a frame, in the order tried. */
+typedef enum {
+    READ_IN_STREAM, /* With what its neighbours tell, if it has any. */
+    READ_ALONE,     /* They may be other bursts that happen to touch it. */
+    READ_EQUALISED,
+    N_READINGS,
+} framed_reading;
+
+typedef struct {
+    framed_reading reading;
+    unsigned attempt; /* The demodulator's. */
+} framed_attempt;
+
+typedef struct {
+    waveform_frame base;
+
+    /* From track. Places count from samples[0], and any mirroring is undone. */
+    uint64_t serial; /* Shared by the codewords of one frame. */
+    size_t codeword;
+    double samples_place; /* Of samples[0], on a count that only rises. */
+    sync_match sync, next_sync;
+    bool has_next_sync;
+    double stream_frequency; /* The mean over the latest n_stream_words sync words, its own included. */
+    double n_stream_words;
+    double symbol_rate_hz;
+    double mixer_hz; /* What was taken off the carrier, above the options' frequency_offset_hz. */
+    float complex *samples;
+
+    framed_attempt attempt; /* From demap. */
+    uint8_t *packet;        /* From check. */
+} framed_frame;
+
+static inline size_t framed_frame_samples(const framed_format *format)
+{
+    return SAMPLES_PER_SYMBOL * format->n_symbols;
+}
+
+/* How far the next sync word may lie from where the nominal clock puts it, in samples. */
+static inline size_t framed_slack_samples(const framed_format *format)
+{
+    return (size_t)(MAX_CLOCK_ERROR * (double)framed_frame_samples(format) + 0.5);
+}
+
+/* `samples` reach this far before the frame, and after the next sync word. */
+static inline size_t framed_margin_samples(const framed_format *format)
+{
+    enum { FILTER_REACH = 24 }; /* The interpolator's and the equaliser's. */
+    return FILTER_REACH + 2 * framed_slack_samples(format);
+}
+
+static inline size_t framed_kept_samples(const framed_format *format)
+{
+    return framed_frame_samples(format) + SAMPLES_PER_SYMBOL * format->n_sync_symbols +
+           2 * framed_margin_samples(format);
+}

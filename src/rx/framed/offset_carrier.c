@@ -1,0 +1,162 @@
+#include "rx/framed/offset_carrier.h"
+
+#include <stdlib.h>
+
+#include "base/arith.h"
+#include "base/cpu.h"
+#include "rx/dsp/complex_math.h"
+#include "rx/dsp/demod/hypotheses.h"
+
+#define MOST_ESN0 8.0f /* Past it, two harmonics no longer describe the likelihood. */
+
+enum {
+    CELL_BITS = 2 * CELL_SYMBOLS,
+    N_PHASES = 8 /* Over half a turn, after which the bits look the same. */
+};
+enum { KNOWN_TERM, SECOND_HARMONIC, FOURTH_HARMONIC, N_TERMS };
+
+struct offset_carrier {
+    arena memory;
+    cell_frame cells; /* Only its sizes are used. */
+    phase_evidence evidence;
+    frequency_search search;
+    phase_tracker tracker;
+    float complex *bits; /* Each along the real axis at phase 0, and scaled to half its LLR. */
+};
+
+offset_carrier *offset_carrier_create(size_t max_symbols)
+{
+    offset_carrier *self = calloc(1, sizeof *self);
+    if (!self)
+        return NULL;
+    evidence_init(&self->evidence, &self->cells, &self->memory, max_symbols);
+    frequency_search_init(&self->search, &self->memory, max_symbols);
+    phase_tracker_init(&self->tracker, &self->cells, &self->memory, max_symbols);
+    self->bits = arena_take(&self->memory, cells_for_symbols(max_symbols) * CELL_BITS, sizeof *self->bits);
+    self->evidence.n_terms = N_TERMS;
+    for (unsigned term = 0; term < N_TERMS; term++)
+        self->evidence.order[term] = 1U << term;
+    if (!self->memory.failed)
+        return self;
+    offset_carrier_destroy(self);
+    return NULL;
+}
+
+void offset_carrier_destroy(offset_carrier *self)
+{
+    if (self)
+        arena_free(&self->memory);
+    free(self);
+}
+
+/* The sync word's fit splits the power into signal and noise. */
+static void load_bits(offset_carrier *self, const sync_word *word, const framed_frame *frame,
+                      symbol_line line, double frequency)
+{
+    const size_t n_bits = 2 * self->cells.n_symbols;
+    float complex *bits = self->bits;
+    resample(&word->between, frame->samples, line.start, line.step / 2, n_bits, bits);
+    memset(bits + n_bits, 0, (self->cells.n_cells * CELL_BITS - n_bits) * sizeof *bits);
+    turn_values(bits, bits, (long)n_bits, 0, -frequency / 2);
+    double power = 0;
+    for (size_t i = 0; i < n_bits; i++)
+        power += energy_of(bits[i]) / (double)n_bits;
+    const float fit = frame->sync.fit, esn0 = fminf(fit / (1 - fit), MOST_ESN0);
+    const float scale = power > 0 ? (float)(esn0 * sqrt(2 / (fit * power))) : 0;
+    for (size_t i = 0; i < n_bits; i++)
+        bits[i] *= i % 2 ? -I * scale : scale;
+}
+
+static void take_known_bits(offset_carrier *self, const symbol_frame *layout)
+{
+    const split_complex sums = self->evidence.values[KNOWN_TERM];
+    memset(sums.re, 0, self->cells.n_cells * sizeof(float));
+    memset(sums.im, 0, self->cells.n_cells * sizeof(float));
+    for (const known_run *run = layout->known; run < layout->known + layout->n_known_runs; run++)
+        for (size_t i = 0; i < run->n_symbols; i++) {
+            float complex *pair = self->bits + 2 * (run->first + i);
+            const float complex sum =
+                (float)M_SQRT2 * (crealf(run->values[i]) * pair[0] + cimagf(run->values[i]) * pair[1]);
+            sums.re[(run->first + i) / CELL_SYMBOLS] += crealf(sum);
+            sums.im[(run->first + i) / CELL_SYMBOLS] += cimagf(sum);
+            pair[0] = pair[1] = 0;
+        }
+}
+
+/* An unknown bit adds log cosh of its part along the axis, but for a constant. */
+VECTORISED static float likelihood_of_cell(const float complex *bits, lane_complex axis)
+{
+    const float *parts = (const float *)bits;
+    float terms[CELL_BITS];
+#pragma omp simd
+    for (size_t i = 0; i < CELL_BITS; i++) {
+        const float along = fabsf(parts[2 * i] * axis.re + parts[2 * i + 1] * axis.im);
+        terms[i] = along + LN_2 * lane_log2(1 + lane_exp2(lane_max(-2 * LOG2_E * along, -30)));
+    }
+    return lanes_total(terms, CELL_BITS);
+}
+
+static void take_unknown_bits(offset_carrier *self)
+{
+    lane_complex axes[N_PHASES];
+    for (int phase = 0; phase < N_PHASES; phase++)
+        axes[phase] = lane_phasor((float)phase / (2 * N_PHASES));
+    for (size_t cell = 0; cell < self->cells.n_cells; cell++) {
+        float complex second = 0, fourth = 0;
+        for (int phase = 0; phase < N_PHASES; phase++) {
+            const float share =
+                2.0f / N_PHASES * likelihood_of_cell(self->bits + cell * CELL_BITS, axes[phase]);
+            const float complex once = axes[phase].re + I * axes[phase].im, twice = once * once;
+            second += share * twice;
+            fourth += share * twice * twice;
+        }
+        split_set(self->evidence.values[SECOND_HARMONIC], cell,
+                  (lane_complex){crealf(second), cimagf(second)});
+        split_set(self->evidence.values[FOURTH_HARMONIC], cell,
+                  (lane_complex){crealf(fourth), cimagf(fourth)});
+    }
+}
+
+/* The margins follow the nearest cell. */
+static void turn_back(const offset_carrier *self, const cell_phases *phases, const framed_frame *frame,
+                      size_t n_samples, symbol_line line, double frequency, float complex *steady)
+{
+    const size_t last_cell = (self->cells.n_symbols - 1) / CELL_SYMBOLS;
+    for (size_t cell = 0, first = 0, end; cell <= last_cell; cell++, first = end) {
+        end = cell == last_cell ? n_samples
+                                : (size_t)(line.start + line.step * (double)((cell + 1) * CELL_SYMBOLS));
+        const double time = ((double)first - line.start) / line.step,
+                     middle = ((double)cell + 0.5) * CELL_SYMBOLS - 0.5;
+        const double cycles =
+            frequency * time + phases->turns[cell] + phases->frequency[cell] * (time - middle);
+        turn_values(steady + first, frame->samples + first, (long)(end - first), -cycles,
+                    -(frequency + phases->frequency[cell]) / line.step);
+    }
+}
+
+bool offset_carrier_remove(offset_carrier *self, const sync_word *word, const framed_frame *frame,
+                           symbol_line line, symbol_frame *layout, unsigned rank, float complex *steady)
+{
+    carrier_estimate *carrier = &layout->carrier;
+    self->cells.n_symbols = layout->n_symbols;
+    self->cells.n_cells = cells_for_symbols(layout->n_symbols);
+    load_bits(self, word, frame, line, carrier->frequency);
+    take_known_bits(self, layout);
+    take_unknown_bits(self);
+
+    const frequency_prior prior = {.deviation = (float)(carrier->frequency_error / 4),
+                                   .range = (float)fmin(1.5 * carrier->frequency_error, MAX_SEARCH_RANGE)};
+    frequency_search_run(&self->search, &self->evidence, N_TERMS, layout->n_symbols, &prior);
+    hypothesis_list guesses;
+    weigh_hypotheses(&guesses, &self->tracker, &self->evidence, &self->search.found, &prior);
+    if (rank >= guesses.count)
+        return false;
+    const hypothesis *guess = &guesses.ranked[rank];
+    phase_tracker_observe(&self->tracker, &self->evidence, guess->offset, TRACK_FINELY);
+    phase_tracker_filter(&self->tracker, guess->walk_deg);
+    phase_tracker_smooth(&self->tracker);
+    turn_back(self, phase_tracker_phases(&self->tracker), frame, framed_kept_samples(word->format), line,
+              carrier->frequency, steady);
+    carrier->frequency += guess->offset.frequency;
+    return true;
+}

@@ -1,0 +1,18 @@
+/* OQPSK's carrier. Its I and Q can be brought together only once the phase is known, so the phase comes
+ * first, from the samples at every half symbol: each holds one bit, along an axis that turns by a quarter
+ * each time. The likelihood of the phase then goes through the demodulator's own search and tracker. */
+#pragma once
+
+#include "rx/dsp/demodulator.h"
+#include "rx/framed/timing.h"
+
+typedef struct offset_carrier offset_carrier; /* Work space: use from one thread at a time. */
+
+offset_carrier *offset_carrier_create(size_t max_symbols); /* NULL means out of memory. */
+void offset_carrier_destroy(offset_carrier *self);         /* Accepts NULL. */
+
+/* Writes the frame's samples, off the carrier that is likeliest (rank 0) or next so, to `steady`, and its
+ * frequency to layout->carrier. `layout` gives the known symbols and what was thought of the carrier.
+ * False if there is no carrier of that rank. */
+bool offset_carrier_remove(offset_carrier *self, const sync_word *word, const framed_frame *frame,
+                           symbol_line line, symbol_frame *layout, unsigned rank, float complex *steady);

@@ -1,0 +1,313 @@
+/* The framed waveform's stages. Frames may be lone bursts, so nothing is carried from one to the next but
+ * the choice of where they are: each finds its own timing, carrier and level. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "rx/dsp/crc.h"
+#include "rx/framed/demap.h"
+#include "rx/framed/detector.h"
+#include "rx/framed/finder.h"
+#include "rx/framed/tuner.h"
+
+#define FOLLOWED_FREQUENCY 0.03 /* Cycles a symbol. A stream further out than this moves the mixer. */
+
+enum {
+    PATIENCE_SYMBOLS = 1 << 20
+}; /* With no frame for this long, the user is told and the search restarts. */
+
+typedef struct {
+    framed_format format;
+    sync_word word;
+    const qcrx_code *code;
+    char mode[FRAME_MODE_BYTES];
+    waveform_options options;
+    tuner *tuner;
+
+    /* For track. */
+    frame_finder *finder;
+    bool may_be_mistuned, has_locked, has_complained;
+
+    /* For deframe. */
+    uint64_t last_serial;
+    double last_end;
+} framed_receiver;
+
+typedef struct {
+    tuner_scratch *tuner;
+    detector *liquid_detector, *fast_detector;
+    framed_demapper *demapper;
+} framed_scratch;
+
+typedef struct {
+    waveform_block base;
+    float complex *padded_samples;
+    sync_match *matches;
+    size_t n_samples, n_matches;
+} framed_block;
+
+static size_t samples_after_block(const framed_receiver *rx)
+{
+    return sync_word_samples(&rx->word) + SYNC_MATCH_REACH;
+}
+
+static size_t padded_block_samples(const framed_receiver *rx)
+{
+    return SYNC_MATCH_REACH + TUNER_MAX_OUTPUTS + samples_after_block(rx);
+}
+
+static void destroy(void *state)
+{
+    framed_receiver *rx = state;
+    if (!rx)
+        return;
+    finder_destroy(rx->finder);
+    tuner_destroy(rx->tuner);
+    framed_format_close(&rx->format);
+    free(rx);
+}
+
+static qcrx_status prepare(framed_receiver *rx, const waveform_options *options, waveform_layout *layout)
+{
+    const framed_options *framed = &options->framed;
+    rx->options = *options;
+    TRY(framed_format_open(&rx->format, framed));
+    rx->code = rx->format.code;
+    snprintf(rx->mode, sizeof rx->mode, "%s %s",
+             framed->modulation ? framed->modulation : FRAMED_DEFAULT_MODULATION, framed->code.name);
+    rx->word.format = &rx->format;
+    rx->word.is_timed = options->symbol_rate_hz == options->sample_rate_hz;
+    interpolator_init(&rx->word.between);
+    *layout = (waveform_layout){
+        .codes = &rx->code,
+        .n_codes = 1,
+        .block_bytes = padded_block_samples(rx) * sizeof(float complex),
+        .frame_bytes = sizeof(framed_frame) + framed_kept_samples(&rx->format) * sizeof(float complex),
+        .max_attempts = FRAMED_DEMAP_ATTEMPTS,
+    };
+    TRY(tuner_create(&rx->tuner, options, &rx->format, SYNC_MATCH_REACH, samples_after_block(rx), layout));
+    rx->finder = finder_create(&rx->word, TUNER_MAX_OUTPUTS);
+    return rx->finder ? QCRX_OK : FAIL_OUT_OF_MEMORY();
+}
+
+static qcrx_status create(void **state, const waveform_options *options, waveform_layout *layout)
+{
+    *state = calloc(1, sizeof(framed_receiver));
+    const qcrx_status status = *state ? prepare(*state, options, layout) : FAIL_OUT_OF_MEMORY();
+    if (status != QCRX_OK) {
+        destroy(*state);
+        *state = NULL;
+    }
+    return status;
+}
+
+static void destroy_scratch(void *memory)
+{
+    framed_scratch *scratch = memory;
+    if (!scratch)
+        return;
+    tuner_destroy_scratch(scratch->tuner);
+    detector_destroy(scratch->liquid_detector);
+    detector_destroy(scratch->fast_detector);
+    framed_demapper_destroy(scratch->demapper);
+    free(scratch);
+}
+
+static void *create_scratch(const void *state)
+{
+    const framed_receiver *rx = state;
+    framed_scratch *scratch = malloc(sizeof *scratch);
+    if (!scratch)
+        return NULL;
+    *scratch = (framed_scratch){
+        .tuner = tuner_create_scratch(rx->tuner),
+        .liquid_detector = detector_create(&rx->word, TUNER_MAX_OUTPUTS, false),
+        .fast_detector = detector_create(&rx->word, TUNER_MAX_OUTPUTS, true),
+        .demapper = framed_demapper_create(&rx->word, rx->options.demapper),
+    };
+    if (scratch->tuner && scratch->liquid_detector && scratch->fast_detector && scratch->demapper)
+        return scratch;
+    destroy_scratch(scratch);
+    return NULL;
+}
+
+static void destroy_block(waveform_block *base)
+{
+    framed_block *block = (framed_block *)base;
+    if (!block)
+        return;
+    free(block->padded_samples);
+    free(block->matches);
+    free(block);
+}
+
+static waveform_block *create_block(const void *state)
+{
+    const framed_receiver *rx = state;
+    framed_block *block = calloc(1, sizeof *block);
+    if (!block)
+        return NULL;
+    block->padded_samples = malloc(padded_block_samples(rx) * sizeof *block->padded_samples);
+    block->matches = malloc(detector_max_matches(&rx->word, TUNER_MAX_OUTPUTS) * sizeof *block->matches);
+    if (block->padded_samples && block->matches)
+        return &block->base;
+    destroy_block(&block->base);
+    return NULL;
+}
+
+static void destroy_frame(waveform_frame *base)
+{
+    framed_frame *frame = (framed_frame *)base;
+    if (!frame)
+        return;
+    free(frame->samples);
+    free(frame->packet);
+    free(frame);
+}
+
+static waveform_frame *create_frame(const void *state)
+{
+    const framed_receiver *rx = state;
+    framed_frame *frame = calloc(1, sizeof *frame);
+    if (!frame)
+        return NULL;
+    memcpy(frame->base.mode, rx->mode, sizeof rx->mode);
+    frame->samples = malloc(framed_kept_samples(&rx->format) * sizeof *frame->samples);
+    frame->packet = malloc(rx->format.packet_bytes);
+    if (frame->samples && frame->packet)
+        return &frame->base;
+    destroy_frame(&frame->base);
+    return NULL;
+}
+
+static qcrx_status tune(void *state, const sample_span *span, tune_result *result)
+{
+    const framed_receiver *rx = state;
+    tuner_tune(rx->tuner, span, result);
+    return QCRX_OK;
+}
+
+static void front(const void *state, void *memory, waveform_block *base)
+{
+    const framed_receiver *rx = state;
+    const framed_scratch *scratch = memory;
+    framed_block *block = (framed_block *)base;
+    float complex *samples = block->padded_samples + SYNC_MATCH_REACH;
+    block->n_samples = tuner_filter(rx->tuner, scratch->tuner, &base->span, samples);
+    const bool is_fast = tuner_current_setting(rx->tuner).frontend == FRONTEND_FAST;
+    block->n_matches = detector_run(is_fast ? scratch->fast_detector : scratch->liquid_detector, samples,
+                                    block->n_samples, block->matches);
+}
+
+static void complain(framed_receiver *rx, const tuner_setting *setting)
+{
+    if (rx->has_locked || rx->has_complained)
+        return;
+    rx->has_complained = true;
+    log_line(
+        &rx->options.log,
+        "no lock: no sync word at %.0f baud within %.0f Hz of %+.0f Hz; check --sync-word, --modulation, "
+        "--symbol-rate and --frequency-offset",
+        setting->symbol_rate_hz, DETECTOR_MAX_FREQUENCY * setting->symbol_rate_hz,
+        rx->options.frequency_offset_hz + setting->mixer_hz);
+}
+
+/* Follows a stream that drifts, and goes back to the start when a signal has long been gone. */
+static bool plan_retune(framed_receiver *rx, const finder_state *found)
+{
+    if (fabs(found->stream_frequency) > FOLLOWED_FREQUENCY) {
+        finder_shift(rx->finder, tuner_plan_shift(rx->tuner, found->stream_frequency));
+        rx->may_be_mistuned = true;
+        return true;
+    }
+    if (found->n_idle_symbols < PATIENCE_SYMBOLS || !(rx->may_be_mistuned || rx->options.symbol_rate_hz == 0))
+        return false;
+    finder_restart(rx->finder);
+    rx->may_be_mistuned = false;
+    return true;
+}
+
+static void track(void *state, const waveform_block *base, const frame_emitter *frames, track_result *result)
+{
+    framed_receiver *rx = state;
+    const framed_block *block = (const framed_block *)base;
+    const tuner_setting setting = tuner_current_setting(rx->tuner);
+    const searched_block searched = {
+        .samples = block->padded_samples + SYNC_MATCH_REACH,
+        .n_samples = block->n_samples,
+        .matches = block->matches,
+        .n_matches = block->n_matches,
+        .ends_run = base->span.ends_run,
+        .symbol_rate_hz = setting.symbol_rate_hz,
+        .mixer_hz = setting.mixer_hz,
+    };
+    const finder_state found = finder_advance(rx->finder, &searched, frames);
+    rx->has_locked |= found.locked;
+    if (searched.ends_run || found.n_idle_symbols >= PATIENCE_SYMBOLS)
+        complain(rx, &setting);
+    *result = (track_result){
+        .retune = !searched.ends_run && plan_retune(rx, &found),
+        .locked = found.locked,
+        .n_sync_losses = found.n_losses,
+        .symbol_rate_hz = setting.symbol_rate_hz,
+        .rolloff = setting.rolloff,
+        .inverted = found.mirrored,
+        .frontend = setting.frontend,
+    };
+}
+
+static bool demap(const void *state, void *memory, waveform_frame *frame, unsigned attempt, int8_t *llr)
+{
+    (void)state;
+    const framed_scratch *scratch = memory;
+    return framed_demap(scratch->demapper, (framed_frame *)frame, attempt, llr);
+}
+
+/* With a CRC, a message counts even if errors are left among the parity bits. */
+static bool check(const void *state, void *scratch, waveform_frame *frame, const uint8_t *message,
+                  qcrx_frame_result decoded)
+{
+    (void)scratch;
+    const framed_format *format = &((const framed_receiver *)state)->format;
+    memcpy(((framed_frame *)frame)->packet, message, format->packet_bytes);
+    return format->crc ? crc32_mpeg(message, format->packet_bytes + CRC32_BYTES) == 0 : decoded.parity_ok;
+}
+
+/* Of two frames that overlap, one is an illusion: a stretch of zeros, say, decodes from any start. */
+static void deframe(void *state, const waveform_frame *base, const packet_writer *packets,
+                    deframe_counters *counters)
+{
+    framed_receiver *rx = state;
+    const framed_frame *frame = (const framed_frame *)base;
+    if (base->kind != FRAME_DATA || !base->good)
+        return;
+    const double start = frame->samples_place + frame->sync.place;
+    if (frame->serial != rx->last_serial && start < rx->last_end) {
+        counters->n_frames_skipped++;
+        return;
+    }
+    rx->last_serial = frame->serial;
+    rx->last_end = start + (double)(framed_frame_samples(&rx->format) - sync_word_samples(&rx->word) -
+                                    framed_slack_samples(&rx->format));
+    packets->write(packets->context, frame->packet, rx->format.packet_bytes);
+}
+
+const waveform framed_waveform = {
+    .name = "framed",
+    .create = create,
+    .destroy = destroy,
+    .create_scratch = create_scratch,
+    .destroy_scratch = destroy_scratch,
+    .create_block = create_block,
+    .destroy_block = destroy_block,
+    .create_frame = create_frame,
+    .destroy_frame = destroy_frame,
+    .tune = tune,
+    .front = front,
+    .track = track,
+    .demap = demap,
+    .check = check,
+    .deframe = deframe,
+};

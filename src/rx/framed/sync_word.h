@@ -1,0 +1,51 @@
+/* How well the sync word fits the matched filter's samples at one place, and with what carrier. */
+#pragma once
+
+#include "rx/dsp/interpolator.h"
+#include "rx/framed/format.h"
+
+enum { SAMPLES_PER_SYMBOL = 2 }; /* After the matched filter. */
+
+/* sync_word_match reads this many samples before its guess, and after the word's end. */
+enum { SYNC_MATCH_REACH = INTERPOLATOR_REACH + 4 };
+
+typedef struct {
+    const framed_format *format;
+    interpolator between;
+    bool is_timed; /* The symbols lie on even samples, with zeros between. */
+} sync_word;
+
+typedef struct {
+    double place;     /* Of the word's first symbol, in samples. */
+    double frequency; /* Cycles a symbol, with the mirroring undone. */
+    bool mirrored;
+    float fit; /* The share of the energy that the word explains: Es / (Es + N0) if it is there. */
+} sync_match;
+
+static inline size_t sync_word_samples(const sync_word *word)
+{
+    return SAMPLES_PER_SYMBOL * word->format->n_sync_symbols;
+}
+
+/* The frequencies that a search must try lie this far apart. */
+static inline double sync_word_frequency_step(const sync_word *word)
+{
+    return 0.5 / (double)word->format->n_sync_symbols;
+}
+
+/* Minus the logarithm of the chance that noise fits this well, and the inverse of that. */
+float sync_word_evidence(const sync_word *word, float fit);
+float sync_word_fit_for(const sync_word *word, float evidence);
+
+/* The word as samples on a guess's carrier: what a correlator looks for. */
+void sync_word_template(const sync_word *word, const sync_match *guess, float complex *samples);
+
+/* The fit at just the guess's place and frequency. */
+float sync_word_fit(const sync_word *word, const float complex *samples, sync_match guess);
+
+/* The best match within a sample and a frequency step of the guess. */
+sync_match sync_word_match(const sync_word *word, const float complex *samples, sync_match guess);
+
+/* A match's standard errors, at the Cramer-Rao bound: in symbols, and in cycles a symbol. */
+double sync_match_timing_error(const sync_word *word, const sync_match *match);
+double sync_match_frequency_error(const sync_word *word, const sync_match *match);
