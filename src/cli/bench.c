@@ -6,7 +6,7 @@
 
 #define BENCH(member) FIELD(bench_settings, member)
 
-static const option_spec bench_options[] = {
+const option_spec bench_option_table[] = {
     {"batch", OPTION_UNSIGNED, BENCH(batch_frames), .unit = "N", .min = 1, .max = 1 << 22,
      .allows_auto = true, .fallback = "auto", .help = "Frames decoded at once; auto fills the device"},
     {"ebn0", OPTION_REAL, BENCH(ebn0_db), .unit = "DB", .min = -30, .max = 60,
@@ -15,6 +15,8 @@ static const option_spec bench_options[] = {
      .help = "Time batch sizes up to --batch, or every built-in code whose name starts with --code"},
     {"table-driven", OPTION_SWITCH, BENCH(table_driven),
      .help = "On a GPU, time the kernel that serves while a written-out one compiles"},
+    {"kernels", OPTION_SWITCH, BENCH(kernels),
+     .help = "Time the scan, graph-transform and matrix kernels instead"},
     {"receiver", OPTION_SWITCH, BENCH(receiver),
      .help = "Time the whole DVB-S2 receiver instead, stage by stage, for 2 seconds"},
     {"seconds", OPTION_REAL, BENCH(seconds), .unit = "SECONDS", .min = 1e-3, .max = 3600, .fallback = "0.1",
@@ -42,6 +44,8 @@ static qcrx_status run_bench(const invocation *call)
     bench_settings *settings = call->settings;
     TRY(decoder_settings_finish(&settings->decoder, call->options));
     TRY(refuse_stray_options(settings, call->options));
+    if (settings->kernels)
+        return bench_kernels(call);
     if (settings->plot_path)
         TRY(plot_check_path(settings->plot_path));
 
@@ -64,7 +68,7 @@ const command bench_command = {
         "to pinned host memory, with several batches in flight.",
     .groups =
         (const option_group[]){
-            {"Benchmark", bench_options, 0, NULL, NULL},
+            {"Benchmark", bench_option_table, 0, NULL, NULL},
             {"Code", code_option_table, offsetof(bench_settings, code), NULL, NULL},
             {"With --receiver", receiver_bench_option_table, offsetof(bench_settings, reception), NULL, NULL},
             {"Decoder", decoder_option_table, offsetof(bench_settings, decoder), "decoder",

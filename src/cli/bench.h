@@ -17,6 +17,7 @@ typedef struct {
     double ebn0_db;
     double seconds;
     bool table_driven;
+    bool kernels;
     bool receiver;
     receiver_bench_options reception;
     bool json;
@@ -27,4 +28,7 @@ typedef struct {
 qcrx_status bench_decoder(const invocation *call, plot *figure);
 qcrx_status bench_receiver(const invocation *call, plot *figure);
 
+qcrx_status bench_kernels(const invocation *call); /* Has no figure. */
+
+extern const option_spec bench_option_table[];
 extern const option_spec receiver_bench_option_table[]; /* Over a receiver_bench_options. */

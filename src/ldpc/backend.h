@@ -55,8 +55,9 @@ typedef struct {
 } ldpc_backend;
 
 extern const ldpc_backend ldpc_cpu_backend;
-extern const ldpc_backend ldpc_cuda_backend; /* Only if QCRX_HAVE_CUDA, like the function below. */
+extern const ldpc_backend ldpc_cuda_backend; /* Only if QCRX_HAVE_CUDA, like the functions below. */
 size_t ldpc_cuda_device_count(void);
+qcrx_status ldpc_cuda_four_cycles(uint64_t *n_cycles, const qcrx_code *code);
 
 /* qcrx_decoder_create, with overrides. */
 qcrx_status ldpc_decoder_create(qcrx_decoder **out, const qcrx_code *const *codes, size_t n_codes,

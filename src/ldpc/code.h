@@ -46,3 +46,12 @@ struct qcrx_code {
 /* qcrx_code_open, for a matrix file that is already in memory. */
 qcrx_status ldpc_code_from_memory(qcrx_code **out, const char *name, const void *bytes, size_t n_bytes,
                                   const qcrx_code_options *options);
+
+/* H as the utility kernels take it. */
+static inline circulant_matrix ldpc_matrix_of(const qcrx_code *code)
+{
+    const circulant_shape shape = {code->z, code->n_block_rows, code->n_block_columns, code->n_circulants,
+                                   code->gapped_circulant};
+    const circulant_matrix matrix = {shape, code->circulants};
+    return matrix;
+}

@@ -2,26 +2,28 @@
 
 #include <stdlib.h>
 
-#include "base/arith.h"
 #include "base/error.h"
+#include "ldpc/backend.h"
 #include "ldpc/edges.h"
 #include "util_kernels/graph_transform.h"
 #include "util_kernels/matrix.h"
 
-static uint32_t longest_list(const uint32_t *first, uint32_t n_lists)
+/* A GPU takes a while to start, so it is asked only about a large matrix. */
+static qcrx_status count_four_cycles(uint64_t *n_cycles, const qcrx_code *code, const edge_lists *graph)
 {
-    uint32_t longest = 0;
-    for (uint32_t i = 0; i < n_lists; i++)
-        longest = MAX(longest, first[i + 1] - first[i]);
-    return longest;
+#if QCRX_HAVE_CUDA
+    enum { LARGE_CIRCULANTS = 1 << 20 };
+    if (code->n_circulants >= LARGE_CIRCULANTS && qcrx_device_count() > 0 &&
+        ldpc_cuda_four_cycles(n_cycles, code) == QCRX_OK)
+        return QCRX_OK;
+#endif
+    (void)code;
+    return matrix_four_cycles_plain(n_cycles, graph);
 }
 
 qcrx_status ldpc_summarise(ldpc_summary *summary, const qcrx_code *code)
 {
-    const circulant_matrix matrix = {
-        {code->z, code->n_block_rows, code->n_block_columns, code->n_circulants, code->gapped_circulant},
-        code->circulants,
-    };
+    const circulant_matrix matrix = ldpc_matrix_of(code);
     void *buffer = malloc(edge_lists_bytes(matrix.shape));
     if (!buffer)
         return FAIL_OUT_OF_MEMORY();
@@ -37,7 +39,7 @@ qcrx_status ldpc_summarise(ldpc_summary *summary, const qcrx_code *code)
         summary->n_punctured += code->sent_of_column[column] == LDPC_PUNCTURED;
         summary->n_known_zeros += code->sent_of_column[column] == LDPC_KNOWN_ZERO;
     }
-    const qcrx_status status = matrix_four_cycles_plain(&summary->n_four_cycles, &graph);
+    const qcrx_status status = count_four_cycles(&summary->n_four_cycles, code, &graph);
     free(buffer);
     return status;
 }

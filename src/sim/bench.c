@@ -6,8 +6,9 @@
 #include "base/arith.h"
 #include "base/error.h"
 #include "sim/noisy_frames.h"
+#include "sim/timings.h"
 
-enum { SEED = 1, LOAD_POINT = 0, PROBE_POINT = 1, MIN_TIMED_BATCHES = 5, MAX_TIMED_BATCHES = 2000 };
+enum { SEED = 1, LOAD_POINT = 0, PROBE_POINT = 1 };
 enum { FIRST_PROBE_FRAMES = 8, MIN_PROBE_FRAMES = 32, MAX_PROBE_FRAMES = 4096, CPU_PROBE_BITS = 1 << 20 };
 
 static const double step_db = 0.25, highest_ebn0_db = 20;
@@ -75,31 +76,22 @@ qcrx_status bench_load_past_waterfall(decoder_rig *rig, double *ebn0_db)
     }
 }
 
-static int compare_times(const void *left, const void *right)
-{
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 qcrx_status bench_resident(decoder_rig *rig, size_t batch_frames, double seconds, bench_timing *timing)
 {
     const size_t n_batches = rig->capacity_frames / batch_frames;
-    double times_s[MAX_TIMED_BATCHES];
+    double batch_s;
     TRY(rig->trial->decode(rig->state, (n_batches - 1) * batch_frames, batch_frames,
-                           &times_s[0])); /* Warms up. */
-    size_t n_timed = 0;
-    for (double total_s = 0;
-         n_timed < MAX_TIMED_BATCHES && (total_s < seconds || n_timed < MIN_TIMED_BATCHES);) {
-        TRY(rig->trial->decode(rig->state, n_timed % n_batches * batch_frames, batch_frames,
-                               &times_s[n_timed]));
-        total_s += times_s[n_timed++];
+                           &batch_s)); /* Warms up. */
+    timings times = {0};
+    while (timings_want_more(&times, seconds)) {
+        TRY(rig->trial->decode(rig->state, times.count % n_batches * batch_frames, batch_frames, &batch_s));
+        timings_add(&times, batch_s);
     }
     TRY(rig->trial->count(rig->state, rig->capacity_frames, rig->outcomes));
 
-    qsort(times_s, n_timed, sizeof *times_s, compare_times);
     *timing = (bench_timing){
-        .latency_s = times_s[n_timed / 2],
-        .latency_p99_s = times_s[divide_up(99 * n_timed, 100) - 1],
+        .latency_s = timings_percentile(&times, 50),
+        .latency_p99_s = timings_percentile(&times, 99),
         .tally = rig_tally(rig, rig->capacity_frames),
         .kernel = ldpc_decoder_kernel_name(rig->decoder),
     };

@@ -25,6 +25,14 @@ edge_lists edge_lists_in(void *buffer, circulant_shape shape)
     return lists;
 }
 
+uint32_t longest_list(const uint32_t *first, uint32_t n_lists)
+{
+    uint32_t longest = 0;
+    for (uint32_t i = 0; i < n_lists; i++)
+        longest = MAX(longest, first[i + 1] - first[i]);
+    return longest;
+}
+
 /* The scan's, then a cursor for each list, then the lists before they are put in order. */
 size_t graph_transform_workspace_bytes(circulant_shape shape)
 {

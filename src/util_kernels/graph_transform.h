@@ -15,6 +15,9 @@ extern "C" {
 size_t edge_lists_bytes(circulant_shape shape);
 edge_lists edge_lists_in(void *buffer, circulant_shape shape);
 
+/* The largest degree on one side, from first_of_row or first_of_column in host memory. */
+uint32_t longest_list(const uint32_t *first, uint32_t n_lists);
+
 /* Fills `lists`, which has the matrix's shape. A block row's edges keep the order of its circulants, so
  * if those are sorted by row, as a gapped matrix's must be, edge e is circulant e. */
 void graph_transform_plain(const edge_lists *lists, const circulant_matrix *matrix);

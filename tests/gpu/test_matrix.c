@@ -2,7 +2,11 @@
 #include <stdlib.h>
 
 #include "base/arith.h"
+#include "ldpc/backend.h"
+#include "ldpc/summary.h"
+#include "ldpc_cuda/graph.h"
 #include "support/device_memory.h"
+#include "support/frames.h"
 #include "support/harness.h"
 #include "support/random_matrix.h"
 #include "util_kernels/graph_transform.h"
@@ -95,11 +99,36 @@ START_TEST(dense_product_matches_its_twin)
 }
 END_TEST
 
+static const char *const code_names[] = {"dvbs2-64800-2/3", "nr-bg1-2", "ccsds-c2", "wifi-648-3/4"};
+
+START_TEST(a_codes_graph_matches_the_hosts)
+{
+    qcrx_code *code = open_code(code_names[_i]);
+    const circulant_matrix matrix = ldpc_matrix_of(code);
+    const edge_lists expected = edge_lists_of(&matrix);
+    ldpc_summary summary;
+    assert_ok(ldpc_summarise(&summary, code));
+
+    ldpc_graph graph;
+    uint64_t n_cycles;
+    assert_ok(ldpc_graph_create(&graph, code));
+    assert_ok(ldpc_cuda_four_cycles(&n_cycles, code));
+    ck_assert_mem_eq(graph.host.first_of_row, expected.first_of_row, edge_lists_bytes(matrix.shape));
+    ck_assert_uint_eq(graph.max_check_degree, summary.max_check_degree);
+    ck_assert_uint_eq(graph.max_bit_degree, summary.max_bit_degree);
+    ck_assert_uint_eq(n_cycles, summary.n_four_cycles);
+    ldpc_graph_destroy(&graph);
+    free(expected.first_of_row);
+    qcrx_code_close(code);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     require_gpu();
     tcase_add_checked_fixture(tests, NULL, device_free_all);
     tcase_add_loop_test(tests, graph_transform_matches_its_twin, 0, COUNT_OF(sparse_cases));
     tcase_add_loop_test(tests, syndromes_and_cycles_match_their_twins, 0, COUNT_OF(sparse_cases));
+    tcase_add_loop_test(tests, a_codes_graph_matches_the_hosts, 0, COUNT_OF(code_names));
     tcase_add_loop_test(tests, dense_product_matches_its_twin, 0, COUNT_OF(dense_cases));
 }
