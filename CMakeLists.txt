@@ -27,7 +27,7 @@ target_link_libraries(qcrx_decoder PUBLIC Threads::Threads m ${CMAKE_DL_LIBS})
 qcrx_embed(qcrx_decoder embedded_code_tables data/codes "*.txt" "*.hex" "*.tsv")
 if(QCRX_HAVE_CUDA)
     target_link_libraries(qcrx_decoder PUBLIC CUDA::cudart_static)
-    qcrx_embed(qcrx_decoder embedded_kernel_sources src/ldpc_cuda "*.cuh")
+    qcrx_embed(qcrx_decoder embedded_kernel_sources src/ldpc_cuda "*.cuh" job.h frame_map.h)
 endif()
 
 # The receiver, what drives it, and the commands.

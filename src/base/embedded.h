@@ -8,6 +8,6 @@ typedef struct {
 
 extern const embedded_file embedded_code_tables[];    /* data/codes/ */
 extern const embedded_file embedded_web_files[];      /* data/web/ */
-extern const embedded_file embedded_kernel_sources[]; /* The .cuh files of src/ldpc_cuda/ */
+extern const embedded_file embedded_kernel_sources[]; /* The kernels' headers in src/ldpc_cuda/ */
 
 const char *embedded_text(const embedded_file *table, const char *name); /* NULL if there is none. */

@@ -7,10 +7,11 @@ extern const command encode_command;
 extern const command decode_command;
 extern const command ber_command;
 extern const command bench_command;
+extern const command devices_command;
 extern const command code_command;
 
 /* In the order of --help. */
 const command *const commands[] = {
-    &rx_command,    &tx_command,   &play_command, &encode_command, &decode_command, &ber_command,
-    &bench_command, &code_command, NULL,
+    &rx_command,  &tx_command,    &play_command, &encode_command,  &decode_command,
+    &ber_command, &bench_command, &code_command, &devices_command, NULL,
 };

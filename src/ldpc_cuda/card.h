@@ -14,4 +14,13 @@ typedef struct {
     bool integrated; /* It shares the host's memory. */
 } gpu_card;
 
+/* How a kernel fills an SM. */
+typedef struct {
+    unsigned n_threads, blocks_per_sm;
+    size_t shared_bytes;
+} kernel_occupancy;
+
 qcrx_status gpu_card_query(gpu_card *card, unsigned index);
+
+/* Of the table-driven min-sum kernel, on a code. Makes the card this thread's current one. */
+qcrx_status table_driven_occupancy(kernel_occupancy *occupancy, const gpu_card *card, const qcrx_code *code);

@@ -14,6 +14,19 @@ constexpr halves NO_BIT = 0x78007800;      /* 32768: an input that changes no ch
 /* 1152 + v has the bits 0x6480 + v, for a whole v from -128 to 127. So adding it rounds to a byte. */
 constexpr halves BYTE_BIAS = 0x64806480;
 
+DEVICE_INLINE halves blend(uint32_t mask, halves if_set, halves if_clear)
+{
+    return (if_set & mask) | (if_clear & ~mask);
+}
+
+DEVICE_INLINE void spread_quad(uint32_t *words, uint4 quad)
+{
+    words[0] = quad.x;
+    words[1] = quad.y;
+    words[2] = quad.z;
+    words[3] = quad.w;
+}
+
 /* From the int8 values in bytes 0 and 2, whose other bytes are zero. */
 DEVICE_INLINE halves halves_from_int8(uint32_t bytes)
 {

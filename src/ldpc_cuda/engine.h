@@ -12,6 +12,7 @@
 typedef struct {
     ldpc_setup decoder;
     gpu_card card;
+    size_t max_shared_bytes;  /* For one block: the card's limit, or the caller's lower one. */
     const ldpc_graph *graphs; /* One for each code. */
     bool uses_rule[N_CHECK_RULES];
     size_t max_batch_frames;

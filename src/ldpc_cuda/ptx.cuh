@@ -88,6 +88,22 @@ DEVICE_INLINE uint32_t warp_or(uint32_t bits)
 #endif
 }
 
+/* These two hide how an address was reached, so that the compiler leaves a constant that is added to it
+ * afterwards to the instruction's own offset field. */
+template <typename T>
+DEVICE_INLINE T *settled(T *global)
+{
+    asm("" : "+l"(global));
+    return global;
+}
+
+DEVICE_INLINE char *settled_shared(void *base, uint32_t offset_bytes)
+{
+    uint32_t address = (uint32_t)__cvta_generic_to_shared(base) + offset_bytes;
+    asm("" : "+r"(address));
+    return (char *)__cvta_shared_to_generic(address);
+}
+
 DEVICE_INLINE void prefetch_to_l2(const void *address)
 {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));

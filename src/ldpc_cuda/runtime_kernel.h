@@ -9,7 +9,8 @@
 typedef struct runtime_kernel runtime_kernel;
 
 /* Compiles `source`, or finds it in the cache, and loads its kernel "decode" on this thread's card.
- * The source may include the embedded headers as "ldpc_cuda/NAME". */
+ * The source may include the embedded headers as "ldpc_cuda/NAME". If there is no NVRTC to compile it,
+ * this succeeds with *out NULL. */
 qcrx_status runtime_kernel_load(runtime_kernel **out, const char *source, const gpu_card *card,
                                 unsigned n_threads, size_t shared_bytes);
 void runtime_kernel_unload(runtime_kernel *kernel); /* Accepts NULL. */

@@ -1,0 +1,31 @@
+/* Everything about a written-out kernel that is decided before its text is written. */
+#pragma once
+
+#include "ldpc_cuda/kernel_shape.h"
+
+typedef enum { QUAD_IN_REGISTERS, QUAD_IN_SHARED, QUAD_IN_GLOBAL } quad_home;
+
+typedef struct {
+    quad_home home;
+    uint32_t index;                   /* Among those of its home. */
+    uint32_t first_layer, last_layer; /* That use it. */
+} quad_plan;
+
+enum { MAX_QUADS = (MAX_WRITTEN_OUT_EDGES + MAX_WRITTEN_OUT_COLUMNS) / QUAD_WORDS };
+
+typedef struct {
+    const layer_list *list;
+    kernel_shape shape;
+    check_rule rule;
+    bool second_pass, early_stop, before_sm86;
+
+    /* The routes, with the rings that got registers closed: their first edge is handed from their last. */
+    edge_route edges[MAX_WRITTEN_OUT_EDGES];
+    bool steady_address[MAX_WRITTEN_OUT_EDGES]; /* Its address has a register of its own. */
+    column_place columns[MAX_WRITTEN_OUT_COLUMNS];
+    uint32_t n_updated_columns; /* The leaves' come after them. */
+    quad_plan quads[MAX_QUADS]; /* The messages', then the leaves'. */
+} kernel_plan;
+
+/* Fills in what follows from the plan's list and shape. */
+void kernel_plan_complete(kernel_plan *plan, const route_map *routes);

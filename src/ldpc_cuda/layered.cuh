@@ -1,0 +1,89 @@
+/* The layered decoding loop that the table-driven and the written-out kernels share.
+ *
+ * A `Checks` type supplies the code. Thread t works for pair t % n_pairs, and one with no checks fails none.
+ *
+ *     start()           clears the messages, once the posteriors are loaded
+ *     iterate(i, mask)  updates every layer, in the halves that the mask has set
+ *     test_first(i)     sign bits that say where one of the first few layers' checks fails
+ *     test_rest(i)      likewise for the other layers
+ *     finish()          leaves in the posteriors what the output needs */
+#pragma once
+
+#include "ldpc_cuda/frame_group.cuh"
+
+/* Each question has its own row of votes, and a barrier always lies between two uses of one row. */
+enum vote_kind { VOTE_HEARD, VOTE_FIRST, VOTE_REST, N_VOTE_KINDS };
+
+struct block_votes {
+    uint32_t of_warp[N_VOTE_KINDS][32];
+    uint32_t next_task;
+
+    DEVICE_INLINE void cast(vote_kind kind, uint32_t frames)
+    {
+        frames = warp_or(frames);
+        if (threadIdx.x % 32 == 0)
+            of_warp[kind][threadIdx.x / 32] = frames;
+        __syncthreads();
+    }
+
+    DEVICE_INLINE uint32_t count(vote_kind kind, uint32_t n_threads) const
+    {
+        const uint32_t lane = threadIdx.x % 32;
+        return warp_or(lane < n_threads / 32 ? of_warp[kind][lane] : 0);
+    }
+};
+
+/* Block b starts on task b. Each task draws one later one, which brings the counter round to 0 again for
+ * the next launch. */
+DEVICE_INLINE uint32_t draw_task(uint32_t *counter, uint32_t n_tasks)
+{
+    return gridDim.x + atomicInc(counter, n_tasks - 1);
+}
+
+/* A bit for each frame in which some thread's check fails. */
+template <typename Slot>
+DEVICE_INLINE uint32_t failing_frames(const frame_group<Slot> &group, block_votes &votes, vote_kind kind,
+                                      halves fails)
+{
+    const uint32_t of_pair = (fails >> 15 & 1) | (fails >> 30 & 2);
+    votes.cast(kind, group.shape.folded ? of_pair != 0 : of_pair << 2 * (threadIdx.x % group.shape.n_pairs));
+    return votes.count(kind, group.n_threads);
+}
+
+DEVICE_INLINE uint32_t halves_of_frames(const frame_shape &shape, uint32_t frames)
+{
+    const uint32_t of_pair = frames >> 2 * (threadIdx.x % shape.n_pairs);
+    return shape.folded ? ~0u : (of_pair & 1 ? 0xFFFFu : 0) | (of_pair & 2 ? 0xFFFF0000u : 0);
+}
+
+/* For a group that is loaded, and whose VOTE_HEARD is cast. A solved frame is frozen while the others go
+ * on, so its result does not depend on its neighbours. */
+template <typename Checks, typename Slot>
+DEVICE_INLINE void solve_group(Checks &checks, const frame_group<Slot> &group, block_votes &votes,
+                               bool early_stop)
+{
+    checks.start();
+
+    const uint32_t present = ALL_LANES >> (32 - group.n_frames);
+    uint32_t unsolved = present, n_iterations = 0;
+#pragma unroll 1
+    for (uint32_t iteration = 0; unsolved; iteration++) {
+        checks.iterate(iteration, early_stop ? halves_of_frames(group.shape, unsolved) : ~0u);
+        __syncthreads();
+        n_iterations += early_stop ? unsolved >> threadIdx.x % 32 & 1 : 1;
+        const bool last = iteration + 1 == group.job.max_iterations;
+        if (!early_stop && !last)
+            continue;
+        /* Until a frame is nearly solved, the layers updated longest ago show that it is not. */
+        const halves fails = checks.test_first(iteration);
+        if (!last && !(unsolved & ~failing_frames(group, votes, VOTE_FIRST, fails)))
+            continue;
+        unsolved = present & failing_frames(group, votes, VOTE_REST, fails | checks.test_rest(iteration));
+        if (last)
+            break;
+    }
+
+    checks.finish();
+    group.store_verdict(n_iterations, votes.count(VOTE_HEARD, group.n_threads) & ~unsolved);
+    group.store_messages();
+}

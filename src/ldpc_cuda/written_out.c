@@ -1,0 +1,178 @@
+#include "ldpc_cuda/written_out.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/arith.h"
+#include "ldpc_cuda/kernel_writer.h"
+#include "ldpc_cuda/runtime_kernel.h"
+
+#include "util_kernels/cuda_status.h"
+
+struct written_kernel {
+    const engine_setup *setup;
+    kernel_plan plan;
+    pthread_t compiler;
+    bool compiling;
+    atomic_bool ready; /* Publishes all below. */
+
+    qcrx_status status;
+    char error[ERROR_MESSAGE_BYTES];
+    runtime_kernel *loaded;
+    frame_slots slots;
+    device_buffer slot_storage, task_counters, scratch;
+    unsigned max_blocks;
+};
+
+enum { FULL_BATCH, SMALL_BATCH, SECOND_PASS, N_ROLES };
+
+/* A small batch has its own kernel only where that is much the quicker. */
+static const double worthwhile_latency_ratio = 0.8;
+
+struct written_out {
+    written_kernel kernels[N_ROLES];
+};
+
+static size_t scratch_bytes_per_slot(const written_kernel *kernel)
+{
+    const kernel_shape *shape = &kernel->plan.shape;
+    return (size_t)kernel->max_blocks * shape->n_global_quads * shape->n_threads * QUAD_BYTES;
+}
+
+static qcrx_status build(written_kernel *kernel)
+{
+    const engine_setup *setup = kernel->setup;
+    const kernel_shape *shape = &kernel->plan.shape;
+    char *source = NULL;
+    TRY_CUDA(cudaSetDevice(setup->card.index));
+    TRY(kernel_write(&source, &kernel->plan));
+    const qcrx_status status =
+        runtime_kernel_load(&kernel->loaded, source, &setup->card, shape->n_threads, shape->shared_bytes);
+    free(source);
+    TRY(status);
+    if (!kernel->loaded)
+        return QCRX_OK;
+
+    posterior_layout layout = shape->layout;
+    layout.columns = kernel->plan.columns;
+    kernel->max_blocks = setup->card.n_sms * runtime_kernel_blocks_per_sm(kernel->loaded);
+    TRY(layout_upload(&kernel->slots, &kernel->slot_storage, &layout, sizeof(uint16_t)));
+    TRY(device_buffer_zero(&kernel->task_counters, QCRX_MAX_IN_FLIGHT * sizeof(uint32_t)));
+    TRY(device_buffer_reserve(&kernel->scratch, QCRX_MAX_IN_FLIGHT * scratch_bytes_per_slot(kernel)));
+    atomic_store(&kernel->ready, true);
+    return QCRX_OK;
+}
+
+static void *build_in_background(void *argument)
+{
+    written_kernel *kernel = argument;
+    kernel->status = build(kernel);
+    snprintf(kernel->error, sizeof kernel->error, "%s", qcrx_last_error());
+    return NULL;
+}
+
+static void start_kernel(written_kernel *kernel, const engine_setup *setup, const kernel_plan *draft,
+                         const route_map *routes)
+{
+    kernel->setup = setup;
+    kernel->plan = *draft;
+    kernel_plan_complete(&kernel->plan, routes);
+    kernel->compiling = pthread_create(&kernel->compiler, NULL, build_in_background, kernel) == 0;
+}
+
+static void start_kernels(written_out *all, const engine_setup *setup, const layer_list *layers,
+                          const route_map *routes)
+{
+    kernel_plan plan = {
+        .list = layers,
+        .rule = setup->uses_rule[RULE_MIN_SUM] ? RULE_MIN_SUM : RULE_SUM_PRODUCT,
+        .early_stop = !setup->decoder.options.no_early_stop,
+        .before_sm86 = setup->decoder.overrides.before_sm86,
+    };
+    kernel_shape quickest;
+    if (!kernel_shape_choose(&plan.shape, layers, routes, setup, FOR_THROUGHPUT) ||
+        !kernel_shape_choose(&quickest, layers, routes, setup, FOR_LATENCY))
+        return;
+    start_kernel(&all->kernels[FULL_BATCH], setup, &plan, routes);
+
+    const bool worthwhile = quickest.lone_cycles < worthwhile_latency_ratio * plan.shape.lone_cycles;
+    plan.shape = quickest;
+    if (worthwhile)
+        start_kernel(&all->kernels[SMALL_BATCH], setup, &plan, routes);
+
+    plan.rule = RULE_SUM_PRODUCT;
+    plan.second_pass = true;
+    if (setup->uses_rule[RULE_MIN_SUM] && setup->uses_rule[RULE_SUM_PRODUCT])
+        start_kernel(&all->kernels[SECOND_PASS], setup, &plan, routes);
+}
+
+written_out *written_out_start(const engine_setup *setup, const layer_list *layers)
+{
+    written_out *all = calloc(1, sizeof *all);
+    if (all && kernel_can_be_written_out(layers)) {
+        route_map routes;
+        if (route_map_create(&routes, layers) == QCRX_OK)
+            start_kernels(all, setup, layers, &routes);
+        route_map_destroy(&routes);
+    }
+    return all;
+}
+
+static void join(written_kernel *kernel)
+{
+    if (kernel->compiling)
+        pthread_join(kernel->compiler, NULL);
+    kernel->compiling = false;
+}
+
+qcrx_status written_out_wait(written_out *all)
+{
+    for (written_kernel *kernel = all->kernels; kernel < all->kernels + N_ROLES; kernel++) {
+        join(kernel);
+        if (kernel->status != QCRX_OK)
+            return FAIL(kernel->status, "%s", kernel->error);
+    }
+    return QCRX_OK;
+}
+
+void written_out_destroy(written_out *all)
+{
+    if (!all)
+        return;
+    for (written_kernel *kernel = all->kernels; kernel < all->kernels + N_ROLES; kernel++) {
+        join(kernel);
+        runtime_kernel_unload(kernel->loaded);
+        device_buffer_free(&kernel->slot_storage);
+        device_buffer_free(&kernel->task_counters);
+        device_buffer_free(&kernel->scratch);
+    }
+    free(all);
+}
+
+const written_kernel *written_out_find(const written_out *all, const decode_job *job)
+{
+    /* Soft output is rare, and the table-driven kernel gives the same bits. */
+    if (!all || job->soft || job->places)
+        return NULL;
+    const written_kernel *small = &all->kernels[SMALL_BATCH];
+    if (!job->selected && atomic_load(&small->ready) && job->n_frames <= small->setup->card.n_sms)
+        return small;
+    const written_kernel *kernel = &all->kernels[job->selected ? SECOND_PASS : FULL_BATCH];
+    return atomic_load(&kernel->ready) ? kernel : NULL;
+}
+
+qcrx_status written_kernel_enqueue(const written_kernel *kernel, unsigned slot, const decode_job *job,
+                                   cudaStream_t stream)
+{
+    written_out_job work = {
+        .job = *job,
+        .slots = kernel->slots,
+        .task_counter = (uint32_t *)kernel->task_counters.data + slot,
+        .scratch = kernel->scratch.data ? (char *)kernel->scratch.data + slot * scratch_bytes_per_slot(kernel)
+                                        : NULL,
+    };
+    const size_t n_tasks = divide_up(job->n_frames, layout_frames(&kernel->plan.shape.layout));
+    return runtime_kernel_launch(kernel->loaded, MIN(n_tasks, kernel->max_blocks), &work, stream);
+}

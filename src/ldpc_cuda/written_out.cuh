@@ -1,0 +1,162 @@
+/* What every written-out kernel is made of. The generator adds a `plan` of constants, and the layers.
+ *
+ * A block decodes one group of frames at a time, and thread t owns position t of every layer. Each edge has
+ * an element of `p`, for its posterior, and of `m`, for its message; every index is a constant, so an element
+ * is a register for as long as it is needed. The generator places the barriers. */
+#pragma once
+
+#include "ldpc_cuda/layered.cuh"
+
+extern __shared__ uint4 dynamic_shared_memory[];
+
+enum quad_home { IN_SHARED, IN_GLOBAL };
+
+template <typename Plan>
+struct thread_state {
+    halves p[Plan::n_edges], m[4 * Plan::n_message_quads], leaf[4 * Plan::n_leaf_quads + 1];
+    uint4 *global_quads;
+    uint32_t running;
+
+    /* Threads past the last lane work on words of their own, and so need no branch. */
+    const bool working = Plan::n_lanes == Plan::n_threads || threadIdx.x < Plan::n_lanes;
+    const uint32_t step_bytes = working ? 4 : 0, wrap_bytes = working ? 0 - 4 * Plan::n_lanes : 0;
+
+    /* Addresses from `steady` are computed once, and take a register each. `fresh` has the same value, but
+     * the compiler cannot know, so it keeps no address from before the latest refresh. */
+    const uint32_t steady = 4 * threadIdx.x;
+    uint32_t fresh, secret_zero;
+
+    DEVICE_INLINE void begin(uint32_t iteration)
+    {
+        secret_zero = iteration >> 31;
+        fresh = steady + secret_zero;
+    }
+
+    DEVICE_INLINE void refresh()
+    {
+        fresh += secret_zero;
+    }
+
+    DEVICE_INLINE static uint32_t lanes_in(uint32_t offset)
+    {
+        return offset * Plan::n_pairs % Plan::n_lanes;
+    }
+
+    DEVICE_INLINE halves &word(uint32_t column, uint32_t offset, uint32_t own_bytes) const
+    {
+        const uint32_t ahead = own_bytes + lanes_in(offset) * step_bytes;
+        const uint32_t wrapped = lanes_in(offset) == 0 ? steady : smaller_of(ahead, ahead + wrap_bytes);
+        return *(halves *)(settled_shared(dynamic_shared_memory, wrapped) + 4 * Plan::n_threads * column);
+    }
+
+    /* A folded word is met from its high half when the position has wrapped an odd number of times. */
+    DEVICE_INLINE halves turn(halves value, uint32_t offset, uint32_t own_bytes) const
+    {
+        if (!Plan::folded || offset == 0)
+            return value;
+        const bool wrapped = own_bytes >= 4 * (Plan::n_lanes - lanes_in(offset));
+        return __byte_perm(value, 0, wrapped != (offset >= Plan::n_lanes) ? 0x1032 : 0x3210);
+    }
+
+    DEVICE_INLINE halves read(uint32_t column, uint32_t offset, uint32_t own_bytes) const
+    {
+        return turn(word(column, offset, own_bytes), offset, own_bytes);
+    }
+
+    DEVICE_INLINE void write(uint32_t column, uint32_t offset, uint32_t own_bytes, halves value) const
+    {
+        word(column, offset, own_bytes) = turn(value, offset, own_bytes);
+    }
+
+    DEVICE_INLINE uint4 &quad(quad_home home, uint32_t index) const
+    {
+        uint4 *shared_quads = dynamic_shared_memory + Plan::n_updated_columns * Plan::n_threads / 4;
+        return (home == IN_SHARED ? shared_quads : global_quads)[index * Plan::n_threads + threadIdx.x];
+    }
+
+    DEVICE_INLINE void fetch(halves *words, quad_home home, uint32_t index) const
+    {
+        spread_quad(words, home == IN_SHARED ? quad(home, index) : __ldcg(&quad(home, index)));
+    }
+
+    DEVICE_INLINE void keep(const halves *words, quad_home home, uint32_t index) const
+    {
+        quad(home, index) = make_uint4(words[0], words[1], words[2], words[3]);
+    }
+
+    DEVICE_INLINE void clear()
+    {
+#pragma unroll
+        for (halves &message : m)
+            message = 0;
+#pragma unroll
+        for (halves &llr : leaf)
+            llr = 0;
+    }
+
+    /* `in_gap` where this thread has check 0 of a layer that is not rotated, and `elsewhere` otherwise. */
+    DEVICE_INLINE halves at_gap(halves in_gap, halves elsewhere) const
+    {
+        return blend(threadIdx.x >= Plan::n_pairs ? 0 : Plan::folded ? 0xFFFF : ~0u, in_gap, elsewhere);
+    }
+
+    template <int first_edge, int degree>
+    DEVICE_INLINE void update(halves seed, halves scale, halves offset)
+    {
+        const halves factor = Plan::rule == RULE_MIN_SUM ? scale : HALVES_ONE;
+        update_check<Plan::rule>(p + first_edge, m + first_edge, degree, seed, factor & running, offset);
+    }
+
+    template <typename... Others>
+    DEVICE_INLINE static halves parity(halves first, Others... others)
+    {
+        return (first ^ ... ^ others);
+    }
+
+    template <typename... Others>
+    DEVICE_INLINE static halves parity_with_leaf(halves leaf, halves least, Others... others)
+    {
+        ((least = halves_signed_min(least, others)), ...);
+        return leaf_check_fails(leaf, least);
+    }
+};
+
+template <typename Plan, typename Checks>
+DEVICE_INLINE void decode_written_out(const written_out_job &work)
+{
+    __shared__ block_votes votes;
+    __builtin_assume(threadIdx.x < Plan::n_threads);
+    decode_job job = work.job;
+    job.places = nullptr;
+    if (!Plan::second_pass)
+        job.selected = nullptr;
+    constexpr frame_shape shape = Plan::shape;
+    constexpr uint32_t group_frames = Plan::folded ? 1 : 2 * Plan::n_pairs;
+    const uint32_t n_frames = frames_to_decode(job), n_tasks = (n_frames + group_frames - 1) / group_frames;
+    const auto group_of = [&](uint32_t task) {
+        const uint32_t first = task * group_frames;
+        return frame_group<uint16_t>{job,
+                                     shape,
+                                     work.slots,
+                                     (halves *)dynamic_shared_memory,
+                                     Plan::n_threads,
+                                     first,
+                                     smaller_of(n_frames - first, group_frames)};
+    };
+
+    Checks checks;
+    checks.global_quads = (uint4 *)work.scratch + blockIdx.x * Plan::n_global_quads * Plan::n_threads;
+    for (uint32_t task = blockIdx.x; task < n_tasks;) {
+        const uint32_t drawn = threadIdx.x == 0 ? draw_task(work.task_counter, n_tasks) : 0;
+        const auto group = group_of(task);
+        const uint32_t heard = group.template load<Plan::loads_in_flight>();
+        if (threadIdx.x == 0)
+            votes.next_task = drawn;
+        votes.cast(VOTE_HEARD, heard);
+        if (votes.next_task < n_tasks)
+            group_of(votes.next_task).prefetch();
+        solve_group(checks, group, votes, Plan::early_stop);
+        task = votes.next_task;
+        __syncthreads();
+    }
+}
