@@ -132,6 +132,7 @@ static void guess_thoroughly(demodulator *self, hypothesis_list *guesses)
 static void smooth(demodulator *self, const hypothesis *guess, tracking_grain grain)
 {
     phase_tracker_observe(&self->tracker, &self->evidence, guess->offset, grain);
+    phase_tracker_take_fork(&self->tracker, &guess->fork);
     phase_tracker_filter(&self->tracker, guess->walk_deg);
     phase_tracker_smooth(&self->tracker);
 }
@@ -149,7 +150,8 @@ static void follow_decisions(demodulator *self, size_t n_symbols, float walk_deg
     evidence_from_known(&self->evidence);
     evidence_add_decisions(&self->evidence, self->frame->constellation, n_symbols);
     smooth(self, &(hypothesis){.walk_deg = walk_deg}, TRACK_NORMALLY);
-    const hypothesis sloped = {phase_tracker_refit(&self->tracker, n_symbols, false), walk_deg, 0};
+    const hypothesis sloped = {.offset = phase_tracker_refit(&self->tracker, n_symbols, false),
+                               .walk_deg = walk_deg};
     track_and_correct(self, &sloped, TRACK_NORMALLY);
 }
 
@@ -223,6 +225,8 @@ static bool correct_for_attempt(demodulator *self, unsigned attempt)
     }
     hypothesis_list guesses;
     guess_thoroughly(self, &guesses);
+    if (attempt > 0)
+        add_slipped_hypotheses(&guesses, &self->tracker, &self->evidence);
     const size_t n_ranks = MIN(guesses.count, MAX_RANKS);
     if (attempt >= n_ranks)
         return attempt == n_ranks && correct_by_known_symbols(self);

@@ -34,7 +34,7 @@ typedef struct {
     bool liquid_soft_bits; /* Use modemcf_demodulate_soft. Needs a constellation from liquid-dsp. */
 } symbol_frame;
 
-enum { DEMODULATOR_ATTEMPTS = 8 }; /* The most that a frame can have. */
+enum { DEMODULATOR_ATTEMPTS = 7 }; /* The most that a frame can have. */
 
 typedef struct {
     float esn0_db;    /* NaN for silence. */

@@ -26,9 +26,10 @@ static double log_frequency_width(float walk_deg, size_t n_symbols)
 static hypothesis try_walk(phase_tracker *tracker, size_t walk)
 {
     const double log_likelihood = phase_tracker_filter(tracker, walks[walk].deg);
-    return (hypothesis){tracker->offset, walks[walk].deg,
-                        log_likelihood + walks[walk].log_prior +
-                            log_frequency_width(walks[walk].deg, tracker->cells->n_symbols)};
+    return (hypothesis){.offset = tracker->offset,
+                        .walk_deg = walks[walk].deg,
+                        .log_likelihood = log_likelihood + walks[walk].log_prior +
+                                          log_frequency_width(walks[walk].deg, tracker->cells->n_symbols)};
 }
 
 /* Climbs from the middling walk to the likeliest. */
@@ -82,6 +83,20 @@ static bool alike(const hypothesis *a, const hypothesis *b, size_t n_symbols)
            fabsf(a->offset.frequency - b->offset.frequency) * (float)n_symbols < SAME_TURNS;
 }
 
+/* Puts a hypothesis at `place`, or further up if it is likelier than those. */
+static void rank(hypothesis_list *list, size_t place, const hypothesis *found)
+{
+    for (; place > 0 && list->ranked[place - 1].log_likelihood < found->log_likelihood; place--)
+        list->ranked[place] = list->ranked[place - 1];
+    list->ranked[place] = *found;
+}
+
+static void drop_distant_rivals(hypothesis_list *list)
+{
+    while (list->ranked[list->count - 1].log_likelihood < list->ranked[0].log_likelihood - RIVAL_NATS)
+        list->count--;
+}
+
 static void insert(hypothesis_list *list, hypothesis found, size_t n_symbols, const frequency_prior *prior)
 {
     found.log_likelihood += frequency_log_prior(prior, found.offset.frequency);
@@ -92,9 +107,7 @@ static void insert(hypothesis_list *list, hypothesis found, size_t n_symbols, co
         list->count++;
     else if (list->ranked[place].log_likelihood >= found.log_likelihood)
         return;
-    for (; place > 0 && list->ranked[place - 1].log_likelihood < found.log_likelihood; place--)
-        list->ranked[place] = list->ranked[place - 1];
-    list->ranked[place] = found;
+    rank(list, place, &found);
 }
 
 void weigh_hypotheses(hypothesis_list *list, phase_tracker *tracker, const phase_evidence *evidence,
@@ -110,6 +123,26 @@ void weigh_hypotheses(hypothesis_list *list, phase_tracker *tracker, const phase
             insert(list, try_walk(tracker, STIFFEST_WALK), tracker->cells->n_symbols, prior);
         }
     }
-    while (list->ranked[list->count - 1].log_likelihood < list->ranked[0].log_likelihood - RIVAL_NATS)
-        list->count--;
+    drop_distant_rivals(list);
+}
+
+void add_slipped_hypotheses(hypothesis_list *list, phase_tracker *tracker, const phase_evidence *evidence)
+{
+    const unsigned order = evidence_highest_order(evidence);
+    if (order == 1)
+        return;
+    const hypothesis_list parents = *list;
+    for (size_t i = 0; i < MIN(parents.count, FORKED_HYPOTHESES); i++) {
+        const hypothesis *parent = &parents.ranked[i];
+        phase_tracker_observe(tracker, evidence, parent->offset, TRACK_NORMALLY);
+        phase_tracker_filter(tracker, parent->walk_deg);
+        phase_tracker_smooth(tracker);
+        for (int side = -1; side <= 1; side += 2) {
+            hypothesis slipped = *parent;
+            slipped.fork = phase_tracker_find_fork(tracker, (float)side / (float)order);
+            slipped.log_likelihood += fminf(logf(slipped.fork.probability), 0);
+            rank(list, list->count++, &slipped);
+        }
+    }
+    drop_distant_rivals(list);
 }

@@ -4,18 +4,24 @@
 #include "rx/dsp/demod/frequency_search.h"
 #include "rx/dsp/demod/phase_tracker.h"
 
+enum { FORKED_HYPOTHESES = 2, MAX_HYPOTHESES = 2 * (MAX_FREQUENCY_CANDIDATES + FORKED_HYPOTHESES) };
+
 typedef struct {
     carrier_offset offset;
     float walk_deg;
     double log_likelihood;
+    phase_fork fork;
 } hypothesis;
 
 typedef struct {
-    hypothesis
-        ranked[2 * MAX_FREQUENCY_CANDIDATES]; /* The best first; none that is far worse, and no two alike. */
+    hypothesis ranked[MAX_HYPOTHESES]; /* The best first; none that is far worse, and no two alike. */
     size_t count;
 } hypothesis_list;
 
 /* Follows each of the candidates through the frame, and fits it. */
 void weigh_hypotheses(hypothesis_list *list, phase_tracker *tracker, const phase_evidence *evidence,
                       const frequency_list *candidates, const frequency_prior *prior);
+
+/* Adds the likeliest ways in which the best hypotheses may have slipped to a phase at which the data looks
+ * the same. The best stays the best. */
+void add_slipped_hypotheses(hypothesis_list *list, phase_tracker *tracker, const phase_evidence *evidence);

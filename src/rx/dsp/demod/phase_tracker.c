@@ -7,6 +7,9 @@
 #define LEAST_LOG2_LIKELIHOOD (-30.0f)
 #define JUMP_PROBABILITY 1e-11f
 
+/* Of a slip. More than 1, since a walk that is torn between two ways runs midway between them. */
+#define FORK_WIDTH 1.2f
+
 enum {
     PHASES = TRACKER_PHASES,
     MIN_STEPS = 32,
@@ -21,7 +24,7 @@ void phase_tracker_init(phase_tracker *tracker, const cell_frame *cells, arena *
     const size_t max_steps = MAX(max_cells / FINE_STEP_CELLS, (size_t)2 * MIN_STEPS);
     tracker->cells = cells;
     tracker->likelihood = arena_take(memory, max_steps, sizeof(phase_row));
-    tracker->forward = arena_take(memory, max_steps, sizeof(phase_row));
+    tracker->belief = arena_take(memory, max_steps, sizeof(phase_row));
     tracker->turns = arena_floats(memory, max_steps);
     tracker->doubt = arena_floats(memory, max_steps);
     for (size_t term = 0; term < MAX_TERMS; term++)
@@ -161,24 +164,24 @@ double phase_tracker_filter(phase_tracker *tracker, float walk_deg)
     double log2_likelihood = 0;
     for (size_t step = 0; step < tracker->n_steps; step++)
         log2_likelihood +=
-            lane_log2(advance(belief, tracker->forward[step], tracker->likelihood[step], &kernel));
+            lane_log2(advance(belief, tracker->belief[step], tracker->likelihood[step], &kernel));
     return tracker->log_scale + M_LN2 * log2_likelihood;
 }
 
-/* The mean of e^(j phase) under both beliefs. */
-VECTORISED static lane_complex mean_phasor(const phase_tracker *tracker, const float *forward,
-                                           const float *backward)
+/* Joins the backward belief to the forward one, and returns the mean of e^(j phase). */
+VECTORISED static lane_complex join_beliefs(const phase_tracker *tracker, float *restrict belief,
+                                            const float *restrict backward)
 {
     const int n_phases = whole_or_half(tracker->n_phases);
     const unsigned row = row_of_order(tracker, 1);
-    _Alignas(64) phase_row weight, re, im;
+    _Alignas(64) phase_row re, im;
     for (int phase = 0; phase < n_phases; phase++) {
-        weight[phase] = forward[phase] * backward[phase] * (1 / JUMP_PROBABILITY);
-        re[phase] = weight[phase] * tracker->cosine[row][phase];
-        im[phase] = weight[phase] * tracker->sine[row][phase];
+        belief[phase] *= backward[phase] * (1 / JUMP_PROBABILITY);
+        re[phase] = belief[phase] * tracker->cosine[row][phase];
+        im[phase] = belief[phase] * tracker->sine[row][phase];
     }
     return lane_scaled((lane_complex){lanes_total(re, n_phases), lanes_total(im, n_phases)},
-                       1 / lanes_total(weight, n_phases));
+                       1 / lanes_total(belief, n_phases));
 }
 
 void phase_tracker_smooth(phase_tracker *tracker)
@@ -188,7 +191,7 @@ void phase_tracker_smooth(phase_tracker *tracker)
     know_nothing(belief, tracker->n_phases);
     float later = 0;
     for (size_t step = tracker->n_steps; step-- > 0;) {
-        const lane_complex mean = mean_phasor(tracker, tracker->forward[step], belief);
+        const lane_complex mean = join_beliefs(tracker, tracker->belief[step], belief);
         const float change = atan2f(mean.im, mean.re) / TWO_PI - later;
         tracker->turns[step] = later += change - lane_round(change);
         tracker->doubt[step] = lane_max(1 - lane_power(mean), 0);
@@ -216,6 +219,39 @@ carrier_offset phase_tracker_refit(const phase_tracker *tracker, size_t n_symbol
     }
     offset.drift += moment / inertia / (step_symbols * step_symbols);
     return offset;
+}
+
+static int wrapped_phase(const phase_tracker *tracker, float turns)
+{
+    return (int)lrintf(turns * (float)tracker->n_phases) & (tracker->n_phases - 1);
+}
+
+phase_fork phase_tracker_find_fork(const phase_tracker *tracker, float slip_turns)
+{
+    const float width = FORK_WIDTH * fabsf(slip_turns);
+    const int n_inside = wrapped_phase(tracker, width), n_phases = whole_or_half(tracker->n_phases);
+    phase_fork best = {0};
+    for (size_t step = 0; step < tracker->n_steps; step++) {
+        const float from = tracker->turns[step] + slip_turns - width / 2, *belief = tracker->belief[step];
+        const int first = wrapped_phase(tracker, from);
+        float inside = 0;
+        for (int i = 0; i < n_inside; i++)
+            inside += belief[(first + i) & (n_phases - 1)];
+        const float probability = inside / lanes_total(belief, n_phases);
+        if (probability > best.probability)
+            best = (phase_fork){step * tracker->step_cells * CELL_SYMBOLS, from, width, probability};
+    }
+    return best;
+}
+
+void phase_tracker_take_fork(phase_tracker *tracker, const phase_fork *fork)
+{
+    if (fork->width_turns == 0)
+        return;
+    float *likelihood = tracker->likelihood[fork->symbol / (tracker->step_cells * CELL_SYMBOLS)];
+    const int first = wrapped_phase(tracker, fork->from_turns);
+    for (int i = wrapped_phase(tracker, fork->width_turns); i < tracker->n_phases; i++)
+        likelihood[(first + i) & (tracker->n_phases - 1)] = exp2f(LEAST_LOG2_LIKELIHOOD);
 }
 
 VECTORISED const cell_phases *phase_tracker_phases(phase_tracker *tracker)

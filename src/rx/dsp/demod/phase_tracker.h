@@ -23,7 +23,7 @@ typedef struct {
     float walk_deg;
     double log_scale;      /* What the likelihoods were divided by. */
     phase_row *likelihood; /* By step. */
-    phase_row *forward;    /* By step: the belief from that step and those before. */
+    phase_row *belief;     /* By step: from it and those before; once smoothed, from all. */
     float *turns, *doubt;  /* By step, from phase_tracker_smooth: the walk, and its variance in radians. */
     split_complex sums[MAX_TERMS];
     phase_row *cosine, *sine; /* By harmonic order. */
@@ -42,6 +42,19 @@ void phase_tracker_smooth(phase_tracker *tracker);
 /* The offset that leaves the smoothed walk the least to do over the first `n_symbols`. Its drift changes
  * only if `bend`. */
 carrier_offset phase_tracker_refit(const phase_tracker *tracker, size_t n_symbols, bool bend);
+
+/* Where the data's phase may have taken another way: at one place, it lay within a range. */
+typedef struct {
+    size_t symbol;
+    float from_turns, width_turns; /* Relative to the offset. A width of 0 is no fork. */
+    float probability;
+} phase_fork;
+
+/* The likeliest place where the phase was about `slip_turns`, of either sign, from the smoothed walk. */
+phase_fork phase_tracker_find_fork(const phase_tracker *tracker, float slip_turns);
+
+/* Between observing and filtering: rules out every other way. */
+void phase_tracker_take_fork(phase_tracker *tracker, const phase_fork *fork);
 
 /* Offset and walk together. Valid until the next call. */
 const cell_phases *phase_tracker_phases(phase_tracker *tracker);
