@@ -9,7 +9,7 @@
 #include "rx/dvbs2/plheader.h"
 #include "support/harness.h"
 
-enum { FIT_SYMBOLS = 512, FARTHEST_MATCH = 64 };
+enum { FIT_SYMBOLS = 512, FARTHEST_MATCH = 128 };
 
 static const double FITTED_VALUES = 1.5; /* Complex ones: a gain and a frequency. They absorb some noise. */
 static const double LEAST_SNR = 0.1;     /* Of a frame that is the one sent. */

@@ -1,5 +1,7 @@
 #include "rx/dsp/band_edge.h"
 
+#include <stdint.h>
+
 #include "base/arith.h"
 #include "base/cpu.h"
 
@@ -7,8 +9,11 @@
  * as the signal, so a segment's level is never far below its neighbours', nor far below 1. */
 static const float LEVEL_DECAY = 0.8f, LEAST_LEVEL = 1e-4f;
 
-VECTORISED static void split(const float complex *samples, size_t n_periods, float complex *restrict even,
-                             float complex *restrict odd)
+/* Compilers move whole words far better than they do complex numbers. */
+typedef uint64_t sample_word __attribute__((may_alias, aligned(4)));
+
+VECTORISED static void split(const sample_word *samples, size_t n_periods, sample_word *restrict even,
+                             sample_word *restrict odd)
 {
     for (size_t i = 0; i < n_periods; i++) {
         even[i] = samples[2 * i];
@@ -18,7 +23,7 @@ VECTORISED static void split(const float complex *samples, size_t n_periods, flo
 
 void split_into_pairs(const float complex *samples, size_t n_periods, sample_pairs out)
 {
-    split(samples, n_periods, out.even, out.odd);
+    split((const sample_word *)samples, n_periods, (sample_word *)out.even, (sample_word *)out.odd);
 }
 
 /* cos^2(pi k / 16), for the sample k places away. */

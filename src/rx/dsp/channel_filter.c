@@ -45,9 +45,9 @@ void channel_tuning_init(channel_tuning *tuning, double samples_per_symbol, doub
         .gain = gain,
     };
     for (int i = 0; i < CHANNEL_BINS; i++)
-        tuning->response[i] =
+        tuning->response[2 * i] = tuning->response[2 * i + 1] =
             (float)(gain / (double)tuning->fft_size *
-                    root_raised_cosine((0.5 * CHANNEL_BINS - i) / bins_per_symbol_rate, rolloff));
+                    root_raised_cosine((i - 0.5 * CHANNEL_BINS) / bins_per_symbol_rate, rolloff));
 }
 
 /* The input that the interpolator reads before the first output or after the last. */

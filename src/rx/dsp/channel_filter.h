@@ -10,7 +10,7 @@
 #include "rx/dsp/fft_bank.h"
 #include "rx/dsp/interpolator.h"
 
-enum { CHANNEL_BINS = 2048, MAX_SAMPLES_PER_SYMBOL = 120 };
+enum { CHANNEL_BINS = FFT_INVERSE_SIZE, MAX_SAMPLES_PER_SYMBOL = 120 };
 
 typedef struct {
     double samples_per_symbol, rolloff;
@@ -20,7 +20,8 @@ typedef struct {
     size_t reach_symbols;  /* Of the filter, to each side. */
     size_t margin_samples; /* Input read before the first output and after the last. */
     float gain;
-    float response[CHANNEL_BINS]; /* From the highest frequency down, with the gain. */
+    float response[2 *
+                   CHANNEL_BINS]; /* From the lowest frequency up, with the gain; each twice, for I and Q. */
 } channel_tuning;
 
 size_t channel_fft_size(double samples_per_symbol);

@@ -49,23 +49,24 @@ void fast_channel_destroy(fast_channel *channel)
     free(channel);
 }
 
-/* Reads the spectrum downwards from `top`. */
-VECTORISED static void weigh_bins(const float complex *top, const float *response, float complex turn,
-                                  ptrdiff_t n_bins, float complex *restrict bins)
+VECTORISED static void weigh_bins(const float *spectrum, const float *response, float complex turn,
+                                  size_t n_bins, float *restrict bins)
 {
-    for (ptrdiff_t i = 0; i < n_bins; i++)
-        bins[i] = top[-i] * response[i] * turn;
+    for (size_t i = 0; i < 2 * n_bins; i += 2) {
+        bins[i] = response[i] * (spectrum[i] * crealf(turn) - spectrum[i + 1] * cimagf(turn));
+        bins[i + 1] = response[i + 1] * (spectrum[i + 1] * crealf(turn) + spectrum[i] * cimagf(turn));
+    }
 }
 
-/* Bin i gets the frequency -i, so that a forward transform serves as the inverse one. */
+/* In runs, since both the spectrum and the bins wrap round. */
 static void pick_bins(fast_channel *channel, const channel_tuning *tuning, float complex turn)
 {
     const size_t half = CHANNEL_BINS / 2;
     for (size_t i = 0; i < CHANNEL_BINS;) {
-        const size_t top = ((size_t)tuning->centre_bin + half - i) % tuning->fft_size;
-        const size_t n_bins = MIN(top + 1, half - i % half);
-        weigh_bins(channel->spectrum + top, tuning->response + i, turn, (ptrdiff_t)n_bins,
-                   channel->bins + (i + half) % CHANNEL_BINS);
+        const size_t first = ((size_t)tuning->centre_bin - half + i) % tuning->fft_size;
+        const size_t n_bins = MIN(tuning->fft_size - first, half - i % half);
+        weigh_bins((const float *)(channel->spectrum + first), tuning->response + 2 * i, turn, n_bins,
+                   (float *)(channel->bins + (i + half) % CHANNEL_BINS));
         i += n_bins;
     }
 }
@@ -82,7 +83,7 @@ static void filter_from(fast_channel *channel, const channel_tuning *tuning, con
     }
     fft_forward(channel->ffts, tuning->fft_size, in, channel->spectrum);
     pick_bins(channel, tuning, (float complex)phasor_of_cycles(-channel_mixer_cycles(tuning, job, first)));
-    fft_forward(channel->ffts, CHANNEL_BINS, channel->bins, channel->filtered);
+    fft_inverse(channel->ffts, channel->bins, channel->filtered);
 }
 
 /* Writes n_out decimated samples, from `n_early` before the end of the job's first margin. */

@@ -19,11 +19,13 @@ enum {
     GHOST_BINS = 2, /* A line shows again, more weakly, every so many bins away. */
 };
 
-static const double HALF_BAND = 0.3;        /* Symbol rates kept to each side of an edge. */
-static const double FARTHEST_CENTRE = 0.12; /* Symbol rates from the guess. */
-static const double LEAST_SNR = 20;         /* Noise gets there in about one search of 10^4. */
-static const double TONE_ROLLOFF = 0.015;   /* An arch this narrow is two tones, and no carrier. */
-static const float LOUDEST_BIN = 1.5f;      /* Of the carrier's level. More is a neighbour or a spur. */
+static const double HALF_BAND = 0.3;          /* Symbol rates kept to each side of an edge. */
+static const double FARTHEST_CENTRE = 0.12;   /* Symbol rates from the guess. */
+static const double LEAST_SNR = 20;           /* Noise gets there in about one search of 10^4. */
+static const double ERROR_PER_ROLLOFF = 1.5;  /* At an SNR of 1. */
+static const double LEAST_SURE_ROLLOFF = 0.1; /* A narrower arch may be a chance peak in a wider one. */
+static const double TONE_ROLLOFF = 0.015;     /* An arch this narrow is two tones, and no carrier. */
+static const float LOUDEST_BIN = 1.5f;        /* Of the carrier's level. More is a neighbour or a spur. */
 static const double HANN_CORRELATION =
     1.94; /* Neighbouring bins are alike, so their products' noise adds up. */
 
@@ -304,6 +306,7 @@ static bool fit_shape(const clock_line *line, const line_peak *peak, carrier_fit
     const double middle_bin = (double)(line->lower_bin - down + line->upper_bin + up) / 2;
     fit->frequency = (middle_bin + best.centre) / (double)line->n_bins;
     fit->coherence = best.height / sqrtf(line->lower_power[centre - down] * line->upper_power[centre + up]);
+    fit->frequency_error = ERROR_PER_ROLLOFF * MAX(fit->rolloff, LEAST_SURE_ROLLOFF) / sqrt(fit->snr);
     return fit->rolloff > 0;
 }
 

@@ -12,9 +12,10 @@ enum { CLOCK_LINE_MAX_SYMBOLS = 1 << 18 };
 /* Frequency and rate are in cycles a sample. */
 typedef struct {
     double frequency, symbol_rate, rolloff;
-    double snr;       /* Of the line. */
-    double coherence; /* Of the bands where they cross: 1 with no noise. */
-    double power;     /* Of the cleaned samples, within the symbol rate. */
+    double frequency_error; /* About five standard deviations, in symbol rates. */
+    double snr;             /* Of the line. */
+    double coherence;       /* Of the bands where they cross: 1 with no noise. */
+    double power;           /* Of the cleaned samples, within the symbol rate. */
 } carrier_fit;
 
 typedef struct clock_line clock_line;

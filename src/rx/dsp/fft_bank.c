@@ -10,14 +10,20 @@ enum { N_SIZES = 32, CACHE_LINE_BYTES = 64 };
 
 struct fft_bank {
     fftwf_plan plans[N_SIZES]; /* By the logarithm of the size. */
+    fftwf_plan inverse;
 };
 
 fft_bank *fft_bank_create(size_t max_size)
 {
     fft_bank *bank = calloc(1, sizeof *bank);
-    float complex *in = fft_buffer(max_size), *out = fft_buffer(max_size);
+    float complex *in = fft_buffer(MAX(max_size, FFT_INVERSE_SIZE)),
+                  *out = fft_buffer(MAX(max_size, FFT_INVERSE_SIZE));
     bool ok = bank && in && out;
     fftwf_make_planner_thread_safe();
+    if (ok) {
+        bank->inverse = fftwf_plan_dft_1d(FFT_INVERSE_SIZE, in, out, FFTW_BACKWARD, FFTW_ESTIMATE);
+        ok = bank->inverse;
+    }
     for (int order = 0; ok && (size_t)1 << order <= max_size; order++) {
         bank->plans[order] = fftwf_plan_dft_1d(1 << order, in, out, FFTW_FORWARD, FFTW_ESTIMATE);
         ok = bank->plans[order];
@@ -32,7 +38,11 @@ fft_bank *fft_bank_create(size_t max_size)
 
 void fft_bank_destroy(fft_bank *bank)
 {
-    for (int order = 0; bank && order < N_SIZES && bank->plans[order]; order++)
+    if (!bank)
+        return;
+    if (bank->inverse)
+        fftwf_destroy_plan(bank->inverse);
+    for (int order = 0; order < N_SIZES && bank->plans[order]; order++)
         fftwf_destroy_plan(bank->plans[order]);
     free(bank);
 }
@@ -41,6 +51,11 @@ void fft_forward(const fft_bank *bank, size_t size, const float complex *in, flo
 {
     /* A complex transform between two arrays leaves its input alone. */
     fftwf_execute_dft(bank->plans[__builtin_ctzl(size)], (float complex *)in, out);
+}
+
+void fft_inverse(const fft_bank *bank, const float complex *in, float complex *out)
+{
+    fftwf_execute_dft(bank->inverse, (float complex *)in, out);
 }
 
 float complex *fft_buffer(size_t n_values)

@@ -4,14 +4,17 @@
 #include <complex.h>
 #include <stddef.h>
 
+enum { FFT_INVERSE_SIZE = 2048 }; /* The only one. */
+
 typedef struct fft_bank fft_bank; /* Never changes, so threads may share it. */
 
 /* Also makes FFTW's planner safe for threads, which liquid-dsp needs. NULL means out of memory. */
 fft_bank *fft_bank_create(size_t max_size);
 void fft_bank_destroy(fft_bank *bank); /* Accepts NULL. */
 
-/* Forward and unscaled. The arrays are apart, and lie an even number of values into fft_buffer()s. */
+/* Unscaled. The arrays are apart, and lie an even number of values into fft_buffer()s. */
 void fft_forward(const fft_bank *bank, size_t size, const float complex *in, float complex *out);
+void fft_inverse(const fft_bank *bank, const float complex *in, float complex *out);
 
 /* Aligned to a cache line, and not cleared. Release it with free(). NULL means out of memory. */
 float complex *fft_buffer(size_t n_values);

@@ -15,7 +15,7 @@ enum { LEAST_BARE_BLOCK = 1024 };
 static const double LEAST_OVERSAMPLING = 1.05;
 static const double FASTEST_LIQUID_HZ = 4e6;
 static const double BARE_BLOCK_S = 3e-3;
-static const double SURVEYED_RANGE = 0.012, BARE_RANGE = 0.25; /* Cycles a symbol. */
+static const double LEAST_RANGE = 0.012, BARE_RANGE = 0.23; /* Cycles a symbol. */
 
 /* An offset d costs the matched filter (pi d)^2 / (4 rolloff) of the signal's power. This is 0.001 dB. */
 static const double OFFSET_PER_ROOT_ROLLOFF = 0.01;
@@ -42,6 +42,7 @@ struct front_end {
     long next_centre_bin;
     correction_watch watch;
     uint64_t survey_end;
+    double frequency_range;
     bool stream_is_new;
 
     symbol_clock *clock;
@@ -164,6 +165,7 @@ static void plan_for_bare_symbols(front_end *front)
 {
     const double wanted = BARE_BLOCK_S * front->options.sample_rate_hz;
     front->plan.channel = (channel_tuning){.samples_per_symbol = 1, .rolloff = NAN};
+    front->frequency_range = BARE_RANGE;
     front->plan.block_samples = (size_t)fmax(LEAST_BARE_BLOCK, fmin(wanted, BLOCK_MAX_PERIODS));
     choose_form(front);
 }
@@ -179,6 +181,7 @@ static void plan_for_finding(front_end *front, const survey_finding *finding)
     front->next_centre_bin = front->plan.channel.centre_bin;
     front->watch = (correction_watch){0};
     front->survey_end = finding->end_sample;
+    front->frequency_range = MAX(carrier->frequency_error, LEAST_RANGE);
 }
 
 qcrx_status front_end_tune(front_end *front, const sample_span *span, tune_result *result)
@@ -254,7 +257,7 @@ symbol_stream front_end_advance(front_end *front, const waveform_block *block, b
     const symbol_stream stream = {.symbols = front->symbols + (front->first - front->base),
                                   .first = front->first,
                                   .end = front->end,
-                                  .frequency_range = front->is_bare ? BARE_RANGE : SURVEYED_RANGE,
+                                  .frequency_range = front->frequency_range,
                                   .is_new = front->stream_is_new,
                                   .is_finished = block->span.ends_run};
     front->stream_is_new = false;

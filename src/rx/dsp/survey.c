@@ -244,8 +244,8 @@ static void finish(survey *search, const sample_span *span, tune_result *result,
     const uint64_t window = search->found.end_sample - search->found_from;
     const uint64_t wanted_end = search->found.end_sample + (uint64_t)(EXTRA_SYMBOLS * samples_per_symbol);
     const uint64_t most = MIN(search->max_samples, (uint64_t)(CLOCK_LINE_MAX_SYMBOLS * samples_per_symbol));
-    const uint64_t n_back = MAX(wanted_end - search->found_from + window / 2, most);
-    const uint64_t first = MAX(span->first_sample, wanted_end - MIN(wanted_end, n_back));
+    const uint64_t n_back = MIN(MAX(window + window / 2, most / 2), search->found.end_sample);
+    const uint64_t first = MAX(span->first_sample, search->found.end_sample - n_back);
     const uint64_t end = MIN(wanted_end, first + search->max_samples),
                    held_end = span->first_sample + span->n_samples;
     result->n_dropped = first - span->first_sample;

@@ -1,5 +1,7 @@
 #include "rx/dsp/timing_curve.h"
 
+#include <string.h>
+
 #include "base/arith.h"
 #include "rx/dsp/band_edge.h"
 #include "rx/dsp/complex_math.h"
@@ -66,39 +68,44 @@ static void update_window(timing_curve *curve, double complex vector)
                         : TIMING_MAX_WINDOW;
 }
 
-static void mark_jump(timing_curve *curve, uint64_t jump)
+/* The jump lies where the greatest evidence began to grow. */
+static void mark_jump(timing_curve *curve)
 {
-    jump = MAX(jump, curve->n_segments - MIN(curve->n_segments, TIMING_MAX_WINDOW));
+    int likeliest = 0;
+    for (int angle = 1; angle < TIMING_JUMP_ANGLES; angle++)
+        likeliest = curve->evidence[angle] > curve->evidence[likeliest] ? angle : likeliest;
+    const uint64_t jump =
+        curve->n_segments + 1 - (uint64_t)MIN(curve->evidence_age[likeliest], TIMING_MAX_WINDOW);
     for (uint64_t segment = jump; segment <= curve->n_segments; segment++)
         curve->history[segment % TIMING_HISTORY].last_jump = jump;
-    for (int angle = 0; angle < TIMING_JUMP_ANGLES; angle++) {
-        curve->evidence[angle] = 0;
-        curve->evidence_since[angle] = curve->n_segments + 1;
-    }
+    memset(curve->evidence, 0, sizeof curve->evidence);
+    memset(curve->evidence_age, 0, sizeof curve->evidence_age);
 }
 
 /* Page's cumulative sum, once for each eighth of a cycle by which the timing may have jumped. */
 static void look_for_jump(timing_curve *curve, float complex vector)
 {
-    static const float half_root = (float)M_SQRT1_2;
-    const float cosine[TIMING_JUMP_ANGLES] = {1, half_root, 0, -half_root, -1, -half_root, 0, half_root};
-    const float sine[TIMING_JUMP_ANGLES] = {0, half_root, 1, half_root, 0, -half_root, -1, -half_root};
+    static const float cosine[TIMING_JUMP_ANGLES] = {1,  M_SQRT1_2,  0, -M_SQRT1_2,
+                                                     -1, -M_SQRT1_2, 0, M_SQRT1_2};
+    static const float sine[TIMING_JUMP_ANGLES] = {0, M_SQRT1_2, 1, M_SQRT1_2, 0, -M_SQRT1_2, -1, -M_SQRT1_2};
     const double variance = (curve->length_variance + curve->angle_variance) / 2;
     if (curve->n_segments < SETTLING_SEGMENTS || curve->length <= 0 || variance <= 0)
         return;
-    vector *= (float)(curve->length / variance);
+    const float scale = (float)(curve->length / variance), along = scale * crealf(vector),
+                across = scale * cimagf(vector);
 
-    int likeliest = 0;
-    for (int angle = 1; angle < TIMING_JUMP_ANGLES; angle++) {
-        const float gain = (cosine[angle] - 1) * crealf(vector) + sine[angle] * cimagf(vector);
+    int is_enough = 0;
+#pragma omp simd reduction(| : is_enough)
+    for (int angle = 0; angle < TIMING_JUMP_ANGLES; angle++) {
+        const float gain = (cosine[angle] - 1) * along + sine[angle] * across;
         const float evidence = curve->evidence[angle] + MIN(gain, MOST_EVIDENCE_AT_ONCE);
-        curve->evidence_since[angle] =
-            curve->evidence[angle] > 0 ? curve->evidence_since[angle] : curve->n_segments;
-        curve->evidence[angle] = MAX(evidence, 0);
-        likeliest = evidence > curve->evidence[likeliest] ? angle : likeliest;
+        const float is_positive = evidence > 0 ? 1.0f : 0.0f;
+        curve->evidence_age[angle] = is_positive * (curve->evidence_age[angle] + 1);
+        curve->evidence[angle] = is_positive * evidence;
+        is_enough |= evidence > JUMP_EVIDENCE;
     }
-    if (curve->evidence[likeliest] > JUMP_EVIDENCE)
-        mark_jump(curve, curve->evidence_since[likeliest]);
+    if (is_enough)
+        mark_jump(curve);
 }
 
 static void follow_rate(timing_curve *curve)

@@ -33,7 +33,7 @@ typedef struct {
 
     double length, length_variance, angle_variance; /* Of one vector, along and across the mean. */
     float evidence[TIMING_JUMP_ANGLES];             /* For a jump by each angle, as a log-likelihood ratio, */
-    uint64_t evidence_since[TIMING_JUMP_ANGLES];    /* and the segment from which it has grown. */
+    float evidence_age[TIMING_JUMP_ANGLES];         /* and over how many segments it has grown. */
 } timing_curve;
 
 /* `slope` is the clock's error as far as known: how much later each symbol comes, in periods. */

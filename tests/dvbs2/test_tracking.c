@@ -1,0 +1,306 @@
+/* Once locked: changing modes, a radio's faults, and accidents that must cost only the frames they touch. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/arith.h"
+#include "rx/dsp/complex_math.h"
+#include "rx/dvbs2/plheader.h"
+#include "support/harness.h"
+#include "support/sync_rig.h"
+
+enum {
+    QPSK_1_4_SHORT = 7,
+    PSK8_3_4_SHORT = 59,
+    APSK32_SHORT = 99,
+    SAMPLES_PER_SYMBOL = 2,
+    LEAD_SYMBOLS = 32
+};
+
+static const double SYMBOL_RATE_HZ = 1e6;
+
+static rig_frames sent;
+static rig_report report;
+static sample_buffer samples;
+
+static void send_frames(double esn0_db, double rolloff, uint64_t seed)
+{
+    const channel_options path = {SAMPLES_PER_SYMBOL, rolloff,     .delay_symbols = LEAD_SYMBOLS + 0.3,
+                                  .sco_ppm = 20,      .cfo = 0.05, .has_noise = true,
+                                  .esn0_db = esn0_db, .seed = seed};
+    assert_ok(channel_apply(&path, sent.symbols, sent.start[sent.n_frames], &samples));
+}
+
+static void send(uint8_t pls, size_t n_frames, double esn0_db)
+{
+    rig_make_frames(&sent, &pls, 1, n_frames, 1);
+    send_frames(esn0_db, 0.2, 1);
+}
+
+static void receive_at(double symbol_rate_hz, frontend_choice form)
+{
+    const waveform_options options = {.sample_rate_hz = SAMPLES_PER_SYMBOL * symbol_rate_hz,
+                                      .frontend = form};
+    rig_run(options, &samples, &sent, LEAD_SYMBOLS, &report);
+}
+
+static void receive(void)
+{
+    receive_at(SYMBOL_RATE_HZ, FRONTEND_FAST);
+}
+
+static void release(void)
+{
+    free(sent.symbols);
+    free(samples.samples);
+    samples = (sample_buffer){0};
+}
+
+/* The sample that lies so many frames in. */
+static size_t sample_at(double n_frames)
+{
+    return (size_t)(SAMPLES_PER_SYMBOL * (LEAD_SYMBOLS + n_frames * (double)sent.start[1]));
+}
+
+static void assert_clean(size_t first, size_t end, double least_esn0_db)
+{
+    for (size_t i = first; i < end; i++) {
+        const rig_arrival *frame = &report.frames[i];
+        ck_assert_msg(frame->arrived, "frame %zu is missing", i);
+        ck_assert_msg(frame->esn0_db > least_esn0_db, "frame %zu has %.2f dB", i, frame->esn0_db);
+        ck_assert_msg(fabs(frame->frequency_miss) < 1, "frame %zu's carrier is off", i);
+    }
+}
+
+static void assert_losses(size_t n_losses)
+{
+    ck_assert_uint_eq(report.last.n_sync_losses, n_losses);
+    ck_assert_uint_eq(report.n_breaks, n_losses);
+}
+
+START_TEST(follows_every_mode_in_turn)
+{
+    uint8_t pattern[DVBS2_N_PLS];
+    size_t n_frames = 0, n_dummies = 0;
+    for (unsigned i = 0; i < DVBS2_N_PLS; i++) {
+        dvbs2_mode mode;
+        pattern[n_frames] = i * 37 % DVBS2_N_PLS;
+        const bool is_wanted =
+            dvbs2_mode_of_pls(&mode, pattern[n_frames]) && (mode.n_symbols < 14000 || i % 8 == 0);
+        n_frames += is_wanted;
+        n_dummies += is_wanted && mode.is_dummy;
+    }
+    rig_make_frames(&sent, pattern, n_frames, n_frames, 1);
+    send_frames(-2.15, 0.2, 1);
+    receive();
+    ck_assert_uint_eq(report.n_arrived, n_frames - n_dummies);
+    ck_assert_uint_eq(report.n_strays, 0);
+    assert_losses(0);
+}
+END_TEST
+
+/* The mixer has to move several times, and no frame may notice. */
+START_TEST(follows_drift)
+{
+    const double drift = _i ? -1e-7 : 1e-7, per_sample = drift / (SAMPLES_PER_SYMBOL * SAMPLES_PER_SYMBOL);
+    send(APSK32_SHORT, 60, 30);
+    for (size_t i = 0; i < samples.n_samples; i++)
+        samples.samples[i] *= phasor_of_cycles(per_sample * (double)i * (double)i / 2);
+    receive_at(SYMBOL_RATE_HZ / 4, _i ? FRONTEND_LIQUID : FRONTEND_FAST);
+    assert_clean(0, sent.n_frames, 29.5);
+    ck_assert_uint_ge(report.n_retunes, 3);
+    ck_assert_double_eq_tol(report.frames[59].drift, drift, 5e-9);
+    ck_assert_double_eq_tol(report.frames[59].cfo_hz,
+                            (0.05 + drift * 59.5 * (double)sent.start[1]) * SYMBOL_RATE_HZ / 4, 50);
+}
+END_TEST
+
+static void spoil_from(size_t first, float complex dc, double gain_db, double skew_deg)
+{
+    const double gain = pow(10, gain_db / 20), skew = skew_deg * M_PI / 180;
+    for (float complex *x = samples.samples + first; x < samples.samples + samples.n_samples; x++)
+        *x = crealf(*x) + I * gain * (cimagf(*x) * cos(skew) + crealf(*x) * sin(skew)) + dc;
+}
+
+/* Left in, the DC would allow 7 dB and the image 23; a notch at DC would allow 32. */
+START_TEST(removes_dc_and_image)
+{
+    send(APSK32_SHORT, 40, 60);
+    spoil_from(0, 0.3f + 0.3f * I, 1, 5);
+    receive();
+    assert_clean(0, sent.n_frames, 40);
+}
+END_TEST
+
+START_TEST(follows_dc_and_image_that_change)
+{
+    send(APSK32_SHORT, 200, 60);
+    spoil_from(sample_at(45.5), 0.3f, 1, 5);
+    receive();
+    assert_clean(0, 45, 40);
+    assert_clean(46, sent.n_frames, 20);
+    assert_clean(190, sent.n_frames, 35);
+}
+END_TEST
+
+START_TEST(removes_dc_that_decays)
+{
+    send(APSK32_SHORT, 20, 16);
+    for (size_t i = 0; i < samples.n_samples; i++)
+        samples.samples[i] += 16 * I * exp(-(double)i / 20000);
+    receive();
+    assert_clean(1, sent.n_frames, 15.5);
+}
+END_TEST
+
+/* Two decibels above what the mode needs. */
+static const struct mode_case {
+    uint8_t pls;
+    double esn0_db, rolloff;
+    size_t n_before; /* Frames before the accident: enough for the survey to be over. */
+} mode_cases[] = {
+    {QPSK_1_4_SHORT, -0.35, 0.2, 17}, {APSK32_SHORT, 14.7, 0.2, 41}, {APSK32_SHORT, 14.7, 0.05, 41}};
+
+static const struct mode_case *send_case(int index, size_t n_after)
+{
+    const struct mode_case *c = &mode_cases[index % COUNT_OF(mode_cases)];
+    rig_make_frames(&sent, &c->pls, 1, c->n_before + n_after, index);
+    send_frames(c->esn0_db, c->rolloff, index);
+    return c;
+}
+
+/* Frames from c->n_before on were touched, `n_touched` of them. */
+static void assert_only_touched_frames_suffer(const struct mode_case *c, size_t n_touched)
+{
+    receive();
+    assert_clean(0, c->n_before, c->esn0_db - 0.5);
+    assert_clean(c->n_before + n_touched, sent.n_frames, c->esn0_db - 0.5);
+}
+
+static void scale_between(size_t first, size_t end, float gain)
+{
+    for (size_t i = first; i < end; i++)
+        samples.samples[i] *= gain;
+}
+
+START_TEST(rides_out_a_gain_step)
+{
+    const struct mode_case *c = send_case(_i, 5);
+    scale_between(sample_at((double)c->n_before + 0.5), samples.n_samples, _i % 2 ? 10 : 0.1f);
+    assert_only_touched_frames_suffer(c, 1);
+    assert_losses(0);
+}
+END_TEST
+
+START_TEST(rides_out_a_spike)
+{
+    const struct mode_case *c = send_case(_i, 5);
+    samples.samples[sample_at((double)c->n_before + 0.5)] = 3e38f;
+    assert_only_touched_frames_suffer(c, 1);
+}
+END_TEST
+
+START_TEST(recovers_from_lost_samples)
+{
+    const struct mode_case *c = send_case(_i, 6);
+    const size_t first = sample_at((double)c->n_before + 0.2), n_lost = _i % 2 ? 1001 : 3;
+    samples.n_samples -= n_lost;
+    memmove(samples.samples + first, samples.samples + first + n_lost,
+            (samples.n_samples - first) * sizeof *samples.samples);
+    assert_only_touched_frames_suffer(c, 1);
+    assert_losses(1);
+}
+END_TEST
+
+START_TEST(recovers_from_silence)
+{
+    const struct mode_case *c = send_case(_i, 8);
+    scale_between(sample_at((double)c->n_before + 0.5), sample_at((double)c->n_before + 3.8), 0);
+    assert_only_touched_frames_suffer(c, 4);
+    assert_losses(1);
+}
+END_TEST
+
+/* The longest fade outlasts the search for headers, so that the carrier is found anew. */
+START_TEST(recovers_from_a_fade)
+{
+    const struct mode_case *c = &mode_cases[_i % 2];
+    const size_t n_faded = (const size_t[]){3, 3, 10, 30, 25, 70}[_i];
+    rig_make_frames(&sent, &c->pls, 1, c->n_before + n_faded + 8, _i);
+    memset(sent.symbols + sent.start[c->n_before], 0, n_faded * sent.start[1] * sizeof *sent.symbols);
+    send_frames(c->esn0_db, c->rolloff, _i);
+    assert_only_touched_frames_suffer(c, n_faded);
+    assert_losses(1);
+}
+END_TEST
+
+START_TEST(a_wiped_header_costs_no_frame)
+{
+    const struct mode_case *c = &mode_cases[_i];
+    rig_make_frames(&sent, &c->pls, 1, 8, _i);
+    memset(sent.symbols + sent.start[4], 0, DVBS2_HEADER_SYMBOLS * sizeof *sent.symbols);
+    send_frames(c->esn0_db, c->rolloff, _i);
+    receive();
+    ck_assert_uint_eq(report.n_arrived, sent.n_frames);
+    assert_losses(0);
+}
+END_TEST
+
+/* As when a recording is played in a loop: timing, phase and the chain of headers all jump between frames. */
+START_TEST(a_seam_costs_no_frame)
+{
+    enum { N_PARTS = 8, PART_FRAMES = 5 };
+    rig_make_frames(&sent, (const uint8_t[]){PSK8_3_4_SHORT}, 1, N_PARTS * PART_FRAMES, 1);
+    for (size_t part = 0; part < N_PARTS; part++) {
+        const channel_options path = {SAMPLES_PER_SYMBOL,
+                                      0.2,
+                                      .delay_symbols = LEAD_SYMBOLS + 0.37 * (double)(part * part),
+                                      .cfo = 0.05,
+                                      .has_noise = true,
+                                      .esn0_db = 10,
+                                      .seed = part};
+        assert_ok(channel_apply(&path, sent.symbols + sent.start[part * PART_FRAMES], sent.start[PART_FRAMES],
+                                &samples));
+    }
+    receive();
+    assert_clean(0, sent.n_frames, 9.3);
+    assert_losses(N_PARTS - 1);
+}
+END_TEST
+
+/* At 333 kbaud the shortest frame and 20 ms are 10,000 symbols, which the rest of the receiver shares. */
+START_TEST(frames_leave_soon_at_low_rates)
+{
+    send(APSK32_SHORT, 100, 15);
+    receive_at(333e3, FRONTEND_AUTO);
+    ck_assert_int_eq(report.last.frontend, FRONTEND_LIQUID);
+    ck_assert_uint_lt(report.longest_delay, 3000 * SAMPLES_PER_SYMBOL);
+}
+END_TEST
+
+START_TEST(high_rates_take_the_fast_form)
+{
+    send(PSK8_3_4_SHORT, 30, 10);
+    receive_at(_i ? 100e6 : 4e6, FRONTEND_AUTO);
+    ck_assert_int_eq(report.last.frontend, _i ? FRONTEND_FAST : FRONTEND_LIQUID);
+    assert_clean(0, sent.n_frames, 9.7);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, NULL, release);
+    tcase_add_test(tests, follows_every_mode_in_turn);
+    tcase_add_loop_test(tests, follows_drift, 0, 2);
+    tcase_add_test(tests, removes_dc_and_image);
+    tcase_add_test(tests, follows_dc_and_image_that_change);
+    tcase_add_test(tests, removes_dc_that_decays);
+    tcase_add_loop_test(tests, rides_out_a_gain_step, 0, 4);
+    tcase_add_loop_test(tests, rides_out_a_spike, 0, 2);
+    tcase_add_loop_test(tests, recovers_from_lost_samples, 0, 2 * COUNT_OF(mode_cases));
+    tcase_add_loop_test(tests, recovers_from_silence, 0, COUNT_OF(mode_cases));
+    tcase_add_loop_test(tests, recovers_from_a_fade, 0, 6);
+    tcase_add_loop_test(tests, a_wiped_header_costs_no_frame, 0, 2);
+    tcase_add_test(tests, a_seam_costs_no_frame);
+    tcase_add_test(tests, frames_leave_soon_at_low_rates);
+    tcase_add_loop_test(tests, high_rates_take_the_fast_form, 0, 2);
+}
