@@ -39,12 +39,6 @@ static qcrx_status climb(decoder_rig *rig, size_t n_frames, uint64_t max_errors,
     return QCRX_OK;
 }
 
-static double shannon_limit_db(const qcrx_code *code)
-{
-    const double rate = (double)qcrx_code_message_bits(code) / (double)qcrx_code_sent_bits(code);
-    return 10 * log10((pow(2, 2 * rate) - 1) / (2 * rate));
-}
-
 /* Finds the waterfall's top, and a point where a probe sees no error, and carries on at that slope. */
 static qcrx_status estimate_ebn0(decoder_rig *rig, double *ebn0_db)
 {

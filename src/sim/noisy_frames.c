@@ -9,10 +9,19 @@
 
 enum { CHUNK_FRAMES = 8 };
 
+static double code_rate(const qcrx_code *code)
+{
+    return (double)qcrx_code_message_bits(code) / (double)qcrx_code_sent_bits(code);
+}
+
 float noise_sigma(const qcrx_code *code, double ebn0_db)
 {
-    const double rate = (double)qcrx_code_message_bits(code) / (double)qcrx_code_sent_bits(code);
-    return (float)sqrt(1 / (2 * rate * pow(10, ebn0_db / 10)));
+    return (float)sqrt(1 / (2 * code_rate(code) * pow(10, ebn0_db / 10)));
+}
+
+double shannon_limit_db(const qcrx_code *code)
+{
+    return 10 * log10((pow(2, 2 * code_rate(code)) - 1) / (2 * code_rate(code)));
 }
 
 void noisy_llr(int8_t *llr, const uint8_t *sent, size_t n_bits, const trial_draw *draw, uint64_t frame)

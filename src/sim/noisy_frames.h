@@ -5,6 +5,7 @@
 
 /* The noise that gives this Eb/N0, counted for each message bit. */
 float noise_sigma(const qcrx_code *code, double ebn0_db);
+double shannon_limit_db(const qcrx_code *code); /* The least Eb/N0 for the code's rate. */
 
 /* BPSK through white noise, for one frame of a draw. */
 void noisy_llr(int8_t *llr, const uint8_t *sent, size_t n_bits, const trial_draw *draw, uint64_t frame);
