@@ -136,3 +136,32 @@ def reference():
     if not os.environ.get("QCRX_REFERENCE"):
         pytest.skip("QCRX_REFERENCE is not set")
     return Path(os.environ["QCRX_REFERENCE"]).resolve()
+
+
+@dataclass(frozen=True)
+class Reception:
+    score: dict
+    summary: dict
+    messages: str
+
+    @property
+    def is_whole(self):
+        return self.score["correct"] == self.score["received"] == self.score["sent"] and not self.score["out_of_order"]
+
+
+@pytest.fixture
+def receive(qcrx, ts_score, tmp_path):
+    """receive(signal, *options) tells `qcrx rx` nothing but the samples' format and rate, and scores it.
+
+    With `samples`, a numpy array, it receives those in place of the signal's own.
+    """
+    def run(signal, *options, samples=None):
+        recording = json.loads(signal.meta.read_text())["global"]
+        data = signal.data.read_bytes() if samples is None else samples.astype("<c8").tobytes()
+        sample_format = recording["core:datatype"].removesuffix("_le") if samples is None else "cf32"
+        output, summary = tmp_path / "received.ts", tmp_path / "summary.json"
+        result = qcrx.run("rx", "--input", "-", "--format", sample_format, "--output", output, "--summary", summary,
+                          "--sample-rate", recording["core:sample_rate"], *options, input=data)
+        return Reception(ts_score(signal.ts, output), json.loads(summary.read_text()), result.stderr)
+
+    return run

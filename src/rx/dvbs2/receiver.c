@@ -7,12 +7,19 @@
 #include "rx/dvbs2/demap.h"
 #include "rx/dvbs2/frame_sync.h"
 
+enum { FAILURES_WORTH_TELLING = 4 };
+
 typedef struct {
     front_end *front;
     frame_sync sync;
     dvbs2_demapper *demapper;
     dvbs2_bit_layer *bit_layer;
     qcrx_code *codes[DVBS2_N_CODES];
+
+    logger log;
+    uint32_t gold_code;
+    unsigned n_first_failures; /* Frames before the first good one. */
+    bool has_decoded;
 } dvbs2_receiver;
 
 typedef struct {
@@ -42,6 +49,8 @@ static qcrx_status create_parts(dvbs2_receiver *receiver, const waveform_options
                                          .removes_dc = true,
                                          .balances_iq = true,
                                          .max_kept_symbols = FRAME_SYNC_MAX_KEPT};
+    receiver->log = options->log;
+    receiver->gold_code = options->dvbs2.gold_code;
     TRY(front_end_create(&receiver->front, options, &settings, layout));
     frame_sync_init(&receiver->sync, receiver->front, options->log);
     TRY(dvbs2_demapper_create(&receiver->demapper, options));
@@ -139,12 +148,28 @@ static bool check(const void *state, void *scratch, waveform_frame *frame, const
     return dvbs2_check(whole->mode.is_short, qcrx_code_message_bits(code), message, decoded, &whole->bbframe);
 }
 
+/* Headers are not scrambled and outlast any data, so lock alone does not mean that all is well. */
+static void watch_first_frames(dvbs2_receiver *receiver, const dvbs2_frame *frame)
+{
+    receiver->has_decoded |= frame->base.good;
+    if (receiver->has_decoded || receiver->n_first_failures == FAILURES_WORTH_TELLING ||
+        ++receiver->n_first_failures < FAILURES_WORTH_TELLING)
+        return;
+    log_line(&receiver->log,
+             "locked on %s, but no frame decodes yet; it needs an Es/N0 of %.1f dB, and if it has that, "
+             "the scrambling code is not %u: try --gold",
+             frame->base.mode, frame->mode.ideal_esn0_db, receiver->gold_code);
+}
+
 static void deframe(void *state, const waveform_frame *frame, const packet_writer *packets,
                     deframe_counters *counters)
 {
+    dvbs2_receiver *receiver = state;
+    const dvbs2_frame *whole = (const dvbs2_frame *)frame;
+    if (frame->kind == FRAME_DATA)
+        watch_first_frames(receiver, whole);
     const bool is_usable = frame->kind == FRAME_DATA && frame->good;
-    dvbs2_deframe(((dvbs2_receiver *)state)->bit_layer,
-                  is_usable ? &((const dvbs2_frame *)frame)->bbframe : NULL, packets, counters);
+    dvbs2_deframe(receiver->bit_layer, is_usable ? &whole->bbframe : NULL, packets, counters);
 }
 
 const waveform dvbs2_waveform = {
