@@ -3,6 +3,7 @@
 extern const command rx_command;
 extern const command tx_command;
 extern const command play_command;
+extern const command replay_command;
 extern const command encode_command;
 extern const command decode_command;
 extern const command ber_command;
@@ -12,6 +13,7 @@ extern const command code_command;
 
 /* In the order of --help. */
 const command *const commands[] = {
-    &rx_command,  &tx_command,    &play_command, &encode_command,  &decode_command,
-    &ber_command, &bench_command, &code_command, &devices_command, NULL,
+    &rx_command,     &tx_command,      &play_command, &replay_command,
+    &encode_command, &decode_command,  &ber_command,  &bench_command,
+    &code_command,   &devices_command, NULL,
 };

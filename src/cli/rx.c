@@ -4,14 +4,15 @@
 #include "cli/command.h"
 #include "cli/rx_monitor.h"
 #include "cli/terminal.h"
+#include "io/overwrite.h"
 #include "rx/decoder_settings.h"
 #include "rx/first_failure.h"
 #include "rx/intake.h"
 #include "rx/live/live_view.h"
-#include "rx/receiver_settings.h"
+#include "sim/recorder.h"
 
 typedef struct {
-    const char *input, *output, *summary, *status, *http;
+    const char *input, *output, *summary, *status, *http, *record;
     double idle_exit_s;
     signal_settings signal;
     queue_settings queues;
@@ -35,6 +36,8 @@ static const option_spec report_options[] = {
      .help = "Send a line of JSON every second"},
     {"http", OPTION_TEXT, FIELD(rx_settings, http), .unit = "ADDRESS:PORT",
      .help = "Serve a live view, /status.json and /metrics; a bare port means loopback"},
+    {"record", OPTION_TEXT, FIELD(rx_settings, record), .unit = "NAME",
+     .help = "Save the samples, the packets and the settings as the test vector NAME.ini"},
     {0},
 };
 
@@ -48,12 +51,16 @@ typedef struct {
     live_view *view;
     packet_sink *packets, *summary, *status;
     rx_monitor *monitor;
+    record_paths record_paths;
+    recorder *recorder;
     atomic_bool consumer_left;
 } rx_run;
 
 static qcrx_status write_packet(void *context, const uint8_t *bytes, size_t n_bytes)
 {
     rx_run *run = context;
+    if (run->recorder)
+        TRY(recorder_add_packet(run->recorder, bytes, n_bytes));
     TRY(packet_sink_write(run->packets, bytes, n_bytes));
     if (packet_sink_consumer_left(run->packets))
         run->consumer_left = true;
@@ -75,10 +82,9 @@ static uint64_t count_dropped_packets(void *context)
 static qcrx_status observe_samples(void *context, const void *raw, size_t n_samples, continuity gap)
 {
     const rx_run *run = context;
-    (void)gap;
     if (run->view)
         live_view_offer_samples(run->view, raw, n_samples);
-    return QCRX_OK;
+    return run->recorder ? recorder_add_samples(run->recorder, raw, n_samples, gap) : QCRX_OK;
 }
 
 static bool should_stop(void *context)
@@ -105,6 +111,13 @@ static qcrx_status open_receiver(rx_run *run)
     return receiver_create(&run->rx, &run->options);
 }
 
+static qcrx_status blame_option(const rx_run *run, const void *field, qcrx_status status)
+{
+    if (status == QCRX_OK)
+        return QCRX_OK;
+    return FAIL(status, "%s: %s", option_origin(run->call->options, field), qcrx_last_error());
+}
+
 static qcrx_status open_live_view(rx_run *run)
 {
     const live_view_setup setup = {
@@ -115,11 +128,28 @@ static qcrx_status open_live_view(rx_run *run)
         .sample_rate_hz = run->options.signal.sample_rate_hz,
         .frequency_offset_hz = run->options.signal.frequency_offset_hz,
     };
-    const qcrx_status status = live_view_start(&run->view, &setup);
-    if (status != QCRX_OK)
-        return FAIL(status, "%s: %s", option_origin(run->call->options, &run->settings->http),
-                    qcrx_last_error());
+    return blame_option(run, &run->settings->http, live_view_start(&run->view, &setup));
+}
+
+static qcrx_status name_record_files(rx_run *run)
+{
+    TRY(record_paths_for(&run->record_paths, run->settings->record));
+    for (size_t file = 0; file < N_RECORD_FILES; file++) {
+        const char *path = run->record_paths.of[file], *other;
+        TRY(command_check_output(run->call, path));
+        for (size_t i = 0; (other = option_set_text(run->call->options, OPTION_OUTPUT, i)); i++)
+            TRY(check_outputs_differ(path, other));
+    }
     return QCRX_OK;
+}
+
+static qcrx_status open_recorder(rx_run *run)
+{
+    const rx_settings *settings = run->settings;
+    TRY(blame_option(run, &settings->record, name_record_files(run)));
+    const recorder_setup setup = {&run->record_paths, run->call->options, &settings->signal,
+                                  &settings->decoder, source_info(run->source)};
+    return recorder_open(&run->recorder, &setup);
 }
 
 /* Last, so that a mistake in any other option leaves their files alone. */
@@ -144,6 +174,8 @@ static qcrx_status start(rx_run *run)
     if (run->settings->http)
         TRY(open_live_view(run));
     run->stop = stop_on_signals();
+    if (run->settings->record)
+        TRY(open_recorder(run));
     TRY(open_outputs(run));
     const rx_monitor_setup monitor = {run->rx, run->status, source_total_samples(run->source),
                                       run->call->log};
@@ -153,7 +185,7 @@ static qcrx_status start(rx_run *run)
 /* Whatever goes wrong, what was decoded is still delivered and accounted for. */
 static void receive(rx_run *run, first_failure *failure)
 {
-    const intake_options intake = {run->settings->idle_exit_s, should_stop, observe_samples, run};
+    const intake_options intake = {run->settings->idle_exit_s, should_stop, observe_samples, run, false};
     log_decoder_choice(&run->call->log, &run->settings->decoder, receiver_decoder(run->rx));
     if (run->view)
         log_line(&run->call->log, "live view at %s", live_view_url(run->view));
@@ -162,6 +194,8 @@ static void receive(rx_run *run, first_failure *failure)
 
     receiver_status status;
     receiver_get_status(run->rx, &status);
+    if (run->recorder)
+        succeeds(failure, recorder_write_manifest(run->recorder, &status));
     if (run->summary)
         succeeds(failure, write_status(run->summary, &status, true));
     if (!has_failed(failure) && progress_is_shown())
@@ -178,6 +212,7 @@ static qcrx_status run_rx(const invocation *call)
     succeeds(&failure, rx_monitor_stop(run.monitor));
     live_view_stop(run.view);
     receiver_destroy(run.rx);
+    succeeds(&failure, recorder_close(run.recorder));
     source_close(run.source);
     succeeds(&failure, packet_sink_close(run.packets));
     succeeds(&failure, packet_sink_close(run.status));

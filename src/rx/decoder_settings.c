@@ -63,6 +63,10 @@ const char *schedule_name(qcrx_schedule schedule)
 void log_decoder_choice(const logger *log, const qcrx_decoder_options *options, const qcrx_decoder *decoder)
 {
     if (options->backend == QCRX_BACKEND_AUTO)
-        log_line(log, "decoding with --backend %s, on %s", backend_name(qcrx_decoder_backend(decoder)),
-                 qcrx_decoder_device_name(decoder));
+        log_backend_choice(log, qcrx_decoder_backend(decoder), qcrx_decoder_device_name(decoder));
+}
+
+void log_backend_choice(const logger *log, qcrx_backend backend, const char *device_name)
+{
+    log_line(log, "decoding with --backend %s, on %s", backend_name(backend), device_name);
 }

@@ -18,3 +18,4 @@ const char *schedule_name(qcrx_schedule schedule);
 
 /* Says which back end `auto` took. */
 void log_decoder_choice(const logger *log, const qcrx_decoder_options *options, const qcrx_decoder *decoder);
+void log_backend_choice(const logger *log, qcrx_backend backend, const char *device_name);

@@ -10,23 +10,25 @@ typedef struct {
     receiver *rx;
     sample_source *source;
     const intake_options *options;
+    bool owes_gap;
 } intake;
 
-static qcrx_status move_chunk(const intake *in, double timeout_s, source_chunk *chunk)
+static qcrx_status move_chunk(intake *in, double timeout_s, source_chunk *chunk)
 {
     size_t max_samples = 0;
     void *room = receiver_room(in->rx, &max_samples);
     TRY(source_read(in->source, room, max_samples, timeout_s, chunk));
     if (chunk->n_samples == 0)
         return QCRX_OK;
-    const continuity gap = {chunk->follows_gap, chunk->n_lost};
+    const continuity gap = {chunk->follows_gap || in->owes_gap, chunk->n_lost};
+    in->owes_gap = false;
     if (in->options->observe)
         TRY(in->options->observe(in->options->context, room, chunk->n_samples, gap));
     receiver_commit(in->rx, chunk->n_samples, gap);
     return QCRX_OK;
 }
 
-static qcrx_status take_what_has_arrived(const intake *in)
+static qcrx_status take_what_has_arrived(intake *in)
 {
     const bool is_file = source_total_samples(in->source) > 0;
     const double until_s = clock_now_s() + MAX_DRAIN_S;
@@ -44,7 +46,7 @@ static bool has_idled_out(const intake *in)
 
 qcrx_status take_in_samples(receiver *rx, sample_source *source, const intake_options *options)
 {
-    const intake in = {rx, source, options};
+    intake in = {rx, source, options, options->follows_gap};
     while (!receiver_has_failed(rx)) {
         if (options->should_stop && options->should_stop(options->context))
             return take_what_has_arrived(&in);

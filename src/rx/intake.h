@@ -10,6 +10,7 @@ typedef struct {
     bool (*should_stop)(void *context);
     qcrx_status (*observe)(void *context, const void *raw, size_t n_samples, continuity gap);
     void *context;
+    bool follows_gap; /* The source's first sample does not continue the receiver's last. */
 } intake_options;
 
 /* Returns at the end of the input, when it is idle, or when the receiver fails. When told to stop, it first
