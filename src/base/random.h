@@ -84,12 +84,10 @@ static inline void random_fill_bytes(uint8_t *bytes, size_t count, random_sequen
     }
 }
 
-/* The start of a sequence as Gaussians of mean 0 and variance 1. */
+/* The Gaussians of a sequence from one block on, as random_normal_block gives them but for rounding. */
+void random_fill_normals_at(float *values, size_t count, random_sequence sequence, uint32_t first_block);
+
 static inline void random_fill_normals(float *values, size_t count, random_sequence sequence)
 {
-    for (size_t start = 0; start < count; start += RANDOM_BLOCK_WORDS) {
-        const random_normals normals = random_normal_block(sequence, (uint32_t)(start / RANDOM_BLOCK_WORDS));
-        for (size_t i = 0; i < RANDOM_BLOCK_WORDS && start + i < count; i++)
-            values[start + i] = normals.value[i];
-    }
+    random_fill_normals_at(values, count, sequence, 0);
 }

@@ -1,13 +1,17 @@
 #include "sim/noisy_frames.h"
 
+#include <endian.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/arith.h"
+#include "base/cpu.h"
 #include "base/error.h"
 #include "sim/trial_random.h"
 
-enum { CHUNK_FRAMES = 8 };
+enum { CHUNK_FRAMES = 8, CHUNK_BITS = 1024 };
+
+static const uint64_t spread_msb_first = 0x8040201008040201, lowest_of_each_byte = 0x0101010101010101;
 
 static double code_rate(const qcrx_code *code)
 {
@@ -24,10 +28,25 @@ double shannon_limit_db(const qcrx_code *code)
     return 10 * log10((pow(2, 2 * code_rate(code)) - 1) / (2 * code_rate(code)));
 }
 
+VECTORISED static void add_noise(int8_t *restrict llr, const uint8_t *sent, const float *noise, size_t n_bits,
+                                 float sigma)
+{
+    uint64_t bytes_of_bits[CHUNK_BITS / 8];
+    for (size_t i = 0; i < bytes_for_bits(n_bits); i++)
+        bytes_of_bits[i] = htole64(sent[i] * spread_msb_first >> 7 & lowest_of_each_byte);
+    for (size_t i = 0; i < n_bits; i++)
+        llr[i] = noisy_bit_llr(((const uint8_t *)bytes_of_bits)[i], noise[i], sigma);
+}
+
 void noisy_llr(int8_t *llr, const uint8_t *sent, size_t n_bits, const trial_draw *draw, uint64_t frame)
 {
-    for (uint32_t block = 0; block < divide_up(n_bits, RANDOM_BLOCK_WORDS); block++)
-        noisy_llr_block(llr, sent, (uint32_t)n_bits, draw, frame, block);
+    for (size_t first = 0; first < n_bits; first += CHUNK_BITS) {
+        const size_t count = MIN(CHUNK_BITS, n_bits - first);
+        float noise[CHUNK_BITS];
+        random_fill_normals_at(noise, count, noise_sequence(draw, frame),
+                               (uint32_t)(first / RANDOM_BLOCK_WORDS));
+        add_noise(llr + first, sent + first / 8, noise, count, draw->sigma);
+    }
 }
 
 void random_message(uint8_t *message, size_t n_bits, const trial_draw *draw, uint64_t frame)

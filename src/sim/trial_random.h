@@ -19,18 +19,28 @@ HOST_DEVICE void random_message_block(uint8_t *message, uint32_t n_bits, const t
     }
 }
 
-/* BPSK through white noise. Bit i gets Gaussian i of stream 2 * point + 1. */
+/* Bit i of a frame gets Gaussian i of this sequence. */
+HOST_DEVICE random_sequence noise_sequence(const trial_draw *draw, uint64_t frame)
+{
+    const random_sequence sequence = {draw->seed, frame, 2 * draw->point + 1};
+    return sequence;
+}
+
+/* BPSK through white noise. */
+HOST_DEVICE int8_t noisy_bit_llr(unsigned bit, float gaussian, float sigma)
+{
+    const float steps =
+        (1 - 2 * (float)bit + sigma * gaussian) * (2 * QCRX_LLR_STEPS_PER_UNIT / (sigma * sigma));
+    return (int8_t)(int)rintf(MAX(-INT8_MAX, MIN(INT8_MAX, steps)));
+}
+
 HOST_DEVICE void noisy_llr_block(int8_t *llr, const uint8_t *sent, uint32_t n_bits, const trial_draw *draw,
                                  uint64_t frame, uint32_t block)
 {
-    const random_sequence sequence = {draw->seed, frame, 2 * draw->point + 1};
-    const random_normals noise = random_normal_block(sequence, block);
-    const float sigma = draw->sigma, steps_per_unit = 2 * QCRX_LLR_STEPS_PER_UNIT / (sigma * sigma);
+    const random_normals noise = random_normal_block(noise_sequence(draw, frame), block);
     for (uint32_t i = 0; i < RANDOM_BLOCK_WORDS; i++) {
         const uint32_t bit = block * RANDOM_BLOCK_WORDS + i;
-        if (bit < n_bits) {
-            const float steps = (1 - 2 * (float)get_bit(sent, bit) + sigma * noise.value[i]) * steps_per_unit;
-            llr[bit] = (int8_t)(int)rintf(MAX(-INT8_MAX, MIN(INT8_MAX, steps)));
-        }
+        if (bit < n_bits)
+            llr[bit] = noisy_bit_llr(get_bit(sent, bit), noise.value[i], draw->sigma);
     }
 }

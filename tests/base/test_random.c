@@ -48,9 +48,25 @@ START_TEST(normals_are_white_with_gaussian_tails)
 }
 END_TEST
 
+START_TEST(vectorised_normals_follow_the_plain_ones)
+{
+    enum { COUNT = 100001, FIRST_BLOCK = 7 };
+    static float values[COUNT];
+    const random_sequence sequence = {.seed = 2, .frame = 3, .stream = 4};
+    random_fill_normals_at(values, COUNT, sequence, FIRST_BLOCK);
+    size_t n_close = 0;
+    for (uint32_t i = 0; i < COUNT; i++) {
+        const random_normals plain = random_normal_block(sequence, FIRST_BLOCK + i / RANDOM_BLOCK_WORDS);
+        n_close += fabsf(values[i] - plain.value[i % RANDOM_BLOCK_WORDS]) < 1e-5f;
+    }
+    ck_assert_uint_eq(n_close, COUNT);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, words_are_philox, 0, sizeof known_answers / sizeof *known_answers);
     tcase_add_test(tests, uniform_is_never_zero_nor_above_one);
     tcase_add_test(tests, normals_are_white_with_gaussian_tails);
+    tcase_add_test(tests, vectorised_normals_follow_the_plain_ones);
 }
