@@ -56,7 +56,7 @@ START_TEST(every_modcod_is_near_ideal_at_its_threshold)
     const double given_frequency = sent.frame.carrier.frequency, loss = loss_db(0);
     ck_assert_msg(loss < 0.08, "%s, pilots %d: %.3f dB", name, has_pilots, loss);
     ck_assert_double_eq_tol(given_frequency + sent.frame.base.cfo_hz, 0.05, 4e-6);
-    ck_assert_double_eq_tol(sent.frame.base.esn0_db, esn0_db, 1.2);
+    ck_assert_double_eq_tol(sent.frame.base.esn0_db, esn0_db, 0.8);
 }
 END_TEST
 

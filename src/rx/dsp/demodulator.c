@@ -76,7 +76,7 @@ void demodulator_destroy(demodulator *self)
 static bool load(demodulator *self)
 {
     cells_load(&self->cells, self->frame, &self->carrier);
-    levels_measure(&self->levels, &self->cells, self->method);
+    levels_measure(&self->levels, &self->cells, self->frame->constellation, self->method);
     evidence_from_known(&self->evidence);
     if (isnan(self->levels.noise))
         return false;

@@ -11,6 +11,9 @@
 #define SPLIT_NATS 25.0f      /* By chance, the best split of a steady frame gains under 10. */
 #define QUIET_CELL_RATIO 0.1f /* A cell of pure noise passes either limit less than once in 1e10. */
 #define LOUD_CELL_RATIO 4.0f
+#define SCATTER_VARIANCE 1.5 /* Relative, times n: more than 1, as neighbouring steps share a symbol. */
+#define LEAST_CONTRAST 0.25  /* Between the kurtosis of noise and that of a constellation. */
+#define MOST_DISAGREEMENT 5  /* Deviations of the scatter. */
 
 enum {
     MIN_STRETCH_SYMBOLS = 96, /* Fewer give no level, unless they are the whole frame. */
@@ -155,19 +158,49 @@ static moments gather_moments(const frame_levels *levels, const cell_frame *cell
     return sum;
 }
 
-/* The noise's share of the power, by the second and fourth moments. Its relative variance is about
- * (2 + 4 N + N^2) / n, and that of the known symbols' scatter 1.5 / n, which sets their weights. */
-static double noise_share_of_envelope(const moments *sum, double power)
+/* How a constellation's own energies are spread. */
+typedef struct {
+    double kurtosis;      /* The mean squared energy: 1 for PSK, and 2 for noise. */
+    double draw_variance; /* What the luck of the data adds to the variance of the noise's share, times n. */
+} envelope;
+
+static envelope envelope_of(const constellation *table)
 {
+    const size_t n_points = constellation_size(table);
+    double mean[5] = {0}; /* Of each power of the energy. */
+    for (size_t label = 0; label < n_points; label++) {
+        double term = 1.0 / (double)n_points;
+        for (size_t power = 1; power < COUNT_OF(mean); power++)
+            mean[power] += term *= crealf(table->points[label] * conjf(table->points[label]));
+    }
+    const double k = mean[2];
+    return (envelope){k, fmax(mean[4] - 4 * k * mean[3] + 4 * k * k * k - k * k, 0) / 4};
+}
+
+/* The noise's share of the power: the data's second and fourth moments give one estimate, and the known
+ * symbols' scatter another, each weighed by the inverse of its variance. */
+static double noise_share(const moments *sum, double power, const envelope *shape)
+{
+    const double by_scatter = sum->scatter / fmax(sum->n_scatters, 1) / power;
+    const double scatter_weight = sum->n_scatters / SCATTER_VARIANCE;
+    const double contrast = 2 - shape->kurtosis;
+    if (contrast < LEAST_CONTRAST)
+        return by_scatter;
+
     const double kurtosis = sum->squared_energy / sum->n_data / (power * power);
-    const double share = 1 - sqrt(fmax(2 - kurtosis, 0));
-    const double noise = fmin(share / (1 - share), MOST_NOISE);
-    const double weight = sum->n_data / (2 + noise * (4 + noise)), known_weight = 1 / 1.5;
-    return (weight * share + known_weight * sum->scatter / power) / (weight + known_weight * sum->n_scatters);
+    const double by_moments = 1 - sqrt(fmax(2 - kurtosis, 0) / contrast);
+    const bool has_rings = shape->draw_variance > LEAST_NOISE;
+    if (has_rings && !(fabs(log(by_moments / by_scatter)) * sqrt(scatter_weight) < MOST_DISAGREEMENT))
+        return by_scatter; /* An amplifier has moved the rings, or the data favours some. */
+
+    const double noise = fmin(by_moments / (1 - by_moments), MOST_NOISE);
+    const double by_luck = has_rings ? shape->draw_variance / (by_scatter * by_scatter) : 0;
+    const double weight = sum->n_data * contrast * contrast / (2 + noise * (4 + noise) + by_luck);
+    return (weight * by_moments + scatter_weight * by_scatter) / (weight + scatter_weight);
 }
 
 /* Sets the stretch's noise, to NaN if it cannot tell, and returns the power of signal and noise together. */
-static float measure_stretch(stretch *part, const moments *sum, level_method method)
+static float measure_stretch(stretch *part, const moments *sum, level_method method, const envelope *shape)
 {
     part->n_data_symbols = (size_t)sum->n_data;
     part->noise = NAN;
@@ -179,8 +212,8 @@ static float measure_stretch(stretch *part, const moments *sum, level_method met
     }
     if (method != LEVEL_FROM_ENVELOPE && sum->n_scatters < MIN_SCATTERS)
         return (float)power;
-    const double share = method == LEVEL_FROM_ENVELOPE ? noise_share_of_envelope(sum, power)
-                                                       : sum->scatter / sum->n_scatters / power;
+    const double share = method == LEVEL_FROM_KNOWN_SYMBOLS ? sum->scatter / sum->n_scatters / power
+                                                            : noise_share(sum, power, shape);
     part->noise = share < 1 ? (float)fmin(fmax(share / (1 - share), LEAST_NOISE), MOST_NOISE) : MOST_NOISE;
     return (float)power;
 }
@@ -214,7 +247,7 @@ static void apply_levels(cell_frame *cells, const stretch *part, float power)
     }
 }
 
-void levels_measure(frame_levels *levels, cell_frame *cells, level_method method)
+void levels_measure(frame_levels *levels, cell_frame *cells, const constellation *table, level_method method)
 {
     const size_t n_used_cells = divide_up(cells->n_symbols, CELL_SYMBOLS);
     sum_moments(levels, cells);
@@ -230,10 +263,11 @@ void levels_measure(frame_levels *levels, cell_frame *cells, level_method method
     for (size_t i = 0; i < levels->n_stretches; i++)
         erase_misfits(levels, cells, &levels->stretches[i], method);
 
+    const envelope shape = envelope_of(table);
     float power[MAX_STRETCHES] = {0};
     for (size_t i = 0; i < levels->n_stretches; i++) {
         const moments sum = gather_moments(levels, cells, &levels->stretches[i]);
-        power[i] = measure_stretch(&levels->stretches[i], &sum, method);
+        power[i] = measure_stretch(&levels->stretches[i], &sum, method, &shape);
     }
     levels->noise = main_noise(levels);
     for (size_t i = 0; i < levels->n_stretches; i++) {

@@ -25,14 +25,14 @@ typedef struct {
 
 typedef enum {
     LEVEL_FROM_ENVELOPE,      /* PSK: all that moves the envelope is noise. */
-    LEVEL_FROM_DATA_POWER,    /* Less the noise on the known symbols, whose own level may differ. */
+    LEVEL_FROM_DATA_POWER,    /* Less the noise. The known symbols' own level may differ. */
     LEVEL_FROM_KNOWN_SYMBOLS, /* For data whose mean energy need not be the constellation's. */
 } level_method;
 
 void levels_init(frame_levels *levels, arena *memory, size_t max_symbols);
 
 /* Brings the data to unit energy, erases, and sets each cell's precision. */
-void levels_measure(frame_levels *levels, cell_frame *cells, level_method method);
+void levels_measure(frame_levels *levels, cell_frame *cells, const constellation *table, level_method method);
 
 /* Once the phase is corrected: one step of expectation-maximisation on gain and noise, from soft decisions
  * on about `n_symbols` of each stretch. */
