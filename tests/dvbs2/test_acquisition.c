@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/arith.h"
+#include "base/random.h"
 #include "rx/dsp/complex_math.h"
 #include "support/harness.h"
 #include "support/sync_rig.h"
@@ -221,6 +222,24 @@ START_TEST(says_why_it_cannot_lock)
 }
 END_TEST
 
+/* Runs of any length, from a single sample up, and of any finite values. */
+START_TEST(survives_scraps_and_wild_values)
+{
+    const double samples_per_symbol = (const double[]){2, 1.3, 17}[_i % 3];
+    send(APSK32_SHORT, 2, &(channel_options){samples_per_symbol, 0.2, .seed = _i});
+    const size_t n_samples = samples.n_samples;
+    uint8_t *exponents = malloc(n_samples);
+    random_fill_bytes(exponents, n_samples, (random_sequence){.seed = _i});
+    for (size_t i = 0; i < n_samples && _i >= 6; i++)
+        samples.samples[i] *= exponents[i / 700] % 4 ? 1 : ldexpf(1, exponents[i] - 140);
+    free(exponents);
+    for (samples.n_samples = n_samples; samples.n_samples > 0; samples.n_samples /= 9) {
+        receive(samples_per_symbol, (waveform_options){.symbol_rate_hz = _i / 3 % 2 * SYMBOL_RATE_HZ});
+        ck_assert(report.was_locked || strstr(report.log, "no lock"));
+    }
+}
+END_TEST
+
 START_TEST(refuses_impossible_rates)
 {
     void *state;
@@ -249,5 +268,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, finds_a_carrier_of_mostly_dummies);
     tcase_add_loop_test(tests, one_frame_of_bare_symbols, 0, 3);
     tcase_add_loop_test(tests, says_why_it_cannot_lock, 0, COUNT_OF(failing_cases));
+    tcase_add_loop_test(tests, survives_scraps_and_wild_values, 0, 12);
     tcase_add_test(tests, refuses_impossible_rates);
 }

@@ -114,6 +114,22 @@ START_TEST(follows_drift)
 }
 END_TEST
 
+/* By the time it fades, it has drifted out of the reach of a first survey. */
+START_TEST(finds_a_drifted_carrier_again)
+{
+    enum { N_BEFORE = 150, N_FADED = 60 };
+    const double per_sample = 2e-7 / (SAMPLES_PER_SYMBOL * SAMPLES_PER_SYMBOL),
+                 start = 0.35 / SAMPLES_PER_SYMBOL;
+    rig_make_frames(&sent, (const uint8_t[]){APSK32_SHORT}, 1, N_BEFORE + N_FADED + 4, 1);
+    memset(sent.symbols + sent.start[N_BEFORE], 0, N_FADED * sent.start[1] * sizeof *sent.symbols);
+    send_frames(20, 0.2, 1);
+    for (size_t i = 0; i < samples.n_samples; i++)
+        samples.samples[i] *= phasor_of_cycles((start + per_sample * (double)i / 2) * (double)i);
+    receive_at(SYMBOL_RATE_HZ / 8, FRONTEND_FAST);
+    ck_assert_uint_eq(report.n_arrived, sent.n_frames - N_FADED);
+}
+END_TEST
+
 static void spoil_from(size_t first, float complex dc, double gain_db, double skew_deg)
 {
     const double gain = pow(10, gain_db / 20), skew = skew_deg * M_PI / 180;
@@ -291,6 +307,7 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, NULL, release);
     tcase_add_test(tests, follows_every_mode_in_turn);
     tcase_add_loop_test(tests, follows_drift, 0, 2);
+    tcase_add_test(tests, finds_a_drifted_carrier_again);
     tcase_add_test(tests, removes_dc_and_image);
     tcase_add_test(tests, follows_dc_and_image_that_change);
     tcase_add_test(tests, removes_dc_that_decays);

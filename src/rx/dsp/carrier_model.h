@@ -15,6 +15,7 @@ typedef struct {
     double time, frequency, drift;
     double frequency_variance, covariance, drift_variance;
     double likely_drift; /* The spread of drift before anything is known. */
+    double misfit;       /* How much more the measurements scatter than they claim, in variance. */
     double surprise;     /* How far the latest measurement was off, if chance cannot explain it. */
 } carrier_model;
 

@@ -10,6 +10,7 @@
 enum {
     LEAST_RATE_BINS = 256, /* The symbol rate spans this many bins, or up to twice as many. */
     MAX_HALF_BAND = 160,
+    LEAST_SPECTRA = 4,
     MAX_BAND = 2 * MAX_HALF_BAND + 1,
     MAX_SPECTRA = 2 * CLOCK_LINE_MAX_SYMBOLS / LEAST_RATE_BINS + 2,
     MAX_BAND_VALUES = 3 * CLOCK_LINE_MAX_SYMBOLS / 2,
@@ -172,7 +173,7 @@ static void multiply_bands(clock_line *line, long spread, const float *arch, lon
  * This looks half a bin to each side of the bands' distance. */
 static line_peak strongest_line(clock_line *line, long spread)
 {
-    const size_t size = power_of_two_from(PADDING * (double)MAX(line->n_spectra - 2, 4));
+    const size_t size = power_of_two_from(PADDING * (double)MAX(line->n_spectra, LEAST_SPECTRA));
     memset(line->products + line->n_spectra, 0, (size - line->n_spectra) * sizeof *line->products);
     fft_forward(line->ffts, size, line->products, line->transform);
     const long middle = (line->upper_bin - line->lower_bin + spread) * (long)size / 2;

@@ -269,6 +269,12 @@ void front_end_release(front_end *front, uint64_t first_needed)
     front->first = MAX(front->first, MIN(first_needed, front->end));
 }
 
+/* In cycles a sample, for the symbols in the stream. */
+static double mixer_frequency(const front_end *front)
+{
+    return (double)front->next_centre_bin / (double)front->plan.channel.fft_size;
+}
+
 /* The samples and symbols still held are turned as if the mixer had always been `n_bins` higher. */
 static void move_mixer(front_end *front, long n_bins)
 {
@@ -282,6 +288,7 @@ static void move_mixer(front_end *front, long n_bins)
     symbol_clock_turn(front->clock, cycles, per_sample * 2 * channel->step);
     turn_values(held, held, n_held, cycles - per_symbol * (double)n_held, per_symbol);
     front->next_centre_bin += n_bins;
+    survey_recall(front->search, mixer_frequency(front));
     front->next = front->next == NEXT_NOTHING ? NEXT_ADJUST : front->next;
 }
 
@@ -301,8 +308,8 @@ double front_end_carrier_hz(const front_end *front, double carrier_cycles)
     const double residue_hz = carrier_cycles * front_end_symbol_rate_hz(front);
     if (front->is_bare)
         return residue_hz;
-    const double mixer = (double)front->next_centre_bin / (double)front->plan.channel.fft_size;
-    return mixer * front->options.sample_rate_hz + residue_hz - front->options.frequency_offset_hz;
+    return mixer_frequency(front) * front->options.sample_rate_hz + residue_hz -
+           front->options.frequency_offset_hz;
 }
 
 bool front_end_is_past_survey(const front_end *front)

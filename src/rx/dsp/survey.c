@@ -35,6 +35,7 @@ struct survey {
     clock_line *line;
     power_spectrum spectrum;
 
+    double recalled_frequency;    /* NaN if there is none. */
     uint64_t start, looked_until; /* Samples. */
     bool has_found, has_complained;
     survey_finding found;
@@ -78,6 +79,7 @@ survey *survey_create(const fft_bank *ffts, const waveform_options *options,
         return NULL;
     const double given = given_oversampling(options);
     search->options = *options;
+    search->recalled_frequency = NAN;
     search->removes = (removable_faults){settings->removes_dc, settings->balances_iq};
     search->shortest_window = given > 0
                                   ? MIN(power_of_two_from(WINDOW_SYMBOLS * given / M_SQRT2), MAX_SAMPLES)
@@ -107,18 +109,23 @@ size_t survey_max_samples(const survey *search)
     return search->max_samples;
 }
 
+void survey_recall(survey *search, double frequency)
+{
+    search->recalled_frequency = frequency;
+}
+
 static sample_view view_between(const sample_span *span, uint64_t first, uint64_t end)
 {
     return (sample_view){span->samples + (first - span->first_sample), end - first};
 }
 
 /* The rates that a window of this length can show. */
-static carrier_limits blind_limits(const survey *search, size_t n_samples)
+static carrier_limits blind_limits(size_t n_samples)
 {
     return (carrier_limits){
         .least_rate = fmax(1.0 / MAX_SAMPLES_PER_SYMBOL, (double)LEAST_WINDOW_SYMBOLS / (double)n_samples),
         .greatest_rate = 1 / LEAST_OVERSAMPLING,
-        .frequency = search->options.frequency_offset_hz / search->options.sample_rate_hz,
+
     };
 }
 
@@ -161,13 +168,13 @@ static const carrier_fit *likeliest_fit(const carrier_fit *fits, size_t n_fits)
     return best;
 }
 
-static bool look_in_window(survey *search, sample_view view)
+/* Looks in the power spectrum last taken. */
+static bool look_near(survey *search, sample_view view, double frequency)
 {
-    sample_correction *correction = &search->found.correction;
-    if (take_spectrum(search, view, correction) == 0)
-        return false;
+    const sample_correction *correction = &search->found.correction;
     const double given = given_oversampling(&search->options);
-    carrier_limits limits = blind_limits(search, view.n_samples);
+    carrier_limits limits = blind_limits(view.n_samples);
+    limits.frequency = frequency;
     limits.greatest_rate = fmin(limits.greatest_rate, 2.0 * CLOCK_LINE_MAX_SYMBOLS / (double)view.n_samples);
     if (given > 0)
         limits.least_rate = limits.greatest_rate = 1 / given;
@@ -189,6 +196,14 @@ static bool look_in_window(survey *search, sample_view view)
     if (best)
         search->found.carrier = *best;
     return best;
+}
+
+static bool look_in_window(survey *search, sample_view view)
+{
+    if (take_spectrum(search, view, &search->found.correction) == 0)
+        return false;
+    return (!isnan(search->recalled_frequency) && look_near(search, view, search->recalled_frequency)) ||
+           look_near(search, view, search->options.frequency_offset_hz / search->options.sample_rate_hz);
 }
 
 /* Each length of window is tried whenever half of it is new, and once more at the end of the run. */
@@ -286,7 +301,7 @@ static void complain(survey *search, sample_view view)
                  "no lock: the samples are silent; check that the source is running, and its gain");
         return;
     }
-    carrier_limits limits = blind_limits(search, view.n_samples);
+    carrier_limits limits = blind_limits(view.n_samples);
     limits.anywhere = true;
     carrier_guess guesses[MAX_CARRIER_GUESSES];
     const size_t n_guesses = guess_carriers(&search->spectrum, &limits, guesses);

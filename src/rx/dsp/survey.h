@@ -20,6 +20,9 @@ void survey_destroy(survey *search); /* Accepts NULL. */
 
 size_t survey_max_samples(const survey *search);
 
+/* The carrier has drifted to here, in cycles a sample: a later survey looks here first. */
+void survey_recall(survey *search, double frequency);
+
 /* As waveform.tune, but for the block sizes. Once ready, it leaves the samples from a little before the
  * carrier began, and fills `finding`. */
 void survey_step(survey *search, const sample_span *span, tune_result *result, survey_finding *finding);

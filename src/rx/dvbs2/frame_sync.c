@@ -15,6 +15,7 @@ enum {
 static const float CANDIDATE_SCORE = 20;
 static const float SURE_SCORE = 45;     /* Locks alone. Noise: once in 10^16 symbols. */
 static const float PAIR_SCORE = 52;     /* The same, for a candidate and the header that it points to. */
+static const float LAST_SCORE = 28;     /* For a run's last frame, which nothing can confirm. */
 static const float EXPECTED_SCORE = 12; /* Noise: once in 1,000 readings. Missed at -2.15 dB: once in 10^6. */
 static const float EARLIER_SCORE = 14;
 
@@ -216,8 +217,14 @@ static verdict judge_candidate(const pass *run, placed_header *candidate)
     if (match->score >= SURE_SCORE)
         return CANDIDATE_TRUE;
     const uint64_t next_place = candidate->place + mode_of(match).n_symbols;
+    if (!holds_header(run, next_place) && !run->stream.is_finished)
+        return CANDIDATE_WAITS;
+    const bool is_last = run->stream.is_finished && next_place <= run->stream.end &&
+                         next_place + DVBS2_MIN_FRAME_SYMBOLS > run->stream.end;
+    if (is_last && match->score >= LAST_SCORE)
+        return CANDIDATE_TRUE;
     if (!holds_header(run, next_place))
-        return run->stream.is_finished ? CANDIDATE_FALSE : CANDIDATE_WAITS;
+        return CANDIDATE_FALSE;
     const float next_score =
         header_read(detector, symbols_at(run, next_place), match->frequency, match->inverted).score;
     return next_score >= EXPECTED_SCORE && match->score + next_score >= PAIR_SCORE ? CANDIDATE_TRUE

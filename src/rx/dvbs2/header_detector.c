@@ -17,7 +17,8 @@ static const double LANE_SPACING = 0.0035; /* At worst this loses 0.35 dB. */
 /* The start of frame's correlation over its energy. Noise passes 1.5% of the time, and a header at -2.15 dB
  * 98%. */
 static const float SOF_GATE = 4;
-static const double BEST_SNR = 1000; /* Other faults limit a measurement, however little noise there is. */
+/* However little noise there is: what phase noise of 0.3 degrees a symbol does to a header's frequency. */
+static const double LEAST_FREQUENCY_ERROR = 1e-4;
 
 typedef float lanes __attribute__((vector_size(HEADER_FREQUENCIES * sizeof(float)), aligned(4), may_alias));
 typedef int lane_mask __attribute__((vector_size(HEADER_FREQUENCIES * sizeof(int)), aligned(4)));
@@ -252,6 +253,7 @@ frequency_measurement header_measure(const float complex *symbols, const header_
         step = cimag(moment * conj(mean)) / (2 * M_PI * power * spread);
     }
     const double noise = energy_over(symbols, DVBS2_HEADER_SYMBOLS) / n - power;
+    const double variance = fmax(noise, 0) / (8 * M_PI * M_PI * spread * power);
     return (frequency_measurement){frequency + step,
-                                   fmax(noise / power, 1 / BEST_SNR) / (8 * M_PI * M_PI * spread)};
+                                   variance + LEAST_FREQUENCY_ERROR * LEAST_FREQUENCY_ERROR};
 }
