@@ -10,6 +10,7 @@
 
 enum { SEED = 1, LOAD_POINT = 0, PROBE_POINT = 1 };
 enum { FIRST_PROBE_FRAMES = 8, MIN_PROBE_FRAMES = 32, MAX_PROBE_FRAMES = 4096, CPU_PROBE_BITS = 1 << 20 };
+enum { PROBE_FRAMES_PER_ERROR = 256 };
 
 static const double step_db = 0.25, highest_ebn0_db = 20;
 static const double aimed_fer = BENCH_MAX_FER / 10;
@@ -39,7 +40,7 @@ static qcrx_status climb(decoder_rig *rig, size_t n_frames, uint64_t max_errors,
     return QCRX_OK;
 }
 
-/* Finds the waterfall's top, and a point where a probe sees no error, and carries on at that slope. */
+/* Finds the waterfall's top, and a point where a probe sees hardly an error, and carries on at that slope. */
 static qcrx_status estimate_ebn0(decoder_rig *rig, double *ebn0_db)
 {
     const size_t n_affordable = rig_is_gpu(rig) ? SIZE_MAX : CPU_PROBE_BITS / qcrx_code_sent_bits(rig->code);
@@ -48,9 +49,10 @@ static qcrx_status estimate_ebn0(decoder_rig *rig, double *ebn0_db)
     double top_db = step_db * ceil(shannon_limit_db(rig->code) / step_db);
     TRY(climb(rig, FIRST_PROBE_FRAMES, FIRST_PROBE_FRAMES / 2, &top_db));
     double clean_db = top_db;
-    TRY(climb(rig, n_frames, 0, &clean_db));
+    const size_t max_errors = n_frames / PROBE_FRAMES_PER_ERROR;
+    TRY(climb(rig, n_frames, max_errors, &clean_db));
 
-    const double clean_fer = 1.0 / (double)n_frames;
+    const double clean_fer = (double)(max_errors + 1) / (double)n_frames;
     const double db_per_decade = MAX(clean_db - top_db, step_db) / log10(0.5 / clean_fer);
     const double margin_db = step_db * ceil(db_per_decade * log10(clean_fer / aimed_fer) / step_db);
     *ebn0_db = MIN(clean_db + margin_db, highest_ebn0_db);
