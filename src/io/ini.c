@@ -53,10 +53,10 @@ static qcrx_status check_value(ini_entry *entry, char *value)
     } else {
         entry->comment_touches_value = *end && end > value && !strchr(" \t", end[-1]);
     }
-    if (end - value > MAX_VALUE_BYTES)
-        return FAIL(QCRX_ERR_INPUT, "%s: the value is longer than %d bytes", entry->key, MAX_VALUE_BYTES);
     *end = '\0';
     entry->value = text_trim(value);
+    if (strlen(entry->value) > MAX_VALUE_BYTES)
+        return FAIL(QCRX_ERR_INPUT, "%s: the value is longer than %d bytes", entry->key, MAX_VALUE_BYTES);
     return QCRX_OK;
 }
 

@@ -12,9 +12,9 @@
 #include "io/tag_tracker.h"
 #include "io/zmq_link.h"
 
-/* ZeroMQ's queue counts messages, so its limit is lowered as larger ones show. It is never raised: that
- * can leave the writer of a full queue asleep. */
-enum { QUEUE_BYTES = 16 << 20, MAX_QUEUED_MESSAGES = 64, MIN_QUEUED_MESSAGES = 1 };
+/* ZeroMQ's queue counts messages, and deadlocks if its limit changes in use, so it cannot be fitted to their
+ * size. It stays short, and the kernel's buffer, which counts bytes, takes up the slack. */
+enum { MAX_QUEUED_MESSAGES = 8 };
 enum { REQUESTED_ITEMS = 1 << 18 };
 
 static const double give_up_shows_after_s = 0.5;
@@ -26,7 +26,6 @@ typedef struct {
     logger log;
     zmq_link link;
     void *monitor;
-    int max_queued;
     double disconnected_at_s; /* 0 unless a connection has ended that ZeroMQ is not retrying. */
     bool shook_hands;
     zmq_msg_t message;      /* The latest. */
@@ -95,15 +94,6 @@ static qcrx_status revive_if_given_up(zmq_feed *feed)
     return zmq_link_attach(&feed->link, feed->place);
 }
 
-static void fit_queue(zmq_feed *feed, size_t message_bytes)
-{
-    const int fitting = MAX((int)(QUEUE_BYTES / (message_bytes + 1)), MIN_QUEUED_MESSAGES);
-    if (fitting < feed->max_queued) {
-        feed->max_queued = fitting;
-        zmq_link_set(&feed->link, ZMQ_RCVHWM, fitting);
-    }
-}
-
 static void drop_front(feed_piece *piece, size_t n_bytes)
 {
     piece->bytes += n_bytes;
@@ -150,7 +140,6 @@ static void take_samples(zmq_feed *feed, zmq_msg_t *part, bool starts_message, f
     piece->bytes = zmq_msg_data(&feed->message);
     piece->n_bytes = zmq_msg_size(&feed->message);
     piece->gap_before = (feed_gap){.present = restarts, .restarts = restarts};
-    fit_queue(feed, piece->n_bytes);
     if (starts_message) /* A topic in the same part as the samples. */
         drop_front(piece, MIN(strlen(feed->place->topic), piece->n_bytes));
     take_tags(feed, piece, is_first);
@@ -227,7 +216,6 @@ qcrx_status zmq_feed_open(byte_feed **out, const endpoint *place, size_t sample_
     *feed = (zmq_feed){.base = {.next = next, .close = close_feed},
                        .place = place,
                        .log = log,
-                       .max_queued = MAX_QUEUED_MESSAGES,
                        .tags = {.sample_bytes = sample_bytes}};
     zmq_msg_init(&feed->message);
     *out = &feed->base;
@@ -236,7 +224,7 @@ qcrx_status zmq_feed_open(byte_feed **out, const endpoint *place, size_t sample_
     TRY(zmq_link_open(&feed->link, subscribes                         ? ZMQ_SUB
                                    : place->kind == ENDPOINT_ZMQ_PULL ? ZMQ_PULL
                                                                       : ZMQ_DEALER));
-    zmq_link_set(&feed->link, ZMQ_RCVHWM, feed->max_queued);
+    zmq_link_set(&feed->link, ZMQ_RCVHWM, MAX_QUEUED_MESSAGES);
     zmq_setsockopt(feed->link.socket, ZMQ_MAXMSGSIZE, &(int64_t){MAX_MESSAGE_BYTES}, sizeof(int64_t));
     if (subscribes)
         zmq_setsockopt(feed->link.socket, ZMQ_SUBSCRIBE, place->topic, strlen(place->topic));

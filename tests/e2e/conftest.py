@@ -1,10 +1,12 @@
 """Fixtures shared by the end-to-end tests."""
 
+import faulthandler
 import json
 import os
 import shlex
 import socket
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -65,6 +67,14 @@ class Signal:
     meta: Path
     data: Path
     ts: Path
+
+
+@pytest.fixture(autouse=True)
+def never_hangs():
+    """Ends the run if a test blocks, even inside a library."""
+    faulthandler.dump_traceback_later(3 * TIMEOUT_S, exit=True, file=sys.__stderr__)
+    yield
+    faulthandler.cancel_dump_traceback_later()
 
 
 @pytest.fixture(scope="session")
