@@ -1,13 +1,13 @@
-/* The public decoder: checks arguments, chooses a back end, and keeps track of the batches in flight. */
+/* The public decoder: checks arguments, and keeps track of the batches in flight. */
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/arith.h"
-#include "base/cpu.h"
 #include "base/error.h"
 #include "ldpc/backend.h"
 #include "ldpc/code.h"
+#include "ldpc/decoder_options.h"
 
 enum { MAX_CODES = UINT16_MAX + 1 }; /* What code_of can tell apart. */
 
@@ -26,53 +26,6 @@ struct qcrx_decoder {
     const qcrx_code *codes[];
 };
 
-/* Copies a struct that starts with its size. A later release's fields are accepted while they are 0. */
-static qcrx_status read_sized_struct(void *copy, size_t our_bytes, const void *given, const char *type)
-{
-    size_t given_bytes;
-    memcpy(&given_bytes, given, sizeof given_bytes);
-    if (given_bytes < our_bytes)
-        return FAIL(QCRX_ERR_ARGUMENT, "%s.struct_bytes is %zu, below %zu; start from the _INIT macro", type,
-                    given_bytes, our_bytes);
-    for (size_t i = our_bytes; i < given_bytes; i++)
-        if (((const uint8_t *)given)[i])
-            return FAIL(QCRX_ERR_ARGUMENT, "%s sets a field that qcrx " QCRX_VERSION_TEXT " lacks", type);
-    memcpy(copy, given, our_bytes);
-    return QCRX_OK;
-}
-
-static qcrx_status require_at_most(const char *name, unsigned value, unsigned limit)
-{
-    return value <= limit ? QCRX_OK : FAIL(QCRX_ERR_ARGUMENT, "%s is %u, above %u", name, value, limit);
-}
-
-static qcrx_status require_between_0_and(const char *name, float value, float limit)
-{
-    return value >= 0 && value <= limit
-               ? QCRX_OK
-               : FAIL(QCRX_ERR_ARGUMENT, "%s is %g, not from 0 to %g", name, value, limit);
-}
-
-static qcrx_status read_options(qcrx_decoder_options *options, const qcrx_decoder_options *given)
-{
-    *options = (qcrx_decoder_options)QCRX_DECODER_OPTIONS_INIT;
-    if (given)
-        TRY(read_sized_struct(options, sizeof *options, given, "qcrx_decoder_options"));
-    TRY(require_at_most("backend", options->backend, QCRX_BACKEND_CPU));
-    TRY(require_at_most("algorithm", options->algorithm, QCRX_ALGORITHM_SUM_PRODUCT));
-    TRY(require_at_most("schedule", options->schedule, QCRX_SCHEDULE_FLOODING));
-    TRY(require_at_most("n_threads", options->n_threads, LDPC_MAX_THREADS));
-    TRY(require_at_most("max_iterations", options->max_iterations, LDPC_MAX_ITERATIONS));
-    TRY(require_at_most("max_batch_frames", options->max_batch_frames, LDPC_MAX_BATCH_FRAMES));
-    TRY(require_between_0_and("scale", options->scale, 1));
-    TRY(require_between_0_and("offset", options->offset, LDPC_MAX_OFFSET));
-    if (!options->n_threads)
-        options->n_threads = MIN(cpu_core_count(), LDPC_MAX_THREADS);
-    if (!options->max_iterations)
-        options->max_iterations = LDPC_DEFAULT_ITERATIONS;
-    return QCRX_OK;
-}
-
 static qcrx_status check_codes(const qcrx_code *const *codes, size_t n_codes)
 {
     if (!codes || n_codes == 0 || n_codes > MAX_CODES)
@@ -83,48 +36,15 @@ static qcrx_status check_codes(const qcrx_code *const *codes, size_t n_codes)
     return QCRX_OK;
 }
 
-size_t qcrx_device_count(void)
+static qcrx_status start(void *context)
 {
+    qcrx_decoder *decoder = context;
+    decoder->backend = &ldpc_cpu_backend;
 #if QCRX_HAVE_CUDA
-    return ldpc_cuda_device_count();
-#else
-    return 0;
+    if (decoder->setup.options.backend == QCRX_BACKEND_CUDA)
+        decoder->backend = &ldpc_cuda_backend;
 #endif
-}
-
-static qcrx_status start(qcrx_decoder *decoder, const ldpc_backend *backend, qcrx_backend which)
-{
-    decoder->backend = backend;
-    decoder->setup.options.backend = which;
-    return backend->create(&decoder->state, &decoder->setup, &decoder->capacity);
-}
-
-static qcrx_status start_gpu(qcrx_decoder *decoder)
-{
-#if QCRX_HAVE_CUDA
-    const size_t n_devices = qcrx_device_count();
-    const unsigned device = decoder->setup.options.device;
-    if (n_devices == 0)
-        return FAIL(QCRX_ERR_DEVICE, "no usable GPU was found; is the NVIDIA driver loaded?");
-    if (device >= n_devices)
-        return FAIL(QCRX_ERR_DEVICE, "there is no GPU %u; the last is %zu", device, n_devices - 1);
-    return start(decoder, &ldpc_cuda_backend, QCRX_BACKEND_CUDA);
-#else
-    (void)decoder;
-    return FAIL(QCRX_ERR_DEVICE, "no GPU can be used: this qcrx was built without CUDA");
-#endif
-}
-
-/* `auto` settles for the CPU, unless a particular GPU was asked for. */
-static qcrx_status start_backend(qcrx_decoder *decoder)
-{
-    const qcrx_backend wanted = decoder->setup.options.backend;
-    if (wanted != QCRX_BACKEND_CPU && !decoder->setup.overrides.reference) {
-        const qcrx_status status = start_gpu(decoder);
-        if (status == QCRX_OK || wanted == QCRX_BACKEND_CUDA || decoder->setup.options.device > 0)
-            return status;
-    }
-    return start(decoder, &ldpc_cpu_backend, QCRX_BACKEND_CPU);
+    return decoder->backend->create(&decoder->state, &decoder->setup, &decoder->capacity);
 }
 
 qcrx_status ldpc_decoder_create(qcrx_decoder **out, const qcrx_code *const *codes, size_t n_codes,
@@ -135,7 +55,9 @@ qcrx_status ldpc_decoder_create(qcrx_decoder **out, const qcrx_code *const *code
     *out = NULL;
     ldpc_setup setup = {.n_codes = n_codes, .overrides = overrides ? *overrides : (ldpc_overrides){0}};
     TRY(check_codes(codes, n_codes));
-    TRY(read_options(&setup.options, options));
+    TRY(ldpc_read_options(&setup.options, options));
+    if (setup.overrides.reference)
+        setup.options.backend = QCRX_BACKEND_CPU;
 
     qcrx_decoder *decoder = calloc(1, sizeof *decoder + n_codes * sizeof(qcrx_code *));
     if (!decoder)
@@ -143,7 +65,7 @@ qcrx_status ldpc_decoder_create(qcrx_decoder **out, const qcrx_code *const *code
     memcpy(decoder->codes, codes, n_codes * sizeof(qcrx_code *));
     setup.codes = decoder->codes;
     decoder->setup = setup;
-    const qcrx_status status = start_backend(decoder);
+    const qcrx_status status = ldpc_start_backend(&decoder->setup.options, start, decoder);
     if (status == QCRX_OK)
         *out = decoder;
     else
@@ -209,8 +131,9 @@ static qcrx_status read_batch(qcrx_batch *batch, const qcrx_decoder *decoder, co
 {
     if (!decoder || !given)
         return FAIL(QCRX_ERR_ARGUMENT, "the decoder or the batch is NULL");
-    TRY(read_sized_struct(batch, sizeof *batch, given, "qcrx_batch"));
-    TRY(require_at_most("the batch's memory", batch->memory, QCRX_MEMORY_DEVICE));
+    TRY(ldpc_read_sized_struct(batch, sizeof *batch, given, "qcrx_batch"));
+    if ((unsigned)batch->memory > QCRX_MEMORY_DEVICE)
+        return FAIL(QCRX_ERR_ARGUMENT, "the batch's memory is %u, neither host nor device", batch->memory);
     if (batch->memory == QCRX_MEMORY_DEVICE && qcrx_decoder_backend(decoder) == QCRX_BACKEND_CPU)
         return FAIL(QCRX_ERR_ARGUMENT, "the batch is in device memory, but this decoder runs on the CPU");
     if (batch->n_frames > 0 && !(batch->llr && batch->messages && batch->results))

@@ -10,6 +10,13 @@ uint32_t ldpc_count_edges(const qcrx_code *code)
     return code->n_circulants * code->z - (code->gapped_circulant >= 0);
 }
 
+void ldpc_index_block_rows(uint32_t *first, const qcrx_code *code)
+{
+    first[0] = 0;
+    for (uint32_t i = 0; i < code->n_circulants; i++)
+        first[code->circulants[i].row + 1] = i + 1; /* No row is empty. */
+}
+
 /* Keeps the `count` edges of one row sorted by column. */
 static void insert_edge(ldpc_circulant *of_row, uint32_t count, ldpc_circulant edge)
 {
@@ -47,8 +54,7 @@ qcrx_status ldpc_list_edges(ldpc_circulant **edges, const qcrx_code *code)
     uint32_t *first_of_block_row = bit_of_column + code->n;
     for (uint32_t bit = 0; bit < code->n; bit++)
         bit_of_column[code->column_of_bit[bit]] = bit;
-    for (uint32_t i = 0; i < code->n_circulants; i++)
-        first_of_block_row[code->circulants[i].row + 1] = i + 1; /* No row is empty. */
+    ldpc_index_block_rows(first_of_block_row, code);
     write_edges(*edges, code, bit_of_column, first_of_block_row);
     free(bit_of_column);
     return QCRX_OK;

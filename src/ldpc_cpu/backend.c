@@ -1,9 +1,9 @@
 /* The CPU back end: each thread decodes whole frames, with the engine that suits the frame's code. */
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/arith.h"
 #include "base/error.h"
+#include "ldpc_cpu/arena.h"
 #include "ldpc_cpu/engine.h"
 #include "ldpc_cpu/pool.h"
 
@@ -16,21 +16,13 @@ typedef struct {
 
 typedef struct {
     ldpc_setup setup;
-    const char *kernel_name;
+    const ldpc_kernels *kernels;
     ldpc_pool *pool;
     uint8_t *workspaces; /* One for each thread, big enough for any of the codes. */
     size_t workspace_bytes;
     size_t n_decoders;
     code_decoder decoders[];
 } cpu_backend;
-
-static bool all_zero(const int8_t *llr, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (llr[i])
-            return false;
-    return true;
-}
 
 static qcrx_frame_result run_rule(const code_decoder *decoder, void *workspace, const int8_t *llr,
                                   ldpc_rule rule, const qcrx_decoder_options *options)
@@ -58,7 +50,7 @@ static void decode_frame(const cpu_backend *cpu, void *workspace, const qcrx_bat
         result = run_rule(decoder, workspace, frame->llr, LDPC_SUM_PRODUCT, options);
         result.n_iterations += n_min_sum_iterations;
     }
-    result.parity_ok = result.parity_ok && !all_zero(frame->llr, decoder->plan.code->n_sent);
+    result.parity_ok = result.parity_ok && !ldpc_all_zero(frame->llr, decoder->plan.code->n_sent);
     decoder->engine->store(&decoder->plan, workspace, frame->messages, frame->soft);
     *frame->results = result;
 }
@@ -69,17 +61,6 @@ static void decode_frames(void *context, unsigned thread, const qcrx_batch *fram
     for (qcrx_batch rest = *frames; rest.n_frames > 0;) {
         const qcrx_batch frame = ldpc_batch_take(&rest, 1, cpu->setup.codes);
         decode_frame(cpu, cpu->workspaces + thread * cpu->workspace_bytes, &frame);
-    }
-}
-
-static void index_block_rows(ldpc_plan *plan)
-{
-    const qcrx_code *code = plan->code;
-    for (uint32_t c = 0; c < code->n_circulants; c++)
-        plan->first_circulant[code->circulants[c].row + 1]++;
-    for (uint32_t row = 0; row < code->n_block_rows; row++) {
-        plan->max_degree = MAX(plan->max_degree, plan->first_circulant[row + 1]);
-        plan->first_circulant[row + 1] += plan->first_circulant[row];
     }
 }
 
@@ -95,15 +76,7 @@ static qcrx_status add_code(cpu_backend *cpu, const qcrx_code *code)
     code_decoder *decoder = &cpu->decoders[cpu->n_decoders++];
     ldpc_plan *plan = &decoder->plan;
     decoder->engine = choose_engine(&cpu->setup, code);
-    *plan = (ldpc_plan){.code = code,
-                        .schedule = cpu->setup.options.schedule,
-                        .kernels = ldpc_choose_kernels(&cpu->setup),
-                        .corrections = calloc(code->n_block_rows, sizeof(ldpc_correction)),
-                        .first_circulant = calloc(code->n_block_rows + 1, sizeof(uint32_t))};
-    if (!plan->corrections || !plan->first_circulant)
-        return FAIL_OUT_OF_MEMORY();
-    index_block_rows(plan);
-    ldpc_tune_min_sum(plan->corrections, code, &cpu->setup.options);
+    TRY(ldpc_plan_init(plan, code, &cpu->setup.options, cpu->kernels));
     TRY(decoder->engine->prepare(plan));
     cpu->workspace_bytes = MAX(cpu->workspace_bytes, round_up(plan->workspace_bytes, LDPC_ALIGNMENT_BYTES));
     return QCRX_OK;
@@ -112,7 +85,7 @@ static qcrx_status add_code(cpu_backend *cpu, const qcrx_code *code)
 static qcrx_status allocate(void *state, void **out, size_t n_bytes)
 {
     (void)state;
-    return posix_memalign(out, LDPC_ALIGNMENT_BYTES, n_bytes) == 0 ? QCRX_OK : FAIL_OUT_OF_MEMORY();
+    return ldpc_allocate_aligned(out, n_bytes);
 }
 
 static void deallocate(void *state, void *buffer)
@@ -127,8 +100,7 @@ static void destroy(void *state)
     ldpc_pool_destroy(cpu->pool);
     for (code_decoder *decoder = cpu->decoders; decoder < cpu->decoders + cpu->n_decoders; decoder++) {
         decoder->engine->release(&decoder->plan);
-        free(decoder->plan.corrections);
-        free(decoder->plan.first_circulant);
+        ldpc_plan_free(&decoder->plan);
     }
     free(cpu->workspaces);
     free(cpu);
@@ -139,12 +111,18 @@ static qcrx_status start(cpu_backend *cpu)
     for (size_t i = 0; i < cpu->setup.n_codes; i++)
         TRY(add_code(cpu, cpu->setup.codes[i]));
     void *workspaces;
-    TRY(allocate(cpu, &workspaces, cpu->setup.options.n_threads * cpu->workspace_bytes));
+    TRY(ldpc_allocate_aligned(&workspaces, cpu->setup.options.n_threads * cpu->workspace_bytes));
     cpu->workspaces = workspaces;
     return ldpc_pool_create(&cpu->pool, &cpu->setup, decode_frames, cpu);
 }
 
-static void describe(ldpc_capacity *capacity, const cpu_backend *cpu)
+static const char *kernel_name(void *state)
+{
+    const cpu_backend *cpu = state;
+    return cpu->setup.overrides.reference ? "reference" : cpu->kernels->name;
+}
+
+static void describe(ldpc_capacity *capacity, cpu_backend *cpu)
 {
     const qcrx_decoder_options *options = &cpu->setup.options;
     uint32_t longest_bits = 1;
@@ -153,8 +131,7 @@ static void describe(ldpc_capacity *capacity, const cpu_backend *cpu)
     capacity->max_batch_frames = options->max_batch_frames
                                      ? options->max_batch_frames
                                      : options->n_threads * divide_up(BATCH_BITS_PER_THREAD, longest_bits);
-    snprintf(capacity->device_name, sizeof capacity->device_name, "CPU (%s, %u thread%s)", cpu->kernel_name,
-             options->n_threads, options->n_threads == 1 ? "" : "s");
+    ldpc_name_cpu(capacity, kernel_name(cpu), options->n_threads);
 }
 
 static qcrx_status create(void **state, const ldpc_setup *setup, ldpc_capacity *capacity)
@@ -163,7 +140,7 @@ static qcrx_status create(void **state, const ldpc_setup *setup, ldpc_capacity *
     if (!cpu)
         return FAIL_OUT_OF_MEMORY();
     cpu->setup = *setup;
-    cpu->kernel_name = setup->overrides.reference ? "reference" : ldpc_choose_kernels(setup)->name;
+    cpu->kernels = ldpc_choose_kernels(&setup->options, &setup->overrides);
     const qcrx_status status = start(cpu);
     if (status != QCRX_OK) {
         destroy(cpu);
@@ -186,12 +163,6 @@ static qcrx_status wait_for_slot(void *state, unsigned slot)
     const cpu_backend *cpu = state;
     ldpc_pool_wait(cpu->pool, slot);
     return QCRX_OK;
-}
-
-static const char *kernel_name(void *state)
-{
-    const cpu_backend *cpu = state;
-    return cpu->kernel_name;
 }
 
 const ldpc_backend ldpc_cpu_backend = {create,   destroy,    submit,     wait_for_slot,

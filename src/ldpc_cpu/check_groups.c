@@ -75,7 +75,7 @@ static void place(sorter *s, uint32_t check)
 {
     const ldpc_plan *plan = s->plan;
     const ldpc_check_group kind = {.degree = plan->first_circulant[check + 1] - plan->first_circulant[check],
-                                   .correction = ldpc_refine_correction(plan->corrections[check])};
+                                   .correction = plan->fine_corrections[check]};
     const unsigned slot = find_group(s, check, kind);
     ldpc_check_group *group = &s->out->groups[s->open[slot].index];
     s->open[slot].checks[group->n_checks++] = check;

@@ -5,12 +5,7 @@
 #include "base/error.h"
 #include "ldpc_cpu/arena.h"
 #include "ldpc_cpu/bit_order.h"
-#include "ldpc_cpu/block_row.h"
-
-typedef struct {
-    ldpc_bit_order order;
-    ldpc_fine_correction corrections[]; /* [n_block_rows] */
-} tables;
+#include "ldpc_cpu/block_rows.h"
 
 /* The start of a workspace. The arrays follow it. */
 typedef struct {
@@ -18,10 +13,9 @@ typedef struct {
     int16_t **spare_rings;           /* [max_degree] */
     int16_t *rings;                  /* The columns', then any deferred ones, then the spare ones. */
     int16_t *messages;
-    int16_t *no_messages; /* One block row's worth of zeros: the first iteration reads these. */
+    int16_t *no_messages; /* NULL after the first iteration. */
     int16_t *posterior;   /* [n] */
-    bool has_messages;
-    uint32_t suspect_row; /* The latest to fail its checks, and so the likeliest to fail again. */
+    uint32_t suspect_row;
 } frame;
 
 static uint32_t n_column_rings(const ldpc_plan *plan)
@@ -51,24 +45,20 @@ static frame lay_out(const ldpc_plan *plan, ldpc_arena *arena)
 
 static qcrx_status prepare(ldpc_plan *plan)
 {
-    const qcrx_code *code = plan->code;
-    tables *own = plan->tables = calloc(1, sizeof *own + code->n_block_rows * sizeof *own->corrections);
-    if (!own)
-        return FAIL_OUT_OF_MEMORY();
-    for (uint32_t row = 0; row < code->n_block_rows; row++)
-        own->corrections[row] = ldpc_refine_correction(plan->corrections[row]);
     ldpc_arena measured = {0};
     lay_out(plan, &measured);
     plan->workspace_bytes = measured.used_bytes;
-    return ldpc_bit_order_init(&own->order, code, ldpc_ring_values(code->z));
+    plan->tables = calloc(1, sizeof(ldpc_bit_order));
+    if (!plan->tables)
+        return FAIL_OUT_OF_MEMORY();
+    return ldpc_bit_order_init(plan->tables, plan->code, ldpc_ring_values(plan->code->z));
 }
 
 static void release(ldpc_plan *plan)
 {
-    tables *own = plan->tables;
-    if (own)
-        ldpc_bit_order_free(&own->order);
-    free(own);
+    if (plan->tables)
+        ldpc_bit_order_free(plan->tables);
+    free(plan->tables);
 }
 
 static size_t all_columns_bytes(const qcrx_code *code)
@@ -79,7 +69,6 @@ static size_t all_columns_bytes(const qcrx_code *code)
 static void load(const ldpc_plan *plan, void *workspace, const int8_t *llr)
 {
     const qcrx_code *code = plan->code;
-    const tables *own = plan->tables;
     frame *f = workspace;
     *f = lay_out(plan, &(ldpc_arena){.base = workspace});
     int16_t *ring = f->rings;
@@ -89,7 +78,7 @@ static void load(const ldpc_plan *plan, void *workspace, const int8_t *llr)
         f->spare_rings[e] = ring;
     memset(f->no_messages, 0, message_bytes(plan, plan->max_degree));
 
-    ldpc_load_columns(&own->order, plan->kernels, f->rings, llr);
+    ldpc_load_columns(plan->tables, plan->kernels, f->rings, llr);
     for (uint32_t c = 0; c < code->n_block_columns; c++)
         plan->kernels->close_ring(f->columns[c].ring, code->z);
     if (plan->schedule == QCRX_SCHEDULE_FLOODING) {
@@ -98,58 +87,30 @@ static void load(const ldpc_plan *plan, void *workspace, const int8_t *llr)
     }
 }
 
-static ldpc_block_row block_row(const ldpc_plan *plan, const frame *f, uint32_t row)
-{
-    const qcrx_code *code = plan->code;
-    const uint32_t first = plan->first_circulant[row];
-    return (ldpc_block_row){.kernels = plan->kernels,
-                            .z = code->z,
-                            .degree = plan->first_circulant[row + 1] - first,
-                            .circulants = code->circulants + first,
-                            .gapped = (uint32_t)code->gapped_circulant - first,
-                            .columns = f->columns};
-}
-
 static void iterate(const ldpc_plan *plan, void *workspace, ldpc_rule rule)
 {
-    const qcrx_code *code = plan->code;
-    const tables *own = plan->tables;
     frame *f = workspace;
-    ldpc_row_update update = {
-        .rule = rule, .messages = f->messages, .spare_rings = f->spare_rings, .deferred = f->deferred};
-    for (uint32_t r = 0; r < code->n_block_rows; r++) {
-        const ldpc_block_row row = block_row(plan, f, r);
-        update.correction = own->corrections[r];
-        update.old_messages = f->has_messages ? update.messages : f->no_messages;
-        ldpc_update_block_row(&row, &update);
-        update.messages += ldpc_message_values(plan->kernels, row.degree, code->z);
-    }
-    f->has_messages = true;
+    ldpc_sweep_block_rows(plan, f->columns,
+                          &(ldpc_sweep){rule, f->messages, f->no_messages, f->spare_rings, f->deferred});
+    f->no_messages = NULL;
     if (f->deferred)
-        memcpy(f->rings, f->deferred->ring, all_columns_bytes(code));
+        memcpy(f->rings, f->deferred->ring, all_columns_bytes(plan->code));
 }
 
 static bool parity_holds(const ldpc_plan *plan, void *workspace)
 {
-    const uint32_t n_rows = plan->code->n_block_rows;
     frame *f = workspace;
-    for (uint32_t i = 0; i < n_rows; i++, f->suspect_row = ldpc_wrap(f->suspect_row + 1, n_rows)) {
-        const ldpc_block_row row = block_row(plan, f, f->suspect_row);
-        if (!ldpc_block_row_holds(&row))
-            return false;
-    }
-    return true;
+    return ldpc_block_rows_hold(plan, f->columns, &f->suspect_row);
 }
 
 static void store(const ldpc_plan *plan, void *workspace, uint8_t *message, float *soft)
 {
     const qcrx_code *code = plan->code;
-    const tables *own = plan->tables;
+    const ldpc_bit_order *order = plan->tables;
     const frame *f = workspace;
-    const size_t n_wanted = own->order.message_leads && !soft ? code->k : code->n;
-    for (size_t c = 0; c * code->z < n_wanted; c++)
-        ldpc_column_read(f->posterior + c * code->z, &f->columns[c], code->z);
-    ldpc_store_frame(&own->order, plan, f->posterior, message, soft);
+    const size_t n_wanted = order->message_leads && !soft ? code->k : code->n;
+    ldpc_read_columns(f->posterior, f->columns, divide_up(n_wanted, code->z), code->z);
+    ldpc_store_frame(order, plan, f->posterior, message, soft);
 }
 
 const ldpc_engine ldpc_circulant_engine = {prepare, release, load, iterate, parity_holds, store};

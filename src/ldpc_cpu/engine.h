@@ -1,7 +1,7 @@
 /* An engine holds the steps of decoding one frame. backend.c decides which run, and on which thread. */
 #pragma once
 
-#include "ldpc/code.h"
+#include "ldpc/tuning.h"
 #include "ldpc_cpu/kernels.h"
 
 /* What every thread shares about one code. */
@@ -9,13 +9,22 @@ typedef struct {
     const qcrx_code *code;
     qcrx_schedule schedule;
     const ldpc_kernels *kernels;
-    ldpc_correction *corrections; /* [n_block_rows] */
-    uint32_t *first_circulant;    /* [n_block_rows + 1] */
-    uint32_t max_degree;          /* Of a check. */
+    ldpc_correction *corrections;           /* [n_block_rows] */
+    ldpc_fine_correction *fine_corrections; /* The same, for the kernels. */
+    uint32_t *first_circulant;              /* [n_block_rows + 1] */
+    uint32_t max_degree;                    /* Of a check. */
 
     void *tables;           /* The engine's own. */
     size_t workspace_bytes; /* What it needs for each thread. */
 } ldpc_plan;
+
+/* All but the engine's part. Free it even if this fails. */
+qcrx_status ldpc_plan_init(ldpc_plan *plan, const qcrx_code *code, const qcrx_decoder_options *options,
+                           const ldpc_kernels *kernels);
+void ldpc_plan_free(ldpc_plan *plan);
+
+/* Such a frame satisfies every check, but has failed. */
+bool ldpc_all_zero(const int8_t *llr, size_t count);
 
 typedef struct {
     qcrx_status (*prepare)(ldpc_plan *plan); /* Sets tables and workspace_bytes. */

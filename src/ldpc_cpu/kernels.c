@@ -1,15 +1,16 @@
 #include "ldpc_cpu/kernels.h"
 
-#include <math.h>
+#include <stdio.h>
 
 #include "base/cpu.h"
 
-const ldpc_kernels *ldpc_choose_kernels(const ldpc_setup *setup)
+const ldpc_kernels *ldpc_choose_kernels(const qcrx_decoder_options *options, const ldpc_overrides *overrides)
 {
-    if (setup->options.no_simd)
+    (void)overrides;
+    if (options->no_simd)
         return &ldpc_portable_kernels;
 #if defined(__x86_64__)
-    if (cpu_has_avx512() && !setup->overrides.no_avx512)
+    if (cpu_has_avx512() && !overrides->no_avx512)
         return &ldpc_avx512_kernels;
     return cpu_has_avx2() ? &ldpc_avx2_kernels : &ldpc_portable_kernels;
 #elif defined(__aarch64__)
@@ -19,8 +20,8 @@ const ldpc_kernels *ldpc_choose_kernels(const ldpc_setup *setup)
 #endif
 }
 
-ldpc_fine_correction ldpc_refine_correction(ldpc_correction correction)
+void ldpc_name_cpu(ldpc_capacity *capacity, const char *kernel_name, unsigned n_threads)
 {
-    return (ldpc_fine_correction){(int16_t)lrintf(correction.scale * INT16_MAX),
-                                  (int16_t)lrintf(correction.offset * LDPC_FINE_STEPS_PER_UNIT)};
+    snprintf(capacity->device_name, sizeof capacity->device_name, "CPU (%s, %u thread%s)", kernel_name,
+             n_threads, n_threads == 1 ? "" : "s");
 }

@@ -6,7 +6,7 @@
 
 #include "base/arith.h"
 #include "ldpc/backend.h"
-#include "ldpc/tuning.h"
+#include "ldpc/code.h"
 
 enum {
     LDPC_MAX_LANES = 32,
@@ -33,7 +33,7 @@ typedef struct {
 typedef struct {
     uint32_t z, degree;
     const ldpc_view *posteriors; /* [degree] */
-    int16_t *const *updated;     /* [degree] other rings, which get the new posteriors in check order. */
+    int16_t *const *updated;     /* [degree] rings for the new posteriors; in place only from a start of 0. */
     const int16_t *old_messages; /* ldpc_message_values of them, in the kernels' own order. */
     int16_t *messages;           /* May be the same. */
     ldpc_fine_correction correction;
@@ -52,10 +52,10 @@ typedef struct ldpc_kernels {
 
 extern const ldpc_kernels ldpc_portable_kernels, ldpc_avx2_kernels, ldpc_avx512_kernels, ldpc_neon_kernels;
 
-/* The widest that this processor has and `setup` allows. */
-const ldpc_kernels *ldpc_choose_kernels(const ldpc_setup *setup);
+/* The widest that this processor has and the user allows. */
+const ldpc_kernels *ldpc_choose_kernels(const qcrx_decoder_options *options, const ldpc_overrides *overrides);
 
-ldpc_fine_correction ldpc_refine_correction(ldpc_correction correction);
+void ldpc_name_cpu(ldpc_capacity *capacity, const char *kernel_name, unsigned n_threads);
 
 static inline size_t ldpc_ring_values(uint32_t z)
 {

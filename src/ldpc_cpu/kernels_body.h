@@ -72,7 +72,8 @@ INLINE vec capped_magnitude(vec value)
     return least(absolute(value), splat(CAP));
 }
 
-/* Forwards, out[e] gets the sum of the bits before e; backwards, of those after it too. */
+/* Forwards, out[e] gets the sum of the bits before e; backwards, of those after it too. Each sum
+ * starts capped, and can only fall. */
 INLINE void sum_product(vec *out, const vec *in, uint32_t degree)
 {
     if (degree < 2) {
@@ -84,7 +85,7 @@ INLINE void sum_product(vec *out, const vec *in, uint32_t degree)
     out[1] = capped_magnitude(in[0]);
     UNROLLED for (uint32_t e = 2; e <= last; e++)
     {
-        out[e] = box_plus(out[e - 1], capped_magnitude(in[e - 1]));
+        out[e] = box_plus(out[e - 1], absolute(in[e - 1]));
         sign = flip(sign, in[e]);
     }
     vec after = capped_magnitude(in[last]);
@@ -92,7 +93,7 @@ INLINE void sum_product(vec *out, const vec *in, uint32_t degree)
     UNROLLED for (uint32_t e = last - 1; e > 0; e--)
     {
         out[e] = with_sign(box_plus(out[e], after), flip(sign, in[e]));
-        after = box_plus(after, capped_magnitude(in[e]));
+        after = box_plus(after, absolute(in[e]));
     }
     out[0] = with_sign(after, flip(sign, in[0]));
 }

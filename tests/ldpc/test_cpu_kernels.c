@@ -105,20 +105,24 @@ START_TEST(instruction_sets_agree_bit_for_bit)
 }
 END_TEST
 
-/* One wrong edge, the gapped one for instance, moves a posterior by whole units. Rounding does not. */
+/* Offset min-sum never rounds, so any difference is a wrong edge. Sum-product's come from its logarithm. */
 START_TEST(posteriors_follow_floating_point)
 {
-    const float tolerance = 0.6F, relative_tolerance = 0.03F, known_zero = 900;
+    const float surely_known = 900, sum_product_mean_error = 0.08F;
     trial t = start_trial(_i);
-    t.options.max_iterations = 2;
+    const bool rounds = t.options.algorithm == QCRX_ALGORITHM_SUM_PRODUCT;
+    t.options.max_iterations = rounds ? 2 : 4;
     t.options.no_early_stop = true;
-    outcome fixed = decode(&t, t.chosen->ebn0_db, (ldpc_overrides){0});
-    outcome exact = decode(&t, t.chosen->ebn0_db, (ldpc_overrides){.reference = true});
-    for (size_t i = 0; i < (size_t)N_FRAMES * t.code->n; i++) {
-        const float found = MIN(fixed.soft[i], known_zero), expected = MIN(exact.soft[i], known_zero);
-        if (!(fabsf(found - expected) <= tolerance + relative_tolerance * fabsf(expected)))
-            ck_abort_msg("%s: posterior %zu is %g, not %g", t.chosen->reason, i, found, expected);
-    }
+    t.options.offset = 0.375F;
+    outcome fixed = decode(&t, t.chosen->ebn0_db - 1, (ldpc_overrides){0});
+    outcome exact = decode(&t, t.chosen->ebn0_db - 1, (ldpc_overrides){.reference = true});
+    const size_t count = (size_t)N_FRAMES * t.code->n;
+    double error = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!(fixed.soft[i] > surely_known && exact.soft[i] > surely_known))
+            error += fabsf(fixed.soft[i] - exact.soft[i]) / (double)count;
+    ck_assert_msg(error <= (rounds ? sum_product_mean_error : 0), "%s: mean error %g", t.chosen->reason,
+                  error);
     free_outcome(&fixed);
     free_outcome(&exact);
     qcrx_code_close(t.code);

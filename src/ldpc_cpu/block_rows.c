@@ -1,0 +1,122 @@
+#include "ldpc_cpu/block_rows.h"
+
+#include <string.h>
+
+typedef struct {
+    const ldpc_kernels *kernels;
+    uint32_t z, degree;
+    const ldpc_circulant *circulants;
+    uint32_t gapped; /* Which of them check 0 does not read; `degree` or more for none. */
+    ldpc_column *columns;
+    ldpc_view *views; /* What each circulant shows the checks. */
+} block_row;
+
+static inline block_row view_block_row(const ldpc_plan *plan, ldpc_column *columns, uint32_t index,
+                                       ldpc_view *views)
+{
+    const qcrx_code *code = plan->code;
+    const uint32_t first = plan->first_circulant[index], z = code->z;
+    const block_row row = {.kernels = plan->kernels,
+                           .z = z,
+                           .degree = plan->first_circulant[index + 1] - first,
+                           .circulants = code->circulants + first,
+                           .gapped = (uint32_t)code->gapped_circulant - first,
+                           .columns = columns,
+                           .views = views};
+    for (uint32_t e = 0; e < row.degree; e++) {
+        const ldpc_column *column = &columns[row.circulants[e].column];
+        views[e] = (ldpc_view){column->ring, ldpc_wrap(row.circulants[e].shift + z - column->rotation, z)};
+    }
+    return row;
+}
+
+static int16_t replace_value(int16_t *ring, uint32_t position, int16_t value, uint32_t z)
+{
+    const int16_t replaced = ring[position];
+    ring[position] = value;
+    if (position < LDPC_MAX_LANES)
+        ring[position + z] = value;
+    return replaced;
+}
+
+/* A missing edge is one to a bit that is surely 0. So such a bit stands in while check 0 looks. */
+static inline int16_t replace_gapped_bit(const block_row *row, int16_t value)
+{
+    if (row->gapped >= row->degree)
+        return 0;
+    int16_t *ring = row->columns[row->circulants[row->gapped].column].ring;
+    return replace_value(ring, row->views[row->gapped].start, value, row->z);
+}
+
+static inline void add_change(const block_row *row, uint32_t edge, const int16_t *updated,
+                              ldpc_column *target)
+{
+    const uint32_t first_check = ldpc_wrap(target->rotation + row->z - row->circulants[edge].shift, row->z);
+    const ldpc_view before = {row->views[edge].ring, ldpc_wrap(row->views[edge].start + first_check, row->z)};
+    row->kernels->add_change(target->ring, (ldpc_view){updated, first_check}, before, row->z);
+}
+
+/* The first circulant of a block gives the column its new ring. Any others add their changes to that. */
+static inline void settle(const block_row *row, int16_t **updated)
+{
+    uint32_t previous_column = UINT32_MAX;
+    for (uint32_t e = 0; e < row->degree; e++) {
+        const ldpc_circulant edge = row->circulants[e];
+        ldpc_column *column = &row->columns[edge.column];
+        if (edge.column == previous_column) {
+            add_change(row, e, updated[e], column);
+        } else {
+            int16_t *retired = column->ring;
+            *column = (ldpc_column){updated[e], edge.shift};
+            updated[e] = retired;
+        }
+        previous_column = edge.column;
+    }
+}
+
+void ldpc_sweep_block_rows(const ldpc_plan *plan, ldpc_column *columns, const ldpc_sweep *sweep)
+{
+    ldpc_view views[LDPC_MAX_DEGREE];
+    int16_t **updated = sweep->spare_rings, *messages = sweep->messages;
+    for (uint32_t r = 0; r < plan->code->n_block_rows; r++) {
+        const block_row row = view_block_row(plan, columns, r, views);
+        const int16_t gapped_bit = replace_gapped_bit(&row, LDPC_SURELY_ZERO);
+        row.kernels->update[sweep->rule](&(ldpc_checks){row.z, row.degree, views, updated,
+                                                        sweep->no_messages ? sweep->no_messages : messages,
+                                                        messages, plan->fine_corrections[r]});
+        replace_gapped_bit(&row, gapped_bit);
+        if (row.gapped < row.degree)
+            replace_value(updated[row.gapped], 0, gapped_bit, row.z);
+
+        if (sweep->deferred)
+            for (uint32_t e = 0; e < row.degree; e++)
+                add_change(&row, e, updated[e], &sweep->deferred[row.circulants[e].column]);
+        else
+            settle(&row, updated);
+        messages += ldpc_message_values(row.kernels, row.degree, row.z);
+    }
+}
+
+bool ldpc_block_rows_hold(const ldpc_plan *plan, ldpc_column *columns, uint32_t *suspect_row)
+{
+    ldpc_view views[LDPC_MAX_DEGREE];
+    const uint32_t n_rows = plan->code->n_block_rows;
+    for (uint32_t i = 0; i < n_rows; i++, *suspect_row = ldpc_wrap(*suspect_row + 1, n_rows)) {
+        const block_row row = view_block_row(plan, columns, *suspect_row, views);
+        const int16_t gapped_bit = replace_gapped_bit(&row, LDPC_SURELY_ZERO);
+        const bool holds = row.kernels->all_even(views, row.degree, row.z);
+        replace_gapped_bit(&row, gapped_bit);
+        if (!holds)
+            return false;
+    }
+    return true;
+}
+
+void ldpc_read_columns(int16_t *values, const ldpc_column *columns, size_t n_columns, uint32_t z)
+{
+    for (const ldpc_column *column = columns; column < columns + n_columns; column++, values += z) {
+        const uint32_t n_before_wrap = z - column->rotation;
+        memcpy(values + column->rotation, column->ring, n_before_wrap * sizeof *values);
+        memcpy(values, column->ring + n_before_wrap, column->rotation * sizeof *values);
+    }
+}

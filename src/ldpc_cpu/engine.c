@@ -1,0 +1,48 @@
+#include "ldpc_cpu/engine.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "ldpc/edges.h"
+
+static ldpc_fine_correction refine(ldpc_correction correction)
+{
+    return (ldpc_fine_correction){(int16_t)lrintf(correction.scale * INT16_MAX),
+                                  (int16_t)lrintf(correction.offset * LDPC_FINE_STEPS_PER_UNIT)};
+}
+
+qcrx_status ldpc_plan_init(ldpc_plan *plan, const qcrx_code *code, const qcrx_decoder_options *options,
+                           const ldpc_kernels *kernels)
+{
+    *plan = (ldpc_plan){.code = code,
+                        .schedule = options->schedule,
+                        .kernels = kernels,
+                        .corrections = calloc(code->n_block_rows, sizeof *plan->corrections),
+                        .fine_corrections = calloc(code->n_block_rows, sizeof *plan->fine_corrections),
+                        .first_circulant = calloc(code->n_block_rows + 1, sizeof *plan->first_circulant)};
+    if (!plan->corrections || !plan->fine_corrections || !plan->first_circulant)
+        return FAIL_OUT_OF_MEMORY();
+    ldpc_index_block_rows(plan->first_circulant, code);
+    ldpc_tune_min_sum(plan->corrections, code, options);
+    for (uint32_t row = 0; row < code->n_block_rows; row++) {
+        plan->fine_corrections[row] = refine(plan->corrections[row]);
+        plan->max_degree = MAX(plan->max_degree, plan->first_circulant[row + 1] - plan->first_circulant[row]);
+    }
+    return QCRX_OK;
+}
+
+void ldpc_plan_free(ldpc_plan *plan)
+{
+    free(plan->corrections);
+    free(plan->fine_corrections);
+    free(plan->first_circulant);
+}
+
+bool ldpc_all_zero(const int8_t *llr, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (llr[i])
+            return false;
+    return true;
+}
