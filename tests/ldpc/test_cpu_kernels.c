@@ -108,7 +108,7 @@ END_TEST
 /* Offset min-sum never rounds, so any difference is a wrong edge. Sum-product's come from its logarithm. */
 START_TEST(posteriors_follow_floating_point)
 {
-    const float surely_known = 900, sum_product_mean_error = 0.08F;
+    const float surely_known = 900, sum_product_error = 0.03F;
     trial t = start_trial(_i);
     const bool rounds = t.options.algorithm == QCRX_ALGORITHM_SUM_PRODUCT;
     t.options.max_iterations = rounds ? 2 : 4;
@@ -116,13 +116,14 @@ START_TEST(posteriors_follow_floating_point)
     t.options.offset = 0.375F;
     outcome fixed = decode(&t, t.chosen->ebn0_db - 1, (ldpc_overrides){0});
     outcome exact = decode(&t, t.chosen->ebn0_db - 1, (ldpc_overrides){.reference = true});
-    const size_t count = (size_t)N_FRAMES * t.code->n;
-    double error = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!(fixed.soft[i] > surely_known && exact.soft[i] > surely_known))
-            error += fabsf(fixed.soft[i] - exact.soft[i]) / (double)count;
-    ck_assert_msg(error <= (rounds ? sum_product_mean_error : 0), "%s: mean error %g", t.chosen->reason,
-                  error);
+    double error = 0, size = 0;
+    for (size_t i = 0; i < (size_t)N_FRAMES * t.code->n; i++)
+        if (!(fixed.soft[i] > surely_known && exact.soft[i] > surely_known)) {
+            error += fabsf(fixed.soft[i] - exact.soft[i]);
+            size += fabsf(exact.soft[i]);
+        }
+    ck_assert_msg(error <= (rounds ? sum_product_error * size : 0), "%s: off by %g", t.chosen->reason,
+                  error / size);
     free_outcome(&fixed);
     free_outcome(&exact);
     qcrx_code_close(t.code);
