@@ -1,0 +1,7 @@
+#include "deframe.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t n_bytes)
+{
+    deframe_all(bytes, n_bytes, DVBS2_PAYLOAD_GSE);
+    return 0;
+}
