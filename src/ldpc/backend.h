@@ -22,12 +22,13 @@ typedef enum {
 /* Choices that the public API makes by itself, and that tests and benchmarks may force. */
 typedef struct {
     ldpc_kernel_choice kernel;
-    size_t max_shared_bytes; /* GPU: a block's shared memory; 0 for the device's limit. */
-    bool before_sm86;        /* GPU: written-out kernels use only older cards' instructions. */
-    bool mapped_buffers;     /* GPU: read and write pinned host memory in place, as if integrated. */
-    bool reference;          /* CPU: the plain floating-point decoder. */
-    bool no_avx512;          /* CPU: go no wider than AVX2. */
-    unsigned fail_at_batch;  /* This batch, counting from 1, and all after it fail as a lost device does. */
+    size_t max_shared_bytes;  /* GPU: a block's shared memory; 0 for the device's limit. */
+    size_t max_scratch_bytes; /* GPU: what flooding works in, for one batch; 0 for its own choice. */
+    bool before_sm86;         /* GPU: written-out kernels use only older cards' instructions. */
+    bool mapped_buffers;      /* GPU: read and write pinned host memory in place, as if integrated. */
+    bool reference;           /* CPU: the plain floating-point decoder. */
+    bool no_avx512;           /* CPU: go no wider than AVX2. */
+    unsigned fail_at_batch;   /* This batch, counting from 1, and all after it fail as a lost device does. */
 } ldpc_overrides;
 
 typedef struct {

@@ -61,7 +61,9 @@ static qcrx_status prepare_code(flooding_tables *tables, const engine_setup *set
     const size_t n_values = 2 * (size_t)code->n + (size_t)code->n_circulants * code->z;
     tables->macro_bytes =
         MACRO_FRAMES * (sizeof(flooding_seat) + sizeof(int32_t)) + n_values * MACRO_PAIRS * sizeof(uint32_t);
-    const size_t n_fitting = divide_up((size_t)setup->card.n_sms * SCRATCH_BYTES_PER_SM, tables->macro_bytes);
+    const size_t cap = setup->decoder.overrides.max_scratch_bytes;
+    const size_t n_fitting =
+        divide_up(cap ? cap : (size_t)setup->card.n_sms * SCRATCH_BYTES_PER_SM, tables->macro_bytes);
     tables->max_macros = MIN(MIN(n_fitting, MAX_MACROS), divide_up(setup->max_batch_frames, MACRO_FRAMES));
     return QCRX_OK;
 }

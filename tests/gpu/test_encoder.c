@@ -1,12 +1,12 @@
 /* The encoder on the card gives the host's bits. */
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/arith.h"
+#include "ldpc/encoder.h"
 #include "ldpc_cuda/encoder.h"
 #include "sim/noisy_frames.h"
 #include "support/device_memory.h"
-#include "support/frames.h"
+#include "support/gpu_decoding.h"
 #include "support/harness.h"
 
 static void assert_encodes_as_the_host(const qcrx_code *code, size_t n_frames)
@@ -58,9 +58,20 @@ START_TEST(batch_of_several_sectors)
 }
 END_TEST
 
+/* These plans have a dense core, and redundant checks. */
+START_TEST(matrix_with_no_structure)
+{
+    qcrx_code *code = _i ? unstructured_code(1500, 2001) : unstructured_code(45, 700);
+    ck_assert_uint_gt(code->encoder->core.n_outputs, 0);
+    assert_encodes_as_the_host(code, 1100);
+    qcrx_code_close(code);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     require_gpu();
     tcase_add_test(tests, every_builtin_code);
+    tcase_add_loop_test(tests, matrix_with_no_structure, 0, 2);
     tcase_add_loop_test(tests, batch_of_several_sectors, 0, COUNT_OF(long_batches));
 }

@@ -3,7 +3,7 @@
 
 #include "base/arith.h"
 #include "sim/noisy_frames.h"
-#include "support/frames.h"
+#include "support/gpu_decoding.h"
 #include "support/harness.h"
 
 enum { N_FRAMES = 45, FIRST_DECODED = 7 };
@@ -47,12 +47,8 @@ START_TEST(trial_matches_the_host)
 {
     qcrx_code *code;
     assert_ok(qcrx_code_open(&code, cases[_i].name, &cases[_i].options));
-    qcrx_decoder_options options = QCRX_DECODER_OPTIONS_INIT;
-    options.backend = QCRX_BACKEND_CUDA;
-    options.max_iterations = 10;
-    options.max_batch_frames = N_FRAMES;
-    qcrx_decoder *decoder;
-    assert_ok(qcrx_decoder_create(&decoder, (const qcrx_code *[]){code}, 1, &options));
+    qcrx_decoder *decoder = make_gpu_decoder(
+        (const qcrx_code *[]){code}, 1, (qcrx_decoder_options){.max_iterations = 10}, (ldpc_overrides){0});
 
     const trial_draw draw = {
         .seed = 5, .point = 3, noise_sigma(code, cases[_i].ebn0_db), UINT32_MAX - 9, N_FRAMES};

@@ -1,0 +1,44 @@
+/* Decoding on the card, and what must hold there for every schedule. A failure ends the test. */
+#pragma once
+
+#include "ldpc/backend.h"
+#include "ldpc/code.h"
+#include "support/frames.h"
+
+enum { MIXTURE_MAX_CODES = 21 };
+
+/* Table-driven unless the overrides say otherwise; with overrides.reference, on the CPU instead. */
+qcrx_decoder *make_gpu_decoder(const qcrx_code *const *codes, size_t n_codes, qcrx_decoder_options options,
+                               ldpc_overrides overrides);
+void decode_on_gpu(const qcrx_code *code, qcrx_batch batch, qcrx_decoder_options options,
+                   ldpc_overrides overrides);
+void assert_same_output(const test_frames *a, const test_frames *b);
+
+/* Frames of several codes, dealt in turn into one batch. */
+typedef struct {
+    qcrx_code *codes[MIXTURE_MAX_CODES];
+    test_frames frames[MIXTURE_MAX_CODES];
+    size_t n_codes;
+} mixture;
+
+void mixture_add(mixture *mix, const char *name, size_t n_frames, double ebn0_db);
+void mixture_decode(mixture *mix, qcrx_decoder_options options, ldpc_overrides overrides);
+void mixture_free(mixture *mix);
+
+/* A random matrix with no structure: every bit is in three checks. */
+qcrx_code *unstructured_code(unsigned n_rows, unsigned n_columns);
+
+typedef struct {
+    const char *code; /* NULL for a matrix with no structure. */
+    double ebn0_db;
+    size_t n_frames;
+    unsigned n_rows, n_columns;
+} waterfall_case;
+
+/* A frame comes out the same from a mixed batch as from a small one of its own code. */
+void assert_batch_does_not_matter(qcrx_decoder_options options, ldpc_overrides overrides);
+void assert_follows_reference(const waterfall_case *c, qcrx_decoder_options options);
+void assert_verdict_matches_soft_output(const waterfall_case *c, qcrx_decoder_options options);
+
+/* Saturated LLRs survive 200 iterations, and LLRs that are all zero fail. */
+void assert_extreme_llrs_decode(const char *code_name, qcrx_decoder_options options);
