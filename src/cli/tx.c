@@ -143,7 +143,7 @@ static qcrx_status settle_options(tx_settings *settings, const option_set *given
     TRY(waveform_settings_finish(&settings->waveform, given));
     const bool is_dvbs2 = settings->waveform.choice == WAVEFORM_DVBS2;
     if (!is_dvbs2)
-        TRY(refuse_options_of(WAVEFORM_DVBS2, modcod_options, settings, given));
+        TRY(option_refuse_table(given, modcod_options, settings, ONLY_FOR_DVBS2));
     settle_rates(&settings->waveform);
     options->transmitter = is_dvbs2 ? &dvbs2_transmitter : &framed_transmitter;
     options->signal = settings->waveform.options;

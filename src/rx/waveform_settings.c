@@ -5,10 +5,8 @@
 
 #define OPTION(member) FIELD(waveform_settings, options.member)
 
-static const char *const waveform_names[] = {"dvbs2", "framed", NULL};
-
 const option_spec signal_option_table[] = {
-    {"waveform", OPTION_CHOICE, FIELD(waveform_settings, choice), .choices = waveform_names,
+    {"waveform", OPTION_CHOICE, FIELD(waveform_settings, choice), .choices = CHOICES("dvbs2", "framed"),
      .fallback = "dvbs2", .help = "DVB-S2, or frames of a sync word and any code"},
     {"sample-rate", OPTION_REAL, OPTION(sample_rate_hz), .unit = "HZ", .min = 1e-3, .max = 1e12,
      .help = "Samples a second"},
@@ -58,28 +56,16 @@ const option_spec demodulation_option_table[] = {
     {0},
 };
 
-qcrx_status refuse_options_of(waveform_choice owner, const option_spec *table, const void *fields,
-                              const option_set *given)
-{
-    for (const option_spec *option = table; option->name; option++) {
-        const void *field = (const char *)fields + option->offset;
-        if (option_given(given, field))
-            return FAIL(QCRX_ERR_ARGUMENT, "%s is only for --waveform %s", option_origin(given, field),
-                        waveform_names[owner]);
-    }
-    return QCRX_OK;
-}
-
 qcrx_status waveform_settings_finish(waveform_settings *settings, const option_set *given)
 {
     waveform_options *options = &settings->options;
     options->dvbs2.has_isi = option_given(given, &options->dvbs2.isi);
     if (settings->choice == WAVEFORM_FRAMED)
-        return refuse_options_of(WAVEFORM_DVBS2, dvbs2_option_table, settings, given);
+        return option_refuse_table(given, dvbs2_option_table, settings, ONLY_FOR_DVBS2);
     if (options->demapper == DEMAPPER_LIQUID)
         return FAIL(QCRX_ERR_ARGUMENT,
                     "%s is only for --waveform framed: liquid-dsp lacks DVB-S2's constellations",
                     option_origin(given, &options->demapper));
-    TRY(refuse_options_of(WAVEFORM_FRAMED, code_option_table, &options->framed.code, given));
-    return refuse_options_of(WAVEFORM_FRAMED, framed_option_table, settings, given);
+    TRY(option_refuse_table(given, code_option_table, &options->framed.code, ONLY_FOR_FRAMED));
+    return option_refuse_table(given, framed_option_table, settings, ONLY_FOR_FRAMED);
 }

@@ -28,6 +28,6 @@ extern const option_spec signal_option_table[], dvbs2_option_table[], framed_opt
 /* Call once the options are read. Refuses those of the waveform that was not chosen. */
 qcrx_status waveform_settings_finish(waveform_settings *settings, const option_set *given);
 
-/* Fails if an option of `table`, whose struct is at `fields`, was given: it belongs to waveform `owner`. */
-qcrx_status refuse_options_of(waveform_choice owner, const option_spec *table, const void *fields,
-                              const option_set *given);
+/* Reasons for option_refuse_table. */
+#define ONLY_FOR_DVBS2 "is only for --waveform dvbs2"
+#define ONLY_FOR_FRAMED "is only for --waveform framed"

@@ -13,7 +13,7 @@
 #define WORTHWHILE_GAIN_DB 0.5f /* Of the equaliser. */
 #define SETTLED_FREQUENCY_ERROR 1e-6
 
-enum { MAX_OFFSET_RANKS = 3 };
+enum { MAX_OFFSET_RANKS = 3, FIRST_OFFSET_SPAN = 1024, OFFSET_SPAN_GROWTH = 3 };
 
 /* The LLRs of a whole frame, kept because its codewords come one after another. */
 typedef struct {
@@ -142,20 +142,43 @@ static bool demodulate_settled(framed_demapper *self, symbol_frame layout, doubl
     return done;
 }
 
+static symbol_frame start_of(symbol_frame layout, size_t n_symbols)
+{
+    layout.n_symbols = n_symbols;
+    while (layout.known[layout.n_known_runs - 1].first >= n_symbols)
+        layout.n_known_runs--;
+    return layout;
+}
+
+/* Carrier and timing each need the other, and a lone sync word's timing does not hold for long. So this
+ * works its way along the frame, and at last over all of it. */
+static symbol_line time_offset_frame(framed_demapper *self, const framed_frame *frame,
+                                     const symbol_frame *layout)
+{
+    const sync_word *word = self->word;
+    const size_t n_symbols = word->format->n_symbols;
+    const bool has_next = uses_next_sync(frame);
+    symbol_line line = timing_from_sync_words(word, frame, has_next);
+    for (size_t span = has_next ? n_symbols : FIRST_OFFSET_SPAN;; span *= OFFSET_SPAN_GROWTH) {
+        const bool is_whole = 2 * span > n_symbols;
+        symbol_frame part = is_whole ? *layout : start_of(*layout, span);
+        offset_carrier_remove(self->offset, word, frame, line, &part, 0, self->steady_samples);
+        line = timing_from_symbols(word, frame, has_next, self->steady_samples, is_whole ? n_symbols : span);
+        if (is_whole)
+            return line;
+    }
+}
+
 static bool read_offset_frame(framed_demapper *self, const framed_frame *frame)
 {
     const sync_word *word = self->word;
     const unsigned rank = frame->attempt.attempt;
     if (frame->attempt.reading == READ_EQUALISED || rank >= MAX_OFFSET_RANKS)
         return false;
-    symbol_line line = timing_from_sync_words(word, frame, uses_next_sync(frame));
-    symbol_frame layout;
-    for (int round = 0; round < 2; round++) { /* Carrier and timing each sharpen the other. */
-        layout = layout_for(self, frame);
-        if (!offset_carrier_remove(self->offset, word, frame, line, &layout, rank, self->steady_samples))
-            return false;
-        line = timing_from_all_symbols(word, frame, uses_next_sync(frame), self->steady_samples);
-    }
+    symbol_frame layout = layout_for(self, frame);
+    const symbol_line line = time_offset_frame(self, frame, &layout);
+    if (!offset_carrier_remove(self->offset, word, frame, line, &layout, rank, self->steady_samples))
+        return false;
     float complex *symbols = self->padded_symbols + EQUALIZER_REACH;
     resample(&word->between, self->steady_samples, line.start, line.step, layout.n_symbols, symbols);
     resample(&word->between, self->steady_samples, line.start + line.step / 2, line.step, layout.n_symbols,
@@ -183,8 +206,8 @@ static bool read_frame(framed_demapper *self, const framed_frame *frame)
     if (self->word->format->offset_quadrature)
         return read_offset_frame(self, frame);
     const symbol_frame layout = layout_for(self, frame);
-    const symbol_line line =
-        timing_from_all_symbols(self->word, frame, uses_next_sync(frame), frame->samples);
+    const symbol_line line = timing_from_symbols(self->word, frame, uses_next_sync(frame), frame->samples,
+                                                 self->word->format->n_symbols);
     resample(&self->word->between, frame->samples, line.start - EQUALIZER_REACH * line.step, line.step,
              layout.n_symbols + 2 * (size_t)EQUALIZER_REACH, self->padded_symbols);
     if (frame->attempt.reading == READ_EQUALISED)

@@ -3,11 +3,13 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/arith.h"
+#include "rx/dsp/complex_math.h"
 #include "rx/framed/correlator.h"
 
-#define GRID_LOSS 0.7f      /* What is left of a fit between the places and the frequencies that are tried. */
-#define ROUNDING_FLOOR 1e-9 /* Of a block's energy. In silence, correlations are the FFT's rounding errors.  \
-                             */
+#define GRID_LOSS 0.7f /* What is left of a fit between the places and the frequencies that are tried. */
+
+enum { ENERGY_PLACES = 512 }; /* Running sums start afresh this often, so that a spike spoils few. */
 
 struct detector {
     const sync_word *word;
@@ -15,7 +17,7 @@ struct detector {
     correlator *bank;
     float *power;
     uint32_t *best;
-    double *energy_before; /* [i]: of samples i - 2, i - 4, ... */
+    float *energy; /* Of the samples that the word would cover, by place. */
 };
 
 static sync_match guess_of_template(const detector *self, size_t template)
@@ -61,8 +63,8 @@ detector *detector_create(const sync_word *word, size_t max_places, bool fast)
     const size_t n_searched = max_places + 2; /* A peak needs both its neighbours. */
     self->power = malloc(n_searched * sizeof *self->power);
     self->best = malloc(n_searched * sizeof *self->best);
-    self->energy_before = calloc(n_searched + sync_word_samples(word) + SAMPLES_PER_SYMBOL, sizeof(double));
-    if (self->bank && self->power && self->best && self->energy_before)
+    self->energy = malloc(n_searched * sizeof *self->energy);
+    if (self->bank && self->power && self->best && self->energy)
         return self;
     detector_destroy(self);
     return NULL;
@@ -75,7 +77,7 @@ void detector_destroy(detector *self)
     correlator_destroy(self->bank);
     free(self->power);
     free(self->best);
-    free(self->energy_before);
+    free(self->energy);
     free(self);
 }
 
@@ -84,20 +86,15 @@ size_t detector_max_matches(const sync_word *word, size_t n_places)
     return n_places / sync_word_samples(word) + 2;
 }
 
-/* Returns the total. */
-static double sum_energy(detector *self, const float complex *samples, size_t n_samples)
+static void sum_energy(const sync_word *word, const float complex *samples, size_t n_places, float *energy)
 {
-    double *before = self->energy_before;
-    for (size_t i = 0; i < n_samples; i++)
-        before[i + SAMPLES_PER_SYMBOL] = before[i] + crealf(samples[i] * conjf(samples[i]));
-    return before[n_samples] + before[n_samples + 1];
-}
-
-static double word_energy(const detector *self, size_t place)
-{
-    const double *start = self->energy_before + place, *end = start + sync_word_samples(self->word);
-    const size_t lag = self->word->format->offset_quadrature;
-    return (end[0] - start[0] + end[lag] - start[lag]) / 2;
+    const size_t length = sync_word_samples(word), lag = word->format->offset_quadrature;
+    double before[ENERGY_PLACES + SAMPLES_PER_SYMBOL * (FRAMED_MAX_SYNC_SYMBOLS + 1)] = {
+        0}; /* Of every other sample. */
+    for (size_t i = 0; i + 1 < n_places + length; i++)
+        before[i + SAMPLES_PER_SYMBOL] = before[i] + energy_of_sample(samples[i]);
+    for (size_t i = 0; i < n_places; i++)
+        energy[i] = (float)(before[i + length] - before[i] + before[i + lag + length] - before[i + lag]) / 2;
 }
 
 static size_t keep_match(const detector *self, sync_match *matches, size_t n_matches, sync_match match)
@@ -115,19 +112,19 @@ size_t detector_run(detector *self, const float complex *samples, size_t n_place
 {
     const sync_word *word = self->word;
     correlator_run(self->bank, samples - 1, n_places + 2, self->power, self->best);
-    const double floor_energy =
-        ROUNDING_FLOOR * sum_energy(self, samples - 1, n_places + 1 + sync_word_samples(word));
+    for (size_t first = 0; first < n_places; first += ENERGY_PLACES)
+        sum_energy(word, samples + first, MIN(ENERGY_PLACES, n_places - first), self->energy + first);
     const float least_fit = sync_word_fit_for(word, DETECTION_EVIDENCE);
-    const double least_power = GRID_LOSS * least_fit * (double)word->format->n_sync_symbols;
+    const float least_power = GRID_LOSS * least_fit * (float)word->format->n_sync_symbols;
 
-    const float *power = self->power;
+    const float *power = self->power + 1;
     size_t n_matches = 0;
-    for (size_t i = 1; i <= n_places; i++) {
-        if (power[i] <= least_power * (word_energy(self, i) + floor_energy) || power[i] <= power[i - 1] ||
-            power[i] < power[i + 1])
+    for (ptrdiff_t i = 0; i < (ptrdiff_t)n_places; i++) {
+        const bool is_peak = power[i] > power[i - 1] && power[i] >= power[i + 1];
+        if (power[i] <= least_power * self->energy[i] || !is_peak || self->energy[i] == 0)
             continue;
-        sync_match guess = guess_of_template(self, self->best[i]);
-        guess.place = (double)i - 1;
+        sync_match guess = guess_of_template(self, self->best[i + 1]);
+        guess.place = (double)i;
         const sync_match match = sync_word_match(word, samples, guess);
         if (match.fit >= least_fit)
             n_matches = keep_match(self, matches, n_matches, match);

@@ -25,11 +25,10 @@ typedef struct {
     double mean_frequency;  /* Of the chain's words, this one included. */
 } candidate;
 
-/* The latest frame. */
+/* A frame that has been emitted. */
 typedef struct {
     double end;
     float evidence;
-    bool is_sure;
 } cover;
 
 struct frame_finder {
@@ -43,8 +42,8 @@ struct frame_finder {
 
     candidate *candidates; /* In order of place, each more than a word after the last. */
     size_t n_candidates;
-    cover latest;
-    double sure_end, search_start;
+    cover latest, sure; /* The latest frame of any kind, and the latest that was sure. */
+    double search_start;
     double symbol_rate_hz, mixer_hz;
     uint64_t n_frames;
     finder_state state;
@@ -56,8 +55,7 @@ void finder_restart(frame_finder *self)
     memset(self->samples, 0, self->n_history * sizeof *self->samples);
     self->n_samples = self->n_history;
     self->n_candidates = 0;
-    self->latest = (cover){0};
-    self->sure_end = -INFINITY;
+    self->latest = self->sure = (cover){.end = -INFINITY};
     self->search_start = (double)self->n_history;
 }
 
@@ -131,7 +129,7 @@ static void forget_old_samples(frame_finder *self)
     const double shift = (double)n_forgotten;
     self->first_place += shift;
     self->latest.end -= shift;
-    self->sure_end -= shift;
+    self->sure.end -= shift;
     self->search_start -= shift;
     for (size_t i = 0; i < self->n_candidates; i++)
         self->candidates[i].match.place -= shift;
@@ -200,26 +198,43 @@ static double frame_end(const frame_finder *self, const candidate *start)
     return start->match.place + self->frame_samples - self->slack_samples - 2 * SAMPLES_PER_SYMBOL;
 }
 
-static bool is_covered(const frame_finder *self, const candidate *c)
+/* Two matches of the same word at the same level differ in evidence by noise alone, but not by this much. */
+static bool is_clearly_stronger(const frame_finder *self, float evidence, float other)
 {
-    const cover *latest = &self->latest;
-    return c->match.place < latest->end && evidence_of(self, &c->match) <= latest->evidence &&
-           (latest->is_sure || !c->n_frames_before);
+    return evidence > other + 4 * sqrtf((float)self->word->format->n_sync_symbols);
 }
 
-static cover judge(const frame_finder *self, const candidate *c, const candidate *next)
+/* Data may hold the sync word itself, so a match as good as the frame around it stays if it starts a chain.
+ */
+static bool is_covered(const frame_finder *self, const candidate *c, bool has_next)
 {
-    const float own = evidence_of(self, &c->match), after = next ? evidence_of(self, &next->match) : 0;
+    const cover *around = c->match.place < self->sure.end ? &self->sure : &self->latest;
+    const float evidence = evidence_of(self, &c->match);
+    if (c->match.place >= around->end || c->n_frames_before)
+        return false;
+    if (around == &self->sure && !has_next)
+        return !is_clearly_stronger(self, evidence, around->evidence);
+    return is_clearly_stronger(self, around->evidence, evidence);
+}
+
+static cover cover_of(const frame_finder *self, const candidate *c, const candidate *next)
+{
+    const float own = evidence_of(self, &c->match);
     const bool is_inside_stream = next && c->n_frames_before;
-    cover verdict = {frame_end(self, c), is_inside_stream ? (c->evidence_before + own + after) / 3 : own,
-                     false};
-    /* A strong neighbour lends no more than the word has itself: noise follows many a burst. */
-    const float support = fminf(c->evidence_before, own) + fminf(after, own);
-    verdict.is_sure = (is_inside_stream ? 3 * verdict.evidence : own + support) >= SURE_EVIDENCE &&
-                      c->match.place >= self->sure_end;
-    for (size_t i = 0; i < self->n_candidates && self->candidates[i].match.place < verdict.end; i++)
-        verdict.is_sure &= evidence_of(self, &self->candidates[i].match) <= verdict.evidence;
-    return verdict;
+    return (cover){frame_end(self, c),
+                   is_inside_stream ? (c->evidence_before + own + evidence_of(self, &next->match)) / 3 : own};
+}
+
+static bool is_sure(const frame_finder *self, const candidate *c, const candidate *next)
+{
+    const cover own = cover_of(self, c, next);
+    for (size_t i = 0; i < self->n_candidates && self->candidates[i].match.place < own.end; i++)
+        if (is_clearly_stronger(self, evidence_of(self, &self->candidates[i].match), own.evidence))
+            return false;
+    /* A neighbour lends no more than the frame has itself: noise follows many a strong burst. */
+    const float support = fminf(c->evidence_before, own.evidence) +
+                          (next ? fminf(evidence_of(self, &next->match), own.evidence) : 0);
+    return own.evidence + support >= SURE_EVIDENCE && c->match.place >= self->sure.end;
 }
 
 static void fill_frame(const frame_finder *self, framed_frame *frame, const candidate *c,
@@ -243,33 +258,36 @@ static void fill_frame(const frame_finder *self, framed_frame *frame, const cand
     frame->n_stream_words = n_averaged_words(self, last);
 }
 
-static void emit_frame(frame_finder *self, const candidate *c, const candidate *next,
+/* Returns whether it was sure. */
+static bool emit_frame(frame_finder *self, const candidate *c, const candidate *next,
                        const frame_emitter *frames)
 {
-    self->latest = judge(self, c, next);
+    const bool sure = is_sure(self, c, next);
+    self->latest = cover_of(self, c, next);
     self->n_frames++;
     for (size_t codeword = 0; codeword < self->word->format->n_codewords; codeword++) {
         framed_frame *frame = (framed_frame *)frames->take(frames->context);
         frame->base.kind = FRAME_DATA;
-        frame->base.tentative = !self->latest.is_sure;
+        frame->base.tentative = !sure;
         frame->serial = self->n_frames;
         frame->codeword = codeword;
         fill_frame(self, frame, c, next);
         frames->emit(frames->context, &frame->base);
     }
-    if (self->latest.is_sure) {
-        self->sure_end = self->latest.end;
+    if (sure) {
+        self->sure = self->latest;
         self->state.mirrored = c->match.mirrored;
         const double frequency = next && c->n_frames_before >= STREAM_FRAMES ? next->mean_frequency : 0;
         self->state.stream_frequency = c->match.mirrored ? -frequency : frequency;
     }
+    return sure;
 }
 
 /* A stream's first sync word may have been too weak for the search. */
 static void emit_frame_before(frame_finder *self, candidate *c, const frame_emitter *frames)
 {
     candidate earlier = {0};
-    if (!find_neighbour(self, c, -1, &earlier.match) || earlier.match.place < self->sure_end ||
+    if (!find_neighbour(self, c, -1, &earlier.match) || earlier.match.place < self->sure.end ||
         fabs(frame_end(self, &earlier) - self->latest.end) < SAMPLES_PER_SYMBOL)
         return;
     earlier.mean_frequency = earlier.match.frequency;
@@ -281,12 +299,13 @@ static void decide_first_candidate(frame_finder *self, bool is_last_of_run, cons
 {
     candidate c = self->candidates[0];
     remove_candidate(self, 0);
-    if (is_covered(self, &c))
-        return;
     sync_match match;
-    if (!find_neighbour(self, &c, 1, &match)) {
-        self->state.n_losses += c.n_frames_before >= STREAM_FRAMES - 1 && !is_last_of_run;
-        emit_frame(self, &c, NULL, frames);
+    const bool has_next = find_neighbour(self, &c, 1, &match);
+    if (is_covered(self, &c, has_next))
+        return;
+    if (!has_next) {
+        const bool was_stream = emit_frame(self, &c, NULL, frames) && c.n_frames_before + 1 >= STREAM_FRAMES;
+        self->state.n_losses += was_stream && !is_last_of_run;
         return;
     }
     if (!c.n_frames_before)
@@ -313,8 +332,8 @@ finder_state finder_advance(frame_finder *self, const searched_block *block, con
 
     /* A frame may be under way in the samples after last_with_next. */
     self->state.n_idle_symbols =
-        (last_with_next - fmax(self->sure_end, self->search_start)) / SAMPLES_PER_SYMBOL;
-    self->state.locked = isfinite(self->sure_end) && self->state.n_idle_symbols < BURST_LOCK_SYMBOLS;
+        (last_with_next - fmax(self->sure.end, self->search_start)) / SAMPLES_PER_SYMBOL;
+    self->state.locked = isfinite(self->sure.end) && self->state.n_idle_symbols < BURST_LOCK_SYMBOLS;
     if (block->ends_run)
         finder_restart(self);
     return self->state;

@@ -1,7 +1,7 @@
 /* The track stage's choice of frames among the detector's matches, for streams and bursts alike.
  *
  * Each frame looks for a sync word just after itself, with far less evidence than a search needs; that
- * chains a stream together. A match inside a frame is passed over unless it is the stronger. Where the
+ * chains a stream together. A match inside a frame is passed over unless it is a real rival. Where the
  * evidence leaves doubt, a frame is emitted as tentative, and the decoder settles it. */
 #pragma once
 

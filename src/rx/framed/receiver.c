@@ -209,7 +209,7 @@ static void complain(framed_receiver *rx, const tuner_setting *setting)
     log_line(
         &rx->options.log,
         "no lock: no sync word at %.0f baud within %.0f Hz of %+.0f Hz; check --sync-word, --modulation, "
-        "--symbol-rate and --frequency-offset",
+        "--symbol-rate and --frequency-offset, or let --symbol-rate auto look for a stream",
         setting->symbol_rate_hz, DETECTOR_MAX_FREQUENCY * setting->symbol_rate_hz,
         rx->options.frequency_offset_hz + setting->mixer_hz);
 }

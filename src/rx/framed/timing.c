@@ -147,10 +147,9 @@ static void add_ripples(line_fit *fit, const ripple_list *ripples)
     }
 }
 
-symbol_line timing_from_all_symbols(const sync_word *word, const framed_frame *frame, bool uses_next_sync,
-                                    const float complex *samples)
+symbol_line timing_from_symbols(const sync_word *word, const framed_frame *frame, bool uses_next_sync,
+                                const float complex *samples, size_t n_symbols)
 {
-    const size_t n_symbols = word->format->n_symbols;
     double complex values[MAX_SEGMENTS];
     ripple_list ripples = {values, .n_symbols_each =
                                        round_up(divide_up(n_symbols, MAX_SEGMENTS), MIN_SEGMENT_SYMBOLS)};

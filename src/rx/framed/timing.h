@@ -11,6 +11,7 @@ typedef struct {
 
 symbol_line timing_from_sync_words(const sync_word *word, const framed_frame *frame, bool uses_next_sync);
 
-/* `samples` stand for the frame's own, and for OQPSK must be off their carrier. */
-symbol_line timing_from_all_symbols(const sync_word *word, const framed_frame *frame, bool uses_next_sync,
-                                    const float complex *samples);
+/* Looks at the first `n_symbols`. `samples` stand for the frame's own, and for OQPSK must be off their
+ * carrier. */
+symbol_line timing_from_symbols(const sync_word *word, const framed_frame *frame, bool uses_next_sync,
+                                const float complex *samples, size_t n_symbols);
