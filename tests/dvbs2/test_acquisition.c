@@ -103,6 +103,16 @@ START_TEST(weak_narrow_carrier_keeps_its_first_frame)
 }
 END_TEST
 
+START_TEST(a_fast_input_keeps_its_first_frame_after_long_noise)
+{
+    const channel_options path = {2, 0.2, .delay_symbols = 1.1e6, .has_noise = true, .esn0_db = 15};
+    send(APSK32_SHORT, 160, &path);
+    rig_run((waveform_options){.sample_rate_hz = 200e6, .symbol_rate_hz = _i * 100e6}, &samples, &sent, 0,
+            &report);
+    assert_all_arrived("fast");
+}
+END_TEST
+
 START_TEST(finds_an_inverted_spectrum)
 {
     send(QPSK_1_2_SHORT, 4, &(channel_options){2, 0.35, .cfo = 0.1, .has_noise = true, .esn0_db = 1});
@@ -262,6 +272,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, adds_no_distortion, 0, 2 * COUNT_OF(clean_cases));
     tcase_add_loop_test(tests, weakest_signal_from_any_start, 0, 8);
     tcase_add_test(tests, weak_narrow_carrier_keeps_its_first_frame);
+    tcase_add_loop_test(tests, a_fast_input_keeps_its_first_frame_after_long_noise, 0, 2);
     tcase_add_test(tests, finds_an_inverted_spectrum);
     tcase_add_loop_test(tests, picks_one_carrier_of_three, 0, COUNT_OF(neighbour_cases));
     tcase_add_test(tests, ignores_tones);

@@ -23,6 +23,7 @@ static const double LEAST_OVERSAMPLING = 1.04;
 static const double GIVEN_RATE_ERROR = 0.01;
 static const double FOUND_RATE_ERROR = 0.004;
 static const double LONGEST_WAIT_S = 0.25; /* Of samples, from one look to the next. */
+static const double FULL_SEARCH_HZ = 12e6; /* The sample rate that one core can search without a break. */
 static const double PATIENCE_S = 1;        /* Of samples, before the user is told. */
 static const double PLAIN_SCORE = 8;       /* Of a guess that is worth telling of. */
 
@@ -206,15 +207,25 @@ static bool look_in_window(survey *search, sample_view view)
            look_near(search, view, search->options.frequency_offset_hz / search->options.sample_rate_hz);
 }
 
-/* Each length of window is tried whenever half of it is new, and once more at the end of the run. */
+/* Usually whenever half of it is new. A fast input that has long shown nothing gets fewer looks, lest it
+ * overrun the search. */
+static bool is_due(const survey *search, size_t window, uint64_t end)
+{
+    const uint64_t n_seen = end - search->start;
+    const size_t sparseness = MIN(power_of_two_from(search->options.sample_rate_hz / FULL_SEARCH_HZ),
+                                  search->max_samples / search->shortest_window);
+    return n_seen >= window && n_seen % (window / 2 * (n_seen > search->max_samples ? sparseness : 1)) == 0;
+}
+
+/* Tries each length of window that is due; at the end of the run, all that differ. */
 static void look_until(survey *search, const sample_span *span, uint64_t end, bool is_last)
 {
     for (size_t window = search->shortest_window; window <= search->max_samples && !search->has_found;
          window *= WINDOW_GROWTH) {
         const size_t n_samples = MIN(window, end - span->first_sample);
-        const bool is_due = n_samples == window && (end - search->start) % (window / 2) == 0;
+
         const bool adds_samples = window == search->shortest_window || n_samples > window / WINDOW_GROWTH;
-        if (!is_due && !(is_last && adds_samples))
+        if (!is_due(search, window, end) && !(is_last && adds_samples))
             continue;
         search->found_from = end - n_samples;
         search->found.end_sample = end;
@@ -258,8 +269,8 @@ static void finish(survey *search, const sample_span *span, tune_result *result,
     const double samples_per_symbol = 1 / search->found.carrier.symbol_rate;
     const uint64_t window = search->found.end_sample - search->found_from;
     const uint64_t wanted_end = search->found.end_sample + (uint64_t)(EXTRA_SYMBOLS * samples_per_symbol);
-    const uint64_t most = MIN(search->max_samples, (uint64_t)(CLOCK_LINE_MAX_SYMBOLS * samples_per_symbol));
-    const uint64_t n_back = MIN(MAX(window + window / 2, most / 2), search->found.end_sample);
+
+    const uint64_t n_back = MIN(search->max_samples / 2 + window, search->found.end_sample);
     const uint64_t first = MAX(span->first_sample, search->found.end_sample - n_back);
     const uint64_t end = MIN(wanted_end, first + search->max_samples),
                    held_end = span->first_sample + span->n_samples;
