@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/arith.h"
+#include "base/random.h"
 #include "rx/dvbs2/demap.h"
 #include "support/harness.h"
 #include "support/plframe_link.h"
@@ -184,6 +185,28 @@ START_TEST(silence_says_nothing)
 }
 END_TEST
 
+/* Any bit patterns, NaN and infinity among them, anywhere in any frame, and a carrier known not at all. */
+START_TEST(garbage_gives_llrs_and_runs_out_of_attempts)
+{
+    const random_words draw = random_block((random_sequence){.seed = _i}, 0);
+    const unsigned modcod = 1 + draw.word[0] % DVBS2_N_MODCODS;
+    send(dvbs2_modcod_name(modcod), !strstr(dvbs2_modcod_name(modcod), "9/10"), _i % 2, 3,
+         (symbol_channel){.seed = _i});
+    const size_t first = draw.word[1] % sent.frame.mode.n_symbols;
+    const size_t count = draw.word[2] % (sent.frame.mode.n_symbols - first) >> draw.word[3] % 10;
+    random_fill_bytes((uint8_t *)(sent.frame.symbols + first), count * sizeof(float complex),
+                      (random_sequence){.seed = _i});
+    sent.frame.carrier.frequency_error = _i % 8 ? 0 : INFINITY;
+
+    memset(llr, INT8_MIN, sizeof llr);
+    unsigned attempt = 0;
+    while (dvbs2_demap(tables, scratch, &sent.frame, attempt, llr))
+        ck_assert_uint_le(++attempt, DVBS2_DEMAP_ATTEMPTS);
+    ck_assert_ptr_null(memchr(llr, INT8_MIN, sent.frame.mode.n_code_bits));
+    ck_assert(isfinite(sent.frame.base.cfo_hz));
+}
+END_TEST
+
 START_TEST(llrs_do_not_depend_on_earlier_frames)
 {
     static int8_t first[DVBS2_NORMAL_BITS];
@@ -217,6 +240,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, mean_esn0_is_right_even_where_nothing_decodes, 0, COUNT_OF(damaged_modcods));
     tcase_add_test(tests, only_a_frame_with_a_chance_is_tried_again);
     tcase_add_loop_test(tests, silence_says_nothing, 0, COUNT_OF(damaged_modcods));
+    tcase_add_loop_test(tests, garbage_gives_llrs_and_runs_out_of_attempts, 0, 32);
     tcase_add_test(tests, llrs_do_not_depend_on_earlier_frames);
     tcase_add_test(tests, liquids_demapper_is_refused);
 }

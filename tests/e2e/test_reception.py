@@ -1,6 +1,6 @@
 """GNU Radio's transmitter, through GNU Radio's ZeroMQ sink, into `qcrx rx`: every packet must arrive.
 
-A few MODCODs run by default, and all 28 at both sample rates if QCRX_EVERY_MODCOD is set.
+A few MODCODs run by default, and all 28 at both sample rates if QCRX_THOROUGH is set.
 """
 
 import json
@@ -17,7 +17,7 @@ SENSITIVITY = Path(__file__).resolve().parents[2] / "scripts" / "sensitivity"
 IDEAL_ESN0_DB = runpy.run_path(str(SENSITIVITY))["IDEAL_ESN0_DB"]
 
 CASES = [("qpsk-1/4", 2), ("8psk-3/5", 2.4), ("16apsk-3/4", 2), ("32apsk-9/10", 2.4)]
-if os.environ.get("QCRX_EVERY_MODCOD"):
+if os.environ.get("QCRX_THOROUGH"):
     CASES = [(modcod, sps) for modcod in IDEAL_ESN0_DB for sps in (2, 2.4)]
 
 
