@@ -269,11 +269,11 @@ START_TEST(a_seam_costs_no_frame)
     for (size_t part = 0; part < N_PARTS; part++) {
         const channel_options path = {SAMPLES_PER_SYMBOL,
                                       0.2,
-                                      .delay_symbols = LEAD_SYMBOLS + 0.37 * (double)(part * part),
+                                      .delay_symbols = LEAD_SYMBOLS + 0.37 * (double)(part * (part + _i)),
                                       .cfo = 0.05,
                                       .has_noise = true,
                                       .esn0_db = 10,
-                                      .seed = part};
+                                      .seed = part + 100 * _i};
         assert_ok(channel_apply(&path, sent.symbols + sent.start[part * PART_FRAMES], sent.start[PART_FRAMES],
                                 &samples));
     }
@@ -317,7 +317,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, recovers_from_silence, 0, COUNT_OF(mode_cases));
     tcase_add_loop_test(tests, recovers_from_a_fade, 0, 6);
     tcase_add_loop_test(tests, a_wiped_header_costs_no_frame, 0, 2);
-    tcase_add_test(tests, a_seam_costs_no_frame);
+    tcase_add_loop_test(tests, a_seam_costs_no_frame, 8, 10);
     tcase_add_test(tests, frames_leave_soon_at_low_rates);
     tcase_add_loop_test(tests, high_rates_take_the_fast_form, 0, 2);
 }

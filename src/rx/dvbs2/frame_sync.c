@@ -18,6 +18,7 @@ static const float PAIR_SCORE = 52;     /* The same, for a candidate and the hea
 static const float LAST_SCORE = 28;     /* For a run's last frame, which nothing can confirm. */
 static const float EXPECTED_SCORE = 12; /* Noise: once in 1,000 readings. Missed at -2.15 dB: once in 10^6. */
 static const float EARLIER_SCORE = 14;
+static const float BLURRED_SCORE_RATIO = 0.6f;
 
 static const double TRACKED_RANGE = 0.012; /* Cycles a symbol. */
 
@@ -117,15 +118,43 @@ static void lose_lock(const pass *run)
     run->sync->n_losses++;
 }
 
+/* A header that comes just after a jump in the timing may be sampled between its symbols, and then counted
+ * one symbol away from its own frame. A far clearer header at the frame's end shows where that lies. */
+static header_match realign_frame(const pass *run)
+{
+    frame_sync *sync = run->sync;
+    for (uint64_t place = MAX(sync->place, sync->floor + 1) - 1; place <= sync->place + 1; place++) {
+        const uint64_t next_place = place + sync->mode.n_symbols;
+        const header_match next =
+            holds_header(run, next_place) ? read_at(run, next_place) : (header_match){0};
+        if (next.score > SURE_SCORE && sync->score < BLURRED_SCORE_RATIO * next.score) {
+            sync->place = place;
+            return next;
+        }
+    }
+    return (header_match){0};
+}
+
+static void stand_at(frame_sync *sync, uint64_t place, const header_match *match)
+{
+    sync->place = place;
+    sync->floor = MAX(place, sync->floor + 1) - 1;
+    sync->mode = mode_of(match);
+    sync->score = match->score;
+}
+
 /* Emits the current frame and steps to the next. False if it needs more symbols. */
 static bool follow_chain(const pass *run)
 {
     frame_sync *sync = run->sync;
-    const uint64_t next_place = sync->place + sync->mode.n_symbols;
-    const bool has_room = holds_header(run, next_place);
-    if (!has_room && !(run->stream.is_finished && next_place <= run->stream.end))
+    uint64_t next_place = sync->place + sync->mode.n_symbols;
+    if (run->stream.is_finished ? next_place > run->stream.end : !holds_header(run, next_place + 1))
         return false;
-    const header_match next = has_room ? read_at(run, next_place) : (header_match){0};
+    header_match next = holds_header(run, next_place) ? read_at(run, next_place) : (header_match){0};
+    if (next.score < EXPECTED_SCORE) {
+        next = realign_frame(run);
+        next_place = sync->place + sync->mode.n_symbols;
+    }
     const bool is_linked = next.score >= EXPECTED_SCORE;
     if (is_linked)
         learn_from(run, next_place, &next);
@@ -134,8 +163,7 @@ static bool follow_chain(const pass *run)
 
     sync->hopeful_since = next_place;
     if (is_linked) {
-        sync->floor = sync->place = next_place;
-        sync->mode = mode_of(&next);
+        stand_at(sync, next_place, &next);
     } else {
         /* If samples were lost, the next header lies within what seemed to be this frame. */
         sync->floor = sync->place += DVBS2_HEADER_SYMBOLS;
@@ -196,8 +224,10 @@ static void lock_on(const pass *run, placed_header found)
                            sync->missing >= sync->floor;
     if (sync->state == SYNC_MENDING && !fills_gap && first.place != sync->missing)
         lose_lock(run);
-    sync->floor = sync->place = fills_gap ? sync->missing : first.place;
-    sync->mode = fills_gap ? sync->mode : mode_of(&first.match);
+    if (fills_gap)
+        stand_at(sync, sync->missing, &(header_match){.pls = sync->mode.pls});
+    else
+        stand_at(sync, first.place, &first.match);
     sync->state = SYNC_FOLLOWING;
     sync->has_locked = true;
     sync->has_complained = false;

@@ -28,7 +28,8 @@ typedef struct {
     sync_state state;
     uint64_t place;   /* Of the current header, or where the search goes on. */
     dvbs2_mode mode;  /* Of the current header, or the last. */
-    uint64_t floor;   /* No header starts before this. */
+    float score;      /* Of the current header. */
+    uint64_t floor;   /* Nothing before this is needed. */
     uint64_t missing; /* When mending: where the header should have been. */
     uint64_t hopeful_since;
     bool inverted, has_locked, has_complained, is_giving_up;
