@@ -1,18 +1,95 @@
+/* Min-sum overrates a check's message, the more so the more inputs it has and the weaker they are. But a
+ * bit of low degree needs all that it is told: damp that, and errors survive along chains of such bits.
+ * So the correction follows from a check's degree and its bits' *frailty*, the mean of 1 / (degree - 1).
+ *
+ * The constants are fits to error rates in the waterfall, at 10 and 50 iterations, over every family of
+ * built-in codes. docs/decoding.md has the results. */
 #include "ldpc/tuning.h"
 
-#include <string.h>
+#include <math.h>
+#include <stdlib.h>
 
-static ldpc_correction own_correction(const qcrx_code *code)
+#include "base/error.h"
+#include "ldpc/edges.h"
+
+/* The least that still lets a check overturn a saturated LLR. */
+static const float least_scale = 0.53125F;
+static const float steps_per_unit = 64;
+
+typedef struct {
+    double frailty_sum;
+    uint32_t n_edges;
+} degree_class;
+
+static float on_grid(double value, double low, double high)
 {
-    if (code->gapped_circulant >= 0)
-        return (ldpc_correction){1, 3 * code->k <= code->n ? 0.1875F : 0.375F};
-    return (ldpc_correction){strncmp(code->name, "nr-", 3) == 0 ? 0.6875F : 0.8125F, 0};
+    return roundf((float)fmin(fmax(value, low), high) * steps_per_unit) / steps_per_unit;
 }
 
-void ldpc_tune_min_sum(ldpc_correction *of_block_row, const qcrx_code *code,
-                       const qcrx_decoder_options *options)
+/* A factor alone, which costs a GPU nothing. */
+static ldpc_correction normalised(double degree, double frailty, double rate)
 {
-    const ldpc_correction given = {options->scale > 0 ? options->scale : 1, options->offset};
+    const double base = 0.55, per_frailty = 0.5, for_few_inputs = 0.9, low_rate = 0.5,
+                 per_missing_rate = 0.25;
+    const double scale = base + per_frailty * frailty + for_few_inputs / pow(fmax(degree - 1, 1), 2) -
+                         per_missing_rate * fmax(0, low_rate - rate);
+    return (ldpc_correction){on_grid(scale, least_scale, 1), 0};
+}
+
+/* DVB's long chain of degree-2 bits needs a factor near 1, so an offset does most of the work. */
+static ldpc_correction with_offset(double degree, double frailty)
+{
+    const double base_scale = 0.995, scale_per_input = 0.004, lowest_scale = 0.85;
+    const double base_offset = 1.04, offset_per_frailty = 1.4, offset_per_input = 0.005, least_offset = 0.125;
+    return (ldpc_correction){
+        on_grid(base_scale - scale_per_input * degree, lowest_scale, 1),
+        on_grid(base_offset - offset_per_frailty * frailty - offset_per_input * degree, least_offset, 1)};
+}
+
+/* Bits of degree 1 are left out: what they are told never comes back. */
+static void classify_checks(degree_class *classes, uint32_t *bit_degree, const uint32_t *first_of_row,
+                            const qcrx_code *code)
+{
+    for (uint32_t c = 0; c < code->n_circulants; c++)
+        bit_degree[code->circulants[c].column]++;
+    for (uint32_t c = 0; c < code->n_circulants; c++) {
+        const ldpc_circulant edge = code->circulants[c];
+        degree_class *kind = &classes[first_of_row[edge.row + 1] - first_of_row[edge.row]];
+        if (bit_degree[edge.column] > 1) {
+            kind->frailty_sum += 1.0 / (bit_degree[edge.column] - 1);
+            kind->n_edges++;
+        }
+    }
+}
+
+/* Checks of one degree share a correction, so that back ends can run them side by side. */
+static qcrx_status tune_by_degree(ldpc_correction *of_block_row, const qcrx_code *code)
+{
+    uint32_t *bit_degree = calloc(code->n_block_columns + code->n_block_rows + 1, sizeof *bit_degree);
+    if (!bit_degree)
+        return FAIL_OUT_OF_MEMORY();
+    uint32_t *first_of_row = bit_degree + code->n_block_columns;
+    degree_class classes[LDPC_MAX_DEGREE + 1] = {0};
+    ldpc_index_block_rows(first_of_row, code);
+    classify_checks(classes, bit_degree, first_of_row, code);
+    for (uint32_t row = 0; row < code->n_block_rows; row++) {
+        const uint32_t degree = first_of_row[row + 1] - first_of_row[row];
+        const double frailty =
+            classes[degree].n_edges ? classes[degree].frailty_sum / classes[degree].n_edges : 1;
+        of_block_row[row] = code->gapped_circulant >= 0
+                                ? with_offset(degree, frailty)
+                                : normalised(degree, frailty, (double)code->k / code->n_sent);
+    }
+    free(bit_degree);
+    return QCRX_OK;
+}
+
+qcrx_status ldpc_tune_min_sum(ldpc_correction *of_block_row, const qcrx_code *code,
+                              const qcrx_decoder_options *options)
+{
+    if (options->scale == 0 && options->offset == 0)
+        return tune_by_degree(of_block_row, code);
     for (uint32_t row = 0; row < code->n_block_rows; row++)
-        of_block_row[row] = options->scale > 0 || options->offset > 0 ? given : own_correction(code);
+        of_block_row[row] = (ldpc_correction){options->scale > 0 ? options->scale : 1, options->offset};
+    return QCRX_OK;
 }

@@ -10,5 +10,5 @@ typedef struct {
 } ldpc_correction;
 
 /* Fills one correction for each block row: the user's if `options` has one, else the code's own. */
-void ldpc_tune_min_sum(ldpc_correction *of_block_row, const qcrx_code *code,
-                       const qcrx_decoder_options *options);
+qcrx_status ldpc_tune_min_sum(ldpc_correction *of_block_row, const qcrx_code *code,
+                              const qcrx_decoder_options *options);

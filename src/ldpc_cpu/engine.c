@@ -24,7 +24,7 @@ qcrx_status ldpc_plan_init(ldpc_plan *plan, const qcrx_code *code, const qcrx_de
     if (!plan->corrections || !plan->fine_corrections || !plan->first_circulant)
         return FAIL_OUT_OF_MEMORY();
     ldpc_index_block_rows(plan->first_circulant, code);
-    ldpc_tune_min_sum(plan->corrections, code, options);
+    TRY(ldpc_tune_min_sum(plan->corrections, code, options));
     for (uint32_t row = 0; row < code->n_block_rows; row++) {
         plan->fine_corrections[row] = refine(plan->corrections[row]);
         plan->max_degree = MAX(plan->max_degree, plan->first_circulant[row + 1] - plan->first_circulant[row]);

@@ -31,9 +31,9 @@ static qcrx_status upload_corrections(device_buffer *buffer, const qcrx_code *co
     ldpc_correction *corrections = calloc(code->n_block_rows, sizeof *corrections);
     if (!corrections)
         return FAIL_OUT_OF_MEMORY();
-    ldpc_tune_min_sum(corrections, code, options);
-    const qcrx_status status =
-        device_buffer_upload(buffer, corrections, code->n_block_rows * sizeof *corrections);
+    qcrx_status status = ldpc_tune_min_sum(corrections, code, options);
+    if (status == QCRX_OK)
+        status = device_buffer_upload(buffer, corrections, code->n_block_rows * sizeof *corrections);
     free(corrections);
     return status;
 }

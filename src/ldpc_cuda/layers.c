@@ -145,8 +145,9 @@ qcrx_status layer_list_create(layer_list *list, const qcrx_code *code, const ldp
     qcrx_status status;
     if (list->layers && list->edges && is_leaf && corrections && ranks) {
         find_leaves(is_leaf, code, &graph->host);
-        ldpc_tune_min_sum(corrections, code, options);
-        status = fill_layers(list, &graph->host, is_leaf, corrections, ranks);
+        status = ldpc_tune_min_sum(corrections, code, options);
+        if (status == QCRX_OK)
+            status = fill_layers(list, &graph->host, is_leaf, corrections, ranks);
     } else {
         status = FAIL_OUT_OF_MEMORY();
     }
