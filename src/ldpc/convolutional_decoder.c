@@ -5,8 +5,6 @@
 #include "base/error.h"
 #include "ldpc/decoder_options.h"
 
-#pragma weak stream_cuda_backend
-
 static qcrx_status start(void *context)
 {
     stream_decoder *decoder = context;
@@ -15,8 +13,6 @@ static qcrx_status start(void *context)
     if (decoder->setup.options.backend == QCRX_BACKEND_CUDA)
         decoder->backend = &stream_cuda_backend;
 #endif
-    if (!decoder->backend)
-        return FAIL(QCRX_ERR_DEVICE, "no GPU decoder for streams");
     ldpc_capacity capacity;
     void *state;
     TRY(decoder->backend->create(&state, &decoder->setup, &capacity));

@@ -14,8 +14,25 @@ namespace
 {
 
 constexpr int32_t EMPTY_SEAT = -2; /* A tag too old for any kernel. */
-constexpr unsigned BLOCK_ITEMS = 32;
+constexpr unsigned BLOCK_ITEMS = 32, LOADS_IN_FLIGHT = 4;
 constexpr size_t PLAIN_SHARED_BYTES = 48 << 10;
+
+/* Calls use(e, load(e)) for each e below `count`, in order. A thread that waited for each load in turn
+ * would leave the memory idle, so several go out together; past the end, the last is loaded again. */
+template <typename Load, typename Use>
+__device__ void for_each_edge(uint32_t count, Load load, Use use)
+{
+    for (uint32_t first = 0; first < count; first += LOADS_IN_FLIGHT) {
+        decltype(load(0)) loaded[LOADS_IN_FLIGHT];
+#pragma unroll
+        for (unsigned i = 0; i < LOADS_IN_FLIGHT; i++)
+            loaded[i] = load(min(first + i, count - 1));
+#pragma unroll
+        for (unsigned i = 0; i < LOADS_IN_FLIGHT; i++)
+            if (first + i < count)
+                use(first + i, loaded[i]);
+    }
+}
 
 /* A thread's view of its pair of frames. Element i of an array is at [i * MACRO_PAIRS]. */
 struct frame_pair {
@@ -133,6 +150,15 @@ struct check {
     }
 };
 
+struct edge_values {
+    halves posterior, message;
+
+    __device__ halves input() const
+    {
+        return halves_subtract(posterior, message);
+    }
+};
+
 /* Also judges the posteriors that the last iteration left. A check may have any degree, so what the forward
  * pass has combined waits in shared memory, and the backward pass reads its inputs again from the cache. */
 template <check_rule rule>
@@ -143,31 +169,31 @@ __global__ void update_checks(const flooding_round round, int32_t n_iterations)
     if (pair.item >= shape.n_block_rows * shape.z || !pair.running(round.job, n_iterations - 1))
         return;
     const check node(round.code.graph, pair);
-    const auto input = [&](uint32_t e, halves posterior) {
-        return n_iterations == 0 ? posterior : halves_subtract(posterior, node.message(e));
+    const auto load = [&](uint32_t e) {
+        return edge_values{node.posterior(e), n_iterations > 0 ? node.message(e) : 0};
     };
     const uint32_t stride = MACRO_PAIRS * blockDim.y;
     halves *earlier = dynamic_shared<halves>() + threadIdx.y * MACRO_PAIRS + threadIdx.x;
 
     halves signs = 0, so_far = MESSAGE_CAP;
-#pragma unroll 4
-    for (uint32_t e = 0; e < node.degree; e++) {
-        const halves posterior = node.posterior(e);
-        signs ^= posterior;
+    for_each_edge(node.degree, load, [&](uint32_t e, edge_values edge) {
+        signs ^= edge.posterior;
         earlier[e * stride] = so_far;
-        so_far = combine<rule>(so_far, input(e, posterior));
-    }
+        so_far = combine<rule>(so_far, edge.input());
+    });
     node.tag_if_failed(signs, n_iterations);
 
     const ldpc_correction correction = round.code.corrections[node.row];
     const halves scale = halves_from_float(correction.scale);
     const halves offset = halves_from_float(correction.offset * QCRX_LLR_STEPS_PER_UNIT);
     halves later = NO_BIT;
-    for (uint32_t e = node.degree; e-- > 0;) {
+    const auto load_from_end = [&](uint32_t n_later) { return load(node.degree - 1 - n_later); };
+    for_each_edge(node.degree, load_from_end, [&](uint32_t n_later, edge_values edge) {
+        const uint32_t e = node.degree - 1 - n_later;
         const halves others = combine<rule>(earlier[e * stride], later);
-        later = combine<rule>(later, input(e, node.posterior(e)));
+        later = combine<rule>(later, edge.input());
         node.message(e) = rule == RULE_MIN_SUM ? halves_multiply(shrink(others, offset), scale) : others;
-    }
+    });
 }
 
 /* The APP kernel. A frame that has stopped keeps its posteriors, whatever its neighbours do. */
@@ -180,12 +206,13 @@ __global__ void update_bits(const flooding_round round, int32_t n_iterations)
     const edge_lists &graph = round.code.graph;
     const uint32_t z = graph.shape.z, column = pair.item / z, j = pair.item % z;
     halves sum = pair.channel[pair.item * MACRO_PAIRS];
-#pragma unroll 4
-    for (uint32_t place = graph.first_of_column[column]; place < graph.first_of_column[column + 1]; place++) {
-        const uint32_t edge = graph.edges_by_column[place], i = circulant_row(j, graph.shift[edge], z);
+    const uint32_t first = graph.first_of_column[column], degree = graph.first_of_column[column + 1] - first;
+    const auto load = [&](uint32_t e) {
+        const uint32_t edge = graph.edges_by_column[first + e], i = circulant_row(j, graph.shift[edge], z);
         const halves message = pair.messages[(edge * z + i) * MACRO_PAIRS];
-        sum = halves_add(sum, is_gap(&graph.shape, edge, i) ? 0 : message);
-    }
+        return is_gap(&graph.shape, edge, i) ? 0 : message;
+    };
+    for_each_edge(degree, load, [&](uint32_t, halves message) { sum = halves_add(sum, message); });
     halves &posterior = pair.posteriors[pair.item * MACRO_PAIRS];
     posterior = running == ~0u ? sum : (sum & running) | (posterior & ~running);
 }

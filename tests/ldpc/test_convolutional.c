@@ -6,13 +6,9 @@
 #include "sim/noisy_frames.h"
 #include "support/frames.h"
 #include "support/harness.h"
+#include "support/streams.h"
 
-enum {
-    N_FRAMES = 6,
-    N_ITERATIONS = 12,
-    N_STEPS = N_FRAMES + STREAM_TAIL_FRAMES + N_ITERATIONS,
-    N_STREAMS = 2
-};
+enum { N_STREAMS = 2 };
 
 static const struct {
     const char *name;
@@ -63,108 +59,39 @@ START_TEST(every_builtin_code_unwraps_and_satisfies_its_checks)
 }
 END_TEST
 
-/* Streams of N_FRAMES messages and a tail, then silence to flush the pipeline. */
-typedef struct {
-    qcrx_code *block;
-    ldpc_unwrapped code;
-    size_t message_bytes;
-    uint8_t *messages, *decoded;
-    int8_t *llr;
-    qcrx_frame_result results[N_STREAMS * N_STEPS];
-} streams;
-
-static void make_streams(streams *s, const char *name, double ebn0_db)
-{
-    const size_t n_places = (size_t)N_STREAMS * N_STEPS;
-    s->block = open_code(name);
-    assert_ok(ldpc_unwrap(&s->code, s->block));
-    s->message_bytes = bytes_for_bits(s->code.k);
-    s->messages = calloc(n_places, s->message_bytes);
-    s->decoded = calloc(n_places, s->message_bytes);
-    s->llr = calloc(n_places, s->block->n_sent);
-    uint8_t *sent = malloc(bytes_for_bits(s->block->n_sent));
-    const trial_draw draw = {.seed = 1, .sigma = noise_sigma(s->block, ebn0_db)};
-    for (size_t first = 0; first < n_places; first += N_STEPS) {
-        stream_encoder encoder;
-        assert_ok(stream_encoder_init(&encoder, &s->code));
-        for (size_t at = first; at < first + N_FRAMES + STREAM_TAIL_FRAMES; at++) {
-            if (at < first + N_FRAMES)
-                random_message(s->messages + at * s->message_bytes, s->code.k, &draw, at);
-            stream_encoder_push(&encoder, s->messages + at * s->message_bytes);
-            stream_encoder_sent_bits(&encoder, sent);
-            noisy_llr(s->llr + at * s->block->n_sent, sent, s->block->n_sent, &draw, at);
-            if (at >= first + N_FRAMES)
-                stream_mark_tail(&s->code, s->llr + at * s->block->n_sent);
-        }
-        stream_encoder_free(&encoder);
-    }
-    free(sent);
-}
-
-static void free_streams(streams *s)
-{
-    free(s->messages);
-    free(s->decoded);
-    free(s->llr);
-    ldpc_unwrapped_free(&s->code);
-    qcrx_code_close(s->block);
-}
-
-static stream_setup setup_for(const streams *s, size_t n_streams)
-{
-    stream_setup setup = {&s->code, QCRX_DECODER_OPTIONS_INIT, .n_streams = n_streams};
-    setup.options.backend = QCRX_BACKEND_CPU;
-    setup.options.max_iterations = N_ITERATIONS;
-    return setup;
-}
-
-static void decode(streams *s, const stream_setup *setup)
-{
-    stream_decoder decoder;
-    assert_ok(stream_decoder_open(&decoder, setup));
-    assert_ok(stream_decoder_push(&decoder, &(stream_batch){N_STEPS, s->llr, s->decoded, s->results}, NULL));
-    stream_decoder_close(&decoder);
-}
-
-static bool is_right(const streams *s, size_t frame)
-{
-    return memcmp(s->decoded + (frame + N_ITERATIONS) * s->message_bytes,
-                  s->messages + frame * s->message_bytes, s->message_bytes) == 0;
-}
-
 START_TEST(streams_decode_from_first_frame_to_last)
 {
-    streams s;
-    make_streams(&s, codes[_i / 2].name, codes[_i / 2].ebn0_db);
-    stream_setup setup = setup_for(&s, N_STREAMS);
+    test_streams s;
+    test_streams_make(&s, codes[_i / 2].name, N_STREAMS, codes[_i / 2].ebn0_db);
+    stream_setup setup = test_streams_setup(&s, N_STREAMS);
     setup.options.algorithm = _i % 2 ? QCRX_ALGORITHM_MIN_SUM : QCRX_ALGORITHM_SUM_PRODUCT;
-    decode(&s, &setup);
+    test_streams_decode(&s, &setup);
     for (size_t stream = 0; stream < N_STREAMS; stream++)
-        for (size_t frame = 0; frame < N_FRAMES; frame++) {
-            const size_t at = stream * N_STEPS + frame;
-            ck_assert_msg(is_right(&s, at), "%s: frame %zu is wrong", s.block->name, frame);
-            ck_assert_msg(s.results[at + N_ITERATIONS].parity_ok, "%s: frame %zu failed", s.block->name,
+        for (size_t frame = 0; frame < STREAM_FRAMES; frame++) {
+            const size_t at = stream * STREAM_STEPS + frame;
+            ck_assert_msg(test_streams_is_right(&s, at), "%s: frame %zu is wrong", s.block->name, frame);
+            ck_assert_msg(s.results[at + STREAM_ITERATIONS].parity_ok, "%s: frame %zu failed", s.block->name,
                           frame);
         }
-    free_streams(&s);
+    test_streams_free(&s);
 }
 END_TEST
 
 START_TEST(output_depends_on_neither_step_size_nor_instruction_set_nor_history)
 {
-    streams s;
-    make_streams(&s, "wifi-648-1/2", 0.5);
-    stream_setup setup = setup_for(&s, 1);
-    decode(&s, &setup);
+    test_streams s;
+    test_streams_make(&s, "wifi-648-1/2", N_STREAMS, 0.5);
+    stream_setup setup = test_streams_setup(&s, 1);
+    test_streams_decode(&s, &setup);
 
     stream_decoder decoder;
     setup.options.no_simd = true;
     assert_ok(stream_decoder_open(&decoder, &setup));
     uint8_t *message = malloc(s.message_bytes);
-    for (size_t step = 0; step < 2 * (size_t)N_STEPS; step++) {
-        const size_t at = step % N_STEPS;
+    for (size_t step = 0; step < 2 * (size_t)STREAM_STEPS; step++) {
+        const size_t at = step % STREAM_STEPS;
         qcrx_frame_result result;
-        if (step == N_STEPS)
+        if (step == STREAM_STEPS)
             assert_ok(stream_decoder_reset(&decoder));
         assert_ok(stream_decoder_push(
             &decoder, &(stream_batch){1, s.llr + at * s.block->n_sent, message, &result}, NULL));
@@ -173,39 +100,39 @@ START_TEST(output_depends_on_neither_step_size_nor_instruction_set_nor_history)
     }
     free(message);
     stream_decoder_close(&decoder);
-    free_streams(&s);
+    test_streams_free(&s);
 }
 END_TEST
 
 START_TEST(a_silent_frame_fails_and_the_stream_recovers)
 {
     const size_t lost = 1;
-    streams s;
-    make_streams(&s, "wifi-648-1/2", 4.0);
+    test_streams s;
+    test_streams_make(&s, "wifi-648-1/2", N_STREAMS, 4.0);
     memset(s.llr + lost * s.block->n_sent, 0, s.block->n_sent);
-    const stream_setup setup = setup_for(&s, 1);
-    decode(&s, &setup);
-    ck_assert(!s.results[lost + N_ITERATIONS].parity_ok);
-    for (size_t frame = 0; frame < N_FRAMES; frame++)
-        ck_assert(is_right(&s, frame) || !s.results[frame + N_ITERATIONS].parity_ok);
-    for (size_t frame = lost + 2; frame < N_FRAMES; frame++)
-        ck_assert(is_right(&s, frame) && s.results[frame + N_ITERATIONS].parity_ok);
-    free_streams(&s);
+    const stream_setup setup = test_streams_setup(&s, 1);
+    test_streams_decode(&s, &setup);
+    ck_assert(!s.results[lost + STREAM_ITERATIONS].parity_ok);
+    for (size_t frame = 0; frame < STREAM_FRAMES; frame++)
+        ck_assert(test_streams_is_right(&s, frame) || !s.results[frame + STREAM_ITERATIONS].parity_ok);
+    for (size_t frame = lost + 2; frame < STREAM_FRAMES; frame++)
+        ck_assert(test_streams_is_right(&s, frame) && s.results[frame + STREAM_ITERATIONS].parity_ok);
+    test_streams_free(&s);
 }
 END_TEST
 
 START_TEST(what_a_pipeline_cannot_do_is_refused)
 {
-    streams s;
-    make_streams(&s, "ccsds-tc-128", 4.0);
+    test_streams s;
+    test_streams_make(&s, "ccsds-tc-128", N_STREAMS, 4.0);
     stream_decoder decoder;
-    stream_setup setup = setup_for(&s, 1);
+    stream_setup setup = test_streams_setup(&s, 1);
     setup.options.max_iterations = STREAM_MAX_ITERATIONS + 1;
     assert_fails(stream_decoder_open(&decoder, &setup), QCRX_ERR_ARGUMENT, "at most 1000 iterations");
     setup.options.schedule = QCRX_SCHEDULE_FLOODING;
     assert_fails(stream_decoder_open(&decoder, &setup), QCRX_ERR_ARGUMENT, "only the layered");
     stream_decoder_close(&decoder);
-    free_streams(&s);
+    test_streams_free(&s);
 }
 END_TEST
 
