@@ -100,6 +100,7 @@ static qcrx_status open_receiver(rx_run *run)
     const source_options source = {
         .endpoint = settings->input, .format = settings->signal.format, .log = run->call->log};
     TRY(source_open(&run->source, &source));
+    run->stop = stop_on_signals();
     run->options = (receiver_options){
         .decoder = settings->decoder,
         .deadline_s = settings->queues.deadline_ms / 1e3,
@@ -173,7 +174,6 @@ static qcrx_status start(rx_run *run)
     TRY(open_receiver(run));
     if (run->settings->http)
         TRY(open_live_view(run));
-    run->stop = stop_on_signals();
     if (run->settings->record)
         TRY(open_recorder(run));
     TRY(open_outputs(run));
