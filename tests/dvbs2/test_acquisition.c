@@ -88,7 +88,7 @@ START_TEST(weakest_signal_from_any_start)
                                   .esn0_db = -2.15,
                                   .seed = _i};
     send(QPSK_1_4_SHORT, 10, &path);
-    receive(path.samples_per_symbol, (waveform_options){.symbol_rate_hz = _i / 4 * SYMBOL_RATE_HZ});
+    receive(path.samples_per_symbol, (waveform_options){.symbol_rate_hz = _i >= 4 ? SYMBOL_RATE_HZ : 0});
     assert_all_arrived("weak");
     ck_assert_double_eq_tol(report.esn0_db, path.esn0_db, 0.1);
 }

@@ -76,7 +76,7 @@ START_TEST(noise_scores_no_more_than_chance_allows)
         fill_with_noise(DVBS2_HEADER_SYMBOLS, 1e-6, trial);
         n_over += header_read(&detector, symbols, 0, false).score > score;
     }
-    ck_assert_double_eq_tol((double)n_over / (N_TRIALS * DVBS2_N_PLS * exp(-score)), 0.85, 0.25);
+    ck_assert_double_eq_tol((double)n_over / (N_TRIALS * DVBS2_N_PLS * expf(-score)), 0.85, 0.25);
 }
 END_TEST
 

@@ -249,6 +249,18 @@ START_TEST(recovers_from_a_fade)
 }
 END_TEST
 
+START_TEST(frames_30_db_weaker_keep_their_place)
+{
+    rig_make_frames(&sent, (const uint8_t[]){QPSK_1_4_SHORT}, 1, 12, 1);
+    for (size_t i = sent.start[4]; i < sent.start[7]; i++)
+        sent.symbols[i] *= sqrtf(1e-3f);
+    send_frames(30, 0.2, 1);
+    receive();
+    assert_clean(0, sent.n_frames, -0.5);
+    assert_losses(0);
+}
+END_TEST
+
 START_TEST(a_wiped_header_costs_no_frame)
 {
     const struct mode_case *c = &mode_cases[_i];
@@ -316,6 +328,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, recovers_from_lost_samples, 0, 2 * COUNT_OF(mode_cases));
     tcase_add_loop_test(tests, recovers_from_silence, 0, COUNT_OF(mode_cases));
     tcase_add_loop_test(tests, recovers_from_a_fade, 0, 6);
+    tcase_add_test(tests, frames_30_db_weaker_keep_their_place);
     tcase_add_loop_test(tests, a_wiped_header_costs_no_frame, 0, 2);
     tcase_add_loop_test(tests, a_seam_costs_no_frame, 8, 10);
     tcase_add_test(tests, frames_leave_soon_at_low_rates);

@@ -122,7 +122,8 @@ void front_end_destroy_scratch(void *scratch)
 waveform_block *front_end_create_block(const front_end *front)
 {
     (void)front;
-    return calloc(1, sizeof(filtered_block));
+    filtered_block *block = calloc(1, sizeof *block);
+    return block ? &block->base : NULL;
 }
 
 void front_end_destroy_block(waveform_block *block)

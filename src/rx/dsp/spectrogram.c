@@ -58,13 +58,14 @@ static void make_window(spectrogram *spectra, size_t n_bins)
 size_t spectrogram_start(spectrogram *spectra, const sample_correction *correction, sample_view view,
                          size_t n_bins)
 {
+    const size_t n_spectra = 2 * view.n_samples / n_bins + 1;
     if (n_bins != spectra->n_bins)
         make_window(spectra, n_bins);
     spectra->correction = *correction;
     spectra->view = view;
     /* The first window is centred on the first sample, so that the ends count as much as the middle. */
     spectra->next = spectra->batch_end = -(ptrdiff_t)n_bins / 2;
-    return view.n_samples / (n_bins / 2) + 1;
+    return n_spectra;
 }
 
 /* Returns the power under the window. */

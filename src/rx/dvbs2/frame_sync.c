@@ -18,7 +18,7 @@ static const float PAIR_SCORE = 52;     /* The same, for a candidate and the hea
 static const float LAST_SCORE = 28;     /* For a run's last frame, which nothing can confirm. */
 static const float EXPECTED_SCORE = 12; /* Noise: once in 1,000 readings. Missed at -2.15 dB: once in 10^6. */
 static const float EARLIER_SCORE = 14;
-static const float BLURRED_SCORE_RATIO = 0.6f;
+static const float BLURRED_SCORE_RATIO = 0.6f, FADED_SCORE_RATIO = 0.15f;
 
 static const double TRACKED_RANGE = 0.012; /* Cycles a symbol. */
 
@@ -151,11 +151,13 @@ static bool follow_chain(const pass *run)
     if (run->stream.is_finished ? next_place > run->stream.end : !holds_header(run, next_place + 1))
         return false;
     header_match next = holds_header(run, next_place) ? read_at(run, next_place) : (header_match){0};
-    if (next.score < EXPECTED_SCORE) {
+    /* A header far weaker than the last may be chance. If it is true, the search will come back to it. */
+    const float least_score = MAX(EXPECTED_SCORE, FADED_SCORE_RATIO * sync->score);
+    if (next.score < least_score) {
         next = realign_frame(run);
         next_place = sync->place + sync->mode.n_symbols;
     }
-    const bool is_linked = next.score >= EXPECTED_SCORE;
+    const bool is_linked = next.score >= least_score;
     if (is_linked)
         learn_from(run, next_place, &next);
     if (!sync->mode.is_dummy)

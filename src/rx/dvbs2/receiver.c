@@ -110,7 +110,8 @@ static waveform_block *create_block(const void *state)
 static waveform_frame *create_frame(const void *state)
 {
     (void)state;
-    return calloc(1, sizeof(dvbs2_frame));
+    dvbs2_frame *frame = calloc(1, sizeof *frame);
+    return frame ? &frame->base : NULL;
 }
 
 static void destroy_frame(waveform_frame *frame)
