@@ -23,11 +23,16 @@ static void mend_header(dvbs2_bbframe *frame)
         frame->bytes[BBHEADER_BYTES - 1]++;
 }
 
-static void deframe_all(const uint8_t *bytes, size_t n_bytes, dvbs2_payload payload)
+static dvbs2_bit_layer *create_layer(dvbs2_payload payload)
 {
-    static dvbs2_bbframe frame;
     dvbs2_bit_layer *layer = NULL;
     REQUIRE(dvbs2_bit_layer_create(&layer, &(waveform_options){.dvbs2.payload = payload}) == QCRX_OK);
+    return layer;
+}
+
+static void deframe_all(dvbs2_bit_layer *layer, const uint8_t *bytes, size_t n_bytes)
+{
+    static dvbs2_bbframe frame;
     uint8_t checksum = 0;
     const packet_writer packets = {.write = read_packet, .write_preamble = read_packet, .context = &checksum};
     deframe_counters counters = {0};
@@ -39,5 +44,5 @@ static void deframe_all(const uint8_t *bytes, size_t n_bytes, dvbs2_payload payl
         mend_header(&frame);
         dvbs2_deframe(layer, frame.n_bytes ? &frame : NULL, &packets, &counters);
     }
-    dvbs2_bit_layer_destroy(layer);
+    dvbs2_deframe(layer, NULL, &packets, &counters);
 }

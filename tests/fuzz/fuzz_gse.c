@@ -2,6 +2,9 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t n_bytes)
 {
-    deframe_all(bytes, n_bytes, DVBS2_PAYLOAD_GSE);
+    static dvbs2_bit_layer *layer; /* Kept, as the sanitizer takes milliseconds to set up its buffers. */
+    if (!layer)
+        layer = create_layer(DVBS2_PAYLOAD_GSE);
+    deframe_all(layer, bytes, n_bytes);
     return 0;
 }
