@@ -42,7 +42,9 @@ const option_spec framed_option_table[] = {
     {"pilot-spacing", OPTION_UNSIGNED, OPTION(framed.pilot_spacing), .unit = "N", .min = 4, .max = 1 << 16,
      .help = "Put a pilot symbol after every N data symbols"},
     {"randomizer", OPTION_SWITCH, OPTION(framed.randomizer),
-     .help = "Add the CCSDS pseudo-random sequence to the bits"},
+     .help = "Add CCSDS's pseudo-random sequence of 255 bits to the data"},
+    {"long-randomizer", OPTION_SWITCH, OPTION(framed.long_randomizer),
+     .help = "Add its newer sequence of 131071 bits instead"},
     {"crc", OPTION_SWITCH, OPTION(framed.crc), .help = "End each message with a CRC-32"},
     {0},
 };

@@ -9,7 +9,7 @@ enum { MAX_BYTES = BBFRAME_MAX_BYTES + BCH_MAX_PARITY_BYTES };
 
 static const struct code_case {
     bool is_short;
-    size_t n_bits, n_bbframe_bits;
+    unsigned n_bits, n_bbframe_bits;
     int max_errors;
 } cases[] = {
     {false, 16200, 16008, 12}, {false, 43200, 43040, 10}, {false, 48600, 48408, 12},

@@ -102,13 +102,26 @@ def test_modems(link, modem):
     "--code wigig-672-13/16 --sync-word EB90 --crc",
     "--code nr-bg2-96 --rows 8 --k-info 900 --n-sent 1401 --modulation qam64 --codewords 3 --pilot-spacing 7",
     "--code dvbs2-64800-1/2 --modulation oqpsk --randomizer",
-    "--code dvbs2-64800-2/3 --modulation qam256 --randomizer",
+    "--code dvbs2-64800-2/3 --modulation qam256 --long-randomizer",
     "--code wifi-648-1/2 --sample-rate 2.4M --symbol-rate 100k --frequency-offset 300k",
     "--code wifi-648-1/2 --sample-rate 1.3M --rolloff 0.1 --modulation qam16 --randomizer",
 ])
 @pytest.mark.parametrize("gap", [0, 100])
 def test_layouts_and_rates(link, options, gap):
     assert link(options, f"--frames 3 --gap {gap} --esn0 25 --cfo -0.04 --sco 100").is_perfect()
+
+
+@pytest.mark.parametrize("header", [b"", bytes.fromhex("07060a00 00000079 0100")])
+def test_each_packet_is_one_zeromq_message(qcrx, tmp_path, header):
+    zmq = pytest.importorskip("zmq")
+    signal, sent, endpoint = tmp_path / "s.sigmf-meta", tmp_path / "sent", f"ipc://{tmp_path}/packets"
+    qcrx.run("tx", *WIFI.split(), "--output", signal, "--sent", sent, "--frames", 3)
+    with zmq.Context() as context, context.socket(zmq.PULL) as socket:
+        socket.rcvtimeo = 60_000
+        socket.connect(endpoint)
+        qcrx.run("rx", *WIFI.split(), "--input", signal, "--output", f"zmq+push:{endpoint}{'?pdu' * bool(header)}")
+        for start in range(0, 3 * WIFI_BYTES, WIFI_BYTES):
+            assert socket.recv() == header + sent.read_bytes()[start:start + WIFI_BYTES]
 
 
 def test_bare_symbols(link):

@@ -102,3 +102,13 @@ def test_a_carrier_without_gse_gives_an_empty_pcap_and_advice(qcrx, receive, tmp
     assert summary["frames_skipped"] == 4
     assert "try --payload ts" in messages
     assert tool("tshark", "-r", tmp_path / "output") == ""
+
+
+def test_below_the_threshold_no_damaged_packet_passes_for_good(qcrx, ts_score, receive, tmp_path):
+    qcrx.run("tx", "--output", tmp_path / "symbols", "--sent", tmp_path / "sent", *BARE, "--isi", 9,
+             "--modcod", "qpsk-8/9:short,qpsk-9/10", "--pilots", "--frames", 60, "--esn0", 6.05)
+    summary, _ = receive()
+    score = ts_score(tmp_path / "sent", tmp_path / "output")
+    assert 10 < summary["frames_failed"] < 55
+    assert summary["streams"] == [9]
+    assert score["correct"] == score["received"] == summary["packets"]

@@ -101,6 +101,7 @@ def test_sends_to_a_receiver_over_zeromq(qcrx, tmp_path):
     ("--frequency-offset 1.5M", b"", "the samples reach"),
     ("--seamless --phase-noise 1", b"", "seamless"),
     ("--payload gse", b"", "--payload bbframe"),
+    ("--payload bbframe --isi 1", b"", "--isi"),
     ("--crc", b"", "only for --waveform framed"),
     ("--waveform framed --code wifi-648-1/2 --pilots", b"", "only for --waveform dvbs2"),
     ("", b"G" * 188 + b"x" * 188, "byte 188 does not start with 0x47"),

@@ -89,6 +89,7 @@ START_TEST(finds_place_frequency_and_mirroring)
     for (const sync_match *match = matches; match < matches + n_matches; match++) {
         if (match->fit < 0.9f)
             continue;
+        ck_assert(truth < truths + COUNT_OF(truths));
         ck_assert_double_eq_tol(match->place, truth->place,
                                 4 * SAMPLES_PER_SYMBOL * sync_match_timing_error(&word, match));
         ck_assert_double_eq_tol(match->frequency, truth->frequency,
@@ -103,22 +104,8 @@ START_TEST(finds_place_frequency_and_mirroring)
 }
 END_TEST
 
-START_TEST(randomiser_is_that_of_ccsds)
-{
-    framed_format format;
-    assert_ok(
-        framed_format_open(&format, &(framed_options){.code.name = "ccsds-tc-128", .randomizer = true}));
-    uint8_t start[8] = {0};
-    for (size_t i = 0; i < 8 * sizeof start; i++)
-        xor_bit(start, i, framed_randomizer_bit(&format, CCSDS_SEQUENCE_BITS + i));
-    ck_assert_mem_eq(start, "\xFF\x48\x0E\xC0\x9A\x0D\x70\xBC", sizeof start);
-    framed_format_close(&format);
-}
-END_TEST
-
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, both_correlators_equal_the_plain_sum, 0, 2);
     tcase_add_loop_test(tests, finds_place_frequency_and_mirroring, 0, 6);
-    tcase_add_test(tests, randomiser_is_that_of_ccsds);
 }

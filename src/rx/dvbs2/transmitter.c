@@ -33,6 +33,8 @@ static qcrx_status prepare(dvbs2_sender *sender, const waveform_options *signal,
     if (signal->dvbs2.payload == DVBS2_PAYLOAD_GSE)
         return FAIL(QCRX_ERR_ARGUMENT,
                     "the transmitter does not make GSE; give it BBFRAMEs with --payload bbframe");
+    if (signal->dvbs2.payload == DVBS2_PAYLOAD_BBFRAME && options->input.read && signal->dvbs2.has_isi)
+        return FAIL(QCRX_ERR_ARGUMENT, "--isi cannot change BBFRAMEs, which are sent as they are");
     TRY(dvbs2_schedule_parse(&sender->schedule, options));
     TRY(dvbs2_pl_scrambler_init(&sender->scrambler, signal->dvbs2.gold_code));
     for (size_t i = 0; i < sender->schedule.n_modes; i++) {

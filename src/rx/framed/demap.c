@@ -237,9 +237,10 @@ static void take_codeword(const framed_demapper *self, const framed_frame *frame
 {
     const framed_format *format = self->word->format;
     const size_t first = frame->codeword * format->slot_bits, n_bits = qcrx_code_sent_bits(format->code);
+    const uint8_t *flips = format->flips + first;
+    const int8_t *received = self->latest.llr + first;
     for (size_t i = 0; i < n_bits; i++)
-        llr[i] = framed_randomizer_bit(format, first + i) ? -self->latest.llr[first + i]
-                                                          : self->latest.llr[first + i];
+        llr[i] = flips[i] ? -received[i] : received[i];
 }
 
 static void report(const framed_demapper *self, framed_frame *frame)

@@ -5,6 +5,7 @@
 
 #include "base/arith.h"
 #include "rx/dsp/complex_math.h"
+#include "rx/dsp/fft_bank.h"
 #include "rx/framed/correlator.h"
 
 #define GRID_LOSS 0.7f /* What is left of a fit between the places and the frequencies that are tried. */
@@ -13,18 +14,19 @@ enum { ENERGY_PLACES = 512 }; /* Running sums start afresh this often, so that a
 
 struct detector {
     const sync_word *word;
-    size_t n_frequencies;
+    size_t n_steps; /* Of frequency, to each side of zero. */
     correlator *bank;
     float *power;
     uint32_t *best;
     float *energy; /* Of the samples that the word would cover, by place. */
 };
 
+/* The templates go through the frequencies, and then through them again mirrored. */
 static sync_match guess_of_template(const detector *self, size_t template)
 {
-    const double steps = (double)(template % self->n_frequencies) - (double)(self->n_frequencies - 1) / 2;
-    return (sync_match){.frequency = steps * sync_word_frequency_step(self->word),
-                        .mirrored = template >= self->n_frequencies};
+    const bool mirrored = template > 2 * self->n_steps;
+    const double steps = (double)template - (double)(mirrored ? 3 * self->n_steps + 1 : self->n_steps);
+    return (sync_match){.frequency = steps * sync_word_frequency_step(self->word), .mirrored = mirrored};
 }
 
 /* A word of BPSK, or one that looks the same in a mirror, cannot tell which way round the spectrum is. */
@@ -38,9 +40,9 @@ static bool shows_mirroring(const framed_format *format)
 
 static correlator *create_bank(const detector *self, bool fast)
 {
-    const size_t n_templates = self->n_frequencies * (shows_mirroring(self->word->format) ? 2 : 1);
+    const size_t n_templates = (2 * self->n_steps + 1) * (shows_mirroring(self->word->format) ? 2 : 1);
     const size_t length = sync_word_samples(self->word);
-    float complex *templates = malloc(n_templates * length * sizeof *templates);
+    float complex *templates = fft_buffer(n_templates * length);
     if (!templates)
         return NULL;
     for (size_t t = 0; t < n_templates; t++) {
@@ -58,7 +60,7 @@ detector *detector_create(const sync_word *word, size_t max_places, bool fast)
     if (!self)
         return NULL;
     self->word = word;
-    self->n_frequencies = 1 + 2 * (size_t)lrint(DETECTOR_MAX_FREQUENCY / sync_word_frequency_step(word));
+    self->n_steps = (size_t)lrint(DETECTOR_MAX_FREQUENCY / sync_word_frequency_step(word));
     self->bank = create_bank(self, fast);
     const size_t n_searched = max_places + 2; /* A peak needs both its neighbours. */
     self->power = malloc(n_searched * sizeof *self->power);

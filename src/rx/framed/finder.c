@@ -204,8 +204,7 @@ static bool is_clearly_stronger(const frame_finder *self, float evidence, float 
     return evidence > other + 4 * sqrtf((float)self->word->format->n_sync_symbols);
 }
 
-/* Data may hold the sync word itself, so a match as good as the frame around it stays if it starts a chain.
- */
+/* Data may hold the sync word itself, so a match as good as the frame around it stays if it has a next. */
 static bool is_covered(const frame_finder *self, const candidate *c, bool has_next)
 {
     const cover *around = c->match.place < self->sure.end ? &self->sure : &self->latest;
@@ -324,11 +323,11 @@ finder_state finder_advance(frame_finder *self, const searched_block *block, con
     const double last_whole = end - self->frame_samples + self->slack_samples + 2 * SAMPLES_PER_SYMBOL;
     if (block->ends_run)
         memset(self->samples + self->n_samples, 0, n_kept * sizeof *self->samples);
-    while (self->n_candidates &&
-           self->candidates[0].match.place <= (block->ends_run ? last_whole : last_with_next))
-        decide_first_candidate(
-            self, self->candidates[0].match.place > last_with_next - self->frame_samples && block->ends_run,
-            frames);
+    const double last_ready = block->ends_run ? last_whole : last_with_next;
+    while (self->n_candidates && self->candidates[0].match.place <= last_ready) {
+        const bool is_near_end = self->candidates[0].match.place > last_with_next - self->frame_samples;
+        decide_first_candidate(self, block->ends_run && is_near_end, frames);
+    }
 
     /* A frame may be under way in the samples after last_with_next. */
     self->state.n_idle_symbols =

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -11,11 +12,33 @@
 
 enum { MIN_SYNC_DIGITS = 4, MAX_SYNC_DIGITS = FRAMED_MAX_SYNC_SYMBOLS / 4 };
 
-/* CCSDS 131.0-B: x^8 + x^7 + x^5 + x^3 + 1, from all ones. */
-static void fill_sequence(uint8_t *bit)
+/* The two sequences of CCSDS 131.0-B, one bit in each byte. This one is x^8 + x^7 + x^5 + x^3 + 1. */
+static void fill_short_sequence(uint8_t *bit, size_t count)
 {
-    for (size_t i = 0; i < CCSDS_SEQUENCE_BITS; i++)
+    for (size_t i = 0; i < count; i++)
         bit[i] = i < 8 ? 1 : bit[i - 1] ^ bit[i - 3] ^ bit[i - 5] ^ bit[i - 8];
+}
+
+/* x^17 + x^14 + 1 */
+static void fill_long_sequence(uint8_t *bit, size_t count)
+{
+    static const char start[] = "00011100011100011";
+    for (size_t i = 0; i < count; i++)
+        bit[i] = i < 17 ? start[i] - '0' : bit[i - 3] ^ bit[i - 17];
+}
+
+static qcrx_status make_randomiser(framed_format *format, const framed_options *options)
+{
+    const size_t n_bits = format->n_data_symbols * format->constellation.n_bits;
+    format->is_randomised = options->randomizer || options->long_randomizer;
+    format->flips = calloc(n_bits, 1);
+    if (!format->flips)
+        return FAIL_OUT_OF_MEMORY();
+    if (options->long_randomizer)
+        fill_long_sequence(format->flips, n_bits);
+    else if (options->randomizer)
+        fill_short_sequence(format->flips, n_bits);
+    return QCRX_OK;
 }
 
 static qcrx_status choose_modulation(framed_format *format, const char *name)
@@ -55,10 +78,11 @@ static qcrx_status map_sync_word(framed_format *format, const constellation *kno
 
 static void map_pilots(framed_format *format, const constellation *known)
 {
-    for (size_t pilot = 0; pilot < CCSDS_SEQUENCE_BITS; pilot++) {
-        unsigned label = 0;
-        for (size_t i = 0; i < known->n_bits; i++)
-            label = label << 1 | format->sequence[(pilot * known->n_bits + i) % CCSDS_SEQUENCE_BITS];
+    uint8_t sequence[2 * FRAMED_PILOT_PERIOD];
+    fill_short_sequence(sequence, sizeof sequence);
+    for (size_t pilot = 0; pilot < FRAMED_PILOT_PERIOD; pilot++) {
+        const unsigned label =
+            known->n_bits == 1 ? sequence[pilot] : 2 * sequence[2 * pilot] + sequence[2 * pilot + 1];
         format->pilots[pilot] = known->points[label];
     }
 }
@@ -85,20 +109,20 @@ static qcrx_status lay_out(framed_format *format, const framed_options *options)
 
 qcrx_status framed_format_open(framed_format *format, const framed_options *options)
 {
-    *format = (framed_format){.randomizer = options->randomizer, .crc = options->crc};
+    *format = (framed_format){.crc = options->crc};
     TRY(code_settings_open(&format->code, &options->code));
     TRY(choose_modulation(format, options->modulation ? options->modulation : FRAMED_DEFAULT_MODULATION));
 
     constellation known;
     TRY(choose_known_points(&known, &format->constellation));
     TRY(map_sync_word(format, &known, options->sync_word ? options->sync_word : FRAMED_DEFAULT_SYNC_WORD));
-    fill_sequence(format->sequence);
     map_pilots(format, &known);
-    return lay_out(format, options);
+    TRY(lay_out(format, options));
+    return make_randomiser(format, options);
 }
 
 void framed_format_close(framed_format *format)
 {
     qcrx_code_close(format->code);
-    format->code = NULL;
+    free(format->flips);
 }

@@ -8,20 +8,20 @@
 #include "rx/dsp/constellation.h"
 #include "rx/framed/options.h"
 
-enum { FRAMED_MAX_SYNC_SYMBOLS = 256, FRAMED_MAX_DATA_SYMBOLS = 1 << 17, CCSDS_SEQUENCE_BITS = 255 };
+enum { FRAMED_MAX_SYNC_SYMBOLS = 256, FRAMED_MAX_DATA_SYMBOLS = 1 << 17, FRAMED_PILOT_PERIOD = 255 };
 
 typedef struct {
     qcrx_code *code;
     constellation constellation;
     bool offset_quadrature;
-    bool randomizer, crc;
+    bool is_randomised, crc;
 
     size_t packet_bytes, n_codewords;
     size_t slot_bits; /* A codeword and its fill. */
     size_t n_sync_symbols, n_data_symbols, n_pilots, pilot_spacing, n_symbols;
     float complex sync[FRAMED_MAX_SYNC_SYMBOLS];
-    float complex pilots[CCSDS_SEQUENCE_BITS]; /* They repeat. */
-    uint8_t sequence[CCSDS_SEQUENCE_BITS];     /* One bit in each. */
+    float complex pilots[FRAMED_PILOT_PERIOD]; /* They repeat. */
+    uint8_t *flips;                            /* For each data bit, what the randomiser adds to it. */
 } framed_format;
 
 /* Close it even after a failure. */
@@ -41,11 +41,5 @@ static inline size_t framed_pilot_place(const framed_format *format, size_t pilo
 
 static inline const float complex *framed_pilot(const framed_format *format, size_t pilot)
 {
-    return &format->pilots[pilot % CCSDS_SEQUENCE_BITS];
-}
-
-/* What is added to a bit, counted from the end of the sync word. */
-static inline unsigned framed_randomizer_bit(const framed_format *format, size_t index)
-{
-    return format->randomizer ? format->sequence[index % CCSDS_SEQUENCE_BITS] : 0;
+    return &format->pilots[pilot % FRAMED_PILOT_PERIOD];
 }

@@ -13,7 +13,9 @@ typedef struct {
     uint32_t n_codewords;   /* In a frame. */
     uint32_t n_fill_bits;   /* Zeros after each codeword. */
     uint32_t pilot_spacing; /* Data symbols before each pilot. 0: no pilots. */
-    bool randomizer, crc;
+    bool randomizer;
+    bool long_randomizer; /* Implies a randomiser. */
+    bool crc;
 } framed_options;
 
 #define FRAMED_DEFAULT_MODULATION "qpsk"

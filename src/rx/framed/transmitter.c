@@ -97,7 +97,7 @@ static unsigned data_bit(const framed_sender *sender, size_t index)
     const framed_format *format = &sender->format;
     const size_t codeword = index / format->slot_bits, bit = index % format->slot_bits;
     const bool is_coded = codeword < format->n_codewords && bit < qcrx_code_sent_bits(format->code);
-    return framed_randomizer_bit(format, index) ^
+    return format->flips[index] ^
            (is_coded ? get_bit(sender->codewords + codeword * sender->codeword_bytes, bit) : 0);
 }
 

@@ -46,7 +46,7 @@ static bool has_dc(const framed_format *format)
     float complex sum = 0;
     for (size_t label = 0; label < constellation_size(&format->constellation); label++)
         sum += format->constellation.points[label];
-    return !format->randomizer || cabsf(sum) > 0.1f;
+    return !format->is_randomised || cabsf(sum) > 0.1f;
 }
 
 static size_t block_samples(const tuner *self, double samples_per_symbol)
