@@ -1,4 +1,5 @@
 /* The convolutional decoder on the card, against what was sent and against its twin on the CPU. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/arith.h"
@@ -60,8 +61,9 @@ static const struct {
     const char *code;
     double ebn0_db;
     size_t n_streams;
-} waterfalls[] = {{"wifi-648-1/2", 1.3, 41}, {"ccsds-tc-512", 1.4, 21}};
+} waterfalls[] = {{"wifi-648-1/2", 1.3, 41}, {"ccsds-tc-512", 1.4, 61}};
 
+/* Rounding decides a marginal frame, so some verdicts differ; but neither back end may win most of those. */
 START_TEST(the_back_ends_agree_near_the_threshold)
 {
     const size_t n_streams = waterfalls[_i / 2].n_streams, n_frames = n_streams * STREAM_FRAMES;
@@ -73,17 +75,19 @@ START_TEST(the_back_ends_agree_near_the_threshold)
     setup.options.backend = QCRX_BACKEND_CPU;
     test_streams_decode(&cpu, &setup);
 
-    size_t n_good = 0, n_disputed = 0;
+    size_t n_good = 0, n_disputed = 0, n_good_on_gpu = 0;
     for (size_t i = 0; i < n_frames; i++) {
         const size_t place = place_of(i), byte = (place + STREAM_ITERATIONS) * gpu.message_bytes;
         n_good += is_called_good(&cpu, place);
+        n_good_on_gpu += is_called_good(&gpu, place);
         n_disputed += is_called_good(&gpu, place) != is_called_good(&cpu, place);
         if (is_called_good(&gpu, place) && is_called_good(&cpu, place))
             ck_assert_mem_eq(gpu.decoded + byte, cpu.decoded + byte, gpu.message_bytes);
     }
     ck_assert_msg(n_good > n_frames / 5 && n_good < n_frames - n_frames / 20,
                   "%zu of %zu is not near the threshold", n_good, n_frames);
-    ck_assert_msg(n_disputed <= n_frames / 20, "%zu of %zu verdicts differ", n_disputed, n_frames);
+    ck_assert_msg(n_disputed <= n_frames / 10, "%zu of %zu verdicts differ", n_disputed, n_frames);
+    ck_assert_double_eq_tol((double)n_good_on_gpu, (double)n_good, 3 * sqrt((double)n_disputed) + 1);
     test_streams_free(&gpu);
     test_streams_free(&cpu);
 }
