@@ -104,13 +104,16 @@ static void describe_figure(const bench_run *run)
     snprintf(figure->subtitle, sizeof figure->subtitle, "%s %s, %s%u iterations, data resident",
              schedule_name(options->schedule), algorithm_name(options->algorithm),
              options->no_early_stop ? "" : "at most ", options->max_iterations);
-    figure->scatter = run->settings->sweep != SWEEP_BATCH;
     if (run->settings->sweep == SWEEP_CODES) {
+        figure->style = PLOT_POINTS;
         figure->x = (plot_axis){"Edges of the code's graph", true};
         figure->y = (plot_axis){"Billions of edge updates a second", false};
-    } else {
+    } else if (run->settings->sweep == SWEEP_BATCH) {
         figure->x = (plot_axis){"Median latency of a batch (microseconds)", true};
         figure->y = (plot_axis){"Information Gb/s", true};
+    } else {
+        figure->style = PLOT_BARS;
+        figure->x = (plot_axis){"Information Gb/s", false};
     }
 }
 
@@ -123,10 +126,12 @@ static qcrx_status plot_result(const bench_run *run, const bench_point *point)
         return plot_add(run->figure, series,
                         (plot_point){.x = ldpc_count_edges(code), .y = 1e-9 * point->edge_updates_per_s});
     }
+    const double info_gbps = 1e-9 * point->frames_per_s * code->k;
     snprintf(series, sizeof series, "%s, R %.2f", code->name, (double)code->k / code->n_sent);
-    return plot_add(
-        run->figure, series,
-        (plot_point){.x = 1e6 * point->resident.latency_s, .y = 1e-9 * point->frames_per_s * code->k});
+    if (run->settings->sweep == SWEEP_BATCH)
+        return plot_add(run->figure, series,
+                        (plot_point){.x = 1e6 * point->resident.latency_s, .y = info_gbps});
+    return plot_add(run->figure, series, (plot_point){.x = info_gbps});
 }
 
 static qcrx_status time_batch(bench_run *run, size_t batch_frames)
@@ -206,7 +211,9 @@ static qcrx_status time_builtin_codes(bench_run *run, const char *prefix)
 qcrx_status bench_decoder(const invocation *call, plot *figure)
 {
     const bench_settings *settings = call->settings;
-    bench_run run = {call, settings, stop_on_signals(), figure, .results = {columns, settings->json, false}};
+    static const atomic_bool never; /* With no plot to finish, a signal may end the program at once. */
+    const atomic_bool *stop = settings->plot_path ? stop_on_signals() : &never;
+    bench_run run = {call, settings, stop, figure, .results = {columns, settings->json, false}};
     if (settings->sweep == SWEEP_CODES)
         return time_builtin_codes(&run, settings->code.name ? settings->code.name : "");
     if (settings->code.name || code_settings_shape_given(&settings->code))

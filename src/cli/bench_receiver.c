@@ -63,15 +63,11 @@ static qcrx_status report_stages(const receiver_bench_result *result, bool as_js
         {"track", timed_s[STAGE_TRACK]}, {"demap", timed_s[STAGE_DEMAP]},     {"decode", rest_s},
         {"check", timed_s[STAGE_CHECK]}, {"deframe", timed_s[STAGE_DEFRAME]},
     };
-    *figure = (plot){.title = "Receiver, stage by stage",
-                     .x.label = "Stage, in order",
-                     .y.label = "CPU ns a symbol",
-                     .scatter = true};
+    *figure = (plot){.title = "Receiver, stage by stage", .x.label = "CPU ns a symbol", .style = PLOT_BARS};
     report table = {.columns = columns, .as_json = as_json};
     for (size_t i = 0; i < COUNT_OF(stages); i++) {
         TRY(report_row(&table, stage_row(result, stages[i].name, stages[i].cpu_s)));
-        TRY(plot_add(figure, stages[i].name,
-                     (plot_point){.x = (double)i + 1, .y = 1e9 * stages[i].cpu_s / result->n_symbols}));
+        TRY(plot_add(figure, stages[i].name, (plot_point){.x = 1e9 * stages[i].cpu_s / result->n_symbols}));
     }
     return report_row(&table, total_row(result));
 }

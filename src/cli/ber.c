@@ -74,7 +74,7 @@ static const option_spec ber_options[] = {
      .help = "The points, in dB for each message bit"},
     {"frame-errors", OPTION_UNSIGNED, BER(max_frame_errors), .unit = "N", .fallback = "100",
      .help = "End a point at N frame errors; 0 is no limit"},
-    {"max-frames", OPTION_UNSIGNED, BER(max_frames), .unit = "N", .min = 1, .max = 1e15, .fallback = "10M",
+    {"max-frames", OPTION_UNSIGNED, BER(max_frames), .unit = "N", .min = 1, .max = 1e15, .fallback = "1M",
      .help = "End a point at N frames"},
     {"seed", OPTION_UNSIGNED, BER(seed), .unit = "N", .fallback = "1",
      .help = "For the messages and the noise"},

@@ -9,7 +9,7 @@
 #include "sim/timings.h"
 
 enum { SEED = 1, LOAD_POINT = 0, PROBE_POINT = 1 };
-enum { FIRST_PROBE_FRAMES = 8, MIN_PROBE_FRAMES = 32, MAX_PROBE_FRAMES = 4096, CPU_PROBE_BITS = 1 << 20 };
+enum { FIRST_PROBE_FRAMES = 8, MIN_PROBE_FRAMES = 32, MAX_PROBE_FRAMES = 4096, CPU_PROBE_BITS = 1 << 23 };
 enum { PROBE_FRAMES_PER_ERROR = 256 };
 
 static const double step_db = 0.25, highest_ebn0_db = 20;

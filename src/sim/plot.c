@@ -13,7 +13,7 @@
 /* In pixels. */
 enum { WIDTH = 900, HEIGHT = 540, LEFT = 80, RIGHT = 680, TOP = 72, BOTTOM = 476 };
 enum { LEGEND_LEFT = RIGHT + 24, LINE_HEIGHT = 22, MARGIN = 10, BAR_CAP = 4 };
-enum { MAX_LINEAR_TICKS = 10 };
+enum { MAX_LINEAR_TICKS = 10, MAX_FINELY_LABELLED_DECADES = 2 };
 
 /* Okabe and Ito's, which colour-blind readers can tell apart. Later series repeat them, dashed. */
 static const char *const colours[] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7",
@@ -96,6 +96,8 @@ static void fit_axes(const plot *figure, scale *x, scale *y)
     *y = (scale){figure->y.logarithmic, INFINITY, -INFINITY, 0, BOTTOM, TOP};
     if (!y->logarithmic)
         cover(y, 0);
+    if (figure->style == PLOT_BARS)
+        cover(x, 0);
     for (const plot_series *series = figure->series; series < figure->series + figure->n_series; series++)
         for (const plot_point *point = series->points; point < series->points + series->n_points; point++) {
             cover(x, point->x);
@@ -133,25 +135,45 @@ static void draw_grid_line(FILE *file, const scale *axis, double value, const ch
         fprintf(file, "<path d='M%d %.1fH%d' stroke='%s'/>\n", LEFT, pixel(axis, value), RIGHT, colour);
 }
 
+static void draw_tick_label(FILE *file, const scale *axis, double value)
+{
+    char label[PLOT_TEXT_BYTES];
+    if (axis->logarithmic && axis->high - axis->low > MAX_FINELY_LABELLED_DECADES && axis->high <= 0 &&
+        value < 1)
+        snprintf(label, sizeof label, "1e%ld", lround(log10(value)));
+    else
+        snprintf(label, sizeof label, "%.8g", value);
+    if (axis->first_pixel == LEFT)
+        draw_text(file, pixel(axis, value), BOTTOM + LINE_HEIGHT, "text-anchor='middle'", label);
+    else
+        draw_text(file, LEFT - MARGIN, pixel(axis, value), "text-anchor='end' dy='0.35em'", label);
+}
+
 static void draw_ticks(FILE *file, const scale *axis)
 {
     const long first = lround(axis->low / axis->step), last = lround(axis->high / axis->step);
     for (long tick = first; tick <= last; tick++) {
         const double value = axis->logarithmic ? pow(10, (double)tick) : (double)tick * axis->step;
-        for (int multiple = 2; axis->logarithmic && tick < last && multiple < 10; multiple++)
+        for (int multiple = 2; axis->logarithmic && tick < last && multiple < 10; multiple++) {
             draw_grid_line(file, axis, multiple * value, "#f0f0f0");
+            if (last - first <= MAX_FINELY_LABELLED_DECADES && (multiple == 2 || multiple == 5))
+                draw_tick_label(file, axis, multiple * value);
+        }
         draw_grid_line(file, axis, value, "#d0d0d0");
-
-        char label[PLOT_TEXT_BYTES];
-        if (axis->logarithmic && first < -2 && tick != 0)
-            snprintf(label, sizeof label, "1e%ld", tick);
-        else
-            snprintf(label, sizeof label, "%.8g", value);
-        if (axis->first_pixel == LEFT)
-            draw_text(file, pixel(axis, value), BOTTOM + LINE_HEIGHT, "text-anchor='middle'", label);
-        else
-            draw_text(file, LEFT - MARGIN, pixel(axis, value), "text-anchor='end' dy='0.35em'", label);
+        draw_tick_label(file, axis, value);
     }
+}
+
+static void draw_bar(FILE *file, const plot *figure, size_t index, const scale *x)
+{
+    const plot_series *series = &figure->series[index];
+    const double middle = TOP + (BOTTOM - TOP) * ((double)index + 0.5) / (double)figure->n_series;
+    const double end = pixel(x, series->points[0].x);
+    fprintf(file, "<path d='M%.1f %.1fH%.1f' stroke='%s' stroke-width='%d'/>\n", pixel(x, 0), middle, end,
+            colours[0], LINE_HEIGHT);
+    char label[2 * PLOT_TEXT_BYTES];
+    snprintf(label, sizeof label, "%s: %.3g", series->name, series->points[0].x);
+    draw_text(file, end + MARGIN, middle, "dy='0.35em'", label);
 }
 
 static void draw_series(FILE *file, const plot *figure, size_t index, const scale *x, const scale *y)
@@ -160,7 +182,7 @@ static void draw_series(FILE *file, const plot *figure, size_t index, const scal
     const char *colour = colours[index % COUNT_OF(colours)];
     const double legend_y = (double)(TOP + MARGIN + index * LINE_HEIGHT);
     fprintf(file, "<g stroke='%s' fill='%s'>\n", colour, index < COUNT_OF(colours) ? colour : "white");
-    if (!figure->scatter) {
+    if (figure->style == PLOT_LINES) {
         fprintf(file, "<path fill='none' stroke-width='2'%s d='M%d %.1fh%d",
                 index < COUNT_OF(colours) ? "" : " stroke-dasharray='6 3'", LEGEND_LEFT - MARGIN, legend_y,
                 2 * MARGIN);
@@ -191,13 +213,18 @@ static void draw_figure(FILE *file, const plot *figure)
     draw_text(file, LEFT, TOP - 2 * LINE_HEIGHT, "font-size='17' font-weight='bold'", figure->title);
     draw_text(file, LEFT, TOP - LINE_HEIGHT, "fill='#555'", figure->subtitle);
     draw_ticks(file, &x);
-    draw_ticks(file, &y);
-    fprintf(file, "<path d='M%d %dV%dH%d' fill='none' stroke='#333'/>\n", LEFT, TOP, BOTTOM, RIGHT);
     draw_text(file, 0.5 * (LEFT + RIGHT), BOTTOM + 2 * LINE_HEIGHT, "text-anchor='middle'", figure->x.label);
-    draw_text(file, -0.5 * (TOP + BOTTOM), LINE_HEIGHT, "text-anchor='middle' transform='rotate(-90)'",
-              figure->y.label);
+    if (figure->style != PLOT_BARS) {
+        draw_ticks(file, &y);
+        draw_text(file, -0.5 * (TOP + BOTTOM), LINE_HEIGHT, "text-anchor='middle' transform='rotate(-90)'",
+                  figure->y.label);
+    }
+    fprintf(file, "<path d='M%d %dV%dH%d' fill='none' stroke='#333'/>\n", LEFT, TOP, BOTTOM, RIGHT);
     for (size_t i = 0; i < figure->n_series; i++)
-        draw_series(file, figure, i, &x, &y);
+        if (figure->style == PLOT_BARS)
+            draw_bar(file, figure, i, &x);
+        else
+            draw_series(file, figure, i, &x, &y);
     fputs("</svg>\n", file);
 }
 

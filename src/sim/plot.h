@@ -1,4 +1,4 @@
-/* A line plot as an SVG file. */
+/* A plot as an SVG file. */
 #pragma once
 
 #include <stdbool.h>
@@ -24,11 +24,17 @@ typedef struct {
     size_t n_points;
 } plot_series;
 
+typedef enum {
+    PLOT_LINES,
+    PLOT_POINTS,
+    PLOT_BARS, /* A bar for each series, as long as its first x. There is no y axis. */
+} plot_style;
+
 /* Start from zeros, with the words and the axes filled in. */
 typedef struct {
     char title[PLOT_TEXT_BYTES], subtitle[PLOT_TEXT_BYTES];
     plot_axis x, y;
-    bool scatter; /* Points with no line between them. */
+    plot_style style;
     plot_series series[PLOT_MAX_SERIES];
     size_t n_series;
 } plot;
