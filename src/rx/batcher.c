@@ -27,6 +27,7 @@ struct batcher {
     batch batches[QCRX_MAX_IN_FLIGHT];
     queue *waiting_jobs, *idle_batches, *busy_batches;
     thread submitter, collector;
+    double latest_added_s; /* Of the frames in earlier batches. */
     first_failure failure;
 };
 
@@ -39,14 +40,16 @@ static void append(const batcher *b, batch *open, decode_job *job)
     open->jobs[open->n_frames++] = job;
 }
 
-static void fill(const batcher *b, batch *open, decode_job *oldest)
+static void fill(batcher *b, batch *open, decode_job *oldest)
 {
-    const double deadline_s = oldest->added_s + b->setup.deadline_s;
+    const bool expects_more = oldest->added_s - b->latest_added_s < b->setup.deadline_s;
+    const double deadline_s = oldest->added_s + (expects_more ? b->setup.deadline_s : 0);
     open->n_frames = open->n_llr = 0;
     append(b, open, oldest);
     for (decode_job *job;
          open->n_frames < b->max_batch_frames && (job = queue_pop_until(b->waiting_jobs, deadline_s));)
         append(b, open, job);
+    b->latest_added_s = open->jobs[open->n_frames - 1]->added_s;
 }
 
 static bool submit(batcher *b, const batch *full)

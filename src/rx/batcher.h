@@ -1,7 +1,8 @@
 /* Gathers frames into batches, and keeps several of them in the decoder.
  *
- * A batch leaves when it is full, when its oldest frame has waited for the deadline, or at once while the
- * batcher is hurried. Frames come back in the order that they were added. */
+ * A batch leaves when it is full, or when its oldest frame has waited for the deadline. It does not wait
+ * while the batcher is hurried, nor when frames come further apart than the deadline, as none would join it.
+ * Frames come back in the order that they were added. */
 #pragma once
 
 #include "qcrx/decoder.h"

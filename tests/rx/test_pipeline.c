@@ -240,15 +240,16 @@ START_TEST(each_invalid_sample_counts_once)
 }
 END_TEST
 
-START_TEST(a_lone_frame_leaves_at_the_deadline)
+START_TEST(a_batch_that_is_not_full_leaves_at_the_deadline)
 {
-    write_plain_script(1);
+    write_plain_script(3);
     script.n_samples = script.run_ends[0] = TOY_TUNE_SAMPLES;
-    const receiver_options options = toy_options(2, 0);
+    receiver_options options = toy_options(2, 0);
+    options.deadline_s = 0.05;
     receiver *rx = NULL;
     assert_ok(receiver_create(&rx, &options));
     send_script(rx, MAX_SAMPLES);
-    while (seen.n_flushed_bytes < TOY_PACKET_BYTES)
+    while (seen.n_flushed_bytes < 3 * TOY_PACKET_BYTES)
         usleep(POLL_US);
     receiver_destroy(rx);
     ck_assert_mem_eq(seen.packets.bytes, script.packets.bytes, script.packets.n_bytes);
@@ -346,7 +347,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, more_gaps_than_the_ring_can_list);
     tcase_add_test(tests, no_input_gives_no_output);
     tcase_add_test(tests, each_invalid_sample_counts_once);
-    tcase_add_test(tests, a_lone_frame_leaves_at_the_deadline);
+    tcase_add_test(tests, a_batch_that_is_not_full_leaves_at_the_deadline);
     tcase_add_test(tests, a_stalled_output_slows_the_input_and_loses_nothing);
     tcase_add_test(tests, a_failed_output_is_reported_and_counted);
     tcase_add_loop_test(tests, a_lost_device_flushes_what_was_decoded, 0, 2);
