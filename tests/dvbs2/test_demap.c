@@ -161,7 +161,7 @@ END_TEST
 
 START_TEST(only_a_frame_with_a_chance_is_tried_again)
 {
-    send("8psk-3/4", false, true, -3, (symbol_channel){.seed = 1});
+    send("8psk-3/5", true, false, -1, (symbol_channel){.seed = 1});
     ck_assert(!dvbs2_demap(tables, scratch, &sent.frame, 1, llr));
 
     send("8psk-3/4", false, true, 3, (symbol_channel){.seed = 1});

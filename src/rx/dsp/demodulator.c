@@ -9,8 +9,9 @@
 #include "rx/dsp/demod/levels.h"
 
 /* Es/N0 over what the frame needs. Decoding twice costs far more than estimating well once. */
-#define HOPELESS_MARGIN 0.7f /* -1.5 dB */
-#define AMPLE_MARGIN 1.25f   /* 1 dB */
+#define HOPELESS_MARGIN 0.7f /* -1.5 dB: below it, only the quick guess. */
+#define FAIR_MARGIN 0.9f     /* -0.5 dB: below it, only one attempt. */
+#define AMPLE_MARGIN 1.25f   /* 1 dB: from it, the quick guess first. */
 
 #define QUICK_WALK_DEG 0.2f
 #define CLEAR_LEAD_NATS 8.0f
@@ -18,7 +19,6 @@
 #define MOST_TURNS_IN_CELL 0.15f /* Of any harmonic. Past it, the cells are loaded again. */
 
 enum {
-
     MAX_RANKS = DEMODULATOR_ATTEMPTS - 2, /* Hypotheses that are tried on one frame. */
     PILOTED_GAP = 2048,                   /* Known symbols this close tell the frequency by themselves, */
     PILOTED_RUNS = 8,                     /* given this many runs. */
@@ -214,23 +214,24 @@ static bool correct_for_attempt(demodulator *self, unsigned attempt)
 {
     const float needed = self->frame->needed_esn0, esn0 = 1 / self->levels.noise;
     const bool hopeless = esn0 < HOPELESS_MARGIN * needed;
-    if (hopeless && attempt > 0)
+    if (attempt > 0 && esn0 < FAIR_MARGIN * needed)
         return false;
-    if (hopeless || esn0 >= AMPLE_MARGIN * needed) {
-        hypothesis guess;
-        if ((guess_quickly(self, &guess) || hopeless) && attempt-- == 0) {
-            correct(self, guess, false);
-            return true;
-        }
+    hypothesis guess;
+    const bool is_clear = (hopeless || esn0 >= AMPLE_MARGIN * needed) && guess_quickly(self, &guess);
+    if (attempt == 0 && (is_clear || hopeless)) {
+        correct(self, guess, false);
+        return true;
     }
+
+    const size_t rank = is_clear ? attempt - 1 : attempt;
     hypothesis_list guesses;
     guess_thoroughly(self, &guesses);
-    if (attempt > 0)
+    if (rank > 0)
         add_slipped_hypotheses(&guesses, &self->tracker, &self->evidence);
     const size_t n_ranks = MIN(guesses.count, MAX_RANKS);
-    if (attempt >= n_ranks)
-        return attempt == n_ranks && correct_by_known_symbols(self);
-    correct(self, guesses.ranked[attempt], true);
+    if (rank >= n_ranks)
+        return rank == n_ranks && correct_by_known_symbols(self);
+    correct(self, guesses.ranked[rank], true);
     return true;
 }
 
@@ -264,9 +265,9 @@ static void write_llrs(demodulator *self, int8_t *llr)
     const noisy_symbols symbols = {self->cells.data, self->cells.precision,
                                    round_up(frame->n_symbols, DEMAPPER_TILE_SYMBOLS)};
     demap_exact(self->planes, frame->constellation, &symbols);
+    /* With no memory for liquid-dsp's modem, the frame is erased: it fails, and is counted. */
     if (frame->liquid_soft_bits && !demap_liquid(self->planes, frame->constellation, &symbols))
-        memset(self->planes, 0,
-               symbols.count * frame->constellation->n_bits); /* So the frame fails, and is counted. */
+        memset(self->planes, 0, symbols.count * frame->constellation->n_bits);
 
     for (size_t run = 0; run < frame->n_known_runs; run++) {
         const size_t first = frame->known[run].first + frame->known[run].n_symbols;
