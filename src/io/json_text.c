@@ -61,9 +61,18 @@ static char *copy_word(char *out, const char *word, size_t length)
     return overflows ? stpcpy(out, ".0") : out;
 }
 
+static void blank_trailing_comma(const char *start, char *end)
+{
+    while (end > start && strchr(" \t\n", end[-1]))
+        end--;
+    if (end > start && end[-1] == ',')
+        end[-1] = ' ';
+}
+
 /* Writes strict JSON with the same line numbers, at most twice as long. */
 static qcrx_status make_strict(char *out, const json_document *document)
 {
+    const char *start = out;
     int depth = 0;
     for (const char *in = document->text; *in;) {
         size_t length = comment_length(in);
@@ -73,9 +82,12 @@ static qcrx_status make_strict(char *out, const json_document *document)
         } else if ((length = strcspn(in, "\"{}[],:#/ \t\n")) > 0) {
             out = copy_word(out, in, length);
         } else {
+            const bool opens = *in == '{' || *in == '[', closes = *in == '}' || *in == ']';
+            if (closes)
+                blank_trailing_comma(start, out);
             length = *in == '"' ? string_length(in) : 1;
             out = mempcpy(out, in, length);
-            depth += (*in == '{' || *in == '[') - (*in == '}' || *in == ']');
+            depth += opens - closes;
         }
         if (depth > JSON_MAX_DEPTH)
             return FAIL(QCRX_ERR_INPUT, "%s:%u: nested deeper than the limit of %d", document->name,

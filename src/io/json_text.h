@@ -1,4 +1,5 @@
-/* JSON as people and their scripts write it: with comments, NaN, and keys in any letter case. */
+/* JSON as people and their scripts write it: with comments, trailing commas, NaN, and keys in any letter
+ * case. */
 #pragma once
 
 #include <jansson.h>

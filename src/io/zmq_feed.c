@@ -191,6 +191,7 @@ static void close_feed(byte_feed *base)
     zmq_feed *feed = (zmq_feed *)base;
     zmq_msg_close(&feed->message);
     if (feed->monitor) {
+        read_events(feed); /* ZeroMQ's thread may be waiting for room to report one. */
         zmq_socket_monitor(feed->link.socket, NULL, 0);
         zmq_close(feed->monitor);
     }

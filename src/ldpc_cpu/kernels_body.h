@@ -17,7 +17,11 @@
 #include "ldpc_cpu/kernels.h"
 
 #define INLINE static inline __attribute__((always_inline))
+#ifdef QCRX_SANITIZED /* Unrolled and instrumented, this takes minutes to compile. */
+#define UNROLLED
+#else
 #define UNROLLED _Pragma("GCC unroll 16")
+#endif
 
 enum { CAP = LDPC_MESSAGE_CAP * LDPC_FINE_STEPS_PER_UNIT };
 

@@ -187,3 +187,18 @@ def test_nor_a_data_file_that_the_metadata_names(qcrx, recording, tmp_path):
     recording.write_text(META.replace('"core:version"', '"core:dataset": "raw.bin", "core:version"'))
     (tmp_path / "raw.bin").write_bytes(SAMPLES)
     assert "would overwrite" in qcrx.error("play", recording, "--output", tmp_path / "raw.bin")
+
+
+@pytest.mark.parametrize("datatype", ["cf64_be", "cf32_be", "ci32_le", "cu32_be", "cu16_le", "ci16_be", "ci8", "cu8"])
+def test_the_receiver_takes_every_datatype(qcrx, make_signal, tmp_path, datatype):
+    import numpy
+
+    made = make_signal("--modcod", "qpsk-1/2", "--frame", "short", "--pilots", "--frames", 20, "--esn0", 10)
+    name, _, order = datatype.partition("_")
+    kind, bits = name[1], int(name[2:])
+    values = numpy.fromfile(made.data, "<f4").astype(float).clip(-0.99, 0.99)
+    if kind != "f":
+        values = numpy.rint((values + (kind == "u")) * (2 ** (bits - 1) - 0.5))
+    values.astype(f"{'>' if order == 'be' else '<'}{kind}{bits // 8}").tofile(tmp_path / "a.sigmf-data")
+    (tmp_path / "a.sigmf-meta").write_text(made.meta.read_text().replace("cf32_le", datatype))
+    assert qcrx.run("rx", "--input", tmp_path / "a", "--output", "-").stdout == made.ts.read_bytes()

@@ -72,6 +72,7 @@ static const struct {
     {"foreign data file", ", 'core:dataset': 'other.dat'", "", "Aa", "XxYy"},
     {"what jansson refuses", ", 'x:a': NaN, 'x:b': [-Infinity, 123456789012345678901234567890]", "", "Aa",
      "Aa"},
+    {"trailing commas", ", 'x:a': ',' ,", "{'core:sample_start': 0},\n", "Aa", "Aa"},
     {"comments", " // [{\n, 'x:a': '//#' /* \n */ # }\n", "", "Aa", "Aa"},
 };
 
