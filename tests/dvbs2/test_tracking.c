@@ -207,6 +207,35 @@ START_TEST(rides_out_a_gain_step)
 }
 END_TEST
 
+/* Steps of 1/64 and 1/32 turn one PLS code into another, of the same frame length. */
+START_TEST(rides_out_a_step_in_frequency)
+{
+    const double step = (const double[]){0.004, 1.0 / 64, -1.0 / 32, 0.06}[_i];
+    const struct mode_case *c = send_case(1, 6);
+    const size_t first = sample_at((double)c->n_before + 0.2);
+    turn_values(samples.samples + first, samples.samples + first, (long)(samples.n_samples - first), 0,
+                step / SAMPLES_PER_SYMBOL);
+    assert_only_touched_frames_suffer(c, fabs(step) < 0.02 ? 1 : 2);
+    assert_losses(0);
+}
+END_TEST
+
+/* With a rate close to the old one, headers are still found, but the symbols are badly timed. */
+START_TEST(finds_a_new_carrier)
+{
+    enum { N_OLD = 45, N_NEW = 80, N_RECOVERING = 60 };
+    const double samples_per_symbol = (const double[]){2.0004, 2.004, 3}[_i];
+    const channel_options old = {SAMPLES_PER_SYMBOL, 0.2, .has_noise = true, .esn0_db = 15};
+    const channel_options new = {samples_per_symbol, 0.35, .has_noise = true, .esn0_db = 15, .seed = 1};
+    rig_make_frames(&sent, (const uint8_t[]){APSK32_SHORT}, 1, N_OLD + N_NEW, 1);
+    assert_ok(channel_apply(&old, sent.symbols, sent.start[N_OLD], &samples));
+    assert_ok(channel_apply(&new, sent.symbols + sent.start[N_OLD], sent.start[N_NEW], &samples));
+    receive();
+    assert_clean(N_OLD + N_RECOVERING, sent.n_frames, 14.5);
+    ck_assert_double_eq(report.last.rolloff, 0.35);
+}
+END_TEST
+
 START_TEST(rides_out_a_spike)
 {
     const struct mode_case *c = send_case(_i, 5);
@@ -324,6 +353,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, follows_dc_and_image_that_change);
     tcase_add_test(tests, removes_dc_that_decays);
     tcase_add_loop_test(tests, rides_out_a_gain_step, 0, 4);
+    tcase_add_loop_test(tests, rides_out_a_step_in_frequency, 0, 4);
+    tcase_add_loop_test(tests, finds_a_new_carrier, 0, 3);
     tcase_add_loop_test(tests, rides_out_a_spike, 0, 2);
     tcase_add_loop_test(tests, recovers_from_lost_samples, 0, 2 * COUNT_OF(mode_cases));
     tcase_add_loop_test(tests, recovers_from_silence, 0, COUNT_OF(mode_cases));

@@ -240,6 +240,8 @@ static size_t time_symbols(front_end *front, filtered_block *block, bool locked,
     if (correction_follow(&front->next_correction, &front->watch, &block->statistics))
         front->next = NEXT_ADJUST;
     symbol_clock_push(front->clock, block_periods(block), block->timing, block->n_segments);
+    if (locked && symbol_clock_is_slipping(front->clock))
+        front->next = NEXT_SURVEY;
     const look_ahead look = locked ? LOOK_NEAR : LOOK_FAR;
     return symbol_clock_pull(front->clock, block->base.span.ends_run ? LOOK_NOWHERE : look, symbols);
 }

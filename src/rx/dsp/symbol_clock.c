@@ -98,6 +98,11 @@ size_t symbol_clock_pull(symbol_clock *clock, look_ahead look, float complex *sy
     return n_symbols;
 }
 
+bool symbol_clock_is_slipping(const symbol_clock *clock)
+{
+    return timing_curve_is_slipping(&clock->curve);
+}
+
 double symbol_clock_next_time(const symbol_clock *clock)
 {
     return (double)clock->segment * SEGMENT_PERIODS + clock->offset;

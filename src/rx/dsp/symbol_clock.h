@@ -27,6 +27,8 @@ void symbol_clock_push(symbol_clock *clock, sample_pairs samples, const float co
                        size_t n_segments);
 size_t symbol_clock_pull(symbol_clock *clock, look_ahead look, float complex *symbols);
 
+bool symbol_clock_is_slipping(const symbol_clock *clock);
+
 /* When the next symbol is due, in periods from the start. */
 double symbol_clock_next_time(const symbol_clock *clock);
 

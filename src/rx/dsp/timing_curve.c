@@ -9,6 +9,7 @@
 enum {
     STATISTICS_SEGMENTS = 256,
     SLOPE_SEGMENTS = 1024,
+    SLIPPING_JUMPS = 40,    /* Noise in a fade causes fewer, before the statistics catch up. */
     SETTLING_SEGMENTS = 16, /* Before that the statistics mean little. */
 };
 
@@ -76,6 +77,8 @@ static void mark_jump(timing_curve *curve)
         likeliest = curve->evidence[angle] > curve->evidence[likeliest] ? angle : likeliest;
     const uint64_t jump =
         curve->n_segments + 1 - (uint64_t)MIN(curve->evidence_age[likeliest], TIMING_MAX_WINDOW);
+    const bool is_soon = jump < entry(curve, curve->n_segments)->last_jump + 2 * curve->window;
+    curve->n_recent_jumps = is_soon ? curve->n_recent_jumps + 1 : 0;
     for (uint64_t segment = jump; segment <= curve->n_segments; segment++)
         curve->history[segment % TIMING_HISTORY].last_jump = jump;
     memset(curve->evidence, 0, sizeof curve->evidence);
@@ -140,6 +143,11 @@ void timing_curve_add(timing_curve *curve, float complex vector)
         (timing_entry){own->total + steadied, expected - (int)expected, own->last_jump};
     curve->unturn *= curve->unturn_step;
     follow_rate(curve);
+}
+
+bool timing_curve_is_slipping(const timing_curve *curve)
+{
+    return curve->n_recent_jumps >= SLIPPING_JUMPS;
 }
 
 double timing_curve_at(const timing_curve *curve, uint64_t segment)

@@ -34,11 +34,15 @@ typedef struct {
     double length, length_variance, angle_variance; /* Of one vector, along and across the mean. */
     float evidence[TIMING_JUMP_ANGLES];             /* For a jump by each angle, as a log-likelihood ratio, */
     float evidence_age[TIMING_JUMP_ANGLES];         /* and over how many segments it has grown. */
+    unsigned n_recent_jumps;                        /* In a row, each within a few windows of the last. */
 } timing_curve;
 
 /* `slope` is the clock's error as far as known: how much later each symbol comes, in periods. */
 void timing_curve_start(timing_curve *curve, double rolloff, double slope);
 void timing_curve_add(timing_curve *curve, float complex vector);
+
+/* True if it jumps again and again, as it does when the symbol rate has changed. */
+bool timing_curve_is_slipping(const timing_curve *curve);
 
 /* The timing in the middle of a segment, in periods and modulo 1, from all that has been added. */
 double timing_curve_at(const timing_curve *curve, uint64_t segment);

@@ -8,6 +8,7 @@
 enum {
     MENDING_SYMBOLS = 2 * DVBS2_MAX_FRAME_SYMBOLS,  /* After that, lock counts as lost. */
     PATIENCE_SYMBOLS = 3 * DVBS2_MAX_FRAME_SYMBOLS, /* With no header, before the carrier is sought anew. */
+    MOST_UNLINKED = 24, /* So many lone headers mean that the symbol rate is wrong. */
     MAX_CHAIN = FRAME_SYNC_LOOK_BACK / DVBS2_MIN_FRAME_SYMBOLS + 2,
 };
 
@@ -20,7 +21,7 @@ static const float EXPECTED_SCORE = 12; /* Noise: once in 1,000 readings. Missed
 static const float EARLIER_SCORE = 14;
 static const float BLURRED_SCORE_RATIO = 0.6f, FADED_SCORE_RATIO = 0.15f;
 
-static const double TRACKED_RANGE = 0.012; /* Cycles a symbol. */
+static const double TRACKED_RANGE = 0.012, STEP_RANGE = 0.11; /* Cycles a symbol. */
 
 /* One call's work. */
 typedef struct {
@@ -66,6 +67,17 @@ static header_match read_at(const pass *run, uint64_t place)
 {
     const frame_sync *sync = run->sync;
     return header_read(&sync->detector, symbols_at(run, place), frequency_at(sync, place), sync->inverted);
+}
+
+/* A step in frequency blurs a header, or makes it read as another. Returns a far clearer reading if there is
+ * one. */
+static header_match read_past_step(const pass *run, uint64_t place, header_match match)
+{
+    header_match clearer;
+    const float least_score = MAX(SURE_SCORE, match.score / BLURRED_SCORE_RATIO);
+    const bool is_found = header_search(&run->sync->detector, symbols_at(run, place), 1, match.frequency,
+                                        STEP_RANGE, least_score, &clearer) == 0;
+    return is_found && clearer.inverted == match.inverted ? clearer : match;
 }
 
 /* Each header counts once, though a chain that was walked back is read again on the way forward. */
@@ -143,28 +155,38 @@ static void stand_at(frame_sync *sync, uint64_t place, const header_match *match
     sync->score = match->score;
 }
 
+/* The header after the current frame; its score is 0 if there is none. */
+static header_match read_next_header(const pass *run)
+{
+    const frame_sync *sync = run->sync;
+    const uint64_t place = sync->place + sync->mode.n_symbols;
+    if (!holds_header(run, place))
+        return (header_match){0};
+    header_match next = read_at(run, place);
+    if (next.score < BLURRED_SCORE_RATIO * sync->score)
+        next = read_past_step(run, place, next);
+    /* One far weaker than the last may be chance. If it is true, the search will come back to it. */
+    return next.score >= MAX(EXPECTED_SCORE, FADED_SCORE_RATIO * sync->score) ? next : realign_frame(run);
+}
+
 /* Emits the current frame and steps to the next. False if it needs more symbols. */
 static bool follow_chain(const pass *run)
 {
     frame_sync *sync = run->sync;
-    uint64_t next_place = sync->place + sync->mode.n_symbols;
-    if (run->stream.is_finished ? next_place > run->stream.end : !holds_header(run, next_place + 1))
+    const uint64_t end = sync->place + sync->mode.n_symbols;
+    if (run->stream.is_finished ? end > run->stream.end : !holds_header(run, end + 1))
         return false;
-    header_match next = holds_header(run, next_place) ? read_at(run, next_place) : (header_match){0};
-    /* A header far weaker than the last may be chance. If it is true, the search will come back to it. */
-    const float least_score = MAX(EXPECTED_SCORE, FADED_SCORE_RATIO * sync->score);
-    if (next.score < least_score) {
-        next = realign_frame(run);
-        next_place = sync->place + sync->mode.n_symbols;
-    }
-    const bool is_linked = next.score >= least_score;
+    const header_match next = read_next_header(run);
+    const uint64_t next_place = sync->place + sync->mode.n_symbols;
+    const bool is_linked = next.score > 0;
     if (is_linked)
         learn_from(run, next_place, &next);
     if (!sync->mode.is_dummy)
         emit_frame(run, is_linked ? &next : NULL);
 
-    sync->hopeful_since = next_place;
+    sync->n_unlinked = is_linked ? 0 : sync->n_unlinked + 1;
     if (is_linked) {
+        sync->hopeful_since = next_place;
         stand_at(sync, next_place, &next);
     } else {
         /* If samples were lost, the next header lies within what seemed to be this frame. */
@@ -243,6 +265,7 @@ static verdict judge_candidate(const pass *run, placed_header *candidate)
     const header_detector *detector = &run->sync->detector;
     header_match *match = &candidate->match;
     const float complex *symbols = symbols_at(run, candidate->place);
+    *match = read_past_step(run, candidate->place, *match);
     const header_match refined =
         header_read(detector, symbols, header_measure(symbols, match).frequency, match->inverted);
     *match = refined.score > match->score ? refined : *match;
@@ -296,17 +319,23 @@ static bool search(const pass *run)
     return outcome != CANDIDATE_WAITS;
 }
 
-static void start_stream(frame_sync *sync)
+static void start_stream(const pass *run)
 {
-    sync->n_losses += sync->state != SYNC_SEARCHING; /* The input had a gap. */
-    sync->state = SYNC_SEARCHING;
+    frame_sync *sync = run->sync;
+    if (sync->state != SYNC_SEARCHING)
+        lose_lock(run);
     sync->place = sync->floor = sync->hopeful_since = 0;
+    sync->n_unlinked = 0;
     sync->has_locked = false;
     carrier_model_start(&sync->carrier, front_end_symbol_rate_hz(sync->front));
 }
 
-static void complain(frame_sync *sync)
+static void give_up(const pass *run)
 {
+    frame_sync *sync = run->sync;
+    if (sync->state != SYNC_SEARCHING)
+        lose_lock(run);
+    front_end_give_up(sync->front);
     if (sync->has_locked || sync->has_complained)
         return;
     sync->has_complained = true;
@@ -321,15 +350,14 @@ static void complain(frame_sync *sync)
 static void consider_giving_up(const pass *run)
 {
     frame_sync *sync = run->sync;
-    if (!front_end_is_past_survey(sync->front) && !sync->has_locked)
+    if (!front_end_is_past_survey(sync->front))
         sync->hopeful_since = sync->place;
-    const bool is_hopeless =
-        sync->state == SYNC_SEARCHING && sync->place > sync->hopeful_since + PATIENCE_SYMBOLS;
-    const bool has_searched_all = sync->state == SYNC_SEARCHING && !holds_header(run, sync->place);
-    if (has_searched_all && (run->stream.is_finished || (is_hopeless && sync->is_giving_up))) {
-        complain(sync);
-        front_end_give_up(sync->front);
-    }
+    const bool is_hopeless = sync->place > sync->hopeful_since + PATIENCE_SYMBOLS;
+    const bool has_searched_all = sync->state != SYNC_FOLLOWING && !holds_header(run, sync->place);
+    const bool is_futile = has_searched_all || sync->n_unlinked > MOST_UNLINKED;
+    const bool ends_unlocked = run->stream.is_finished && sync->state == SYNC_SEARCHING;
+    if (ends_unlocked || (is_hopeless && sync->is_giving_up && is_futile))
+        give_up(run);
     sync->is_giving_up = is_hopeless;
 }
 
@@ -339,7 +367,7 @@ void frame_sync_track(frame_sync *sync, const waveform_block *block, const frame
     const bool hurries = sync->state == SYNC_FOLLOWING || sync->is_giving_up;
     const pass run = {sync, front_end_advance(sync->front, block, hurries), frames};
     if (run.stream.is_new)
-        start_stream(sync);
+        start_stream(&run);
     while (sync->state == SYNC_FOLLOWING ? follow_chain(&run) : search(&run))
         ;
     if (run.stream.is_finished && sync->state == SYNC_MENDING &&

@@ -26,12 +26,13 @@ typedef struct {
     logger log;
 
     sync_state state;
-    uint64_t place;   /* Of the current header, or where the search goes on. */
-    dvbs2_mode mode;  /* Of the current header, or the last. */
-    float score;      /* Of the current header. */
-    uint64_t floor;   /* Nothing before this is needed. */
-    uint64_t missing; /* When mending: where the header should have been. */
-    uint64_t hopeful_since;
+    uint64_t place;         /* Of the current header, or where the search goes on. */
+    dvbs2_mode mode;        /* Of the current header, or the last. */
+    float score;            /* Of the current header. */
+    uint64_t floor;         /* Nothing before this is needed. */
+    uint64_t missing;       /* When mending: where the header should have been. */
+    uint64_t hopeful_since; /* The last header that was where another said, or the end of the survey. */
+    unsigned n_unlinked;    /* Frames in a row that no header followed. */
     bool inverted, has_locked, has_complained, is_giving_up;
     carrier_model carrier;
     uint64_t n_losses;
