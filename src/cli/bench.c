@@ -15,6 +15,7 @@ const option_spec bench_option_table[] = {
      .help = "Time batch sizes up to --batch, or every built-in code whose name starts with --code"},
     {"table-driven", OPTION_SWITCH, BENCH(table_driven),
      .help = "On a GPU, time the kernel that serves while a written-out one compiles"},
+    CONVOLUTIONAL_OPTION(bench_settings, convolutional),
     {"kernels", OPTION_SWITCH, BENCH(kernels),
      .help = "Time the scan, graph-transform and matrix kernels instead"},
     {"receiver", OPTION_SWITCH, BENCH(receiver),
@@ -29,7 +30,7 @@ const option_spec bench_option_table[] = {
 static qcrx_status refuse_stray_options(const bench_settings *settings, const option_set *given)
 {
     const void *const for_decoder[] = {&settings->batch_frames, &settings->ebn0_db, &settings->sweep,
-                                       &settings->table_driven};
+                                       &settings->table_driven, &settings->convolutional};
     if (!settings->receiver)
         return option_refuse_table(given, receiver_bench_option_table, &settings->reception,
                                    "is only for --receiver");
@@ -46,6 +47,8 @@ static qcrx_status run_bench(const invocation *call)
     TRY(refuse_stray_options(settings, call->options));
     if (settings->kernels)
         return bench_kernels(call);
+    if (settings->convolutional)
+        return bench_streams(call);
     if (settings->plot_path)
         TRY(plot_check_path(settings->plot_path));
 

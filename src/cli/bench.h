@@ -17,6 +17,7 @@ typedef struct {
     double ebn0_db;
     double seconds;
     bool table_driven;
+    bool convolutional;
     bool kernels;
     bool receiver;
     receiver_bench_options reception;
@@ -28,7 +29,9 @@ typedef struct {
 qcrx_status bench_decoder(const invocation *call, plot *figure);
 qcrx_status bench_receiver(const invocation *call, plot *figure);
 
-qcrx_status bench_kernels(const invocation *call); /* Has no figure. */
+/* These have no figure. */
+qcrx_status bench_kernels(const invocation *call);
+qcrx_status bench_streams(const invocation *call);
 
 extern const option_spec bench_option_table[];
 extern const option_spec receiver_bench_option_table[]; /* Over a receiver_bench_options. */

@@ -29,7 +29,7 @@ typedef struct {
     qcrx_decoder_options decoder;
     ebn0_sweep sweep;
     uint64_t max_frame_errors, max_frames, seed;
-    bool json;
+    bool convolutional, json;
     const char *plot_path;
 } ber_settings;
 
@@ -78,6 +78,7 @@ static const option_spec ber_options[] = {
      .help = "End a point at N frames"},
     {"seed", OPTION_UNSIGNED, BER(seed), .unit = "N", .fallback = "1",
      .help = "For the messages and the noise"},
+    CONVOLUTIONAL_OPTION(ber_settings, convolutional),
     {"json", OPTION_SWITCH, BER(json), .help = "Print one JSON object a point"},
     {"plot", OPTION_OUTPUT, BER(plot_path), .unit = "FILE.svg", .help = "Also draw the curves"},
     {0},
@@ -106,7 +107,11 @@ typedef struct {
     const ber_settings *settings;
     const atomic_bool *stop;
     const logger *log;
+    const qcrx_code *code;
     decoder_rig rig;
+    stream_rig streams; /* In its place, with --convolutional. */
+    uint32_t k;
+    qcrx_decoder_options settled;
     report results;
     plot figure;
 } ber_run;
@@ -120,8 +125,8 @@ static void tell_progress(const ber_run *run, const ber_point *point, double ela
     char line[PLOT_TEXT_BYTES];
     snprintf(line, sizeof line,
              "%g dB: %" PRIu64 " errors in %" PRIu64 " frames, %.0f Mb/s, about %.0f s to go", point->ebn0_db,
-             tally->n_frame_errors, tally->n_frames,
-             1e-6 * (double)tally->n_frames * run->rig.code->k / elapsed_s, elapsed_s * (1 / done - 1));
+             tally->n_frame_errors, tally->n_frames, 1e-6 * (double)tally->n_frames * run->k / elapsed_s,
+             elapsed_s * (1 / done - 1));
     if (progress_is_shown())
         show_progress("%s", line);
     else
@@ -133,7 +138,8 @@ static qcrx_status measure_point(ber_run *run, ber_point *point)
     const double period_s = progress_is_shown() ? progress_period_s : logged_progress_period_s;
     const double start_s = clock_now_s();
     for (double told_s = 0; !ber_point_is_done(point) && !*run->stop;) {
-        TRY(ber_point_advance(point, &run->rig));
+        TRY(run->settings->convolutional ? ber_point_advance_streams(point, &run->streams)
+                                         : ber_point_advance(point, &run->rig));
         const double elapsed_s = clock_now_s() - start_s;
         if (elapsed_s > told_s + period_s) {
             tell_progress(run, point, elapsed_s);
@@ -146,15 +152,14 @@ static qcrx_status measure_point(ber_run *run, ber_point *point)
 static qcrx_status report_point(ber_run *run, const ber_point *point)
 {
     const error_tally *tally = &point->tally;
-    const error_rate fer = frame_error_rate(tally), ber = bit_error_rate(tally, run->rig.code->k);
+    const error_rate fer = frame_error_rate(tally), ber = bit_error_rate(tally, run->k);
     TRY(plot_add(&run->figure, "Frame error rate",
                  (plot_point){point->ebn0_db, fer.rate, fer.low, fer.high}));
     TRY(plot_add(&run->figure, "Bit error rate", (plot_point){point->ebn0_db, ber.rate, ber.low, ber.high}));
     return report_row(
         &run->results,
-        json_pack("{so ss sf sI sI sI sI sf sf sf sf sf sf sf}", "code",
-                  json_text_or_null(run->rig.code->name), "backend",
-                  backend_name(qcrx_decoder_backend(run->rig.decoder)), "ebn0_db", point->ebn0_db, "frames",
+        json_pack("{so ss sf sI sI sI sI sf sf sf sf sf sf sf}", "code", json_text_or_null(run->code->name),
+                  "backend", backend_name(run->settled.backend), "ebn0_db", point->ebn0_db, "frames",
                   (json_int_t)tally->n_frames, "frame_errors", (json_int_t)tally->n_frame_errors,
                   "undetected_errors", (json_int_t)tally->n_undetected, "bit_errors",
                   (json_int_t)tally->n_bit_errors, "fer", fer.rate, "fer_low", fer.low, "fer_high", fer.high,
@@ -162,10 +167,12 @@ static qcrx_status report_point(ber_run *run, const ber_point *point)
                   (double)tally->n_iterations / (double)tally->n_frames));
 }
 
-static void describe_figure(plot *figure, const qcrx_code *code, const qcrx_decoder_options *options)
+static void describe_figure(ber_run *run)
 {
-    snprintf(figure->title, sizeof figure->title, "%.200s: %u bits sent as %u", code->name, code->k,
-             code->n_sent);
+    plot *figure = &run->figure;
+    const qcrx_decoder_options *options = &run->settled;
+    snprintf(figure->title, sizeof figure->title, "%.180s%s: %u bits sent as %u", run->code->name,
+             run->settings->convolutional ? ", unwrapped" : "", run->k, run->code->n_sent);
     snprintf(figure->subtitle, sizeof figure->subtitle,
              "BPSK in white noise; %s %s, %u iterations; 95%% intervals", schedule_name(options->schedule),
              algorithm_name(options->algorithm), options->max_iterations);
@@ -173,11 +180,29 @@ static void describe_figure(plot *figure, const qcrx_code *code, const qcrx_deco
     figure->y = (plot_axis){"Error rate", true};
 }
 
+static qcrx_status open_rig(ber_run *run)
+{
+    const qcrx_decoder_options *options = &run->settings->decoder;
+    if (run->settings->convolutional) {
+        TRY(stream_rig_open(&run->streams, run->code, options, 0));
+        log_stream_decoder_choice(run->log, options, &run->streams.decoder);
+        run->k = run->streams.code.k;
+        run->settled = run->streams.decoder.setup.options;
+    } else {
+        TRY(rig_open(&run->rig, run->code, &(rig_options){.decoder = *options}));
+        log_decoder_choice(run->log, options, run->rig.decoder);
+        run->k = run->code->k;
+        run->settled = *options;
+        run->settled.backend = qcrx_decoder_backend(run->rig.decoder);
+    }
+    return QCRX_OK;
+}
+
 static qcrx_status run_sweep(ber_run *run)
 {
     const ber_settings *settings = run->settings;
-    log_decoder_choice(run->log, &settings->decoder, run->rig.decoder);
-    describe_figure(&run->figure, run->rig.code, &settings->decoder);
+    TRY(open_rig(run));
+    describe_figure(run);
     for (uint32_t i = 0; i < settings->sweep.n_points && !*run->stop; i++) {
         ber_point point = {
             .seed = settings->seed,
@@ -203,12 +228,12 @@ static qcrx_status run_ber(const invocation *call)
     qcrx_code *code;
     TRY(code_settings_open(&code, &settings->code));
 
-    ber_run run = {settings, stop_on_signals(), &call->log, .results = {columns, settings->json, false}};
-    qcrx_status status = rig_open(&run.rig, code, &(rig_options){.decoder = settings->decoder});
-    if (status == QCRX_OK)
-        status = run_sweep(&run);
+    ber_run run = {settings, stop_on_signals(), &call->log, code,
+                   .results = {columns, settings->json, false}};
+    const qcrx_status status = run_sweep(&run);
     plot_free(&run.figure);
     rig_close(&run.rig);
+    stream_rig_close(&run.streams);
     qcrx_code_close(code);
     return status;
 }

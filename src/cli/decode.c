@@ -12,7 +12,7 @@
 #include "ldpc/code.h"
 #include "rx/code_settings.h"
 #include "rx/decoder_settings.h"
-#include "sim/frame_file.h"
+#include "sim/stream_file.h"
 
 enum { MAX_BATCH_LLRS = 1 << 24 };
 
@@ -21,6 +21,7 @@ typedef struct {
     qcrx_decoder_options decoder;
     const char *input, *output, *summary;
     llr_format format;
+    bool convolutional;
 } decode_settings;
 
 static const option_spec decode_options[] = {
@@ -32,21 +33,23 @@ static const option_spec decode_options[] = {
      .help = "The messages, or - for stdout"},
     {"summary", OPTION_OUTPUT, FIELD(decode_settings, summary), .unit = "FILE",
      .help = "Write the counts of frames as JSON at the end"},
+    CONVOLUTIONAL_OPTION(decode_settings, convolutional),
     {0},
 };
 
 typedef struct {
     qcrx_code *code;
-    qcrx_decoder *decoder;
+    qcrx_decoder *decoder; /* NULL with --convolutional, where the stream does all the work. */
+    stream_file stream;
     llr_reader reader;
     packet_sink *messages, *summary;
     void *llr, *decoded, *results;
     uint64_t n_frames, n_failed, n_iterations;
 } decode_run;
 
-static qcrx_status open_run(decode_run *run, const decode_settings *settings, logger log)
+static qcrx_status open_block_decoder(decode_run *run, const decode_settings *settings,
+                                      frame_file_options input)
 {
-    TRY(code_settings_open(&run->code, &settings->code));
     const qcrx_code *code = run->code;
     TRY(qcrx_decoder_create(&run->decoder, &code, 1, &settings->decoder));
     const size_t max_frames = MIN(qcrx_decoder_max_batch_frames(run->decoder), MAX_BATCH_LLRS / code->n_sent);
@@ -54,8 +57,18 @@ static qcrx_status open_run(decode_run *run, const decode_settings *settings, lo
     TRY(qcrx_decoder_alloc(run->decoder, &run->decoded, max_frames * bytes_for_bits(code->k)));
     TRY(qcrx_decoder_alloc(run->decoder, &run->results, max_frames * sizeof(qcrx_frame_result)));
 
-    const frame_file_options input = {settings->input, code->n_sent, max_frames, stop_on_signals()};
-    TRY(llr_reader_open(&run->reader, &input, settings->format));
+    input.frame_size = code->n_sent;
+    input.max_frames = max_frames;
+    return llr_reader_open(&run->reader, &input, settings->format);
+}
+
+static qcrx_status open_run(decode_run *run, const decode_settings *settings, logger log)
+{
+    TRY(code_settings_open(&run->code, &settings->code));
+    const frame_file_options input = {.path = settings->input, .stop = stop_on_signals()};
+    TRY(settings->convolutional
+            ? stream_file_open(&run->stream, run->code, &settings->decoder, input, settings->format)
+            : open_block_decoder(run, settings, input));
     sink_options output = {.endpoint = settings->summary, .stop = input.stop, .log = log};
     if (settings->summary)
         TRY(packet_sink_open(&run->summary, &output, false));
@@ -68,6 +81,7 @@ static qcrx_status close_run(decode_run *run, qcrx_status status)
     const qcrx_status messages_closed = packet_sink_close(run->messages);
     const qcrx_status summary_closed = packet_sink_close(run->summary);
     llr_reader_close(&run->reader);
+    stream_file_close(&run->stream);
     if (run->decoder) {
         qcrx_decoder_free(run->decoder, run->llr);
         qcrx_decoder_free(run->decoder, run->decoded);
@@ -76,6 +90,19 @@ static qcrx_status close_run(decode_run *run, qcrx_status status)
     qcrx_decoder_destroy(run->decoder);
     qcrx_code_close(run->code);
     return summary_closed != QCRX_OK ? summary_closed : messages_closed != QCRX_OK ? messages_closed : status;
+}
+
+static qcrx_status deliver(decode_run *run, const uint8_t *messages, size_t message_bits,
+                           const qcrx_frame_result *results, size_t n_frames)
+{
+    TRY(write_frames(run->messages, messages, bytes_for_bits(message_bits), n_frames));
+    run->n_frames += n_frames;
+    for (size_t i = 0; i < n_frames; i++) {
+        run->n_failed += !results[i].parity_ok;
+        run->n_iterations += results[i].n_iterations;
+    }
+    show_progress("%" PRIu64 " frames, %" PRIu64 " failed", run->n_frames, run->n_failed);
+    return QCRX_OK;
 }
 
 static qcrx_status decode_frames(decode_run *run)
@@ -89,22 +116,28 @@ static qcrx_status decode_frames(decode_run *run)
         if (batch.n_frames == 0)
             break;
         TRY(qcrx_decoder_run(run->decoder, &batch));
-        TRY(write_frames(run->messages, batch.messages, bytes_for_bits(run->code->k), batch.n_frames));
-        run->n_frames += batch.n_frames;
-        for (size_t i = 0; i < batch.n_frames; i++) {
-            run->n_failed += !batch.results[i].parity_ok;
-            run->n_iterations += batch.results[i].n_iterations;
-        }
-        show_progress("%" PRIu64 " frames, %" PRIu64 " failed", run->n_frames, run->n_failed);
+        TRY(deliver(run, batch.messages, run->code->k, batch.results, batch.n_frames));
+    }
+    return QCRX_OK;
+}
+
+static qcrx_status decode_stream(decode_run *run)
+{
+    stream_file *stream = &run->stream;
+    for (bool found = true; found && !packet_sink_consumer_left(run->messages);) {
+        TRY(stream_file_next(stream, &found));
+        TRY(deliver(run, stream->message, stream->code.k, &stream->result, found));
     }
     return QCRX_OK;
 }
 
 static qcrx_status write_summary(const decode_run *run)
 {
+    const qcrx_backend backend =
+        run->decoder ? qcrx_decoder_backend(run->decoder) : run->stream.decoder.setup.options.backend;
     char *line = json_line_text(
-        json_pack("{ss sI sI so}", "backend", backend_name(qcrx_decoder_backend(run->decoder)), "frames",
-                  (json_int_t)run->n_frames, "frames_failed", (json_int_t)run->n_failed, "iterations_mean",
+        json_pack("{ss sI sI so}", "backend", backend_name(backend), "frames", (json_int_t)run->n_frames,
+                  "frames_failed", (json_int_t)run->n_failed, "iterations_mean",
                   json_real_or_null((double)run->n_iterations / (double)run->n_frames)));
     const qcrx_status status =
         line ? packet_sink_write(run->summary, line, strlen(line)) : FAIL_OUT_OF_MEMORY();
@@ -116,11 +149,16 @@ static qcrx_status write_summary(const decode_run *run)
 static qcrx_status decode_and_tell(decode_run *run, const invocation *call)
 {
     const decode_settings *settings = call->settings;
-    const qcrx_status status = decode_frames(run);
+    const qcrx_status status = run->decoder ? decode_frames(run) : decode_stream(run);
     if (run->summary)
         TRY(write_summary(run));
     TRY(status);
-    log_decoder_choice(&call->log, &settings->decoder, run->decoder);
+    if (run->decoder)
+        log_decoder_choice(&call->log, &settings->decoder, run->decoder);
+    else
+        log_stream_decoder_choice(&call->log, &settings->decoder, &run->stream.decoder);
+    if (run->stream.ended && !run->stream.has_tail && run->n_frames > 0)
+        log_line(&call->log, "the stream ends without its tail, so its last message is poorly protected");
     if (run->n_failed > 0)
         log_line(&call->log, "%" PRIu64 " of %" PRIu64 " frames failed; their best guesses were written",
                  run->n_failed, run->n_frames);

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "io/sink.h"
+#include "ldpc/convolutional.h"
 #include "ldpc/encoder.h"
 #include "rx/code_settings.h"
 #include "sim/frame_file.h"
@@ -14,7 +15,7 @@ enum { BATCH_FRAMES = 64 };
 typedef struct {
     code_settings code;
     const char *input, *output;
-    bool keep_punctured;
+    bool keep_punctured, convolutional;
 } encode_settings;
 
 static const option_spec encode_options[] = {
@@ -24,52 +25,90 @@ static const option_spec encode_options[] = {
      .help = "The bits to send, or - for stdout"},
     {"keep-punctured", OPTION_SWITCH, FIELD(encode_settings, keep_punctured),
      .help = "Write the whole codeword, with the bits that are not sent"},
+    CONVOLUTIONAL_OPTION(encode_settings, convolutional),
     {0},
 };
 
-static qcrx_status encode_frames(const qcrx_code *code, bool whole, frame_reader *reader, packet_sink *sink)
+typedef struct {
+    const encode_settings *settings;
+    qcrx_code *code;
+    ldpc_unwrapped unwrapped; /* These two are for --convolutional. */
+    stream_encoder stream;
+    size_t message_bytes, frame_bytes;
+    uint8_t *frames;
+    frame_reader reader;
+    packet_sink *sink;
+} encode_run;
+
+static qcrx_status open_run(encode_run *run, logger log)
 {
-    const size_t frame_bytes = bytes_for_bits(whole ? code->n : code->n_sent);
-    uint8_t *frames = malloc(BATCH_FRAMES * frame_bytes);
-    qcrx_status status = frames ? QCRX_OK : FAIL_OUT_OF_MEMORY();
-    for (size_t n_frames = 1; status == QCRX_OK && n_frames > 0 && !packet_sink_consumer_left(sink);) {
-        status = frame_reader_next(reader, &n_frames);
-        if (status == QCRX_OK)
-            status = (whole ? ldpc_encode_codewords : qcrx_encode)(code, reader->bytes, n_frames, frames);
-        if (status == QCRX_OK)
-            status = write_frames(sink, frames, frame_bytes, n_frames);
+    const encode_settings *settings = run->settings;
+    TRY(code_settings_open(&run->code, &settings->code));
+    if (settings->convolutional) {
+        TRY(ldpc_unwrap(&run->unwrapped, run->code));
+        TRY(stream_encoder_init(&run->stream, &run->unwrapped));
     }
-    free(frames);
-    return status;
+    run->message_bytes = bytes_for_bits(settings->convolutional ? run->unwrapped.k : run->code->k);
+    run->frame_bytes = bytes_for_bits(settings->keep_punctured ? run->code->n : run->code->n_sent);
+    run->frames = malloc(BATCH_FRAMES * run->frame_bytes);
+    if (!run->frames)
+        return FAIL_OUT_OF_MEMORY();
+    const frame_file_options input = {settings->input, run->message_bytes, BATCH_FRAMES, stop_on_signals()};
+    TRY(frame_reader_open(&run->reader, &input));
+    const sink_options output = {.endpoint = settings->output, .stop = input.stop, .log = log};
+    return packet_sink_open(&run->sink, &output, false);
+}
+
+static qcrx_status close_run(encode_run *run, qcrx_status status)
+{
+    const qcrx_status closed = packet_sink_close(run->sink);
+    frame_reader_close(&run->reader);
+    free(run->frames);
+    stream_encoder_free(&run->stream);
+    ldpc_unwrapped_free(&run->unwrapped);
+    qcrx_code_close(run->code);
+    return closed != QCRX_OK ? closed : status;
+}
+
+/* In a stream, NULL stands for messages of zeros. */
+static qcrx_status encode_frames(encode_run *run, const uint8_t *messages, size_t n_frames)
+{
+    const bool whole = run->settings->keep_punctured;
+    if (run->settings->convolutional)
+        for (size_t i = 0; i < n_frames; i++) {
+            stream_encoder_push(&run->stream, messages ? messages + i * run->message_bytes : NULL);
+            (whole ? stream_encoder_codeword : stream_encoder_sent_bits)(&run->stream,
+                                                                         run->frames + i * run->frame_bytes);
+        }
+    else
+        TRY((whole ? ldpc_encode_codewords : qcrx_encode)(run->code, messages, n_frames, run->frames));
+    return write_frames(run->sink, run->frames, run->frame_bytes, n_frames);
+}
+
+static qcrx_status encode_file(encode_run *run)
+{
+    for (size_t n_frames = 1; n_frames > 0 && !packet_sink_consumer_left(run->sink);) {
+        TRY(frame_reader_next(&run->reader, &n_frames));
+        TRY(encode_frames(run, run->reader.bytes, n_frames));
+    }
+    const bool needs_tail = run->settings->convolutional && run->reader.n_frames > 0;
+    return needs_tail ? encode_frames(run, NULL, STREAM_TAIL_FRAMES) : QCRX_OK;
 }
 
 static qcrx_status run_encode(const invocation *call)
 {
-    const encode_settings *settings = call->settings;
-    qcrx_code *code;
-    TRY(code_settings_open(&code, &settings->code));
-
-    const frame_file_options input = {settings->input, bytes_for_bits(code->k), BATCH_FRAMES,
-                                      stop_on_signals()};
-    const sink_options output = {.endpoint = settings->output, .stop = input.stop, .log = call->log};
-    frame_reader reader;
-    packet_sink *sink = NULL;
-    qcrx_status status = frame_reader_open(&reader, &input);
-    if (status == QCRX_OK)
-        status = packet_sink_open(&sink, &output, false);
-    if (status == QCRX_OK)
-        status = encode_frames(code, settings->keep_punctured, &reader, sink);
-    const qcrx_status closed = packet_sink_close(sink);
-    frame_reader_close(&reader);
-    qcrx_code_close(code);
-    return closed != QCRX_OK ? closed : status;
+    encode_run run = {.settings = call->settings};
+    const qcrx_status status = open_run(&run, call->log);
+    return close_run(&run, status == QCRX_OK ? encode_file(&run) : status);
 }
 
 const command encode_command = {
     .name = "encode",
     .summary = "Encode a file of messages",
     .usage = "--code CODE --input FILE --output FILE [options]",
-    .description = "Bits are packed MSB first, and each message and each codeword is padded to a whole byte.",
+    .description =
+        "Bits are packed MSB first, and each message and each codeword is padded to a whole byte.\n"
+        "A convolutional stream ends with two more frames, which decode takes off again.",
     .groups =
         (const option_group[]){
             {"Files", encode_options, 0, NULL, NULL},

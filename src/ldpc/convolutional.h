@@ -35,11 +35,13 @@ typedef struct {
 qcrx_status stream_encoder_init(stream_encoder *encoder,
                                 const ldpc_unwrapped *code); /* Free it regardless. */
 void stream_encoder_free(stream_encoder *encoder);
+void stream_encoder_reset(stream_encoder *encoder); /* The next frame is a stream's first. */
 
 /* Makes the next frame. NULL is a message of zeros. */
 void stream_encoder_push(stream_encoder *encoder, const uint8_t *message);
 void stream_encoder_sent_bits(const stream_encoder *encoder, uint8_t *sent);    /* Of the latest frame. */
 void stream_encoder_codeword(const stream_encoder *encoder, uint8_t *codeword); /* The same, sent or not. */
 
-/* Tells a decoder, through a tail frame's LLRs, that its message is zeros. */
-void stream_mark_tail(const ldpc_unwrapped *code, int8_t *llr);
+/* Whether the LLRs of STREAM_TAIL_FRAMES frames look like a tail. If they do, it makes their messages' LLRs
+ * sure, which is how a decoder learns of the zeros. */
+bool stream_find_tail(const ldpc_unwrapped *code, int8_t *llr);

@@ -21,6 +21,11 @@ void stream_encoder_free(stream_encoder *encoder)
     *encoder = (stream_encoder){0};
 }
 
+void stream_encoder_reset(stream_encoder *encoder)
+{
+    memset(encoder->latest, 0, encoder->code->block->n);
+}
+
 /* to[i] ^= from[(i + shift) mod z] */
 static void add_rotated(uint8_t *restrict to, const uint8_t *restrict from, size_t shift, size_t z)
 {

@@ -12,13 +12,12 @@
 #include "base/error.h"
 #include "ldpc/edges.h"
 
-/* The least that still lets a check overturn a saturated LLR. */
-static const float least_scale = 0.53125F;
 static const float steps_per_unit = 64;
 
 typedef struct {
     double frailty_sum;
-    uint32_t n_edges;
+    uint32_t n_inner_edges, n_punctured;
+    uint32_t n_leaves; /* Bits of degree 1 have no frailty: what they are told never comes back. */
 } degree_class;
 
 static float on_grid(double value, double low, double high)
@@ -27,13 +26,25 @@ static float on_grid(double value, double low, double high)
 }
 
 /* A factor alone, which costs a GPU nothing. */
-static ldpc_correction normalised(double degree, double frailty, double rate)
+static ldpc_correction normalised(double degree, double frailty, double punctured_share)
 {
-    const double base = 0.55, per_frailty = 0.5, for_few_inputs = 0.9, low_rate = 0.5,
+    const double base = 0.55, per_frailty = 0.5, for_few_inputs = 0.9, per_punctured = 0.15;
+    const double floor_base = 0.68, floor_for_few_inputs = 0.3;
+    const double scale = base + per_frailty * frailty + for_few_inputs / pow(fmax(degree - 1, 1), 2) -
+                         per_punctured * punctured_share;
+    return (ldpc_correction){on_grid(scale, floor_base + floor_for_few_inputs / degree, 1), 0};
+}
+
+/* A check with a bit of degree 1, as in 5G NR's extension, is never much surer than that bit's channel. */
+static ldpc_correction normalised_with_leaf(double degree, double frailty, double rate)
+{
+    const double lowest_scale = 0.53; /* Still enough to overturn a saturated LLR. */
+    const double highest_scale = 0.84;
+    const double base = 0.55, per_frailty = 0.5, for_few_inputs = 1.25, low_rate = 0.5,
                  per_missing_rate = 0.25;
     const double scale = base + per_frailty * frailty + for_few_inputs / pow(fmax(degree - 1, 1), 2) -
                          per_missing_rate * fmax(0, low_rate - rate);
-    return (ldpc_correction){on_grid(scale, least_scale, 1), 0};
+    return (ldpc_correction){on_grid(scale, lowest_scale, highest_scale), 0};
 }
 
 /* DVB's long chain of degree-2 bits needs a factor near 1, so an offset does most of the work. */
@@ -46,7 +57,17 @@ static ldpc_correction with_offset(double degree, double frailty)
         on_grid(base_offset - offset_per_frailty * frailty - offset_per_input * degree, least_offset, 1)};
 }
 
-/* Bits of degree 1 are left out: what they are told never comes back. */
+static ldpc_correction correction_for(const qcrx_code *code, uint32_t degree, const degree_class *checks)
+{
+    const double frailty = checks->n_inner_edges ? checks->frailty_sum / checks->n_inner_edges : 1;
+    const double n_edges = checks->n_leaves + checks->n_inner_edges;
+    const bool most_have_a_leaf = checks->n_leaves > n_edges / degree / 2;
+    if (code->gapped_circulant >= 0)
+        return with_offset(degree, frailty);
+    return most_have_a_leaf ? normalised_with_leaf(degree, frailty, (double)code->k / code->n_sent)
+                            : normalised(degree, frailty, checks->n_punctured / n_edges);
+}
+
 static void classify_checks(degree_class *classes, uint32_t *bit_degree, const uint32_t *first_of_row,
                             const qcrx_code *code)
 {
@@ -55,9 +76,12 @@ static void classify_checks(degree_class *classes, uint32_t *bit_degree, const u
     for (uint32_t c = 0; c < code->n_circulants; c++) {
         const ldpc_circulant edge = code->circulants[c];
         degree_class *kind = &classes[first_of_row[edge.row + 1] - first_of_row[edge.row]];
+        kind->n_punctured += code->sent_of_column[(size_t)edge.column * code->z] == LDPC_PUNCTURED;
         if (bit_degree[edge.column] > 1) {
             kind->frailty_sum += 1.0 / (bit_degree[edge.column] - 1);
-            kind->n_edges++;
+            kind->n_inner_edges++;
+        } else {
+            kind->n_leaves++;
         }
     }
 }
@@ -74,11 +98,7 @@ static qcrx_status tune_by_degree(ldpc_correction *of_block_row, const qcrx_code
     classify_checks(classes, bit_degree, first_of_row, code);
     for (uint32_t row = 0; row < code->n_block_rows; row++) {
         const uint32_t degree = first_of_row[row + 1] - first_of_row[row];
-        const double frailty =
-            classes[degree].n_edges ? classes[degree].frailty_sum / classes[degree].n_edges : 1;
-        of_block_row[row] = code->gapped_circulant >= 0
-                                ? with_offset(degree, frailty)
-                                : normalised(degree, frailty, (double)code->k / code->n_sent);
+        of_block_row[row] = correction_for(code, degree, &classes[degree]);
     }
     free(bit_degree);
     return QCRX_OK;

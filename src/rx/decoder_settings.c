@@ -13,21 +13,22 @@ const option_spec decoder_option_table[] = {
      .help = "auto takes a GPU if there is one; cuda never falls back"},
     {"device", OPTION_UNSIGNED, DECODER(device), .unit = "N", .max = 255, .fallback = "0",
      .help = "Which GPU"},
-    {"threads", OPTION_UNSIGNED, DECODER(n_threads), .unit = "N", .min = 1, .max = 1024, .allows_auto = true,
-     .fallback = "auto", .help = "CPU threads; auto is one for each core"},
+    {"threads", OPTION_UNSIGNED, DECODER(n_threads), .unit = "N", .min = 1, .max = LDPC_MAX_THREADS,
+     .allows_auto = true, .fallback = "auto", .help = "CPU threads; auto is one for each core"},
     {"simd", OPTION_CHOICE, DECODER(no_simd), .choices = CHOICES("auto", "off"), .fallback = "auto",
      .help = "off keeps the CPU decoder to its portable code"},
     {"algorithm", OPTION_CHOICE, DECODER(algorithm), .choices = algorithms, .fallback = "auto",
      .help = "auto is min-sum, and then sum-product (spa) on the frames that it left unsolved"},
     {"schedule", OPTION_CHOICE, DECODER(schedule), .choices = schedules, .fallback = "layered",
      .help = "Flooding needs about twice the iterations"},
-    {"iterations", OPTION_UNSIGNED, DECODER(max_iterations), .unit = "N", .min = 1, .max = 10000,
-     .fallback = "50", .help = "The most for each algorithm that runs"},
+    {"iterations", OPTION_UNSIGNED, DECODER(max_iterations), .unit = "N", .min = 1,
+     .max = LDPC_MAX_ITERATIONS, .fallback = "50", .help = "The most for each algorithm that runs"},
     {"no-early-stop", OPTION_SWITCH, DECODER(no_early_stop),
      .help = "Run every iteration, even once parity holds"},
     {"scale", OPTION_REAL, DECODER(scale), .unit = "A", .min = 0.05, .max = 1,
      .help = "Min-sum's factor; without this or --offset, both are tuned for the code"},
-    {"offset", OPTION_REAL, DECODER(offset), .unit = "B", .max = 8, .help = "Min-sum's offset, in LLR units"},
+    {"offset", OPTION_REAL, DECODER(offset), .unit = "B", .max = LDPC_MAX_OFFSET,
+     .help = "Min-sum's offset, in LLR units"},
     {0},
 };
 
@@ -64,6 +65,13 @@ void log_decoder_choice(const logger *log, const qcrx_decoder_options *options, 
 {
     if (options->backend == QCRX_BACKEND_AUTO)
         log_backend_choice(log, qcrx_decoder_backend(decoder), qcrx_decoder_device_name(decoder));
+}
+
+void log_stream_decoder_choice(const logger *log, const qcrx_decoder_options *options,
+                               const stream_decoder *decoder)
+{
+    if (options->backend == QCRX_BACKEND_AUTO)
+        log_backend_choice(log, decoder->setup.options.backend, decoder->device_name);
 }
 
 void log_backend_choice(const logger *log, qcrx_backend backend, const char *device_name)

@@ -3,7 +3,7 @@
 
 #include "base/log.h"
 #include "io/options.h"
-#include "qcrx/decoder.h"
+#include "ldpc/convolutional_decoder.h"
 
 /* Over a qcrx_decoder_options. */
 extern const option_spec decoder_option_table[];
@@ -18,4 +18,6 @@ const char *schedule_name(qcrx_schedule schedule);
 
 /* Says which back end `auto` took. */
 void log_decoder_choice(const logger *log, const qcrx_decoder_options *options, const qcrx_decoder *decoder);
+void log_stream_decoder_choice(const logger *log, const qcrx_decoder_options *options,
+                               const stream_decoder *decoder);
 void log_backend_choice(const logger *log, qcrx_backend backend, const char *device_name);

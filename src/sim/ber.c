@@ -30,13 +30,29 @@ static size_t next_batch_frames(const ber_point *point, const decoder_rig *rig)
     return MIN((size_t)fmin(n_wanted, (double)rig->capacity_frames), point->max_frames - tally->n_frames);
 }
 
+static void count_until_done(ber_point *point, const trial_outcome *outcomes, size_t n_frames)
+{
+    for (size_t i = 0; i < n_frames && !ber_point_is_done(point); i++)
+        tally_add(&point->tally, &outcomes[i]);
+}
+
 qcrx_status ber_point_advance(ber_point *point, decoder_rig *rig)
 {
     const trial_draw draw = {point->seed, point->index, noise_sigma(rig->code, point->ebn0_db),
                              point->tally.n_frames, next_batch_frames(point, rig)};
     TRY(rig_run(rig, &draw));
-    for (size_t i = 0; i < draw.n_frames && !ber_point_is_done(point); i++)
-        tally_add(&point->tally, &rig->outcomes[i]);
+    count_until_done(point, rig->outcomes, draw.n_frames);
+    return QCRX_OK;
+}
+
+/* Streams are cut short only if the first alone ends the point. */
+qcrx_status ber_point_advance_streams(ber_point *point, stream_rig *rig)
+{
+    const uint64_t n_done = point->tally.n_frames;
+    const trial_draw draw = {point->seed, point->index, stream_rig_sigma(rig, point->ebn0_db), n_done,
+                             MIN(STREAM_RIG_FRAMES, point->max_frames - n_done)};
+    TRY(stream_rig_run(rig, &draw));
+    count_until_done(point, rig->outcomes, rig->n_streams * STREAM_RIG_FRAMES);
     return QCRX_OK;
 }
 

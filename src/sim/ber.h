@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sim/rig.h"
+#include "sim/stream_rig.h"
 
 typedef struct {
     uint64_t seed;
@@ -15,6 +16,7 @@ typedef struct {
 
 bool ber_point_is_done(const ber_point *point);
 qcrx_status ber_point_advance(ber_point *point, decoder_rig *rig); /* By one batch. */
+qcrx_status ber_point_advance_streams(ber_point *point, stream_rig *rig);
 
 typedef struct {
     double rate, low, high; /* With 95% confidence. */

@@ -42,7 +42,10 @@ qcrx_status replay_vector(test_vector *vector, bool judges_speed, replay_result 
 {
     const double timed_s = judges_speed ? TIMED_S : 0;
     *result = (replay_result){0};
-    TRY(vector->terms.llr ? replay_llr(vector, timed_s, result) : replay_samples(vector, timed_s, result));
+    if (vector->terms.samples)
+        TRY(replay_samples(vector, timed_s, result));
+    else
+        TRY((vector->convolutional ? replay_stream : replay_llr)(vector, timed_s, result));
     judge(&vector->terms, judges_speed, result);
     return QCRX_OK;
 }

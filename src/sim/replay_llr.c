@@ -1,4 +1,5 @@
 /* Replays an LLR file through the decoder. */
+#include <stdio.h>
 #include <string.h>
 
 #include "base/arith.h"
@@ -6,6 +7,7 @@
 #include "base/error.h"
 #include "sim/payload_score.h"
 #include "sim/replay.h"
+#include "sim/stream_file.h"
 
 typedef struct {
     const test_vector *vector;
@@ -51,36 +53,40 @@ static double info_mbps(const llr_run *run, uint64_t n_frames, double seconds)
 }
 
 /* A frame has a fixed place in the payload, so nothing needs lining up. */
-static void score_batch(const llr_run *run, uint64_t first_frame, replay_result *result)
+static void score_frame(const test_vector *vector, const uint8_t *message, size_t message_bytes,
+                        replay_result *result)
 {
-    const payload_score score = {.expected = run->vector->expected,
-                                 .n_expected_bytes = run->vector->n_expected_bytes};
-    for (size_t i = 0; i < run->batch.n_frames; i++) {
-        const size_t offset = (first_frame + i) * run->message_bytes;
-        const uint8_t *message = run->batch.messages + i * run->message_bytes;
-        const uint64_t n_errors = payload_bit_errors(&score, offset, message, run->message_bytes);
-        result->n_bit_errors += n_errors;
-        result->n_good_frames += n_errors == 0 && offset + run->message_bytes <= score.n_expected_bytes;
-    }
+    const payload_score score = {.expected = vector->expected, .n_expected_bytes = vector->n_expected_bytes};
+    const size_t offset = result->n_frames++ * message_bytes;
+    const uint64_t n_errors = payload_bit_errors(&score, offset, message, message_bytes);
+    result->n_bit_errors += n_errors;
+    result->n_good_frames += n_errors == 0 && offset + message_bytes <= score.n_expected_bytes;
+}
+
+static void score_length(const test_vector *vector, size_t message_bits, replay_result *result)
+{
+    const size_t message_bytes = bytes_for_bits(message_bits);
+    const size_t n_expected = vector->n_expected_bytes, n_decoded = result->n_frames * message_bytes;
+    result->n_bit_errors += 8 * (MAX(n_expected, n_decoded) - MIN(n_expected, n_decoded));
+    result->n_bits = n_expected / message_bytes * message_bits;
 }
 
 static qcrx_status score_file(llr_run *run, llr_reader *reader, replay_result *result)
 {
     double spent_s = 0;
+    uint64_t n_decoded = 0;
     for (;;) {
         size_t n_frames = 0;
         TRY(llr_reader_next(reader, run->llr, &n_frames));
         if (n_frames == 0)
             break;
-        const uint64_t first_frame = result->n_frames;
         run->batch.n_frames = n_frames;
-        TRY(decode_for(run, 0, &spent_s, &result->n_frames));
-        score_batch(run, first_frame, result);
+        TRY(decode_for(run, 0, &spent_s, &n_decoded));
+        for (size_t i = 0; i < n_frames; i++)
+            score_frame(run->vector, run->batch.messages + i * run->message_bytes, run->message_bytes,
+                        result);
     }
-    const size_t n_expected = run->vector->n_expected_bytes,
-                 n_decoded = result->n_frames * run->message_bytes;
-    result->n_bit_errors += 8 * (MAX(n_expected, n_decoded) - MIN(n_expected, n_decoded));
-    result->n_bits = n_expected / run->message_bytes * qcrx_code_message_bits(run->code);
+    score_length(run->vector, qcrx_code_message_bits(run->code), result);
     result->info_mbps = info_mbps(run, result->n_frames, spent_s);
     return QCRX_OK;
 }
@@ -124,5 +130,41 @@ qcrx_status replay_llr(const test_vector *vector, double timed_s, replay_result 
     }
     qcrx_decoder_destroy(run.decoder);
     qcrx_code_close(run.code);
+    return status;
+}
+
+static qcrx_status score_stream(const test_vector *vector, stream_file *file, replay_result *result,
+                                double *spent_s)
+{
+    *result = (replay_result){.backend = file->decoder.setup.options.backend};
+    snprintf(result->device_name, sizeof result->device_name, "%s", file->decoder.device_name);
+    const double began_s = clock_now_s();
+    for (bool found = true; found;) {
+        TRY(stream_file_next(file, &found));
+        if (found)
+            score_frame(vector, file->message, bytes_for_bits(file->code.k), result);
+    }
+    const double took_s = clock_now_s() - began_s;
+    score_length(vector, file->code.k, result);
+    result->info_mbps = 1e-6 * (double)(result->n_frames * file->code.k) / took_s;
+    *spent_s += took_s;
+    return QCRX_OK;
+}
+
+qcrx_status replay_stream(const test_vector *vector, double timed_s, replay_result *result)
+{
+    qcrx_code *block;
+    TRY(code_settings_open(&block, &vector->code));
+    qcrx_status status;
+    double spent_s = 0;
+    do {
+        stream_file file;
+        status = stream_file_open(&file, block, &vector->decoder,
+                                  (frame_file_options){.path = vector->input_path}, vector->terms.llr_format);
+        if (status == QCRX_OK)
+            status = score_stream(vector, &file, result, &spent_s);
+        stream_file_close(&file);
+    } while (status == QCRX_OK && spent_s < timed_s && result->n_frames > 0);
+    qcrx_code_close(block);
     return status;
 }

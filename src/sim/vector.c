@@ -28,10 +28,13 @@ static const option_spec term_options[] = {
     {0},
 };
 
+static const option_spec unwrap_options[] = {CONVOLUTIONAL_OPTION(test_vector, convolutional), {0}};
+
 static const option_group manifest_groups[] = {
     {"", term_options, offsetof(test_vector, terms), "vector", NULL},
     SIGNAL_OPTION_GROUPS(offsetof(test_vector, signal)),
     {"", code_option_table, offsetof(test_vector, code), "code", NULL},
+    {"", unwrap_options, 0, "code", NULL},
     {"", decoder_option_table, offsetof(test_vector, decoder), "decoder", NULL},
     {0},
 };

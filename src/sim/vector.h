@@ -26,6 +26,7 @@ typedef struct {
     vector_terms terms;
     signal_settings signal; /* For samples. */
     code_settings code;     /* For LLRs. */
+    bool convolutional;
     qcrx_decoder_options decoder;
     option_set *options;
 
