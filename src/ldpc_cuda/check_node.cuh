@@ -33,6 +33,12 @@ DEVICE_INLINE halves halves_from_int8(uint32_t bytes)
     return halves_subtract(bytes ^ BYTE_BIAS, BYTE_BIAS);
 }
 
+/* From the first or the last two bytes of a word, each of which is 128 plus a value: BYTE_BIAS plus those. */
+DEVICE_INLINE halves biased_from_bytes(uint32_t word, bool last)
+{
+    return __byte_perm(word, BYTE_BIAS, last ? 0x5352 : 0x5150);
+}
+
 /* The LLR of the XOR of two bits. Sum-product's is min-sum's plus c(|a + b|) - c(|a - b|), where
  * c(x) = log(1 + exp(-x)) is taken as the parabola log(2) * (1 - x / 3.2)^2 up to x = 3.2. */
 template <check_rule rule>

@@ -14,25 +14,31 @@ DEVICE_INLINE uint32_t smaller_of(uint32_t a, uint32_t b)
     return a < b ? a : b;
 }
 
-template <typename Slot>
-constexpr int SLOT_QUADS = 8 * sizeof(Slot) / QUAD_BYTES;
+/* Some slots, as one or two wide accesses bring them. */
+template <typename Slot, int count>
+struct alignas(count * sizeof(Slot) < QUAD_BYTES ? count * sizeof(Slot) : QUAD_BYTES) slot_pack {
+    uint32_t words[count * sizeof(Slot) / 4];
 
-/* Reads eight slots. Two short ones share a word; the high bits of the first are left in place for a cast to
- * drop. */
-template <typename Slot>
-DEVICE_INLINE void unpack_slots(uint32_t *slots, const uint4 *quads, uint32_t stride)
-{
-    if constexpr (sizeof(Slot) == sizeof(uint32_t)) {
-        spread_quad(slots, quads[0]);
-        spread_quad(slots + 4, quads[stride]);
-    } else {
-        uint32_t words[4];
-        spread_quad(words, quads[0]);
+    DEVICE_INLINE static slot_pack read(const void *global, uint32_t quad_stride = 1)
+    {
+        slot_pack pack;
+        if constexpr (sizeof(words) < QUAD_BYTES) {
+            const uint2 both = __ldg((const uint2 *)global);
+            pack = {{both.x, both.y}};
+        } else {
 #pragma unroll
-        for (int i = 0; i < 8; i++)
-            slots[i] = words[i / 2] >> 16 * (i % 2);
+            for (uint32_t q = 0; q < sizeof(words) / QUAD_BYTES; q++)
+                spread_quad(pack.words + 4 * q, __ldg((const uint4 *)global + q * quad_stride));
+        }
+        return pack;
     }
-}
+
+    /* Where slot i is among the posteriors. */
+    DEVICE_INLINE uint32_t bytes(int i) const
+    {
+        return sizeof(Slot) == 4 ? 2 * words[i] : twice_half_of(words[i / 2], i % 2);
+    }
+};
 
 DEVICE_INLINE uint32_t frames_to_decode(const decode_job &job)
 {
@@ -58,19 +64,19 @@ struct frame_group {
         return (shape.n_message_bits + 7) / 8;
     }
 
-    /* A group that is not full repeats its last frame. */
     DEVICE_INLINE frame_place place(uint32_t frame) const
     {
-        const uint32_t position = position_of(job, first + smaller_of(frame, n_frames - 1));
+        const uint32_t position = position_of(job, first + frame);
         if (job.places)
             return job.places[position];
         const uint64_t before = position;
         return {before * shape.n_sent, before * message_bytes(), before * shape.n_bits, position, job.code};
     }
 
+    /* A group that is not full repeats its last frame. */
     DEVICE_INLINE const uint8_t *llr(uint32_t frame) const
     {
-        return (const uint8_t *)job.llr + place(frame).llr_offset;
+        return (const uint8_t *)job.llr + place(smaller_of(frame, n_frames - 1)).llr_offset;
     }
 
     /* Brings the LLRs into the L2 cache. Frames that lie end to end need only one sweep. */
@@ -83,74 +89,119 @@ struct frame_group {
                 prefetch_to_l2(llr(frame) + at);
     }
 
-    DEVICE_INLINE void put(uint32_t slot, uint32_t pair, halves value) const
+    DEVICE_INLINE void put(uint32_t slot_bytes, uint32_t pair, halves value) const
     {
         if (shape.folded)
-            ((uint16_t *)posteriors)[slot] = (uint16_t)value;
+            *(uint16_t *)((char *)posteriors + slot_bytes) = (uint16_t)value;
         else
-            posteriors[slot / 2 + pair] = value;
+            *(halves *)((char *)(posteriors + pair) + slot_bytes) = value;
     }
 
     /* The pair's first frame is in the low half. */
-    DEVICE_INLINE halves get(uint32_t slot, uint32_t pair) const
+    DEVICE_INLINE halves get(uint32_t slot_bytes, uint32_t pair) const
     {
-        return shape.folded ? ((const uint16_t *)posteriors)[slot] : posteriors[slot / 2 + pair];
+        return shape.folded ? *(const uint16_t *)((const char *)posteriors + slot_bytes)
+                            : *(const halves *)((const char *)(posteriors + pair) + slot_bytes);
     }
 
-    /* Returns the OR of the LLRs that this thread read, in bytes 0 and 2. */
-    template <int in_flight>
-    DEVICE_INLINE uint32_t load_pair(uint32_t pair) const
+    template <bool aligned>
+    DEVICE_INLINE static uint32_t four_llrs(const uint8_t *at)
     {
-        const Slot *slot_of = (const Slot *)slots.of_sent;
-        uint32_t heard = 0;
-        for (uint32_t start = 0; start < shape.n_sent; start += in_flight * n_threads) {
+        if (aligned)
+            return __ldg((const uint32_t *)at);
+        return __ldg(at) | __ldg(at + 1) << 8 | __ldg(at + 2) << 16 | (uint32_t)__ldg(at + 3) << 24;
+    }
+
+    DEVICE_INLINE void put_four(const slot_pack<Slot, 4> &to, uint32_t pair, uint32_t four, uint32_t low,
+                                uint32_t high) const
+    {
+        const uint32_t signs = 0x80808080;
+        low = rotate_bytes(low, FIRST_LLR_OF_FOUR(four)) ^ signs;
+        high = rotate_bytes(high, FIRST_LLR_OF_FOUR(four)) ^ signs;
+#pragma unroll
+        for (int turn = 0; turn < 4; turn++) {
+            const uint32_t two_pairs = __byte_perm(low, high, turn < 2 ? 0x5140 : 0x7362);
+            put(to.bytes(turn), pair, halves_subtract(biased_from_bytes(two_pairs, turn % 2), BYTE_BIAS));
+        }
+    }
+
+    /* Loads LLRs four at a time, and ORs them into `heard`. */
+    template <int in_flight, bool aligned>
+    DEVICE_INLINE void load_fours(uint32_t pair, uint32_t heard[2]) const
+    {
+        const uint32_t n_fours = shape.n_sent / 4;
+        const uint8_t *const frames[2] = {llr(2 * pair), llr(2 * pair + !shape.folded)};
+        for (uint32_t start = 0; start < n_fours; start += in_flight * n_threads) {
             const uint32_t own = start + threadIdx.x;
-            const Slot *own_slots = settled(slot_of + own);
-            const uint8_t *low = settled(llr(2 * pair) + own), *high = settled(llr(2 * pair + 1) + own);
-            uint32_t slot[in_flight] = {}, bytes[in_flight] = {};
+            const Slot *own_slots = settled((const Slot *)slots.of_sent + 4 * own);
+            const uint8_t *own_low = settled(frames[0] + 4 * own), *own_high = settled(frames[1] + 4 * own);
+            slot_pack<Slot, 4> to[in_flight] = {};
+            uint32_t low[in_flight] = {}, high[in_flight] = {};
 #pragma unroll
             for (int i = 0; i < in_flight; i++)
-                if (own + i * n_threads < shape.n_sent) {
-                    slot[i] = __ldg(own_slots + i * n_threads);
-                    bytes[i] =
-                        __ldg(low + i * n_threads) + (shape.folded ? 0 : __ldg(high + i * n_threads) << 16);
+                if (own + i * n_threads < n_fours) {
+                    to[i] = slot_pack<Slot, 4>::read(own_slots + 4 * i * n_threads);
+                    low[i] = four_llrs<aligned>(own_low + 4 * i * n_threads);
+                    high[i] = four_llrs<aligned>(own_high + 4 * i * n_threads);
                 }
 #pragma unroll
             for (int i = 0; i < in_flight; i++) {
-                heard |= bytes[i];
-                if (own + i * n_threads < shape.n_sent)
-                    put(slot[i], pair, halves_from_int8(bytes[i]));
+                heard[0] |= low[i];
+                heard[1] |= high[i];
+                if (own + i * n_threads < n_fours)
+                    put_four(to[i], pair, own + i * n_threads, low[i], high[i]);
             }
         }
-        const uint32_t first_known_zero = shape.n_sent + shape.n_punctured;
-        for (uint32_t start = shape.n_sent; start < shape.n_bits; start += n_threads) {
+    }
+
+    /* The last few LLRs, and the bits that are not sent. */
+    DEVICE_INLINE void load_rest(uint32_t pair, uint32_t heard[2]) const
+    {
+        for (uint32_t start = shape.n_sent / 4 * 4; start < shape.n_bits; start += n_threads) {
             const uint32_t bit = start + threadIdx.x;
+            halves value = bit < shape.n_sent + shape.n_punctured ? 0 : KNOWN_ZERO;
+            if (shape.n_sent % 4 != 0 && bit < shape.n_sent) {
+                const uint32_t low = llr(2 * pair)[bit], high = llr(2 * pair + 1)[bit];
+                heard[0] |= low;
+                heard[1] |= high;
+                value = halves_from_int8(low | high << 16);
+            }
             if (bit < shape.n_bits)
-                put(__ldg(slot_of + bit), pair, bit < first_known_zero ? 0 : KNOWN_ZERO);
+                put(2 * __ldg((const Slot *)slots.of_sent + bit), pair, value);
         }
-        return heard;
+    }
+
+    template <int in_flight, bool aligned>
+    DEVICE_INLINE uint32_t load_pairs() const
+    {
+        uint32_t heard_frames = 0;
+#pragma unroll(aligned ? 4 : 1)
+        for (uint32_t pair = 0; pair < shape.n_pairs; pair++) {
+            uint32_t heard[2] = {};
+            load_fours<in_flight, aligned>(pair, heard);
+            load_rest(pair, heard);
+            heard_frames |= ((heard[0] ? 1u : 0u) | (heard[1] ? 2u : 0u)) << 2 * pair;
+        }
+        return heard_frames;
     }
 
     /* Returns a bit for each frame of which this thread read an LLR that is not zero. */
     template <int in_flight>
     DEVICE_INLINE uint32_t load() const
     {
-        uint32_t heard = 0;
-#pragma unroll 4
-        for (uint32_t pair = 0; pair < shape.n_pairs; pair++) {
-            const uint32_t bytes = load_pair<in_flight>(pair);
-            heard |= ((bytes & 0xFFFF ? 1u : 0u) | (bytes >> 16 ? 2u : 0u)) << 2 * pair;
-        }
-        return heard;
+        uint64_t addresses = (uint64_t)job.llr | shape.n_sent;
+        for (uint32_t frame = 0; job.places && frame < n_frames; frame++)
+            addresses |= place(frame).llr_offset;
+        return addresses % 4 == 0 ? load_pairs<in_flight, true>() : load_pairs<(in_flight + 1) / 2, false>();
     }
 
     DEVICE_INLINE void store_byte(uint32_t pair, uint32_t byte) const
     {
-        uint32_t slot[8], signs = 0;
-        unpack_slots<Slot>(slot, (const uint4 *)slots.of_message + byte * SLOT_QUADS<Slot>, 1);
+        const auto from = slot_pack<Slot, 8>::read((const Slot *)slots.of_message + 8 * byte);
+        uint32_t signs = 0;
 #pragma unroll
         for (int turn = 0; turn < 8; turn++)
-            signs = signs >> 1 | (get((Slot)slot[turn], pair) & HALVES_SIGNS);
+            signs = signs >> 1 | (get(from.bytes(turn), pair) & HALVES_SIGNS);
         /* Each frame's byte twice over, so that a shift rotates it. */
         const uint32_t both = __byte_perm(signs, 0, 0x3311) >> (8 - FIRST_BIT_OF_BYTE(byte));
         const uint32_t keep = byte == shape.n_message_bits / 8 ? 0xFF00 >> shape.n_message_bits % 8 : 0xFF;
@@ -176,7 +227,7 @@ struct frame_group {
         for (uint32_t frame = 0; frame < n_frames; frame++) {
             float *soft = job.soft + place(frame).soft_offset;
             for (uint32_t bit = threadIdx.x; bit < shape.n_bits; bit += n_threads) {
-                const halves value = get(((const Slot *)slots.of_bit)[bit], frame / 2);
+                const halves value = get(2 * ((const Slot *)slots.of_bit)[bit], frame / 2);
                 soft[bit] = low_half_to_float(value >> 16 * (frame % 2)) * units_per_step;
             }
         }

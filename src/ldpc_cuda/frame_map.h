@@ -11,7 +11,7 @@ enum {
     MAX_PAIRS = 16,               /* So that a word has a bit for each frame. */
     MAX_SHORT_SLOT_WORDS = 32768, /* Up to here a slot is a uint16_t; past it, a uint32_t. */
     QUAD_BYTES = 16,              /* The widest access of a thread. */
-    SHARED_BYTES_RESERVED = 512,  /* The kernels' static shared memory is less. */
+    SHARED_BYTES_RESERVED = 640,  /* The kernels' static shared memory is less. */
 };
 
 typedef struct {
@@ -19,13 +19,15 @@ typedef struct {
     uint32_t n_bits, n_sent, n_punctured, n_known_zeros, n_message_bits;
 } frame_shape;
 
-/* A thread gathers one byte of a message. Were all to start on the same bit, every fourth would meet the same
- * bank of shared memory. Bit 0 is the least significant. */
+/* A thread scatters four LLRs, and gathers the eight bits of a byte. Were all threads to start on the first,
+ * several would meet each bank of shared memory. Bit 0 of a byte is its least significant. */
+#define FIRST_LLR_OF_FOUR(four) ((four) / 8 % 4)
 #define FIRST_BIT_OF_BYTE(byte) ((byte) / 4 % 8)
 
 /* Arrays of slots, on the card. */
 typedef struct {
-    const void *of_sent;    /* The sent bits; then the punctured ones; then the known zeros. */
+    const void
+        *of_sent; /* The sent bits, each four from FIRST_LLR_OF_FOUR; the punctured; the known zeros. */
     const void *of_message; /* Eight for each byte, from FIRST_BIT_OF_BYTE upwards and round. */
     const void *of_bit;     /* By codeword bit. */
 } frame_slots;

@@ -17,7 +17,7 @@ static void place_columns(kernel_plan *plan, const route_map *routes)
     uint32_t next_updated = 0, next_leaf = plan->n_updated_columns;
     for (uint32_t c = 0; c < n_columns; c++) {
         const uint32_t index = is_leaf[c] ? next_leaf++ : next_updated++;
-        plan->columns[c] = (column_place){index * plan->shape.n_threads, routes->column_rotation[c]};
+        plan->columns[c] = (column_place){index * plan->shape.column_words, routes->column_rotation[c]};
     }
 }
 
@@ -105,6 +105,14 @@ static uint32_t close_rings(kernel_plan *plan, uint32_t n_registers)
     return n_registers;
 }
 
+uint32_t kernel_plan_find_steady(const kernel_plan *plan, uint32_t offset)
+{
+    uint32_t index = 0;
+    while (index < plan->n_steady && plan->steady_offsets[index] != offset)
+        index++;
+    return index;
+}
+
 /* Gives a register to the offset that most edges still compute. */
 static void steady_commonest_address(kernel_plan *plan)
 {
@@ -112,7 +120,7 @@ static void steady_commonest_address(kernel_plan *plan)
     uint32_t best_offset = 0, best_count = 0;
     for (uint32_t candidate = 0; candidate < n_edges; candidate++) {
         const uint32_t offset = plan->edges[candidate].offset;
-        if (offset == 0 || plan->steady_address[candidate])
+        if (offset == 0 || kernel_plan_find_steady(plan, offset) < plan->n_steady)
             continue;
         uint32_t count = 0;
         for (uint32_t e = 0; e < n_edges; e++)
@@ -122,8 +130,8 @@ static void steady_commonest_address(kernel_plan *plan)
             best_count = count;
         }
     }
-    for (uint32_t e = 0; e < n_edges; e++)
-        plan->steady_address[e] |= plan->edges[e].offset == best_offset;
+    if (best_count > 0)
+        plan->steady_offsets[plan->n_steady++] = best_offset;
 }
 
 void kernel_plan_complete(kernel_plan *plan, const route_map *routes)
@@ -132,7 +140,7 @@ void kernel_plan_complete(kernel_plan *plan, const route_map *routes)
     place_columns(plan, routes);
     place_quads(plan);
     const uint32_t n_registers = close_rings(plan, plan->shape.n_spare_registers);
-    const uint32_t registers_per_address = plan->shape.layout.folded ? 2 : 1;
-    for (uint32_t i = 0; i < n_registers / registers_per_address; i++)
+
+    for (uint32_t i = 0; i < n_registers; i++)
         steady_commonest_address(plan);
 }

@@ -21,7 +21,8 @@ typedef struct {
 
     /* The routes, with the rings that got registers closed: their first edge is handed from their last. */
     edge_route edges[MAX_WRITTEN_OUT_EDGES];
-    bool steady_address[MAX_WRITTEN_OUT_EDGES]; /* Its address has a register of its own. */
+    uint32_t steady_offsets[MAX_WRITTEN_OUT_EDGES],
+        n_steady; /* Their addresses have registers of their own. */
     column_place columns[MAX_WRITTEN_OUT_COLUMNS];
     uint32_t n_updated_columns; /* The leaves' come after them. */
     quad_plan quads[MAX_QUADS]; /* The messages', then the leaves'. */
@@ -29,3 +30,5 @@ typedef struct {
 
 /* Fills in what follows from the plan's list and shape. */
 void kernel_plan_complete(kernel_plan *plan, const route_map *routes);
+
+uint32_t kernel_plan_find_steady(const kernel_plan *plan, uint32_t offset); /* n_steady if it is not. */

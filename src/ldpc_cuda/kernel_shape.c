@@ -18,7 +18,7 @@ enum {
 };
 
 /* The model, in cycles of one SM. Fitted on an H100. */
-static const double l2_bytes_per_cycle = 16;
+static const double l2_bytes_per_cycle = 24;
 static const double stall_cycles_per_layer = 90;
 
 bool kernel_can_be_written_out(const layer_list *list)
@@ -31,10 +31,14 @@ bool kernel_can_be_written_out(const layer_list *list)
            !step_messages_are_narrow(code) && !(list->has_repeats && table_splits_layers);
 }
 
+static uint32_t warps_of(const kernel_shape *shape)
+{
+    return divide_up(shape->n_threads, WARP_LANES);
+}
+
 static uint32_t registers_per_thread(const kernel_shape *shape, const gpu_card *card)
 {
-    const uint32_t warps_per_scheduler =
-        divide_up(shape->blocks_per_sm * shape->n_threads / WARP_LANES, SCHEDULERS_PER_SM);
+    const uint32_t warps_per_scheduler = divide_up(shape->blocks_per_sm * warps_of(shape), SCHEDULERS_PER_SM);
     const uint32_t share = card->registers_per_sm / SCHEDULERS_PER_SM / warps_per_scheduler / WARP_LANES;
     return MIN(share / REGISTER_GRANULE * REGISTER_GRANULE, MAX_REGISTERS);
 }
@@ -43,13 +47,14 @@ static uint32_t registers_per_thread(const kernel_shape *shape, const gpu_card *
 static bool place_quads(kernel_shape *shape, const layer_list *list, const engine_setup *setup)
 {
     const gpu_card *card = &setup->card;
-    const size_t column_bytes = shape->n_threads * sizeof(uint32_t), n_columns = list->code->n_block_columns;
+    const size_t column_bytes = shape->column_words * sizeof(uint32_t),
+                 n_columns = list->code->n_block_columns;
     const size_t budget = MIN(setup->max_shared_bytes,
                               card->shared_bytes_per_sm / shape->blocks_per_sm - SHARED_BYTES_PER_LAUNCH);
     const uint32_t working = LOOP_REGISTERS + 2 * list->max_degree,
                    n_registers = registers_per_thread(shape, card);
     if (n_columns * column_bytes + SHARED_BYTES_RESERVED > budget ||
-        n_columns * shape->n_threads > MAX_SHORT_SLOT_WORDS || n_registers < working)
+        n_columns * shape->column_words > MAX_SHORT_SLOT_WORDS || n_registers < working)
         return false;
 
     shape->n_message_quads = divide_up(list->n_edges, QUAD_WORDS);
@@ -70,7 +75,7 @@ static bool place_quads(kernel_shape *shape, const layer_list *list, const engin
 static double predict_cycles(const kernel_shape *shape, uint32_t n_blocks, const layer_list *list,
                              const route_map *routes)
 {
-    const uint32_t n_warps = n_blocks * shape->n_threads / WARP_LANES;
+    const uint32_t n_warps = n_blocks * warps_of(shape);
     const uint32_t n_spilled = shape->n_shared_quads + shape->n_global_quads;
     const uint32_t n_accesses = routes->n_accesses - 2 * MIN(routes->n_rings, shape->n_spare_registers);
     const double n_moved = 2.0 * n_spilled - MIN(n_spilled, shape->n_leaf_quads);
@@ -78,7 +83,7 @@ static double predict_cycles(const kernel_shape *shape, uint32_t n_blocks, const
         2.0 * shape->n_global_quads - MIN(shape->n_global_quads, shape->n_leaf_quads);
 
     const double n_instructions = 5.0 * list->n_edges - 4.0 * list->n_layers + n_accesses + n_moved +
-                                  (shape->layout.folded ? 5.0 : 2.0) * routes->n_wraps;
+                                  (shape->layout.folded ? 7.0 : 2.0) * routes->n_wraps;
     /* Unless a column is whole warps long, the warp at its wrap meets a bank twice. */
     const double n_bank_conflicts = layout_lanes(&shape->layout) % WARP_LANES ? 2.0 * routes->n_wraps : 0;
     const double issue = divide_up(n_warps, SCHEDULERS_PER_SM) * n_instructions;
@@ -86,7 +91,7 @@ static double predict_cycles(const kernel_shape *shape, uint32_t n_blocks, const
     const double l2 = n_warps * n_moved_globally * WARP_LANES * QUAD_BYTES / l2_bytes_per_cycle;
     /* The limits overlap only in part, and another block works while one waits at a barrier. */
     const double busy = cbrt(pow(issue, 3) + pow(memory, 3) + pow(l2, 3));
-    return busy + stall_cycles_per_layer * list->n_layers / sqrt(n_blocks);
+    return busy + stall_cycles_per_layer * routes->n_phases / sqrt(n_blocks);
 }
 
 bool kernel_shape_choose(kernel_shape *shape, const layer_list *list, const route_map *routes,
@@ -97,11 +102,14 @@ bool kernel_shape_choose(kernel_shape *shape, const layer_list *list, const rout
     for (uint32_t n_pairs = list->code->z % 2; n_pairs <= MAX_PAIRS; n_pairs++) {
         kernel_shape trial = {
             .layout = {.code = list->code, .n_pairs = MAX(n_pairs, 1), .folded = n_pairs == 0}};
-        trial.n_threads = round_up(layout_lanes(&trial.layout), WARP_LANES);
+        trial.n_threads = layout_lanes(&trial.layout);
+        trial.column_words = round_up(trial.n_threads, QUAD_WORDS);
         if (trial.n_threads > MAX_BLOCK_THREADS)
             break;
         const uint32_t max_blocks =
-            goal == FOR_LATENCY ? 1 : MIN(card->blocks_per_sm, card->threads_per_sm / trial.n_threads);
+            goal == FOR_LATENCY
+                ? 1
+                : MIN(card->blocks_per_sm, card->threads_per_sm / WARP_LANES / warps_of(&trial));
         for (trial.blocks_per_sm = 1; trial.blocks_per_sm <= max_blocks && place_quads(&trial, list, setup);
              trial.blocks_per_sm++) {
             const uint32_t n_frames =

@@ -11,6 +11,7 @@ enum { QUAD_WORDS = 4, MAX_WRITTEN_OUT_EDGES = 512, MAX_WRITTEN_OUT_COLUMNS = 25
 typedef struct {
     posterior_layout layout; /* Without its columns. */
     uint32_t n_threads, blocks_per_sm;
+    uint32_t column_words; /* n_threads, rounded up to a quad. */
     uint32_t n_message_quads, n_leaf_quads;
     uint32_t n_register_quads, n_shared_quads, n_global_quads;
     uint32_t n_spare_registers;

@@ -11,7 +11,7 @@
 enum {
     GLOBAL_FETCH_LAYERS = 2, /* How early a quad is asked for from global memory. */
     FIRST_LAYERS_DIVISOR = 8,
-    MAX_LOADS_IN_FLIGHT = 24,
+    MAX_LOADS_IN_FLIGHT = 18,
     UNTOUCHED = -1,
 };
 
@@ -46,7 +46,7 @@ static edge_span span_of(const writer *w, uint32_t index)
 
 static uint32_t place_of_column(const writer *w, uint32_t column)
 {
-    return w->plan->columns[column].first_word / w->plan->shape.n_threads;
+    return w->plan->columns[column].first_word / w->plan->shape.column_words;
 }
 
 typedef struct {
@@ -57,9 +57,15 @@ typedef struct {
 static phrase address(const writer *w, uint32_t edge)
 {
     const edge_route *route = &w->plan->edges[edge];
+    const uint32_t place = place_of_column(w, route->column),
+                   steady = kernel_plan_find_steady(w->plan, route->offset);
     phrase result;
-    snprintf(result.text, sizeof result.text, "%u, %u, %s", place_of_column(w, route->column), route->offset,
-             w->plan->steady_address[edge] ? "steady" : "fresh");
+    if (route->offset == 0)
+        snprintf(result.text, sizeof result.text, "%u", place);
+    else if (steady < w->plan->n_steady)
+        snprintf(result.text, sizeof result.text, "%u, steady[%u]", place, steady);
+    else
+        snprintf(result.text, sizeof result.text, "%u, at(%u)", place, route->offset);
     return result;
 }
 
@@ -248,7 +254,15 @@ static void say_test(const writer *w, const char *name, uint32_t first_layer, ui
         }
         say(w, ");\n");
     }
-    say(w, "return working ? fails : 0;\n}\n");
+    say(w, "return fails;\n}\n");
+}
+
+static void say_prepare(const writer *w)
+{
+    say(w, "DEVICE_INLINE void prepare() {\nbegin(0);\n");
+    for (uint32_t i = 0; i < w->plan->n_steady; i++)
+        say(w, "steady[%u] = kept(at(%u));\n", i, w->plan->steady_offsets[i]);
+    say(w, "}\n");
 }
 
 static void say_start(const writer *w)
@@ -260,7 +274,7 @@ static void say_start(const writer *w)
             say(w, "p[%d] = read(%s);\n", plan->edges[e].closes_ring_at, address(w, e).text);
     for (uint32_t index = 0, leaf = 0; index < plan->list->n_layers; index++)
         if (plan->list->layers[index].has_leaf)
-            say(w, "leaf[%u] = read(%u, 0, steady);\n", leaf++,
+            say(w, "leaf[%u] = read(%u);\n", leaf++,
                 place_of_column(w, plan->list->layers[index].leaf.column));
     /* The shared quads lie over the leaves' columns. */
     if (plan->list->n_leaves > 0 && plan->shape.n_shared_quads > 0)
@@ -297,7 +311,7 @@ static void say_constants(const writer *w)
     const kernel_plan *plan = w->plan;
     const kernel_shape *shape = &plan->shape;
     const frame_shape frame = layout_frame_shape(&shape->layout);
-    const uint32_t n_loads = divide_up(frame.n_sent, shape->n_threads);
+    const uint32_t n_loads = divide_up(frame.n_sent, 4 * shape->n_threads);
     const struct {
         const char *name;
         uint32_t value;
@@ -306,7 +320,9 @@ static void say_constants(const writer *w)
         {"early_stop", plan->early_stop},
         {"folded", frame.folded},
         {"n_pairs", frame.n_pairs},
-        {"n_lanes", layout_lanes(&shape->layout)},
+        {"column_words", shape->column_words},
+        {"n_steady", plan->n_steady},
+        {"unroll", 1},
         {"n_threads", shape->n_threads},
         {"n_edges", plan->list->n_edges},
         {"n_updated_columns", plan->n_updated_columns},
@@ -331,11 +347,13 @@ qcrx_status kernel_write(char **source, const kernel_plan *plan)
         return FAIL_OUT_OF_MEMORY();
     const uint32_t n_first_layers = plan->list->n_layers / FIRST_LAYERS_DIVISOR + 1;
 
+    say(&w, "#define ACCESS %s\n", 0 ? "volatile" : "");
     if (plan->before_sm86)
         say(&w, "#define BEFORE_SM86\n");
     say(&w, "#include \"ldpc_cuda/written_out.cuh\"\n");
     say_constants(&w);
     say(&w, "struct checks : thread_state<plan> {\n");
+    say_prepare(&w);
     say_start(&w);
     say_iterate(&w);
     say_test(&w, "test_first", 0, n_first_layers);

@@ -14,13 +14,14 @@
 /* Each question has its own row of votes, and a barrier always lies between two uses of one row. */
 enum vote_kind { VOTE_HEARD, VOTE_FIRST, VOTE_REST, N_VOTE_KINDS };
 
-struct block_votes {
+struct alignas(QUAD_BYTES) block_votes {
     uint32_t of_warp[N_VOTE_KINDS][32];
     uint32_t next_task;
 
-    DEVICE_INLINE void cast(vote_kind kind, uint32_t frames)
+    DEVICE_INLINE void cast(vote_kind kind, uint32_t frames, uint32_t n_threads)
     {
-        frames = warp_or(frames);
+        frames =
+            warp_or(frames, n_threads % 32 == 0 ? 32 : smaller_of(n_threads - threadIdx.x / 32 * 32, 32));
         if (threadIdx.x % 32 == 0)
             of_warp[kind][threadIdx.x / 32] = frames;
         __syncthreads();
@@ -28,8 +29,10 @@ struct block_votes {
 
     DEVICE_INLINE uint32_t count(vote_kind kind, uint32_t n_threads) const
     {
-        const uint32_t lane = threadIdx.x % 32;
-        return warp_or(lane < n_threads / 32 ? of_warp[kind][lane] : 0);
+        uint32_t frames = 0;
+        for (uint32_t warp = 0; 32 * warp < n_threads; warp++)
+            frames |= of_warp[kind][warp];
+        return frames;
     }
 };
 
@@ -46,7 +49,8 @@ DEVICE_INLINE uint32_t failing_frames(const frame_group<Slot> &group, block_vote
                                       halves fails)
 {
     const uint32_t of_pair = (fails >> 15 & 1) | (fails >> 30 & 2);
-    votes.cast(kind, group.shape.folded ? of_pair != 0 : of_pair << 2 * (threadIdx.x % group.shape.n_pairs));
+    votes.cast(kind, group.shape.folded ? of_pair != 0 : of_pair << 2 * (threadIdx.x % group.shape.n_pairs),
+               group.n_threads);
     return votes.count(kind, group.n_threads);
 }
 
@@ -66,7 +70,7 @@ DEVICE_INLINE void solve_group(Checks &checks, const frame_group<Slot> &group, b
 
     const uint32_t present = ALL_LANES >> (32 - group.n_frames);
     uint32_t unsolved = present, n_iterations = 0;
-#pragma unroll 1
+#pragma unroll(Checks::unroll)
     for (uint32_t iteration = 0; unsolved; iteration++) {
         checks.iterate(iteration, early_stop ? halves_of_frames(group.shape, unsolved) : ~0u);
         __syncthreads();

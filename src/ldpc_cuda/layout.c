@@ -55,6 +55,12 @@ static uint32_t slot_of_column(const posterior_layout *layout, uint32_t column)
     return layout_slot(layout, column / layout->code->z, column % layout->code->z);
 }
 
+static uint32_t index_of_sent(const qcrx_code *code, uint32_t sent)
+{
+    const uint32_t four = sent / 4;
+    return four < code->n_sent / 4 ? 4 * four + (sent - FIRST_LLR_OF_FOUR(four)) % 4 : sent;
+}
+
 qcrx_status layout_upload(frame_slots *slots, device_buffer *storage, const posterior_layout *layout,
                           size_t slot_bytes)
 {
@@ -74,7 +80,7 @@ qcrx_status layout_upload(frame_slots *slots, device_buffer *storage, const post
         const int32_t sent = code->sent_of_column[j];
         const uint32_t index = sent == LDPC_PUNCTURED    ? next_punctured++
                                : sent == LDPC_KNOWN_ZERO ? next_known_zero++
-                                                         : (uint32_t)sent;
+                                                         : index_of_sent(code, sent);
         store_slot(table, first_sent + index, slot_bytes, slot_of_column(layout, j));
         store_slot(table, first_bit + j, slot_bytes, slot_of_column(layout, code->column_of_bit[j]));
     }

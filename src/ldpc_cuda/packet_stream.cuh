@@ -7,99 +7,101 @@
 
 #include <type_traits>
 
-#include "ldpc_cuda/check_node.cuh"
+#include "ldpc_cuda/frame_group.cuh"
 #include "ldpc_cuda/step_table.h"
 
 template <bool on_chip>
 using slot_type = std::conditional_t<on_chip, uint16_t, uint32_t>;
 
+/* The first two count packets times the block's threads; the last, quads. */
+struct stream_place {
+    uint32_t taken, fetched, in_ring;
+};
+
 /* A narrow message is held as BYTE_BIAS plus its value, and stored as the low byte of that. */
 template <bool on_chip, bool narrow>
 struct packet_stream {
-    using Slot = slot_type<on_chip>;
-    static constexpr int message_quads = narrow ? 1 : MAX_MESSAGE_QUADS;
+    using packet = slot_pack<slot_type<on_chip>, PACKET_SLOTS>;
+    static constexpr int slot_quads = sizeof(packet) / QUAD_BYTES,
+                         message_quads = narrow ? 1 : MAX_MESSAGE_QUADS;
 
     const uint4 *packets; /* These three start at this thread's first quad. */
-    uint4 *messages;
-    uint4 *ring;
-    uint32_t n_packets;
+    uint4 *messages, *ring;
+    uint32_t end;
+    stream_place place;
 
-    /* In quads, so that the stream needs no multiplication. */
-    uint32_t next_taken, next_fetched, ring_place;
-
-    DEVICE_INLINE uint32_t after(uint32_t packet) const
+    DEVICE_INLINE uint32_t after(uint32_t index) const
     {
-        packet += blockDim.x;
-        return packet == n_packets * blockDim.x ? 0 : packet;
+        return index + blockDim.x == end ? 0 : index + blockDim.x;
+    }
+
+    DEVICE_INLINE packet packet_at(uint32_t index) const
+    {
+        return packet::read(packets + index * slot_quads, blockDim.x);
     }
 
     DEVICE_INLINE void fetch_ahead()
     {
-        uint4 *place = ring + ring_place;
-        copy_start(place, packets + next_fetched);
+        uint4 *to = ring + place.in_ring;
+        copy_start(to, packets + place.fetched);
 #pragma unroll
         for (int q = 0; q < message_quads; q++)
-            copy_start(place + (1 + q) * blockDim.x,
-                       messages + next_fetched * message_quads + q * blockDim.x);
+            copy_start(to + (1 + q) * PACKETS_AHEAD,
+                       messages + (place.fetched * message_quads + q * blockDim.x));
         copy_close_group();
-        next_fetched = after(next_fetched);
-        ring_place += (1 + message_quads) * blockDim.x;
-        if (ring_place == PACKETS_AHEAD * (1 + message_quads) * blockDim.x)
-            ring_place = 0;
+        place.fetched = after(place.fetched);
+        place.in_ring = (place.in_ring + 1) % PACKETS_AHEAD;
     }
 
-    DEVICE_INLINE void open()
+    DEVICE_INLINE void fill_ring()
     {
-        next_taken = next_fetched = ring_place = 0;
         if constexpr (on_chip)
             for (int i = 0; i < PACKETS_AHEAD; i++)
                 fetch_ahead();
     }
 
-    DEVICE_INLINE void close()
-    {
-        copy_wait<0>();
-    }
-
     /* In the first iteration, what is stored is another frame's, and zeros take its place. */
-    DEVICE_INLINE static void unpack_messages(halves *out, const uint4 *quads, bool first_iteration)
+    DEVICE_INLINE static void unpack_messages(halves *out, const uint4 *quads, uint32_t stride,
+                                              bool first_iteration)
     {
         const uint32_t zero = narrow ? 0x80808080 : 0;
         uint32_t words[4 * message_quads];
 #pragma unroll
         for (int q = 0; q < message_quads; q++)
             spread_quad(words + 4 * q,
-                        first_iteration ? make_uint4(zero, zero, zero, zero) : quads[q * blockDim.x]);
+                        first_iteration ? make_uint4(zero, zero, zero, zero) : quads[q * stride]);
 #pragma unroll
         for (int i = 0; i < PACKET_SLOTS; i++)
-            out[i] = narrow ? __byte_perm(words[i / 2], BYTE_BIAS, i % 2 ? 0x5352 : 0x5150) : words[i];
+            out[i] = narrow ? biased_from_bytes(words[i / 2], i % 2) : words[i];
     }
 
-    DEVICE_INLINE void take(uint32_t *slots, halves *out, uint32_t index_in_step, bool first_iteration)
+    DEVICE_INLINE packet take(halves *out, uint32_t index_in_step, bool first_iteration)
     {
         if constexpr (on_chip) {
             copy_wait<PACKETS_AHEAD - 1>();
-            unpack_slots<Slot>(slots, ring + ring_place, blockDim.x);
-            unpack_messages(out, ring + ring_place + blockDim.x, first_iteration);
+            packet slots;
+            spread_quad(slots.words, ring[place.in_ring]);
+            unpack_messages(out, ring + place.in_ring + PACKETS_AHEAD, PACKETS_AHEAD, first_iteration);
             fetch_ahead();
+            return slots;
         } else {
-            const uint32_t packet = next_taken + index_in_step * blockDim.x;
-            unpack_slots<Slot>(slots, packets + packet * SLOT_QUADS<Slot>, blockDim.x);
-            unpack_messages(out, messages + packet * message_quads, first_iteration);
+            const uint32_t index = place.taken + index_in_step * blockDim.x;
+            unpack_messages(out, messages + index * message_quads, blockDim.x, first_iteration);
+            return packet_at(index);
         }
     }
 
     /* Once all of a step's packets are taken, their new messages are put back in the same order. */
     DEVICE_INLINE void put_back(const halves *in)
     {
-        uint4 *place = messages + next_taken * message_quads;
+        uint4 *to = messages + place.taken * message_quads;
         if constexpr (narrow) {
             const auto pack = [in](int i) { return __byte_perm(in[i], in[i + 1], 0x6420); };
-            place[0] = make_uint4(pack(0), pack(2), pack(4), pack(6));
+            __stcg(to, make_uint4(pack(0), pack(2), pack(4), pack(6)));
         } else {
-            place[0] = make_uint4(in[0], in[1], in[2], in[3]);
-            place[blockDim.x] = make_uint4(in[4], in[5], in[6], in[7]);
+            __stcg(to, make_uint4(in[0], in[1], in[2], in[3]));
+            __stcg(to + blockDim.x, make_uint4(in[4], in[5], in[6], in[7]));
         }
-        next_taken = after(next_taken);
+        place.taken += blockDim.x;
     }
 };

@@ -77,15 +77,47 @@ DEVICE_INLINE float low_half_to_float(halves value)
     return result;
 }
 
-DEVICE_INLINE uint32_t warp_or(uint32_t bits)
+/* Rotates a word down by as many bytes as the low two bits of `n_bytes` say. */
+DEVICE_INLINE uint32_t rotate_bytes(uint32_t word, uint32_t n_bytes)
 {
+    asm("prmt.b32.f4e %0, %0, %0, %1;" : "+r"(word) : "r"(n_bytes));
+    return word;
+}
+
+/* Twice the low or the high half of a word, in one instruction that the busy integer unit does not run. */
+DEVICE_INLINE uint32_t twice_half_of(uint32_t word, bool high)
+{
+    return __dp2a_lo(word, high ? 0x200u : 0x2u, 0u);
+}
+
+/* For lane 0 of a warp that has `n_lanes` threads. */
+DEVICE_INLINE uint32_t warp_or(uint32_t bits, uint32_t n_lanes)
+{
+    const uint32_t lanes = ~0u >> (32 - n_lanes);
 #if __CUDA_ARCH__ >= 800 && !defined(BEFORE_SM86)
-    return __reduce_or_sync(~0u, bits);
+    return __reduce_or_sync(lanes, bits);
 #else
-    for (int distance = 16; distance > 0; distance /= 2)
-        bits |= __shfl_xor_sync(~0u, bits, distance);
+    for (uint32_t distance = 16; distance > 0; distance /= 2) {
+        const uint32_t above = __shfl_down_sync(lanes, bits, distance);
+        bits |= threadIdx.x % 32 + distance < n_lanes ? above : 0;
+    }
     return bits;
 #endif
+}
+
+/* The same value, which the compiler must keep in a register, as it cannot compute it again. */
+DEVICE_INLINE uint32_t kept(uint32_t value)
+{
+    return __shfl_sync(__activemask(), value, threadIdx.x % 32);
+}
+
+/* A store with no branch round it. */
+DEVICE_INLINE void store_shared_if(bool wanted, halves *shared, halves value)
+{
+    const uint32_t address = (uint32_t)__cvta_generic_to_shared(shared);
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.shared.u32 [%1], %2; }" ::"r"((uint32_t)wanted),
+                 "r"(address), "r"(value)
+                 : "memory");
 }
 
 /* These two hide how an address was reached, so that the compiler leaves a constant that is added to it

@@ -1,8 +1,8 @@
-/* Which thread meets which bit, in a written-out kernel.
+/* How each edge of a written-out kernel comes by its posterior.
  *
- * The checks of a layer may be dealt to the threads from any starting point, and so may the bits of a block
- * column to the words. Both are chosen so that a thread often meets the same bit twice running, which then
- * stays in a register, and often meets the word of its own index, whose address needs no wrap. */
+ * Where a thread meets the same bit twice running, it hands the posterior over in a register. The other
+ * edges go to shared memory, where a column's bits may lie from any starting point: it is chosen so that
+ * many addresses need no wrap, and many others are the same. */
 #pragma once
 
 #include "ldpc_cuda/layers.h"
@@ -18,11 +18,12 @@ typedef struct {
 } edge_route;
 
 typedef struct {
-    edge_route *edges;         /* As the layer list's. */
+    layer_list list;           /* In the kernel's own order. */
+    edge_route *edges;         /* As the list's. */
     uint32_t *column_rotation; /* The bit of position 0. */
     uint32_t n_accesses;       /* Reads and writes of posteriors in one iteration, */
     uint32_t n_wraps;          /* and the edges among them whose offset is not 0. */
-    uint32_t n_rings;
+    uint32_t n_rings, n_phases;
 } route_map;
 
 /* Destroy the map even if this fails. */

@@ -205,7 +205,7 @@ static qcrx_status build_and_upload(builder *b, step_table *table, step_storage 
     table->steps = storage->steps.data;
     table->packets = storage->packets.data;
     table->tags = storage->tags.data;
-    table->n_steps = b->n_steps;
+
     table->n_packets = b->n_packets;
     return QCRX_OK;
 }

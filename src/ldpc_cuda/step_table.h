@@ -11,14 +11,17 @@ enum {
     PACKET_SLOTS = 8,      /* Packets are stored as [packet][quad][thread]. */
     MAX_MESSAGE_QUADS = 2, /* Of one packet: 8 words, or 1 quad if they are narrow. */
     PACKETS_AHEAD = 4,     /* How far the kernel fetches ahead. */
+    /* A thread's ring holds the slots, and then the messages. One more quad spreads rings over the banks. */
+    RING_QUADS = PACKETS_AHEAD * (1 + MAX_MESSAGE_QUADS) + 1,
     MAX_TABLE_THREADS = 512,
     MAX_TABLE_DEGREE = 256,
 };
 
 typedef struct __attribute__((aligned(16))) {
-    uint16_t degree, n_repeats, n_lanes;
-    uint8_t n_gapped_lanes; /* The first lanes lack edge 0: in its low half, if folded. */
-    uint8_t barrier_first;  /* Another thread has used one of the step's words since the last barrier. */
+    int32_t degree, n_repeats; /* A degree of 0 ends the steps. */
+    uint32_t n_lanes;
+    uint32_t n_gapped_lanes; /* The first lanes lack edge 0: in its low half, if folded. */
+    uint32_t barrier_first;  /* Another thread has used one of the step's words since the last barrier. */
     uint32_t scale, offset;
 } table_step;
 
@@ -27,10 +30,10 @@ enum { PACKET_STARTS_CHECK = 1, PACKET_GAP_SHIFT = 1 }; /* A packet's tag: this 
 typedef struct {
     frame_shape shape;
     frame_slots slots;
-    const table_step *steps; /* One more than n_steps, for the kernel to read ahead. */
+    const table_step *steps;
     const void *packets;
     const uint8_t *tags;
-    uint32_t n_steps, n_packets;
+    uint32_t n_packets;
     uint32_t n_first_packets; /* Those of the first few steps. */
     uint32_t n_words;         /* The constant comes after them. */
     uint32_t narrow;          /* Min-sum's messages are rounded to bytes. */

@@ -101,7 +101,7 @@ struct window {
 
 __device__ void merge_bits(uint32_t *of_block, uint32_t bits)
 {
-    bits = warp_or(bits);
+    bits = warp_or(bits, WARP_THREADS);
     if (bits && threadIdx.x % WARP_THREADS == 0)
         atomicOr(of_block, bits);
 }

@@ -31,7 +31,7 @@ static void choose_launch(table_driven *decoder)
         n_threads = MAX(n_threads, step_threads(&layout));
         n_words = MAX(n_words, layout_lanes(&layout) * setup->codes[i]->n_block_columns + 1);
     }
-    const size_t shared_bytes = n_threads * RING_BYTES_PER_THREAD + n_words * sizeof(uint32_t);
+    const size_t shared_bytes = n_threads * RING_QUADS * QUAD_BYTES + n_words * sizeof(uint32_t);
     const bool on_chip = n_words <= MAX_SHORT_SLOT_WORDS &&
                          shared_bytes + SHARED_BYTES_RESERVED <= decoder->setup->max_shared_bytes;
     decoder->launch = (table_launch){

@@ -17,8 +17,6 @@ typedef struct {
     size_t shared_bytes;
 } table_launch;
 
-enum { RING_BYTES_PER_THREAD = PACKETS_AHEAD * (1 + MAX_MESSAGE_QUADS) * QUAD_BYTES };
-
 /* Call before launching. `max_shared_bytes` is the card's own limit, since all decoders share the kernel. */
 qcrx_status table_kernel_prepare(const table_launch *shape, check_rule rule, size_t max_shared_bytes,
                                  unsigned *blocks_per_sm);

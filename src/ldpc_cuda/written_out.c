@@ -32,6 +32,7 @@ enum { FULL_BATCH, SMALL_BATCH, SECOND_PASS, N_ROLES };
 static const double worthwhile_latency_ratio = 0.8;
 
 struct written_out {
+    route_map routes;
     written_kernel kernels[N_ROLES];
 };
 
@@ -82,9 +83,10 @@ static void start_kernel(written_kernel *kernel, const engine_setup *setup, cons
     kernel->compiling = pthread_create(&kernel->compiler, NULL, build_in_background, kernel) == 0;
 }
 
-static void start_kernels(written_out *all, const engine_setup *setup, const layer_list *layers,
-                          const route_map *routes)
+static void start_kernels(written_out *all, const engine_setup *setup)
 {
+    const route_map *routes = &all->routes;
+    const layer_list *layers = &routes->list;
     kernel_plan plan = {
         .list = layers,
         .rule = setup->uses_rule[RULE_MIN_SUM] ? RULE_MIN_SUM : RULE_SUM_PRODUCT,
@@ -111,12 +113,8 @@ static void start_kernels(written_out *all, const engine_setup *setup, const lay
 written_out *written_out_start(const engine_setup *setup, const layer_list *layers)
 {
     written_out *all = calloc(1, sizeof *all);
-    if (all && kernel_can_be_written_out(layers)) {
-        route_map routes;
-        if (route_map_create(&routes, layers) == QCRX_OK)
-            start_kernels(all, setup, layers, &routes);
-        route_map_destroy(&routes);
-    }
+    if (all && kernel_can_be_written_out(layers) && route_map_create(&all->routes, layers) == QCRX_OK)
+        start_kernels(all, setup);
     return all;
 }
 
@@ -148,6 +146,7 @@ void written_out_destroy(written_out *all)
         device_buffer_free(&kernel->task_counters);
         device_buffer_free(&kernel->scratch);
     }
+    route_map_destroy(&all->routes);
     free(all);
 }
 

@@ -14,22 +14,20 @@ enum quad_home { IN_SHARED, IN_GLOBAL };
 template <typename Plan>
 struct thread_state {
     halves p[Plan::n_edges], m[4 * Plan::n_message_quads], leaf[4 * Plan::n_leaf_quads + 1];
+    static constexpr int unroll = Plan::unroll;
     uint4 *global_quads;
     uint32_t running;
 
-    /* Threads past the last lane work on words of their own, and so need no branch. */
-    const bool working = Plan::n_lanes == Plan::n_threads || threadIdx.x < Plan::n_lanes;
-    const uint32_t step_bytes = working ? 4 : 0, wrap_bytes = working ? 0 - 4 * Plan::n_lanes : 0;
-
-    /* Addresses from `steady` are computed once, and take a register each. `fresh` has the same value, but
-     * the compiler cannot know, so it keeps no address from before the latest refresh. */
-    const uint32_t steady = 4 * threadIdx.x;
+    /* Where, in a column, some offsets lead. Other offsets' addresses are computed from `fresh`, which the
+     * compiler cannot tell from another value, so that it keeps none from before the latest refresh. */
+    uint32_t steady[Plan::n_steady + 1];
+    const uint32_t own = 4 * threadIdx.x;
     uint32_t fresh, secret_zero;
 
     DEVICE_INLINE void begin(uint32_t iteration)
     {
         secret_zero = iteration >> 31;
-        fresh = steady + secret_zero;
+        fresh = own + secret_zero;
     }
 
     DEVICE_INLINE void refresh()
@@ -37,40 +35,44 @@ struct thread_state {
         fresh += secret_zero;
     }
 
-    DEVICE_INLINE static uint32_t lanes_in(uint32_t offset)
+    /* The byte in a column that an offset leads to. When a folded position wraps, it changes halves. */
+    DEVICE_INLINE uint32_t at(uint32_t offset) const
     {
-        return offset * Plan::n_pairs % Plan::n_lanes;
+        const uint32_t lanes = offset * Plan::n_pairs, half = lanes / Plan::n_threads * 2;
+        const uint32_t ahead = fresh + lanes % Plan::n_threads * 4;
+        return smaller_of(ahead + half, ahead + (Plan::folded ? 2 - half : 0) - 4 * Plan::n_threads);
     }
 
-    DEVICE_INLINE halves &word(uint32_t column, uint32_t offset, uint32_t own_bytes) const
+    DEVICE_INLINE ACCESS halves &word(uint32_t column, uint32_t byte) const
     {
-        const uint32_t ahead = own_bytes + lanes_in(offset) * step_bytes;
-        const uint32_t wrapped = lanes_in(offset) == 0 ? steady : smaller_of(ahead, ahead + wrap_bytes);
-        return *(halves *)(settled_shared(dynamic_shared_memory, wrapped) + 4 * Plan::n_threads * column);
+        return *(halves *)(settled_shared(dynamic_shared_memory, Plan::folded ? byte & ~3u : byte) +
+                           4 * Plan::column_words * column);
     }
 
-    /* A folded word is met from its high half when the position has wrapped an odd number of times. */
-    DEVICE_INLINE halves turn(halves value, uint32_t offset, uint32_t own_bytes) const
+    DEVICE_INLINE halves read(uint32_t column, uint32_t byte) const
     {
-        if (!Plan::folded || offset == 0)
-            return value;
-        const bool wrapped = own_bytes >= 4 * (Plan::n_lanes - lanes_in(offset));
-        return __byte_perm(value, 0, wrapped != (offset >= Plan::n_lanes) ? 0x1032 : 0x3210);
+        return Plan::folded ? rotate_bytes(word(column, byte), byte) : word(column, byte);
     }
 
-    DEVICE_INLINE halves read(uint32_t column, uint32_t offset, uint32_t own_bytes) const
+    DEVICE_INLINE void write(uint32_t column, uint32_t byte, halves value) const
     {
-        return turn(word(column, offset, own_bytes), offset, own_bytes);
+        word(column, byte) = Plan::folded ? rotate_bytes(value, byte) : value;
     }
 
-    DEVICE_INLINE void write(uint32_t column, uint32_t offset, uint32_t own_bytes, halves value) const
+    /* At offset 0. */
+    DEVICE_INLINE halves read(uint32_t column) const
     {
-        word(column, offset, own_bytes) = turn(value, offset, own_bytes);
+        return word(column, own);
+    }
+
+    DEVICE_INLINE void write(uint32_t column, halves value) const
+    {
+        word(column, own) = value;
     }
 
     DEVICE_INLINE uint4 &quad(quad_home home, uint32_t index) const
     {
-        uint4 *shared_quads = dynamic_shared_memory + Plan::n_updated_columns * Plan::n_threads / 4;
+        uint4 *shared_quads = dynamic_shared_memory + Plan::n_updated_columns * Plan::column_words / 4;
         return (home == IN_SHARED ? shared_quads : global_quads)[index * Plan::n_threads + threadIdx.x];
     }
 
@@ -145,6 +147,7 @@ DEVICE_INLINE void decode_written_out(const written_out_job &work)
     };
 
     Checks checks;
+    checks.prepare();
     checks.global_quads = (uint4 *)work.scratch + blockIdx.x * Plan::n_global_quads * Plan::n_threads;
     for (uint32_t task = blockIdx.x; task < n_tasks;) {
         const uint32_t drawn = threadIdx.x == 0 ? draw_task(work.task_counter, n_tasks) : 0;
@@ -152,7 +155,7 @@ DEVICE_INLINE void decode_written_out(const written_out_job &work)
         const uint32_t heard = group.template load<Plan::loads_in_flight>();
         if (threadIdx.x == 0)
             votes.next_task = drawn;
-        votes.cast(VOTE_HEARD, heard);
+        votes.cast(VOTE_HEARD, heard, Plan::n_threads);
         if (votes.next_task < n_tasks)
             group_of(votes.next_task).prefetch();
         solve_group(checks, group, votes, Plan::early_stop);
