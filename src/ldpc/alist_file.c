@@ -58,7 +58,7 @@ static qcrx_status read_list(sparse_lines *lines, uint32_t line, text_reader *re
 static qcrx_status read_lists(sparse_lines *lines, text_reader *reader, const half_words *words,
                               const sparse_lines *other)
 {
-    lines->crosses = calloc(lines->first[lines->n_lines], sizeof *lines->crosses);
+    lines->crosses = calloc(MAX(1, lines->first[lines->n_lines]), sizeof *lines->crosses);
     if (!lines->crosses)
         return FAIL_OUT_OF_MEMORY();
     for (uint32_t line = 0; line < lines->n_lines; line++)

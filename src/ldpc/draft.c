@@ -64,12 +64,10 @@ qcrx_status draft_add_dvb_parity(code_draft *draft, const text_reader *reader)
         const ldpc_circulant previous = {row, first + (row + q - 1) % q, row == 0 ? code->z - 1 : 0};
         TRY(draft_add(draft, reader, own));
         TRY(draft_add(draft, reader, previous));
+        for (uint32_t i = 0; i < code->z; i++)
+            code->column_of_bit[first * code->z + i * q + row] = own.column * code->z + i;
     }
     code->gapped_circulant = 0; /* draft_end finds its place. */
-
-    const uint32_t k = first * code->z;
-    for (uint32_t j = 0; j < code->m; j++)
-        code->column_of_bit[k + j] = k + j % q * code->z + j / q;
     return QCRX_OK;
 }
 

@@ -54,28 +54,33 @@ static bool ends_in_staircase(const sparse_lines *rows, uint32_t n_columns)
     return true;
 }
 
-static bool find_layout(block_layout *layout, const sparse_lines *rows, uint32_t n_columns, uint32_t z)
+/* The largest blocks, from `most` down to `least`; failing that, single bits. */
+static block_layout find_layout(const sparse_lines *rows, uint32_t n_columns, uint32_t least, uint32_t most)
 {
     const uint32_t n_rows = rows->n_lines;
-    if (n_rows % z != 0 || n_columns % z != 0)
-        return false;
-    *layout = (block_layout){z, z, 1, n_columns};
-    if (z == 1 || is_cyclic(rows, *layout))
-        return true;
-    *layout = (block_layout){z, 1, n_rows / z, n_columns - n_rows};
-    return z < n_rows && ends_in_staircase(rows, n_columns) && is_cyclic(rows, *layout);
+    const bool may_be_dvb = ends_in_staircase(rows, n_columns);
+    for (uint32_t z = most; z > 1 && z >= least; z--) {
+        if (n_rows % z != 0 || n_columns % z != 0)
+            continue;
+        const block_layout plain = {z, z, 1, n_columns}, dvb = {z, 1, n_rows / z, n_columns - n_rows};
+        if (is_cyclic(rows, plain))
+            return plain;
+        if (may_be_dvb && z < n_rows && is_cyclic(rows, dvb))
+            return dvb;
+    }
+    return (block_layout){1, 1, 1, n_columns};
 }
 
 qcrx_status draft_from_rows(code_draft *draft, const text_reader *reader, const sparse_lines *rows,
                             uint32_t n_columns)
 {
-    block_layout layout;
-    uint32_t z = draft->options.lifting ? draft->options.lifting : rows->n_lines;
-    for (; !find_layout(&layout, rows, n_columns, z); z--)
-        if (draft->options.lifting)
-            return FAIL(QCRX_ERR_ARGUMENT,
-                        "%s: --lifting is %u, but the matrix is not made of circulants of that size",
-                        reader->name, z);
+    const uint32_t lifting = draft->options.lifting;
+    const block_layout layout = find_layout(rows, n_columns, lifting, lifting ? lifting : rows->n_lines);
+    const uint32_t z = layout.z;
+    if (lifting && z != lifting)
+        return FAIL(QCRX_ERR_ARGUMENT,
+                    "%s: --lifting is %u, but the matrix is not made of circulants of that size",
+                    reader->name, lifting);
 
     TRY(draft_begin(draft, reader, z, rows->n_lines / z, n_columns / z));
     for (uint32_t block_row = 0; block_row < rows->n_lines / z; block_row++) {
