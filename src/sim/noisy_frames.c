@@ -31,7 +31,7 @@ double shannon_limit_db(const qcrx_code *code)
 VECTORISED static void add_noise(int8_t *restrict llr, const uint8_t *sent, const float *noise, size_t n_bits,
                                  float sigma)
 {
-    uint64_t bytes_of_bits[CHUNK_BITS / 8];
+    uint64_t bytes_of_bits[CHUNK_BITS / 8] = {0};
     for (size_t i = 0; i < bytes_for_bits(n_bits); i++)
         bytes_of_bits[i] = htole64(sent[i] * spread_msb_first >> 7 & lowest_of_each_byte);
     for (size_t i = 0; i < n_bits; i++)

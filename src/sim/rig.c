@@ -8,6 +8,8 @@
 
 enum { PAST_GPU_CACHE_BYTES = 128 << 20, PAST_CPU_CACHE_BYTES = 32 << 20, MAX_FRAMES_PAST_CACHE = 1 << 21 };
 
+static const uint64_t max_batch_llrs = 1ULL << 32;
+
 void tally_add(error_tally *tally, const trial_outcome *outcome)
 {
     const bool wrong = outcome->n_bit_errors > 0;
@@ -45,6 +47,10 @@ static const trial_backend *choose_trial(const decoder_rig *rig)
 qcrx_status rig_open(decoder_rig *rig, const qcrx_code *code, const rig_options *options)
 {
     *rig = (decoder_rig){.code = code};
+    const uint64_t max_frames = max_batch_llrs / qcrx_code_sent_bits(code);
+    if (options->batch_frames > max_frames)
+        return FAIL(QCRX_ERR_ARGUMENT, "--batch is %zu, but 4 GiB of LLRs is %zu frames of this code",
+                    options->batch_frames, (size_t)max_frames);
     TRY(create_decoder(rig, options));
     rig->capacity_frames = qcrx_decoder_max_batch_frames(rig->decoder);
     if (options->exceed_cache) {

@@ -99,6 +99,10 @@ def test_bench_reports_the_errors_at_a_given_ebn0(qcrx):
     assert (row["ebn0_db"], row["fer"]) == (0, 1)
 
 
+def test_bench_refuses_a_batch_past_memory(qcrx):
+    assert "--batch" in qcrx.error(*QUICK_BENCH, "--code", "dvbs2-64800-1/2", "--batch", "1M")
+
+
 def test_bench_sweeps_batches(qcrx, tmp_path):
     rows = qcrx.json(*QUICK_BENCH, "--code", "wifi-1944-1/2", "--sweep", "batch", "--batch", 20,
                      "--plot", tmp_path / "sweep.svg")
