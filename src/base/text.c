@@ -74,7 +74,7 @@ qcrx_status text_decode(char **out, const void *bytes, size_t n_bytes, const cha
     *out = NULL;
     const bool little_endian = n_bytes >= 2 && memcmp(bytes, "\xff\xfe", 2) == 0;
     const bool big_endian = n_bytes >= 2 && memcmp(bytes, "\xfe\xff", 2) == 0;
-    char *text = malloc(n_bytes + n_bytes / 2 + 1);
+    char *text = calloc(n_bytes + n_bytes / 2 + 1, 1);
     if (!text)
         return FAIL_OUT_OF_MEMORY();
 
@@ -83,7 +83,6 @@ qcrx_status text_decode(char **out, const void *bytes, size_t n_bytes, const cha
         length = utf16_to_utf8(text, bytes, n_bytes, big_endian);
     else if (n_bytes > 0)
         memcpy(text, bytes, n_bytes);
-    text[length] = '\0';
     if (strlen(text) != length) {
         free(text);
         return FAIL(QCRX_ERR_INPUT, "%s is not a text file: it holds a zero byte", name);

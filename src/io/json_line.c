@@ -16,7 +16,9 @@ json_t *json_real_or_null(double value)
 
 json_t *json_text_or_null(const char *text)
 {
-    json_t *value = text ? json_string(text) : json_null();
+    if (!text)
+        return json_null();
+    json_t *value = json_string(text);
     char *plain = value ? NULL : strdup(text);
     if (!plain)
         return value;

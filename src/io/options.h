@@ -30,6 +30,8 @@ typedef enum {
 typedef struct {
     const char *name; /* NULL ends a table. */
     option_type type;
+    bool allows_auto; /* A number may be "auto", which stores 0. */
+    bool required;
     size_t offset, n_bytes; /* From FIELD. */
     const char *unit;       /* Stands for the value in help: "HZ", "N", "FILE". */
     double min, max;        /* For numbers. With both at 0: all that the field holds. */
@@ -37,8 +39,6 @@ typedef struct {
     const char *help;       /* No closing full stop: range and default are added to it. */
     const char *const *choices;
     qcrx_status (*parse)(void *field, const char *text); /* The place is added to its message. */
-    bool allows_auto;                                    /* A number may be "auto", which stores 0. */
-    bool required;
 } option_spec;
 
 #define FIELD(type, member) .offset = offsetof(type, member), .n_bytes = sizeof(((type *)0)->member)
