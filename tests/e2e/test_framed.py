@@ -125,7 +125,7 @@ def test_each_packet_is_one_zeromq_message(qcrx, tmp_path, header):
 
 
 def test_bare_symbols(link):
-    assert link(f"{WIFI} --sample-rate 1M --frequency-offset 100k", "--frames 9 --esn0 3 --cfo 0.02").is_perfect()
+    assert link(f"{WIFI} --sample-rate 1M --frequency-offset 100k", "--frames 30 --esn0 3 --cfo 0.02").is_perfect()
 
 
 def test_finds_the_rate_and_the_carrier_of_a_stream(link):
@@ -177,6 +177,15 @@ def test_follows_doppler_far_past_the_search_range(link):
     outcome = link(WIFI, "--frames 1500 --esn0 5", "--frontend fast", channel=sweep)
     assert outcome.is_perfect()
     assert outcome.summary["sync_losses"] == 0
+
+
+@pytest.mark.parametrize("options", ["--sample-rate 2.4M --modulation qam64", "--modulation oqpsk"])
+@pytest.mark.parametrize("mirror", [np.asarray, np.conj])
+def test_moving_the_mixer_to_a_stream_costs_no_frame(link, options, mirror):
+    outcome = link(f"{WIFI} {options}", "--frames 80 --esn0 17 --cfo 0.045 --sco 20", channel=mirror)
+    assert outcome.is_perfect()
+    assert outcome.summary["frames_retried"] == 0
+    assert outcome.summary["cfo_hz"] == pytest.approx(-45e3 if mirror is np.conj else 45e3, abs=50)
 
 
 def test_dc_is_removed(link):

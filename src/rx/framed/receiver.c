@@ -12,7 +12,8 @@
 #include "rx/framed/finder.h"
 #include "rx/framed/tuner.h"
 
-#define FOLLOWED_FREQUENCY 0.03 /* Cycles a symbol. A stream further out than this moves the mixer. */
+/* A stream further out than this, in cycles a symbol, moves the mixer. A narrow roll-off tolerates less. */
+#define FOLLOWED_FREQUENCY(rolloff) fmax(0.01, (rolloff) / 12)
 
 enum {
     PATIENCE_SYMBOLS = 1 << 20
@@ -215,9 +216,9 @@ static void complain(framed_receiver *rx, const tuner_setting *setting)
 }
 
 /* Follows a stream that drifts, and goes back to the start when a signal has long been gone. */
-static bool plan_retune(framed_receiver *rx, const finder_state *found)
+static bool plan_retune(framed_receiver *rx, const finder_state *found, double rolloff)
 {
-    if (fabs(found->stream_frequency) > FOLLOWED_FREQUENCY) {
+    if (fabs(found->stream_frequency) > FOLLOWED_FREQUENCY(rolloff)) {
         finder_shift(rx->finder, tuner_plan_shift(rx->tuner, found->stream_frequency));
         rx->may_be_mistuned = true;
         return true;
@@ -248,7 +249,7 @@ static void track(void *state, const waveform_block *base, const frame_emitter *
     if (searched.ends_run || found.n_idle_symbols >= PATIENCE_SYMBOLS)
         complain(rx, &setting);
     *result = (track_result){
-        .retune = !searched.ends_run && plan_retune(rx, &found),
+        .retune = !searched.ends_run && plan_retune(rx, &found, setting.rolloff),
         .locked = found.locked,
         .n_sync_losses = found.n_losses,
         .symbol_rate_hz = setting.symbol_rate_hz,
