@@ -169,6 +169,8 @@ static qcrx_status run_decode(const invocation *call)
 {
     decode_settings *settings = call->settings;
     TRY(decoder_settings_finish(&settings->decoder, call->options));
+    if (settings->summary && strcmp(settings->summary, "-") == 0 && strcmp(settings->output, "-") == 0)
+        return FAIL(QCRX_ERR_ARGUMENT, "--output and --summary cannot both be stdout");
     decode_run run = {0};
     const qcrx_status status = open_run(&run, settings, call->log);
     return close_run(&run, status == QCRX_OK ? decode_and_tell(&run, call) : status);

@@ -1,7 +1,21 @@
 #include "cli/report.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/error.h"
 #include "cli/terminal.h"
+
+/* Text that is too long loses its start, which in a path says least. */
+static void print_text(int width, const char *text)
+{
+    static const char cut[] = "...";
+    const size_t room = (size_t)abs(width), length = strlen(text);
+    if (room > strlen(cut) && length > room)
+        printf("%s%s", cut, text + length - (room - strlen(cut)));
+    else
+        printf("%*s", width, text);
+}
 
 static void print_cell(const report_column *column, const json_t *value)
 {
@@ -11,7 +25,7 @@ static void print_cell(const report_column *column, const json_t *value)
         printf(column->scientific ? "%*.*e" : "%*.*f", column->width, column->n_decimals,
                json_real_value(value));
     else
-        printf("%*s", column->width, json_is_string(value) ? json_string_value(value) : "-");
+        print_text(column->width, json_is_string(value) ? json_string_value(value) : "-");
 }
 
 static void end_cell(const report_column *column)

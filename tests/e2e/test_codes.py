@@ -144,6 +144,10 @@ def test_a_bad_start_leaves_the_output_alone(qcrx, tmp_path, command):
     assert output.read_text() == "kept"
 
 
+def test_the_summary_may_not_mix_with_the_messages(qcrx):
+    assert "both" in qcrx.error("decode", *WIFI, "--input", "-", "--output", "-", "--summary", "-")
+
+
 def test_a_full_disk_is_an_error(qcrx, wifi_frames):
     messages, llr = wifi_frames
     files = ("--input", "-", "--output", "/dev/full")
