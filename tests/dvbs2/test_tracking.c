@@ -256,6 +256,20 @@ START_TEST(recovers_from_lost_samples)
 }
 END_TEST
 
+START_TEST(stays_tuned_across_gaps_that_the_source_tells_of)
+{
+    enum { N_BEFORE = 16, N_GAPS = 8 };
+    rig_make_frames(&sent, (const uint8_t[]){QPSK_1_4_SHORT}, 1, N_BEFORE + 3 * N_GAPS, 1);
+    send_frames(-1, 0.05, 1);
+    for (size_t i = 0; i < N_GAPS; i++)
+        sent.gaps[i] = sample_at((double)(N_BEFORE + 3 * i) + 0.5);
+    receive();
+    ck_assert_uint_eq(report.n_arrived, sent.n_frames - N_GAPS);
+    ck_assert_double_eq_tol(report.esn0_db, -1, 0.1);
+    assert_losses(N_GAPS);
+}
+END_TEST
+
 START_TEST(recovers_from_silence)
 {
     const struct mode_case *c = send_case(_i, 8);
@@ -357,6 +371,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, finds_a_new_carrier, 0, 3);
     tcase_add_loop_test(tests, rides_out_a_spike, 0, 2);
     tcase_add_loop_test(tests, recovers_from_lost_samples, 0, 2 * COUNT_OF(mode_cases));
+    tcase_add_test(tests, stays_tuned_across_gaps_that_the_source_tells_of);
     tcase_add_loop_test(tests, recovers_from_silence, 0, COUNT_OF(mode_cases));
     tcase_add_loop_test(tests, recovers_from_a_fade, 0, 6);
     tcase_add_test(tests, frames_30_db_weaker_keep_their_place);

@@ -134,13 +134,13 @@ typedef struct {
     waveform_layout layout;
     waveform_block *block;
     const sample_buffer *samples;
-    size_t place;
+    size_t place, run_start, run_end;
     listener ear;
 } rig;
 
 static bool tune_from_place(rig *bench, tune_result *tuned)
 {
-    const size_t n_samples = bench->samples->n_samples;
+    const size_t n_samples = bench->run_end;
     sample_span span = {.samples = bench->samples->samples + bench->place, .first_sample = bench->place};
     for (;;) {
         assert_ok(dvbs2_waveform.tune(bench->state, &span, tuned));
@@ -158,9 +158,9 @@ static bool tune_from_place(rig *bench, tune_result *tuned)
 /* Each block gets a copy of exactly what it may read, so that a sanitizer sees any stray read. */
 static void run_block(rig *bench, const tune_result *tuned)
 {
-    const size_t n_samples = bench->samples->n_samples, place = bench->place;
+    const size_t n_samples = bench->run_end, place = bench->place;
     const size_t n_window = tuned->overlap_before + tuned->block_samples + tuned->overlap_after;
-    const size_t n_before = MIN(place, tuned->overlap_before);
+    const size_t n_before = MIN(place - bench->run_start, tuned->overlap_before);
     const size_t n_after = MIN(n_samples - place, tuned->block_samples + tuned->overlap_after);
     ck_assert_uint_le(n_window, bench->layout.max_block_samples);
     float complex *window = calloc(n_window, sizeof *window), *own = window + tuned->overlap_before;
@@ -179,6 +179,18 @@ static void run_block(rig *bench, const tune_result *tuned)
     report->n_retunes += report->last.retune && !bench->block->span.ends_run;
 }
 
+static void run_until(rig *bench, size_t end)
+{
+    bench->place = bench->run_start = bench->run_end;
+    bench->run_end = end;
+    tune_result tuned;
+    while (bench->place < end && tune_from_place(bench, &tuned)) {
+        do
+            run_block(bench, &tuned);
+        while (bench->place < end && !bench->ear.report->last.retune);
+    }
+}
+
 void rig_run(waveform_options options, const sample_buffer *samples, const rig_frames *sent,
              double delay_symbols, rig_report *report)
 {
@@ -193,12 +205,8 @@ void rig_run(waveform_options options, const sample_buffer *samples, const rig_f
                            .frame = dvbs2_waveform.create_frame(bench.state),
                            .delay_symbols = delay_symbols,
                            .sample_rate_hz = options.sample_rate_hz};
-    tune_result tuned;
-    while (bench.place < samples->n_samples && tune_from_place(&bench, &tuned)) {
-        do
-            run_block(&bench, &tuned);
-        while (bench.place < samples->n_samples && !report->last.retune);
-    }
+    for (const size_t *gap = sent->gaps; bench.run_end < samples->n_samples; gap++)
+        run_until(&bench, *gap ? *gap : samples->n_samples);
     report->esn0_db = 10 * log10(bench.ear.total.signal / bench.ear.total.noise);
     dvbs2_waveform.destroy_frame(bench.ear.frame);
     dvbs2_waveform.destroy_block(bench.block);

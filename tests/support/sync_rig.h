@@ -4,7 +4,7 @@
 #include "rx/dvbs2/frame.h"
 #include "sim/channel.h"
 
-enum { RIG_MAX_FRAMES = 512, RIG_LOG_BYTES = 1024 };
+enum { RIG_MAX_FRAMES = 512, RIG_MAX_GAPS = 16, RIG_LOG_BYTES = 1024 };
 
 /* True headers, and bodies of random QPSK that no decoder could use. */
 typedef struct {
@@ -12,6 +12,7 @@ typedef struct {
     size_t n_frames;
     size_t start[RIG_MAX_FRAMES + 1];
     uint8_t pls[RIG_MAX_FRAMES];
+    size_t gaps[RIG_MAX_GAPS + 1]; /* Samples before which the source tells of a gap; 0 ends the list. */
 } rig_frames;
 
 /* Repeats the pattern of PLS codes. Free `symbols` afterwards. */

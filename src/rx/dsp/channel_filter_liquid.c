@@ -75,8 +75,8 @@ static void make_filters(liquid_channel *channel, const channel_tuning *tuning)
     channel->n_phases = (unsigned)ceil(PHASES_PER_SYMBOL / tuning->samples_per_symbol);
     channel->resampler_delay = (unsigned)ceil(RESAMPLER_REACH_SYMBOLS * tuning->samples_per_symbol);
     unsigned n_taps = 2 * channel->resampler_delay * channel->n_phases;
-    liquid_firdes_kaiser(n_taps + 1, (float)(1 / (tuning->samples_per_symbol * channel->n_phases)),
-                         STOP_BAND_DB, 0, channel->taps);
+    design_lowpass(channel->taps, n_taps + 1, 1 / (tuning->samples_per_symbol * channel->n_phases),
+                   STOP_BAND_DB);
     scale_to_sum(channel->taps, n_taps, channel->n_phases);
     channel->resampler = firpfb_crcf_create(channel->n_phases, channel->taps, n_taps);
 

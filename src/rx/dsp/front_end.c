@@ -254,8 +254,8 @@ symbol_stream front_end_advance(front_end *front, const waveform_block *block, b
     if (front->is_bare)
         memcpy(fresh, filtered->even, block->span.n_samples * sizeof *fresh);
     front->end += front->is_bare ? block->span.n_samples : time_symbols(front, filtered, locked, fresh);
-    if (block->span.ends_run)
-        front->next = locked ? NEXT_RESUME : NEXT_SURVEY;
+    if (block->span.ends_run && front->next != NEXT_SURVEY)
+        front->next = NEXT_RESUME;
 
     const symbol_stream stream = {.symbols = front->symbols + (front->first - front->base),
                                   .first = front->first,

@@ -69,7 +69,7 @@ double front_end_symbol_rate_hz(const front_end *front);
 /* True once the stream has passed all the samples in which tune saw the carrier. */
 bool front_end_is_past_survey(const front_end *front);
 
-/* The waveform finds no frames: look for the carrier afresh. */
+/* The waveform finds no frames: look for the carrier afresh. Without this, it stays tuned across gaps. */
 void front_end_give_up(front_end *front);
 
 /* Call last in track. Fills retune, symbol_rate_hz, rolloff and frontend. */

@@ -1,10 +1,11 @@
 #include "rx/dsp/interpolator.h"
 
-#include <liquid/liquid.h>
+#include <float.h>
 #include <math.h>
 #include <stdint.h>
 #include <string.h>
 
+#include "base/arith.h"
 #include "base/cpu.h"
 
 enum { FRACTION_BITS = 32, PHASE_BITS = 8 };
@@ -12,11 +13,31 @@ _Static_assert(INTERPOLATOR_PHASES == 1 << PHASE_BITS, "a phase is the top of th
 
 static const float STOP_BAND_DB = 60;
 
+static double bessel_i0(double x)
+{
+    double sum = 1, term = 1;
+    for (int k = 1; term > FLT_EPSILON * sum; k++) {
+        term *= x * x / (4.0 * k * k);
+        sum += term;
+    }
+    return sum;
+}
+
+void design_lowpass(float *taps, size_t n_taps, double cutoff, double stop_band_db)
+{
+    const double shape = 0.1102 * (stop_band_db - 8.7); /* Kaiser's rule, from 50 dB up. */
+    const double middle = (double)(n_taps - 1) / 2, peak = bessel_i0(shape);
+    for (size_t i = 0; i < n_taps; i++) {
+        const double time = (double)i - middle, angle = 2 * M_PI * cutoff * time, edge = time / middle;
+        taps[i] = (float)((time == 0 ? 1 : sin(angle) / angle) *
+                          bessel_i0(shape * sqrt(fmax(0, 1 - edge * edge))) / peak);
+    }
+}
+
 void interpolator_init(interpolator *table)
 {
     float prototype[INTERPOLATOR_TAPS * INTERPOLATOR_PHASES + 1];
-    liquid_firdes_kaiser(INTERPOLATOR_TAPS * INTERPOLATOR_PHASES + 1, 0.5f / INTERPOLATOR_PHASES,
-                         STOP_BAND_DB, 0, prototype);
+    design_lowpass(prototype, COUNT_OF(prototype), 0.5 / INTERPOLATOR_PHASES, STOP_BAND_DB);
     for (int phase = 0; phase < INTERPOLATOR_PHASES; phase++)
         for (int lane = 0; lane < 2 * INTERPOLATOR_TAPS; lane++)
             table->taps[phase][lane] = prototype[(lane / 2 + 1) * INTERPOLATOR_PHASES - phase];

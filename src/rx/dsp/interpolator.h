@@ -16,6 +16,9 @@ typedef struct {
     float complex *even, *odd;
 } sample_pairs;
 
+/* As liquid_firdes_kaiser, which takes 10 us a tap and so would slow every start. The middle tap is 1. */
+void design_lowpass(float *taps, size_t n_taps, double cutoff, double stop_band_db);
+
 void interpolator_init(interpolator *table);
 
 /* out[i] is the value at in[first + i * step]. It reads INTERPOLATOR_REACH samples to each side. */

@@ -186,7 +186,7 @@ static bool follow_chain(const pass *run)
 
     sync->n_unlinked = is_linked ? 0 : sync->n_unlinked + 1;
     if (is_linked) {
-        sync->hopeful_since = next_place;
+        sync->hopeful_since = (int64_t)next_place;
         stand_at(sync, next_place, &next);
     } else {
         /* If samples were lost, the next header lies within what seemed to be this frame. */
@@ -324,20 +324,15 @@ static void start_stream(const pass *run)
     frame_sync *sync = run->sync;
     if (sync->state != SYNC_SEARCHING)
         lose_lock(run);
-    sync->place = sync->floor = sync->hopeful_since = 0;
+    sync->hopeful_since -= (int64_t)sync->place;
+    sync->place = sync->floor = 0;
     sync->n_unlinked = 0;
-    sync->has_locked = false;
+
     carrier_model_start(&sync->carrier, front_end_symbol_rate_hz(sync->front));
 }
 
-static void give_up(const pass *run)
+static void complain(frame_sync *sync)
 {
-    frame_sync *sync = run->sync;
-    if (sync->state != SYNC_SEARCHING)
-        lose_lock(run);
-    front_end_give_up(sync->front);
-    if (sync->has_locked || sync->has_complained)
-        return;
     sync->has_complained = true;
     log_line(
         &sync->log,
@@ -346,16 +341,28 @@ static void give_up(const pass *run)
         front_end_symbol_rate_hz(sync->front), front_end_carrier_hz(sync->front, 0));
 }
 
+static void give_up(const pass *run)
+{
+    frame_sync *sync = run->sync;
+    if (sync->state != SYNC_SEARCHING)
+        lose_lock(run);
+    if (!sync->has_locked && !sync->has_complained)
+        complain(sync);
+    sync->has_locked = false;
+    sync->hopeful_since = (int64_t)sync->place;
+    front_end_give_up(sync->front);
+}
+
 /* Giving up drops what the front end still holds, so that is hurried out and searched first. */
 static void consider_giving_up(const pass *run)
 {
     frame_sync *sync = run->sync;
     if (!front_end_is_past_survey(sync->front))
-        sync->hopeful_since = sync->place;
-    const bool is_hopeless = sync->place > sync->hopeful_since + PATIENCE_SYMBOLS;
+        sync->hopeful_since = (int64_t)sync->place;
+    const bool is_hopeless = (int64_t)sync->place > sync->hopeful_since + PATIENCE_SYMBOLS;
     const bool has_searched_all = sync->state != SYNC_FOLLOWING && !holds_header(run, sync->place);
     const bool is_futile = has_searched_all || sync->n_unlinked > MOST_UNLINKED;
-    const bool ends_unlocked = run->stream.is_finished && sync->state == SYNC_SEARCHING;
+    const bool ends_unlocked = run->stream.is_finished && !sync->has_locked;
     if (ends_unlocked || (is_hopeless && sync->is_giving_up && is_futile))
         give_up(run);
     sync->is_giving_up = is_hopeless;

@@ -26,14 +26,16 @@ typedef struct {
     logger log;
 
     sync_state state;
-    uint64_t place;         /* Of the current header, or where the search goes on. */
-    dvbs2_mode mode;        /* Of the current header, or the last. */
-    float score;            /* Of the current header. */
-    uint64_t floor;         /* Nothing before this is needed. */
-    uint64_t missing;       /* When mending: where the header should have been. */
-    uint64_t hopeful_since; /* The last header that was where another said, or the end of the survey. */
-    unsigned n_unlinked;    /* Frames in a row that no header followed. */
-    bool inverted, has_locked, has_complained, is_giving_up;
+    uint64_t place;   /* Of the current header, or where the search goes on. */
+    dvbs2_mode mode;  /* Of the current header, or the last. */
+    float score;      /* Of the current header. */
+    uint64_t floor;   /* Nothing before this is needed. */
+    uint64_t missing; /* When mending: where the header should have been. */
+    /* The last header that was where another said, or the end of the survey. Negative if before a gap. */
+    int64_t hopeful_since;
+    unsigned n_unlinked; /* Frames in a row that no header followed. */
+    bool has_locked;     /* Since the survey. */
+    bool inverted, has_complained, is_giving_up;
     carrier_model carrier;
     uint64_t n_losses;
 } frame_sync;
