@@ -344,7 +344,7 @@ START_TEST(frames_leave_soon_at_low_rates)
     send(APSK32_SHORT, 100, 15);
     receive_at(333e3, FRONTEND_AUTO);
     ck_assert_int_eq(report.last.frontend, FRONTEND_LIQUID);
-    ck_assert_uint_lt(report.longest_delay, 3000 * SAMPLES_PER_SYMBOL);
+    ck_assert_uint_lt(report.longest_delay, 2048 * SAMPLES_PER_SYMBOL);
 }
 END_TEST
 

@@ -5,6 +5,9 @@ One mode runs by default. With QCRX_THOROUGH set, four do, for longer and on bot
 
 import json
 import os
+import select
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -103,3 +106,24 @@ def test_an_accident_costs_only_the_frames_it_touches(receive, transmit, tmp_pat
         received = (tmp_path / "received.ts").read_bytes()
         assert (received.startswith(before), received.endswith(after), got.score["corrupt"]) == (True, True, 0), got
         assert got.summary["sync_losses"] == loses_lock
+
+
+def test_packets_wait_for_no_more_than_2048_symbols(qcrx, make_signal):
+    """That is 6 ms at 333 kbaud. The input pauses there, so a receiver that wants more never answers."""
+    signal = make_signal("--modcod", "32apsk-3/4", "--frame", "short", "--pilots", "--esn0", 16, "--frames", 70,
+                         "--sample-rate", 666e3, "--cfo", 0.05, "--sco", 20)
+    frames = json.loads(signal.meta.read_text())["annotations"]
+    samples, sent = np.fromfile(signal.data, np.complex64), signal.ts.read_bytes()
+    receiver = qcrx.start("rx", "--input", "-", "--format", "cf32", "--sample-rate", "666k", "--output", "-",
+                          stdin=subprocess.PIPE, bufsize=0)
+    n_written, received = 0, b""
+    with ThreadPoolExecutor() as pool:
+        for following in frames[50:]:
+            end = following["core:sample_start"] + 2 * 2048
+            writing = pool.submit(receiver.stdin.write, samples[n_written:end].tobytes())
+            n_written = end
+            while len(received) < following["truth:first_ts_byte"] // 188 * 188:
+                assert select.select([receiver.stdout], [], [], 60)[0], f"nothing by sample {end}"
+                received += receiver.stdout.read(1 << 16)
+            writing.result()
+    assert sent.startswith(received)

@@ -43,7 +43,9 @@ void block_plan_set_sizes(block_plan *plan, double symbol_rate_hz)
     const size_t reach = channel->margin_samples + cleaner_reach(channel->samples_per_symbol);
     plan->block_samples = (size_t)((double)n_segments * segment_samples);
     plan->overlap_before = reach + (size_t)segment_samples;
-    plan->overlap_after = reach + (size_t)(SPARE_SEGMENTS * segment_samples);
+    /* While DC is steady, the running mean only watches for steps, and that is not worth waiting for. */
+    const size_t reach_ahead = plan->correction.dc_moves ? reach : channel->margin_samples;
+    plan->overlap_after = reach_ahead + (size_t)(SPARE_SEGMENTS * segment_samples);
 }
 
 /* What the channel filter may read for one block: its margins are under one FFT. */

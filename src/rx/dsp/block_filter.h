@@ -28,7 +28,7 @@ typedef struct {
     float complex odd[BLOCK_MAX_PERIODS + 2 * BAND_EDGE_REACH_PERIODS];
 } filtered_block;
 
-/* Sets the three sizes from the channel: blocks are short at low rates, for little delay. */
+/* Sets the three sizes from the rest: blocks are short at low rates, for little delay. */
 void block_plan_set_sizes(block_plan *plan, double symbol_rate_hz);
 
 /* The most samples in a block and its overlaps, at up to so many samples a symbol. */

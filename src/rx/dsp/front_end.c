@@ -176,7 +176,7 @@ static void plan_for_finding(front_end *front, const survey_finding *finding)
     const carrier_fit *carrier = &finding->carrier;
     channel_tuning_init(&front->plan.channel, 1 / carrier->symbol_rate, carrier->rolloff, carrier->frequency,
                         (float)(1 / sqrt(carrier->power)));
-    block_plan_set_sizes(&front->plan, front_end_symbol_rate_hz(front));
+
     choose_form(front);
     front->next_correction = finding->correction;
     front->next_centre_bin = front->plan.channel.centre_bin;
@@ -202,6 +202,8 @@ qcrx_status front_end_tune(front_end *front, const sample_span *span, tune_resul
     front->next = NEXT_NOTHING;
     front->plan.correction = front->next_correction;
     front->plan.channel.centre_bin = front->next_centre_bin;
+    if (!front->is_bare)
+        block_plan_set_sizes(&front->plan, front_end_symbol_rate_hz(front));
     result->block_samples = front->plan.block_samples;
     result->overlap_before = front->plan.overlap_before;
     result->overlap_after = front->plan.overlap_after;
