@@ -14,7 +14,7 @@ static size_t default_budget_bytes(const memory_request *request)
 {
     if (request->on_gpu)
         return MIN(64 + 20 * (size_t)request->n_workers, 512) * MEGABYTE;
-    return MIN(10 + 4 * (size_t)request->n_workers, 64) * MEGABYTE;
+    return MIN(10 + 4 * (size_t)request->n_workers, 40) * MEGABYTE;
 }
 
 qcrx_status plan_memory(memory_plan *plan, const open_waveform *wave, const memory_request *request)

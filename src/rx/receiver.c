@@ -12,6 +12,9 @@
 #include "rx/memory_plan.h"
 #include "rx/synchroniser.h"
 
+/* More would cost memory, and rarely add speed: by then track, which runs in order, is the limit. */
+enum { MAX_DEFAULT_THREADS = 12 };
+
 struct receiver {
     open_waveform wave;
     qcrx_decoder *decoder;
@@ -25,10 +28,12 @@ struct receiver {
     double started_s, waiting_since_s, finished_s; /* Under the scoreboard's lock; NaN until they apply. */
 };
 
-static qcrx_status create_decoder(receiver *rx, const receiver_options *options, size_t batch_frames)
+static qcrx_status create_decoder(receiver *rx, const receiver_options *options, unsigned n_threads,
+                                  size_t batch_frames)
 {
     const waveform_layout *layout = &rx->wave.layout;
     qcrx_decoder_options decoding = options->decoder;
+    decoding.n_threads = n_threads;
     decoding.max_batch_frames = (uint32_t)batch_frames;
     TRY(ldpc_decoder_create(&rx->decoder, layout->codes, layout->n_codes, &decoding, &options->overrides));
     rx->board.status.backend = qcrx_decoder_backend(rx->decoder);
@@ -45,12 +50,13 @@ static qcrx_status assemble(receiver *rx, const receiver_options *options)
     const memory_request request = {
         .budget_bytes = options->memory_bytes,
         .sample_bytes = rx->sample_bytes,
-        .n_workers = options->decoder.n_threads ? options->decoder.n_threads : cpu_core_count(),
+        .n_workers = options->decoder.n_threads ? options->decoder.n_threads
+                                                : MIN(cpu_core_count(), MAX_DEFAULT_THREADS),
         .on_gpu = options->decoder.backend != QCRX_BACKEND_CPU && qcrx_device_count() > 0,
     };
     memory_plan plan;
     TRY(plan_memory(&plan, &rx->wave, &request));
-    TRY(create_decoder(rx, options, plan.batch_frames));
+    TRY(create_decoder(rx, options, request.n_workers, plan.batch_frames));
 
     const sample_ring_setup ring = {
         .format = options->format,

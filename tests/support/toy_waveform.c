@@ -66,7 +66,8 @@ static void *create_scratch(const void *state)
 static waveform_block *create_block(const void *state)
 {
     (void)state;
-    return calloc(1, sizeof(toy_block));
+    toy_block *block = calloc(1, sizeof *block);
+    return (waveform_block *)block;
 }
 
 static void destroy_block(waveform_block *block)
@@ -77,7 +78,8 @@ static void destroy_block(waveform_block *block)
 static waveform_frame *create_frame(const void *state)
 {
     (void)state;
-    return calloc(1, sizeof(toy_frame));
+    toy_frame *frame = calloc(1, sizeof *frame);
+    return (waveform_frame *)frame;
 }
 
 static void destroy_frame(waveform_frame *frame)
