@@ -53,24 +53,30 @@ typedef struct {
     rx_monitor *monitor;
     record_paths record_paths;
     recorder *recorder;
-    atomic_bool consumer_left;
 } rx_run;
+
+/* A closed stdout is a request to stop. The loss of any other reader is a fault. */
+static qcrx_status check_consumer(const rx_run *run)
+{
+    if (packet_sink_consumer_left(run->packets) && !*run->stop)
+        return FAIL(QCRX_ERR_SYSTEM, "cannot write %s: its reader has left", run->settings->output);
+    return QCRX_OK;
+}
 
 static qcrx_status write_packet(void *context, const uint8_t *bytes, size_t n_bytes)
 {
-    rx_run *run = context;
+    const rx_run *run = context;
     if (run->recorder)
         TRY(recorder_add_packet(run->recorder, bytes, n_bytes));
     TRY(packet_sink_write(run->packets, bytes, n_bytes));
-    if (packet_sink_consumer_left(run->packets))
-        run->consumer_left = true;
-    return QCRX_OK;
+    return check_consumer(run);
 }
 
 static qcrx_status flush_packets(void *context)
 {
     const rx_run *run = context;
-    return packet_sink_flush(run->packets);
+    TRY(packet_sink_flush(run->packets));
+    return check_consumer(run);
 }
 
 static uint64_t count_dropped_packets(void *context)
@@ -85,12 +91,6 @@ static qcrx_status observe_samples(void *context, const void *raw, size_t n_samp
     if (run->view)
         live_view_offer_samples(run->view, raw, n_samples);
     return run->recorder ? recorder_add_samples(run->recorder, raw, n_samples, gap) : QCRX_OK;
-}
-
-static bool should_stop(void *context)
-{
-    const rx_run *run = context;
-    return *run->stop || run->consumer_left;
 }
 
 static qcrx_status open_receiver(rx_run *run)
@@ -185,7 +185,10 @@ static qcrx_status start(rx_run *run)
 /* Whatever goes wrong, what was decoded is still delivered and accounted for. */
 static void receive(rx_run *run, first_failure *failure)
 {
-    const intake_options intake = {run->settings->idle_exit_s, should_stop, observe_samples, run, false};
+    const intake_options intake = {.idle_exit_s = run->settings->idle_exit_s,
+                                   .stop = run->stop,
+                                   .observe = observe_samples,
+                                   .context = run};
     log_decoder_choice(&run->call->log, &run->settings->decoder, receiver_decoder(run->rx));
     if (run->view)
         log_line(&run->call->log, "live view at %s", live_view_url(run->view));

@@ -48,7 +48,7 @@ qcrx_status take_in_samples(receiver *rx, sample_source *source, const intake_op
 {
     intake in = {rx, source, options, options->follows_gap};
     while (!receiver_has_failed(rx)) {
-        if (options->should_stop && options->should_stop(options->context))
+        if (options->stop && *options->stop)
             return take_what_has_arrived(&in);
         source_chunk chunk;
         TRY(move_chunk(&in, POLL_S, &chunk));

@@ -1,13 +1,15 @@
 /* Moves samples from a source into a receiver. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "io/source.h"
 #include "rx/receiver.h"
 
 /* Any of it may be left zero. */
 typedef struct {
     double idle_exit_s; /* Stop when this long has passed since the latest sample. */
-    bool (*should_stop)(void *context);
+    const atomic_bool *stop;
     qcrx_status (*observe)(void *context, const void *raw, size_t n_samples, continuity gap);
     void *context;
     bool follows_gap; /* The source's first sample does not continue the receiver's last. */

@@ -9,9 +9,12 @@
 
 qcrx_status thread_start(thread *t, const char *name, void *(*run)(void *), void *argument)
 {
-    sigset_t all, callers;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &callers);
+    sigset_t stops, callers;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGINT);
+    sigaddset(&stops, SIGTERM);
+    sigaddset(&stops, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &stops, &callers);
     const int error = pthread_create(&t->handle, NULL, run, argument);
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
     if (error)

@@ -13,7 +13,7 @@ typedef struct {
     bool running;
 } thread;
 
-/* The new thread takes no signals. `name`, of at most 15 characters, shows in top and perf. */
+/* Signals to stop are left to the caller's thread. `name`, of at most 15 characters, shows in top. */
 qcrx_status thread_start(thread *t, const char *name, void *(*run)(void *), void *argument);
 void thread_join(thread *t); /* Does nothing unless it is running. */
 

@@ -102,9 +102,10 @@ def test_idle_exit_counts_only_once_there_has_been_a_sample(qcrx, tmp_path):
     assert (tmp_path / "out.ts").read_bytes() == QPSK.expected
 
 
-def test_a_closed_stdout_ends_an_endless_run_well(qcrx):
-    player = qcrx.start("play", QPSK.meta, "--loop", 0, "--output", "-")
-    rx = qcrx.start("rx", "--input", "-", *QPSK.flags, "--output", "-", stdin=player.stdout)
+@pytest.mark.parametrize("outputs", [["--output", "-"], ["--output", os.devnull, "--status", "-"]])
+def test_a_closed_stdout_ends_an_endless_run_well(qcrx, outputs):
+    player = qcrx.start("play", QPSK.meta, "--loop", 0, "--rate", "1M", "--output", "-")
+    rx = qcrx.start("rx", "--input", "-", *QPSK.flags, *outputs, stdin=player.stdout)
     read_exactly(rx.stdout, 188)
     rx.stdout.close()
     assert rx.wait() == 0

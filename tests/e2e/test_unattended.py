@@ -132,6 +132,15 @@ def test_a_full_disk_ends_an_endless_run_with_its_cause(qcrx, tmp_path):
     assert summary["packets"] == summary["packets_undelivered"] > 0
 
 
+def test_the_loss_of_a_named_pipes_reader_is_a_fault(qcrx, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    player = qcrx.start("play", QPSK.meta, "--loop", 0, "--output", "-")
+    rx = qcrx.start("rx", "--input", "-", *QPSK.flags, "--output", tmp_path / "pipe", stdin=player.stdout)
+    with open(tmp_path / "pipe", "rb") as pipe:
+        assert pipe.read(188) == QPSK.expected[:188]
+    assert rx.wait() == 1 and b"reader has left" in rx.stderr.read()
+
+
 def with_file_limit(n_bytes):
     return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (n_bytes, n_bytes))}
 
