@@ -57,7 +57,8 @@ static const struct clean_case {
     {"sharpest roll-off", {3.9, 0.05, .cfo = 0.1, .delay_symbols = 30.5}},
     {"widest roll-off", {1.95, 0.35, .cfo = -0.1, .delay_symbols = 10.9}},
     {"decimated", {8, 0.15, .sco_ppm = 20, .gain_db = -150, .delay_symbols = 10}},
-    {"most samples a symbol", {63.7, 0.1, .cfo = 0.25, .gain_db = 90, .delay_symbols = 20}},
+    {"fewest samples a symbol", {1.06, 0.05, .delay_symbols = 30}},
+    {"most samples a symbol", {119.7, 0.1, .cfo = 0.25, .gain_db = 90, .delay_symbols = 20}},
 };
 
 /* Distortion at -45 dB costs 32APSK 9/10 0.005 dB. */
@@ -110,6 +111,16 @@ START_TEST(a_fast_input_keeps_its_first_frame_after_long_noise)
     rig_run((waveform_options){.sample_rate_hz = 200e6, .symbol_rate_hz = _i * 100e6}, &samples, &sent, 0,
             &report);
     assert_all_arrived("fast");
+}
+END_TEST
+
+START_TEST(forgives_rough_settings)
+{
+    const double sign = _i ? -1 : 1;
+    send(QPSK_1_2_SHORT, 4, &(channel_options){3, 0.2, .cfo = sign * 0.45, .has_noise = true, .esn0_db = 3});
+    receive(3, (waveform_options){.symbol_rate_hz = (1 + sign * 0.01) * SYMBOL_RATE_HZ, .rolloff = 0.25});
+    assert_all_arrived("rough");
+    ck_assert_double_eq(report.last.rolloff, 0.25);
 }
 END_TEST
 
@@ -273,6 +284,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, weakest_signal_from_any_start, 0, 8);
     tcase_add_test(tests, weak_narrow_carrier_keeps_its_first_frame);
     tcase_add_loop_test(tests, a_fast_input_keeps_its_first_frame_after_long_noise, 0, 2);
+    tcase_add_loop_test(tests, forgives_rough_settings, 0, 2);
     tcase_add_test(tests, finds_an_inverted_spectrum);
     tcase_add_loop_test(tests, picks_one_carrier_of_three, 0, COUNT_OF(neighbour_cases));
     tcase_add_test(tests, ignores_tones);

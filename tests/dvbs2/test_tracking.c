@@ -201,7 +201,8 @@ static void scale_between(size_t first, size_t end, float gain)
 START_TEST(rides_out_a_gain_step)
 {
     const struct mode_case *c = send_case(_i, 5);
-    scale_between(sample_at((double)c->n_before + 0.5), samples.n_samples, _i % 2 ? 10 : 0.1f);
+    scale_between(sample_at((double)c->n_before + 0.5), samples.n_samples,
+                  (const float[]){0.1f, 10, 1e5f, 0.01f, 0.1f, 10}[_i]);
     assert_only_touched_frames_suffer(c, 1);
     assert_losses(0);
 }
@@ -366,7 +367,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, removes_dc_and_image);
     tcase_add_test(tests, follows_dc_and_image_that_change);
     tcase_add_test(tests, removes_dc_that_decays);
-    tcase_add_loop_test(tests, rides_out_a_gain_step, 0, 4);
+    tcase_add_loop_test(tests, rides_out_a_gain_step, 0, 6);
     tcase_add_loop_test(tests, rides_out_a_step_in_frequency, 0, 4);
     tcase_add_loop_test(tests, finds_a_new_carrier, 0, 3);
     tcase_add_loop_test(tests, rides_out_a_spike, 0, 2);

@@ -1,6 +1,6 @@
 /* Mixes one carrier down, matched-filters it, and resamples it to two samples a symbol.
  *
- * There are two forms, which agree to about -45 dB. Neither keeps anything from one call to the next.
+ * There are two forms, which agree to better than -40 dB. Neither keeps anything from one call to the next.
  *     liquid   nco_crcf, then firpfb_crcf to resample, then fftfilt_crcf
  *     fast     one FFT pair mixes, filters and decimates; a short interpolator does what is left */
 #pragma once
