@@ -86,7 +86,7 @@ qcrx_status front_end_create(front_end **out, const waveform_options *options,
     front->ffts = fft_bank_create(MAX(channel_fft_size(oversampling), SPECTROGRAM_MAX_BINS));
     front->search = survey_create(front->ffts, options, settings);
     front->clock = symbol_clock_create(&front->table);
-    front->symbols = fft_buffer(2 * settings->max_kept_symbols + CLOCK_MAX_PULL);
+    front->symbols = fft_buffer(2 * settings->max_kept_symbols + CLOCK_MAX_SYMBOLS);
     if (!front->ffts || !front->search || !front->clock || !front->symbols) {
         front_end_destroy(front);
         return FAIL_OUT_OF_MEMORY();
@@ -241,11 +241,12 @@ static size_t time_symbols(front_end *front, filtered_block *block, bool locked,
 {
     if (correction_follow(&front->next_correction, &front->watch, &block->statistics))
         front->next = NEXT_ADJUST;
-    symbol_clock_push(front->clock, block_periods(block), block->timing, block->n_segments);
+
     if (locked && symbol_clock_is_slipping(front->clock))
         front->next = NEXT_SURVEY;
     const look_ahead look = locked ? LOOK_NEAR : LOOK_FAR;
-    return symbol_clock_pull(front->clock, block->base.span.ends_run ? LOOK_NOWHERE : look, symbols);
+    return symbol_clock_advance(front->clock, block_periods(block), block->timing, block->n_segments,
+                                block->base.span.ends_run ? LOOK_NOWHERE : look, symbols);
 }
 
 symbol_stream front_end_advance(front_end *front, const waveform_block *block, bool locked)

@@ -3,14 +3,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/arith.h"
+#include "base/cpu.h"
 #include "rx/dsp/complex_math.h"
 
 enum {
     NEAR_SEGMENTS = 8,
+    CACHE_LINE_PERIODS = 8,
+    SECOND_LEVEL_CACHE = 2,
     GUARD_PERIODS = 8, /* For the interpolator, at each end. */
     CAPACITY_PERIODS = (2 * TIMING_MAX_WINDOW + MAX_SEGMENTS + 1) * SEGMENT_PERIODS + 2 * GUARD_PERIODS,
 };
-_Static_assert(2 * TIMING_MAX_WINDOW + MAX_SEGMENTS < TIMING_HISTORY, "a pull's windows must be remembered");
+_Static_assert(2 * TIMING_MAX_WINDOW + MAX_SEGMENTS < TIMING_HISTORY, "a call's windows must be remembered");
 
 struct symbol_clock {
     const interpolator *table;
@@ -61,17 +65,26 @@ static void drop_spent_samples(symbol_clock *clock)
     clock->end -= n_spent;
 }
 
-void symbol_clock_push(symbol_clock *clock, sample_pairs samples, const float complex *timing,
-                       size_t n_segments)
+/* Another core wrote the samples, so fetching them takes about as long as all the arithmetic. */
+static void prefetch_segment(sample_pairs samples, size_t segment)
 {
-    const size_t n_periods = n_segments * SEGMENT_PERIODS;
-    drop_spent_samples(clock);
-    memcpy(clock->even + clock->end, samples.even, n_periods * sizeof *clock->even);
-    memcpy(clock->odd + clock->end, samples.odd, n_periods * sizeof *clock->odd);
-    clock->end += n_periods;
-    clear_guard(clock, clock->end);
-    for (size_t s = 0; s < n_segments; s++)
-        timing_curve_add(&clock->curve, timing[s]);
+    for (size_t i = segment * SEGMENT_PERIODS; i < (segment + 1) * SEGMENT_PERIODS; i += CACHE_LINE_PERIODS) {
+        __builtin_prefetch(samples.even + i, 0, SECOND_LEVEL_CACHE);
+        __builtin_prefetch(samples.odd + i, 0, SECOND_LEVEL_CACHE);
+    }
+}
+
+VECTORISED static void append_segment(symbol_clock *clock, sample_pairs samples, size_t segment)
+{
+    const float *even = (const float *)(samples.even + segment * SEGMENT_PERIODS),
+                *odd = (const float *)(samples.odd + segment * SEGMENT_PERIODS);
+    float *held_even = (float *)(clock->even + clock->end), *held_odd = (float *)(clock->odd + clock->end);
+#pragma omp simd
+    for (int i = 0; i < 2 * SEGMENT_PERIODS; i++) {
+        held_even[i] = even[i];
+        held_odd[i] = odd[i];
+    }
+    clock->end += SEGMENT_PERIODS;
 }
 
 /* Within a segment the timing moves too little to matter, so one set of taps serves all its symbols. */
@@ -88,12 +101,29 @@ static size_t pull_segment(symbol_clock *clock, float complex *symbols)
     return n_symbols;
 }
 
-size_t symbol_clock_pull(symbol_clock *clock, look_ahead look, float complex *symbols)
+size_t symbol_clock_advance(symbol_clock *clock, sample_pairs samples, const float complex *timing,
+                            size_t n_segments, look_ahead look, float complex *symbols)
 {
+    /* Half of the fetching hides behind each of the two loops. */
+    for (size_t s = 0; s < n_segments; s++) {
+        if (s % 2 == 0)
+            prefetch_segment(samples, s / 2);
+        timing_curve_add(&clock->curve, timing[s]);
+    }
+    drop_spent_samples(clock);
     const size_t n_waiting[] = {
         [LOOK_FAR] = clock->curve.window, [LOOK_NEAR] = NEAR_SEGMENTS, [LOOK_NOWHERE] = 0};
+    const uint64_t end = clock->curve.n_segments - MIN(clock->curve.n_segments, n_waiting[look]);
     size_t n_symbols = 0;
-    while (clock->segment + n_waiting[look] < clock->curve.n_segments)
+    for (size_t s = 0; s < n_segments; s++) {
+        if (s % 2 == 0)
+            prefetch_segment(samples, (n_segments + s) / 2);
+        append_segment(clock, samples, s);
+        if (s > 0 && clock->segment < end)
+            n_symbols += pull_segment(clock, symbols + n_symbols);
+    }
+    clear_guard(clock, clock->end);
+    while (clock->segment < end)
         n_symbols += pull_segment(clock, symbols + n_symbols);
     return n_symbols;
 }

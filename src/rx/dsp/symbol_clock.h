@@ -4,14 +4,14 @@
 #include "rx/dsp/band_edge.h"
 #include "rx/dsp/timing_curve.h"
 
-/* The most that one pull gives. A segment may hold one symbol more than it has periods. */
-enum { CLOCK_MAX_PULL = (MAX_SEGMENTS + TIMING_MAX_WINDOW) * (SEGMENT_PERIODS + 1) };
+/* The most that one call gives. A segment may hold one symbol more than it has periods. */
+enum { CLOCK_MAX_SYMBOLS = (MAX_SEGMENTS + TIMING_MAX_WINDOW) * (SEGMENT_PERIODS + 1) };
 
 /* How many later segments a symbol waits for. */
 typedef enum {
     LOOK_FAR,     /* A whole window, which a signal's first symbols need. */
     LOOK_NEAR,    /* A few, to see a jump coming. */
-    LOOK_NOWHERE, /* None: nothing more will be pushed. */
+    LOOK_NOWHERE, /* None: nothing more will come. */
 } look_ahead;
 
 typedef struct symbol_clock symbol_clock;
@@ -22,10 +22,9 @@ void symbol_clock_destroy(symbol_clock *clock);               /* Accepts NULL. *
 /* Forgets everything. The arguments are timing_curve_start's. */
 void symbol_clock_start(symbol_clock *clock, double rolloff, double slope);
 
-/* Pull after each push. `timing` is from measure_timing. */
-void symbol_clock_push(symbol_clock *clock, sample_pairs samples, const float complex *timing,
-                       size_t n_segments);
-size_t symbol_clock_pull(symbol_clock *clock, look_ahead look, float complex *symbols);
+/* Takes the next segments, with their `timing` from measure_timing. Returns how many symbols it wrote. */
+size_t symbol_clock_advance(symbol_clock *clock, sample_pairs samples, const float complex *timing,
+                            size_t n_segments, look_ahead look, float complex *symbols);
 
 bool symbol_clock_is_slipping(const symbol_clock *clock);
 

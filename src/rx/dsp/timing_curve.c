@@ -1,5 +1,6 @@
 #include "rx/dsp/timing_curve.h"
 
+#include <float.h>
 #include <string.h>
 
 #include "base/arith.h"
@@ -150,6 +151,16 @@ bool timing_curve_is_slipping(const timing_curve *curve)
     return curve->n_recent_jumps >= SLIPPING_JUMPS;
 }
 
+/* As cycles_of, to within 0.0003, without libm's cost. The arctangent is a cubic over one octant. */
+static double rough_cycles_of(double complex value)
+{
+    const double x = fabs(creal(value)), y = fabs(cimag(value));
+    const double ratio = MIN(x, y) / (MAX(x, y) + DBL_MIN);
+    const double in_octant = ratio * (0.125 + (1 - ratio) * (0.03895 + 0.01055 * ratio));
+    const double in_quadrant = y > x ? 0.25 - in_octant : in_octant;
+    return copysign(creal(value) < 0 ? 0.5 - in_quadrant : in_quadrant, cimag(value));
+}
+
 double timing_curve_at(const timing_curve *curve, uint64_t segment)
 {
     const uint64_t last_jump = entry(curve, segment)->last_jump;
@@ -157,5 +168,5 @@ double timing_curve_at(const timing_curve *curve, uint64_t segment)
     while (entry(curve, end - 1)->last_jump > segment)
         end = entry(curve, end - 1)->last_jump;
     return entry(curve, segment)->expected +
-           cycles_of(sum_between(curve, window_start(curve, last_jump, end), end));
+           rough_cycles_of(sum_between(curve, window_start(curve, last_jump, end), end));
 }
