@@ -18,6 +18,7 @@ enum {
     LAUNCH_LLRS = 64 << 20,
     MAX_LAUNCH_STEPS = 256,
     SECTOR_WORDS = 8,
+    MAX_GROUP_WORDS = INT32_MAX, /* The kernel counts them in 32 bits. */
 };
 
 typedef struct {
@@ -52,8 +53,8 @@ static uint32_t choose_pairs(const stream_setup *setup, const gpu_card *card)
     return MAX(1, MIN(MIN(n_filling, n_spread), STREAM_MAX_PAIRS));
 }
 
-static void plan_job(stream_job *job, const stream_setup *setup, const gpu_card *card,
-                     const ldpc_graph *graph)
+static qcrx_status plan_job(stream_job *job, const stream_setup *setup, const gpu_card *card,
+                            const ldpc_graph *graph)
 {
     const qcrx_code *block = setup->code->block;
     *job = (stream_job){
@@ -69,6 +70,11 @@ static void plan_job(stream_job *job, const stream_setup *setup, const gpu_card 
     job->row_lanes = block->z * job->n_pairs;
     const size_t n_frames = job->n_processors + STREAM_SPARE_FRAMES;
     const size_t n_lanes = (size_t)job->n_processors * job->row_lanes;
+    const size_t n_words =
+        n_frames * (block->n * job->n_pairs + 1) + (block->n_circulants + job->max_degree) * n_lanes;
+    if (n_words > MAX_GROUP_WORDS)
+        return FAIL(QCRX_ERR_ARGUMENT, "%s: a window of %u iterations is too large for a GPU; use fewer",
+                    block->name, job->n_processors);
     job->heard_offset = n_frames * block->n * job->n_pairs;
     job->messages_offset = round_up(job->heard_offset + n_frames, SECTOR_WORDS);
     job->changes_offset = job->messages_offset + block->n_circulants * n_lanes;
@@ -83,6 +89,7 @@ static void plan_job(stream_job *job, const stream_setup *setup, const gpu_card 
         card->memory_bytes / STATE_MEMORY_DIVISOR / (job->group_words * sizeof(uint32_t));
     job->n_streams =
         setup->n_streams ? setup->n_streams : MAX(1, MIN(card->n_sms, n_affordable)) * 2 * job->n_pairs;
+    return QCRX_OK;
 }
 
 /* The circulants of a block are neighbours in their row. */
@@ -160,10 +167,10 @@ static qcrx_status open_streams(gpu_streams *streams, const stream_setup *setup,
     TRY(gpu_timer_open(&streams->timer));
     ldpc_graph graph;
     qcrx_status status = ldpc_graph_create(&graph, setup->code->block);
-    if (status == QCRX_OK) {
-        plan_job(&streams->job, setup, card, &graph);
+    if (status == QCRX_OK)
+        status = plan_job(&streams->job, setup, card, &graph);
+    if (status == QCRX_OK)
         status = upload_graph(streams, setup, &graph.host);
-    }
     ldpc_graph_destroy(&graph);
     return status == QCRX_OK ? allocate(streams, setup->code) : status;
 }
@@ -186,7 +193,7 @@ static qcrx_status create(void **state, const stream_setup *setup, ldpc_capacity
     return QCRX_OK;
 }
 
-/* The kernel reads nothing from before step 0, so there is nothing to clear. */
+/* The kernel clears the window itself at step 0. */
 static qcrx_status reset(void *state)
 {
     ((gpu_streams *)state)->job.first_step = 0;

@@ -14,17 +14,27 @@ namespace
 constexpr int SMALL_DEGREE = 8, REGISTER_DEGREE = 24;
 constexpr uint32_t CACHE_LINE_WORDS = 32;
 
-/* One check of a pair of streams. */
+/* Fewer threads have more registers each. */
+__host__ __device__ constexpr unsigned max_threads(int degree)
+{
+    return degree > SMALL_DEGREE && degree <= REGISTER_DEGREE ? 640 : STREAM_MAX_THREADS;
+}
+
+__device__ stream_edge load_edge(const stream_edge *edge)
+{
+    const uint4 fields = __ldg(reinterpret_cast<const uint4 *>(edge));
+    return {fields.x, fields.y, fields.z, fields.w};
+}
+
+/* One check of a pair of streams. Places are words of the ring of posteriors. */
 struct check {
-    halves *frame, *frame_before; /* The second is NULL at the start of a stream. */
+    uint32_t frame, frame_before;
     uint32_t lane, row_lanes;
 
-    /* NULL for a bit from before the stream, which is certain. */
-    __device__ halves *bit(const stream_edge &edge) const
+    __device__ uint32_t bit(const stream_edge edge) const
     {
-        halves *posteriors = edge.delay ? frame_before : frame;
-        return posteriors ? posteriors + edge.first_word + circulant_column(lane, edge.shift_words, row_lanes)
-                          : nullptr;
+        return (edge.delay ? frame_before : frame) + edge.first_word +
+               circulant_column(lane, edge.shift_words, row_lanes);
     }
 };
 
@@ -51,9 +61,14 @@ struct window {
         return circulant_row(newest_frame, age, n_frames);
     }
 
-    __device__ halves *frame(uint32_t age) const
+    __device__ bool has_frame(uint32_t age) const
     {
-        return age <= oldest_age ? posteriors + (size_t)ring_index(age) * job.n * job.n_pairs : nullptr;
+        return age <= oldest_age;
+    }
+
+    __device__ uint32_t frame(uint32_t age) const
+    {
+        return ring_index(age) * job.n * job.n_pairs;
     }
 
     __device__ uint32_t &heard(uint32_t age) const
@@ -79,12 +94,12 @@ struct window {
 
     __device__ halves *messages(uint32_t edge) const
     {
-        return state + job.messages_offset + (size_t)edge * n_lanes();
+        return state + (job.messages_offset + edge * n_lanes());
     }
 
     __device__ halves *changes(uint32_t edge_of_row) const
     {
-        return state + job.changes_offset + (size_t)edge_of_row * n_lanes();
+        return state + (job.changes_offset + edge_of_row * n_lanes());
     }
 
     __device__ uint32_t n_own_streams() const
@@ -120,30 +135,33 @@ __device__ uint32_t load_frame(const window &at)
             bytes |= llr << 16 * half;
             heard |= (llr ? 1u : 0u) << (first + half);
         }
-        at.frame(0)[word] = sent == LDPC_KNOWN_ZERO ? KNOWN_ZERO : halves_from_int8(bytes);
+        at.posteriors[at.frame(0) + word] = sent == LDPC_KNOWN_ZERO ? KNOWN_ZERO : halves_from_int8(bytes);
     }
     return heard;
 }
 
-/* Up to REGISTER_DEGREE a check is padded to `capacity` edges, so that its arrays are registers. */
+/* Up to REGISTER_DEGREE a check is padded to `capacity` edges, so that its arrays are registers. The padding
+ * loads the last edge again and discards it, as a branch would hold the other loads back. */
 template <check_rule rule, int capacity>
 __device__ void update_lane(const window &at, const stream_row &row, uint32_t lane)
 {
     const uint32_t age = at.age_of_lane(lane);
-    const check node = at.check_of(age, lane % at.job.row_lanes);
-    if (!node.frame)
+    if (!at.has_frame(age))
         return;
+    const check node = at.check_of(age, lane % at.job.row_lanes);
     const stream_edge *edges = at.job.edges + row.first_edge;
+    halves *own_messages = settled(at.messages(row.first_edge) + lane);
     const int degree = row.degree, n_edges = capacity <= REGISTER_DEGREE ? capacity : degree;
     constexpr int unrolling = capacity <= REGISTER_DEGREE ? capacity : 1;
     halves posteriors[capacity], messages[capacity];
-#pragma unroll unrolling
-    for (int e = 0; e < n_edges; e++)
-        messages[e] = e < degree && age > 0 ? __ldcs(at.messages(row.first_edge + e) + lane) : 0;
+    uint32_t bits[capacity];
 #pragma unroll unrolling
     for (int e = 0; e < n_edges; e++) {
-        const halves *bit = e < degree ? node.bit(edges[e]) : nullptr;
-        posteriors[e] = bit ? *bit : NO_BIT;
+        const uint32_t real = min(e, degree - 1);
+        bits[e] = node.bit(load_edge(edges + real));
+        const halves message = __ldcs(own_messages + real * at.n_lanes()), posterior = at.posteriors[bits[e]];
+        messages[e] = age > 0 ? message : 0;
+        posteriors[e] = e < degree ? posterior : NO_BIT;
     }
     const halves scale = rule == RULE_MIN_SUM ? halves_from_float(row.correction.scale) : HALVES_ONE;
     update_check<rule>(posteriors, messages, n_edges, MESSAGE_CAP, scale,
@@ -152,24 +170,23 @@ __device__ void update_lane(const window &at, const stream_row &row, uint32_t la
     for (int e = 0; e < n_edges; e++) {
         if (e >= degree)
             continue;
-        __stcs(at.messages(row.first_edge + e) + lane, messages[e]);
-        const stream_edge edge = edges[e];
-        halves *bit = node.bit(edge);
-        if (bit && edge.turn)
-            at.changes(e)[lane] = halves_subtract(posteriors[e], *bit);
-        else if (bit)
-            *bit = posteriors[e];
+        __stcs(own_messages + e * at.n_lanes(), messages[e]);
+        if (row.n_turns > 0 && edges[e].turn > 0)
+            at.changes(e)[lane] = halves_subtract(posteriors[e], at.posteriors[bits[e]]);
+        else
+            at.posteriors[bits[e]] = posteriors[e];
     }
 }
 
 __device__ void add_changes(const window &at, const stream_row &row, uint32_t turn)
 {
     for (uint32_t e = 0; e < row.degree; e++) {
-        const stream_edge edge = at.job.edges[row.first_edge + e];
+        const stream_edge edge = load_edge(at.job.edges + row.first_edge + e);
         for (uint32_t lane = threadIdx.x; edge.turn == turn && lane < at.n_lanes(); lane += blockDim.x) {
-            const check node = at.check_of(at.age_of_lane(lane), lane % at.job.row_lanes);
-            if (halves *bit = node.frame ? node.bit(edge) : nullptr)
-                *bit = halves_add(*bit, at.changes(e)[lane]);
+            const uint32_t age = at.age_of_lane(lane);
+            halves &posterior = at.posteriors[at.check_of(age, lane % at.job.row_lanes).bit(edge)];
+            if (at.has_frame(age))
+                posterior = halves_add(posterior, at.changes(e)[lane]);
         }
     }
 }
@@ -189,7 +206,7 @@ __device__ void iterate(const window &at)
         const stream_row row = at.job.rows[r];
         if (at.job.shared_bytes)
             prefetch_messages(at, at.job.rows[r + 1 < at.job.n_rows ? r + 1 : 0]);
-        for (uint32_t lane = threadIdx.x; lane < at.n_lanes(); lane += blockDim.x)
+        for (uint32_t lane = threadIdx.x; lane < at.n_lanes() && row.degree > 0; lane += blockDim.x)
             if (capacity > SMALL_DEGREE && row.degree > SMALL_DEGREE)
                 update_lane<rule, capacity>(at, row, lane);
             else
@@ -212,8 +229,7 @@ __device__ uint32_t failing_streams(const window &at, uint32_t age)
         const check node = at.check_of(age, index % job.row_lanes);
         halves signs = 0;
         for (uint32_t e = 0; e < row.degree; e++)
-            if (const halves *bit = node.bit(job.edges[row.first_edge + e]))
-                signs ^= *bit;
+            signs ^= at.posteriors[node.bit(load_edge(job.edges + row.first_edge + e))];
         failing |= ((signs >> 15 & 1) | (signs >> 30 & 2)) << 2 * (node.lane % job.n_pairs);
     }
     return failing;
@@ -241,12 +257,17 @@ __device__ void copy_words(uint32_t *to, const uint32_t *from, uint32_t n_bytes)
 }
 
 template <check_rule rule, int capacity>
-__global__ void __launch_bounds__(STREAM_MAX_THREADS) decode_streams(const __grid_constant__ stream_job job)
+__global__ void __launch_bounds__(max_threads(capacity))
+    decode_streams(const __grid_constant__ stream_job job)
 {
     __shared__ uint32_t heard, failing;
-    uint32_t *state = job.state + blockIdx.x * job.group_words;
+    uint32_t *state = job.state + (size_t)blockIdx.x * job.group_words;
     halves *posteriors = job.shared_bytes ? dynamic_shared<halves>() : state;
-    copy_words(posteriors, state, job.shared_bytes);
+    if (job.first_step > 0)
+        copy_words(posteriors, state, job.shared_bytes);
+    else /* What came before a stream is zeros. */
+        for (uint32_t word = threadIdx.x; word < job.heard_offset; word += blockDim.x)
+            posteriors[word] = KNOWN_ZERO;
 
     for (uint32_t step = 0; step < job.n_steps; step++) {
         const window at(job, posteriors, state, step);
@@ -258,7 +279,7 @@ __global__ void __launch_bounds__(STREAM_MAX_THREADS) decode_streams(const __gri
         iterate<rule, capacity>(at);
 
         const uint32_t age = job.n_processors;
-        const halves *leaving = at.frame(age);
+        const halves *leaving = at.has_frame(age) ? posteriors + at.frame(age) : nullptr;
         merge_bits(&failing, leaving ? failing_streams(at, age) | failing_streams(at, age - 1) : 0);
         store_messages(at, leaving);
         __syncthreads();
@@ -290,7 +311,7 @@ qcrx_status stream_kernel_launch(const stream_job *job, gpu_stream stream)
                                                   : kernel_for<RULE_SUM_PRODUCT>(job->max_degree);
     const size_t n_lanes = (size_t)job->n_processors * job->row_lanes;
     const size_t n_threads =
-        round_up(divide_up(n_lanes, divide_up(n_lanes, STREAM_MAX_THREADS)), WARP_THREADS);
+        round_up(divide_up(n_lanes, divide_up(n_lanes, max_threads(job->max_degree))), WARP_THREADS);
     TRY(allow_shared_bytes(kernel, job->shared_bytes));
     return launch(kernel, divide_up(job->n_streams, 2 * job->n_pairs), n_threads, job->shared_bytes, stream,
                   *job);

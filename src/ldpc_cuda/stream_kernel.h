@@ -45,10 +45,10 @@ typedef struct {
 
     /* Each group has `group_words` of state: its posteriors, then these at their offsets. */
     uint32_t *state;
-    size_t group_words;
-    size_t heard_offset;    /* [window]: a bit for each stream whose frame has an LLR that is not zero. */
-    size_t messages_offset; /* [edge][processor's slot][row_lanes] */
-    size_t changes_offset;  /* Like the messages of one block row. */
+    uint32_t group_words;
+    uint32_t heard_offset;    /* [window]: a bit for each stream whose frame has an LLR that is not zero. */
+    uint32_t messages_offset; /* [edge][processor's slot][row_lanes] */
+    uint32_t changes_offset;  /* Like the messages of one block row. */
 
     uint64_t first_step; /* Since the reset. */
     uint32_t n_steps;

@@ -98,7 +98,7 @@ START_TEST(output_depends_on_the_stream_alone)
 {
     enum { N_STREAMS = 601 }; /* Enough that the largest cards put several pairs in a block. */
     test_streams s;
-    test_streams_make(&s, _i ? "ccsds-tc-128" : "nr-bg2-2", N_STREAMS, 2.0);
+    test_streams_make(&s, _i ? "ccsds-tc-128" : "nr-bg2-6", N_STREAMS, 2.0);
     stream_setup setup = gpu_setup(&s, N_STREAMS, either_rule(_i));
     test_streams_decode(&s, &setup);
 
