@@ -216,12 +216,14 @@ static bool is_covered(const frame_finder *self, const candidate *c, bool has_ne
     return is_clearly_stronger(self, around->evidence, evidence);
 }
 
+/* Inside a stream, the median of three words: a mean would let a strong burst vouch for two chance links. */
 static cover cover_of(const frame_finder *self, const candidate *c, const candidate *next)
 {
     const float own = evidence_of(self, &c->match);
-    const bool is_inside_stream = next && c->n_frames_before;
-    return (cover){frame_end(self, c),
-                   is_inside_stream ? (c->evidence_before + own + evidence_of(self, &next->match)) / 3 : own};
+    if (!next || !c->n_frames_before)
+        return (cover){frame_end(self, c), own};
+    const float before = c->evidence_before, after = evidence_of(self, &next->match);
+    return (cover){frame_end(self, c), fmaxf(fminf(before, after), fminf(own, fmaxf(before, after)))};
 }
 
 static bool is_sure(const frame_finder *self, const candidate *c, const candidate *next)
