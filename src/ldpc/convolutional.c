@@ -2,6 +2,7 @@
  * What is not delayed is then triangular, so any matrix can be encoded a block row at a time. */
 #include "ldpc/convolutional.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/arith.h"
@@ -146,25 +147,31 @@ void ldpc_unwrapped_free(ldpc_unwrapped *code)
     *code = (ldpc_unwrapped){0};
 }
 
-/* Zeros put nearly all of the LLRs' weight on the positive side, and data about half. */
+/* Zeros put nearly all of the LLRs' weight on the positive side, and data about half. A short frame says
+ * little either way, and gets the benefit of the doubt. */
+static bool looks_like_tail(const ldpc_unwrapped *code, const int8_t *llr)
+{
+    const double least_odds = 3, doubt_sigmas = 3;
+    double balance = 0, variance = 0;
+    for (size_t frame = 0; frame < STREAM_TAIL_FRAMES; frame++, llr += code->block->n_sent)
+        for (uint32_t i = 0; i < code->k; i++) {
+            const int32_t sent = code->block->sent_of_column[code->column_of_message[i]];
+            const double value = sent >= 0 ? llr[sent] : 0;
+            balance += value < 0 ? least_odds * value : value;
+            variance += value * value;
+        }
+    return balance + doubt_sigmas * sqrt(variance) > 0;
+}
+
 bool stream_find_tail(const ldpc_unwrapped *code, int8_t *llr)
 {
-    const int64_t least_odds = 3;
-    const size_t n_sent = code->block->n_sent;
-    const int32_t *sent_of_column = code->block->sent_of_column;
-    int64_t for_zero = 0, for_one = 0;
-    for (size_t frame = 0; frame < STREAM_TAIL_FRAMES; frame++)
-        for (const uint32_t *column = code->column_of_message; column < code->column_of_message + code->k;
-             column++)
-            if (sent_of_column[*column] >= 0) {
-                for_zero += MAX(0, llr[frame * n_sent + sent_of_column[*column]]);
-                for_one -= MIN(0, llr[frame * n_sent + sent_of_column[*column]]);
-            }
-    if (for_zero <= least_odds * for_one)
+    if (!looks_like_tail(code, llr))
         return false;
-    for (size_t frame = 0; frame < STREAM_TAIL_FRAMES; frame++)
-        for (uint32_t i = 0; i < code->k; i++)
-            if (sent_of_column[code->column_of_message[i]] >= 0)
-                llr[frame * n_sent + sent_of_column[code->column_of_message[i]]] = INT8_MAX;
+    for (size_t frame = 0; frame < STREAM_TAIL_FRAMES; frame++, llr += code->block->n_sent)
+        for (uint32_t i = 0; i < code->k; i++) {
+            const int32_t sent = code->block->sent_of_column[code->column_of_message[i]];
+            if (sent >= 0)
+                llr[sent] = INT8_MAX;
+        }
     return true;
 }

@@ -7,16 +7,20 @@
 #include "ldpc_cpu/engine.h"
 #include "ldpc_cpu/pool.h"
 
-enum { BATCH_BITS_PER_THREAD = 1 << 18 }; /* By default: enough that handing a batch over costs little. */
+enum {
+    BATCH_BITS_PER_THREAD = 1 << 18, /* By default: enough that handing a batch over costs little. */
+    MIN_COARSE_LIFTING = 2 * LDPC_MAX_VECTOR_BYTES,
+    MAX_COARSE_BIT_DEGREE = 20,
+};
 
 typedef struct {
     const ldpc_engine *engine;
-    ldpc_plan plan;
+    ldpc_plan plans[LDPC_N_RULES]; /* Only for the rules that the algorithm uses. */
 } code_decoder;
 
 typedef struct {
     ldpc_setup setup;
-    const ldpc_kernels *kernels;
+    ldpc_instruction_set instructions;
     ldpc_pool *pool;
     uint8_t *workspaces; /* One for each thread, big enough for any of the codes. */
     size_t workspace_bytes;
@@ -28,12 +32,13 @@ static qcrx_frame_result run_rule(const code_decoder *decoder, void *workspace, 
                                   ldpc_rule rule, const qcrx_decoder_options *options)
 {
     const ldpc_engine *engine = decoder->engine;
+    const ldpc_plan *plan = &decoder->plans[rule];
     qcrx_frame_result result = {0};
-    engine->load(&decoder->plan, workspace, llr);
+    engine->load(plan, workspace, llr);
     while (!result.parity_ok && result.n_iterations < options->max_iterations) {
-        engine->iterate(&decoder->plan, workspace, rule);
+        engine->iterate(plan, workspace, rule);
         if (++result.n_iterations == options->max_iterations || !options->no_early_stop)
-            result.parity_ok = engine->parity_holds(&decoder->plan, workspace);
+            result.parity_ok = engine->parity_holds(plan, workspace);
     }
     return result;
 }
@@ -42,16 +47,16 @@ static void decode_frame(const cpu_backend *cpu, void *workspace, const qcrx_bat
 {
     const qcrx_decoder_options *options = &cpu->setup.options;
     const code_decoder *decoder = &cpu->decoders[frame->code_of ? *frame->code_of : 0];
-    const ldpc_rule first =
-        options->algorithm == QCRX_ALGORITHM_SUM_PRODUCT ? LDPC_SUM_PRODUCT : LDPC_MIN_SUM;
-    qcrx_frame_result result = run_rule(decoder, workspace, frame->llr, first, options);
+    ldpc_rule rule = options->algorithm == QCRX_ALGORITHM_SUM_PRODUCT ? LDPC_SUM_PRODUCT : LDPC_MIN_SUM;
+    qcrx_frame_result result = run_rule(decoder, workspace, frame->llr, rule, options);
     if (!result.parity_ok && options->algorithm == QCRX_ALGORITHM_AUTO) {
         const uint16_t n_min_sum_iterations = result.n_iterations;
-        result = run_rule(decoder, workspace, frame->llr, LDPC_SUM_PRODUCT, options);
+        rule = LDPC_SUM_PRODUCT;
+        result = run_rule(decoder, workspace, frame->llr, rule, options);
         result.n_iterations += n_min_sum_iterations;
     }
-    result.parity_ok = result.parity_ok && !ldpc_all_zero(frame->llr, decoder->plan.code->n_sent);
-    decoder->engine->store(&decoder->plan, workspace, frame->messages, frame->soft);
+    result.parity_ok = result.parity_ok && !ldpc_all_zero(frame->llr, decoder->plans[rule].code->n_sent);
+    decoder->engine->store(&decoder->plans[rule], workspace, frame->messages, frame->soft);
     *frame->results = result;
 }
 
@@ -71,15 +76,40 @@ static const ldpc_engine *choose_engine(const ldpc_setup *setup, const qcrx_code
     return code->z > 1 ? &ldpc_circulant_engine : &ldpc_sparse_engine;
 }
 
+/* Eight bits lose only a few hundredths of a dB where messages are large and posteriors seldom saturate: from
+ * rate 1/2 up, with every bit sent, and none of high degree. They gain if a block row fills several vectors.
+ */
+static bool suits_coarse_kernels(const qcrx_code *code, const qcrx_decoder_options *options)
+{
+    if (options->schedule != QCRX_SCHEDULE_LAYERED || options->scale > 0 || options->offset > 0 ||
+        code->z < MIN_COARSE_LIFTING || code->n_sent < code->n || 2 * code->k < code->n)
+        return false;
+    uint8_t bit_degree[LDPC_MAX_COLUMNS / MIN_COARSE_LIFTING] = {0};
+    for (uint32_t c = 0; c < code->n_circulants; c++)
+        if (++bit_degree[code->circulants[c].column] > MAX_COARSE_BIT_DEGREE)
+            return false;
+    return true;
+}
+
+static qcrx_status add_plan(cpu_backend *cpu, code_decoder *decoder, const qcrx_code *code, ldpc_rule rule)
+{
+    const qcrx_decoder_options *options = &cpu->setup.options;
+    const bool coarse = rule == LDPC_MIN_SUM && suits_coarse_kernels(code, options);
+    ldpc_plan *plan = &decoder->plans[rule];
+    TRY(ldpc_plan_init(plan, code, options, coarse ? cpu->instructions.coarse : cpu->instructions.fine));
+    TRY(decoder->engine->prepare(plan));
+    cpu->workspace_bytes = MAX(cpu->workspace_bytes, round_up(plan->workspace_bytes, LDPC_MAX_VECTOR_BYTES));
+    return QCRX_OK;
+}
+
 static qcrx_status add_code(cpu_backend *cpu, const qcrx_code *code)
 {
+    const qcrx_algorithm algorithm = cpu->setup.options.algorithm;
     code_decoder *decoder = &cpu->decoders[cpu->n_decoders++];
-    ldpc_plan *plan = &decoder->plan;
     decoder->engine = choose_engine(&cpu->setup, code);
-    TRY(ldpc_plan_init(plan, code, &cpu->setup.options, cpu->kernels));
-    TRY(decoder->engine->prepare(plan));
-    cpu->workspace_bytes = MAX(cpu->workspace_bytes, round_up(plan->workspace_bytes, LDPC_ALIGNMENT_BYTES));
-    return QCRX_OK;
+    if (algorithm != QCRX_ALGORITHM_SUM_PRODUCT)
+        TRY(add_plan(cpu, decoder, code, LDPC_MIN_SUM));
+    return algorithm == QCRX_ALGORITHM_MIN_SUM ? QCRX_OK : add_plan(cpu, decoder, code, LDPC_SUM_PRODUCT);
 }
 
 static qcrx_status allocate(void *state, void **out, size_t n_bytes)
@@ -98,10 +128,11 @@ static void destroy(void *state)
 {
     cpu_backend *cpu = state;
     ldpc_pool_destroy(cpu->pool);
-    for (code_decoder *decoder = cpu->decoders; decoder < cpu->decoders + cpu->n_decoders; decoder++) {
-        decoder->engine->release(&decoder->plan);
-        ldpc_plan_free(&decoder->plan);
-    }
+    for (code_decoder *decoder = cpu->decoders; decoder < cpu->decoders + cpu->n_decoders; decoder++)
+        for (ldpc_plan *plan = decoder->plans; plan < decoder->plans + LDPC_N_RULES; plan++) {
+            decoder->engine->release(plan);
+            ldpc_plan_free(plan);
+        }
     free(cpu->workspaces);
     free(cpu);
 }
@@ -119,7 +150,7 @@ static qcrx_status start(cpu_backend *cpu)
 static const char *kernel_name(void *state)
 {
     const cpu_backend *cpu = state;
-    return cpu->setup.overrides.reference ? "reference" : cpu->kernels->name;
+    return cpu->setup.overrides.reference ? "reference" : cpu->instructions.name;
 }
 
 static void describe(ldpc_capacity *capacity, cpu_backend *cpu)
@@ -140,7 +171,7 @@ static qcrx_status create(void **state, const ldpc_setup *setup, ldpc_capacity *
     if (!cpu)
         return FAIL_OUT_OF_MEMORY();
     cpu->setup = *setup;
-    cpu->kernels = ldpc_choose_kernels(&setup->options, &setup->overrides);
+    cpu->instructions = ldpc_choose_instruction_set(&setup->options, &setup->overrides);
     const qcrx_status status = start(cpu);
     if (status != QCRX_OK) {
         destroy(cpu);

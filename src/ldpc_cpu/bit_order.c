@@ -1,9 +1,12 @@
 #include "ldpc_cpu/bit_order.h"
 
+#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
+
+enum { TILE = sizeof(uint64_t), GATHER_LLRS = 512 };
 
 static bool extend(ldpc_run *run, uint32_t position, int32_t sent)
 {
@@ -52,28 +55,93 @@ void ldpc_bit_order_free(ldpc_bit_order *order)
     free(order->runs);
 }
 
-static void load_run(ldpc_run run, const ldpc_kernels *kernels, int16_t *restrict to,
-                     const int8_t *restrict llr)
+/* DVB's parity: TILE runs take turns on the channel, so that they can be read as square tiles. */
+static bool starts_tiles(const ldpc_run *runs, size_t n_left)
 {
-    if (run.first_sent < 0) {
-        for (uint32_t i = 0; i < run.length; i++)
-            to[i] = run.first_sent == LDPC_KNOWN_ZERO ? LDPC_SURELY_ZERO : 0;
-    } else if (run.stride == 1) {
-        kernels->refine(to, llr + run.first_sent, run.length);
-    } else {
-        for (ptrdiff_t i = 0; i < run.length; i++)
-            to[i] = (int16_t)(llr[run.first_sent + i * run.stride] * LDPC_FINE_STEPS_PER_STEP);
+    if (n_left < TILE || runs->length % TILE != 0 || runs->length > GATHER_LLRS || runs->stride < TILE)
+        return false;
+    for (int32_t i = 1; i < TILE; i++)
+        if (runs[i].first_sent != runs->first_sent + i || runs[i].stride != runs->stride ||
+            runs[i].length != runs->length)
+            return false;
+    return true;
+}
+
+static inline void swap_corners(uint64_t *rows, unsigned size, uint64_t lower_bytes)
+{
+#pragma GCC unroll 8
+    for (unsigned i = 0; i < TILE; i++)
+        if (!(i & size)) {
+            const uint64_t difference = (rows[i] >> 8 * size ^ rows[i + size]) & lower_bytes;
+            rows[i] ^= difference << 8 * size;
+            rows[i + size] ^= difference;
+        }
+}
+
+static void *place_of(const ldpc_run *run, const ldpc_kernels *kernels, void *values)
+{
+    return (uint8_t *)values + (size_t)run->position * kernels->value_bytes;
+}
+
+static void gather_tiles(uint64_t gathered[restrict][GATHER_LLRS / TILE], const int8_t *restrict llr,
+                         size_t stride, size_t n_tiles)
+{
+    for (size_t tile = 0; tile < n_tiles; tile++) {
+        uint64_t rows[TILE];
+#pragma GCC unroll 8
+        for (size_t i = 0; i < TILE; i++) {
+            memcpy(&rows[i], llr + (tile * TILE + i) * stride, TILE);
+            rows[i] = le64toh(rows[i]);
+        }
+        swap_corners(rows, 4, 0x00000000FFFFFFFF);
+        swap_corners(rows, 2, 0x0000FFFF0000FFFF);
+        swap_corners(rows, 1, 0x00FF00FF00FF00FF);
+#pragma GCC unroll 8
+        for (size_t i = 0; i < TILE; i++)
+            gathered[i][tile] = htole64(rows[i]);
     }
 }
 
-void ldpc_load_columns(const ldpc_bit_order *order, const ldpc_kernels *kernels, int16_t *values,
-                       const int8_t *llr)
+static void load_tiles(const ldpc_run *runs, const ldpc_kernels *kernels, void *values, const int8_t *llr)
 {
-    for (const ldpc_run *run = order->runs; run < order->runs + order->n_runs; run++)
-        load_run(*run, kernels, values + run->position, llr);
+    uint64_t gathered[TILE][GATHER_LLRS / TILE];
+    gather_tiles(gathered, llr + runs->first_sent, runs->stride, runs->length / TILE);
+    for (size_t i = 0; i < TILE; i++)
+        kernels->from_llr(place_of(&runs[i], kernels, values), (const int8_t *)gathered[i], runs->length);
 }
 
-void ldpc_store_frame(const ldpc_bit_order *order, const ldpc_plan *plan, const int16_t *posterior,
+static void load_run(const ldpc_run *run, const ldpc_kernels *kernels, uint8_t *to, const int8_t *llr)
+{
+    if (run->first_sent < 0) {
+        kernels->fill(to, run->first_sent == LDPC_KNOWN_ZERO ? kernels->surely_zero : 0, run->length);
+    } else if (run->stride == 1) {
+        kernels->from_llr(to, llr + run->first_sent, run->length);
+    } else {
+        int8_t gathered[GATHER_LLRS];
+        for (size_t first = 0; first < run->length; first += GATHER_LLRS) {
+            const size_t count = MIN(GATHER_LLRS, run->length - first);
+            for (size_t i = 0; i < count; i++)
+                gathered[i] = llr[run->first_sent + (ptrdiff_t)(first + i) * run->stride];
+            kernels->from_llr(to + first * kernels->value_bytes, gathered, count);
+        }
+    }
+}
+
+void ldpc_load_columns(const ldpc_bit_order *order, const ldpc_kernels *kernels, void *values,
+                       const int8_t *llr)
+{
+    for (size_t i = 0; i < order->n_runs;) {
+        const ldpc_run *run = &order->runs[i];
+        const bool tiled = starts_tiles(run, order->n_runs - i);
+        if (tiled)
+            load_tiles(run, kernels, values, llr);
+        else
+            load_run(run, kernels, place_of(run, kernels, values), llr);
+        i += tiled ? TILE : 1;
+    }
+}
+
+void ldpc_store_frame(const ldpc_bit_order *order, const ldpc_plan *plan, const void *posterior,
                       uint8_t *message, float *soft)
 {
     const qcrx_code *code = plan->code;
@@ -82,8 +150,8 @@ void ldpc_store_frame(const ldpc_bit_order *order, const ldpc_plan *plan, const 
     } else {
         memset(message, 0, bytes_for_bits(code->k));
         for (uint32_t i = 0; i < code->k; i++)
-            xor_bit(message, i, posterior[code->column_of_message[i]] < 0);
+            xor_bit(message, i, plan->kernels->in_units(posterior, code->column_of_message[i]) < 0);
     }
     for (uint32_t i = 0; soft && i < code->n; i++)
-        soft[i] = (float)posterior[code->column_of_bit[i]] / LDPC_FINE_STEPS_PER_UNIT;
+        soft[i] = plan->kernels->in_units(posterior, code->column_of_bit[i]);
 }

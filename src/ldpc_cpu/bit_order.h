@@ -20,9 +20,9 @@ typedef struct {
 qcrx_status ldpc_bit_order_init(ldpc_bit_order *order, const qcrx_code *code, size_t block_pitch);
 void ldpc_bit_order_free(ldpc_bit_order *order);
 
-void ldpc_load_columns(const ldpc_bit_order *order, const ldpc_kernels *kernels, int16_t *values,
+void ldpc_load_columns(const ldpc_bit_order *order, const ldpc_kernels *kernels, void *values,
                        const int8_t *llr);
 
 /* `posterior` is by column, with no gaps. `soft` may be NULL. */
-void ldpc_store_frame(const ldpc_bit_order *order, const ldpc_plan *plan, const int16_t *posterior,
+void ldpc_store_frame(const ldpc_bit_order *order, const ldpc_plan *plan, const void *posterior,
                       uint8_t *message, float *soft);

@@ -30,26 +30,16 @@ static inline block_row view_block_row(const ldpc_plan *plan, ldpc_column *colum
     return row;
 }
 
-static int16_t replace_value(int16_t *ring, uint32_t position, int16_t value, uint32_t z)
-{
-    const int16_t replaced = ring[position];
-    ring[position] = value;
-    if (position < LDPC_MAX_LANES)
-        ring[position + z] = value;
-    return replaced;
-}
-
 /* A missing edge is one to a bit that is surely 0. So such a bit stands in while check 0 looks. */
-static inline int16_t replace_gapped_bit(const block_row *row, int16_t value)
+static inline int replace_gapped_bit(const block_row *row, int value)
 {
     if (row->gapped >= row->degree)
         return 0;
-    int16_t *ring = row->columns[row->circulants[row->gapped].column].ring;
-    return replace_value(ring, row->views[row->gapped].start, value, row->z);
+    void *ring = row->columns[row->circulants[row->gapped].column].ring;
+    return row->kernels->replace(ring, row->views[row->gapped].start, value, row->z);
 }
 
-static inline void add_change(const block_row *row, uint32_t edge, const int16_t *updated,
-                              ldpc_column *target)
+static inline void add_change(const block_row *row, uint32_t edge, const void *updated, ldpc_column *target)
 {
     const uint32_t first_check = ldpc_wrap(target->rotation + row->z - row->circulants[edge].shift, row->z);
     const ldpc_view before = {row->views[edge].ring, ldpc_wrap(row->views[edge].start + first_check, row->z)};
@@ -57,7 +47,7 @@ static inline void add_change(const block_row *row, uint32_t edge, const int16_t
 }
 
 /* The first circulant of a block gives the column its new ring. Any others add their changes to that. */
-static inline void settle(const block_row *row, int16_t **updated)
+static inline void settle(const block_row *row, void **updated)
 {
     uint32_t previous_column = UINT32_MAX;
     for (uint32_t e = 0; e < row->degree; e++) {
@@ -66,7 +56,7 @@ static inline void settle(const block_row *row, int16_t **updated)
         if (edge.column == previous_column) {
             add_change(row, e, updated[e], column);
         } else {
-            int16_t *retired = column->ring;
+            void *retired = column->ring;
             *column = (ldpc_column){updated[e], edge.shift};
             updated[e] = retired;
         }
@@ -77,23 +67,24 @@ static inline void settle(const block_row *row, int16_t **updated)
 void ldpc_sweep_block_rows(const ldpc_plan *plan, ldpc_column *columns, const ldpc_sweep *sweep)
 {
     ldpc_view views[LDPC_MAX_DEGREE];
-    int16_t **updated = sweep->spare_rings, *messages = sweep->messages;
+    void **updated = sweep->spare_rings;
+    uint8_t *messages = sweep->messages;
     for (uint32_t r = 0; r < plan->code->n_block_rows; r++) {
         const block_row row = view_block_row(plan, columns, r, views);
-        const int16_t gapped_bit = replace_gapped_bit(&row, LDPC_SURELY_ZERO);
+        const int gapped_bit = replace_gapped_bit(&row, row.kernels->surely_zero);
         row.kernels->update[sweep->rule](&(ldpc_checks){row.z, row.degree, views, updated,
                                                         sweep->no_messages ? sweep->no_messages : messages,
                                                         messages, plan->fine_corrections[r]});
         replace_gapped_bit(&row, gapped_bit);
         if (row.gapped < row.degree)
-            replace_value(updated[row.gapped], 0, gapped_bit, row.z);
+            row.kernels->replace(updated[row.gapped], 0, gapped_bit, row.z);
 
         if (sweep->deferred)
             for (uint32_t e = 0; e < row.degree; e++)
                 add_change(&row, e, updated[e], &sweep->deferred[row.circulants[e].column]);
         else
             settle(&row, updated);
-        messages += ldpc_message_values(row.kernels, row.degree, row.z);
+        messages += ldpc_message_bytes(row.kernels, row.degree, row.z);
     }
 }
 
@@ -103,7 +94,7 @@ bool ldpc_block_rows_hold(const ldpc_plan *plan, ldpc_column *columns, uint32_t 
     const uint32_t n_rows = plan->code->n_block_rows;
     for (uint32_t i = 0; i < n_rows; i++, *suspect_row = ldpc_wrap(*suspect_row + 1, n_rows)) {
         const block_row row = view_block_row(plan, columns, *suspect_row, views);
-        const int16_t gapped_bit = replace_gapped_bit(&row, LDPC_SURELY_ZERO);
+        const int gapped_bit = replace_gapped_bit(&row, row.kernels->surely_zero);
         const bool holds = row.kernels->all_even(views, row.degree, row.z);
         replace_gapped_bit(&row, gapped_bit);
         if (!holds)
@@ -112,11 +103,14 @@ bool ldpc_block_rows_hold(const ldpc_plan *plan, ldpc_column *columns, uint32_t 
     return true;
 }
 
-void ldpc_read_columns(int16_t *values, const ldpc_column *columns, size_t n_columns, uint32_t z)
+void ldpc_read_columns(const ldpc_plan *plan, void *values, const ldpc_column *columns, size_t n_columns)
 {
-    for (const ldpc_column *column = columns; column < columns + n_columns; column++, values += z) {
-        const uint32_t n_before_wrap = z - column->rotation;
-        memcpy(values + column->rotation, column->ring, n_before_wrap * sizeof *values);
-        memcpy(values, column->ring + n_before_wrap, column->rotation * sizeof *values);
+    const size_t value_bytes = plan->kernels->value_bytes, column_bytes = plan->code->z * value_bytes;
+    for (size_t c = 0; c < n_columns; c++) {
+        const size_t n_wrapped = columns[c].rotation * value_bytes, n_first = column_bytes - n_wrapped;
+        const uint8_t *from = columns[c].ring;
+        uint8_t *to = (uint8_t *)values + c * column_bytes;
+        memcpy(to + n_wrapped, from, n_first);
+        memcpy(to, from + n_first, n_wrapped);
     }
 }

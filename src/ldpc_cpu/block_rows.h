@@ -7,16 +7,16 @@
 #include "ldpc_cpu/engine.h"
 
 typedef struct {
-    int16_t *ring;
+    void *ring;
     uint32_t rotation; /* The ring's value 0 is this bit of the column. */
 } ldpc_column;
 
 typedef struct {
     ldpc_rule rule;
-    int16_t *messages;
-    const int16_t
+    uint8_t *messages;
+    const uint8_t
         *no_messages;      /* First iteration: a block row's worth of zeros, to read instead. Else NULL. */
-    int16_t **spare_rings; /* [max_degree], exchanged with the columns'. */
+    void **spare_rings;    /* [max_degree], exchanged with the columns'. */
     ldpc_column *deferred; /* Flooding: these get the changes, in place of the columns. Else NULL. */
 } ldpc_sweep;
 
@@ -27,4 +27,4 @@ void ldpc_sweep_block_rows(const ldpc_plan *plan, ldpc_column *columns, const ld
 bool ldpc_block_rows_hold(const ldpc_plan *plan, ldpc_column *columns, uint32_t *suspect_row);
 
 /* Writes the columns' values in the order of their bits. */
-void ldpc_read_columns(int16_t *values, const ldpc_column *columns, size_t n_columns, uint32_t z);
+void ldpc_read_columns(const ldpc_plan *plan, void *values, const ldpc_column *columns, size_t n_columns);

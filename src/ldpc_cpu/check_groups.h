@@ -3,7 +3,7 @@
 
 #include "ldpc_cpu/engine.h"
 
-enum { LDPC_GROUP_CHECKS = LDPC_MAX_LANES };
+enum { LDPC_GROUP_CHECKS = LDPC_MAX_VECTOR_BYTES / sizeof(int16_t) };
 
 /* Checks of one degree and one correction, of which no two share a bit. */
 typedef struct {

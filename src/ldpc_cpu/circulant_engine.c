@@ -10,11 +10,11 @@
 /* The start of a workspace. The arrays follow it. */
 typedef struct {
     ldpc_column *columns, *deferred; /* [n_block_columns]; the second for flooding only. */
-    int16_t **spare_rings;           /* [max_degree] */
-    int16_t *rings;                  /* The columns', then any deferred ones, then the spare ones. */
-    int16_t *messages;
-    int16_t *no_messages; /* NULL after the first iteration. */
-    int16_t *posterior;   /* [n] */
+    void **spare_rings;              /* [max_degree] */
+    uint8_t *rings;                  /* The columns', then any deferred ones, then the spare ones. */
+    uint8_t *messages;
+    uint8_t *no_messages; /* NULL after the first iteration. */
+    void *posterior;      /* [n] */
     uint32_t suspect_row;
 } frame;
 
@@ -25,13 +25,13 @@ static uint32_t n_column_rings(const ldpc_plan *plan)
 
 static size_t message_bytes(const ldpc_plan *plan, size_t n_circulants)
 {
-    return ldpc_message_values(plan->kernels, n_circulants, plan->code->z) * sizeof(int16_t);
+    return ldpc_message_bytes(plan->kernels, n_circulants, plan->code->z);
 }
 
 static frame lay_out(const ldpc_plan *plan, ldpc_arena *arena)
 {
     const qcrx_code *code = plan->code;
-    const size_t ring_bytes = ldpc_ring_values(code->z) * sizeof(int16_t);
+    const size_t ring_bytes = ldpc_ring_bytes(plan->kernels, code->z);
     frame f = {0};
     ldpc_arena_take(arena, sizeof f);
     f.columns = ldpc_arena_take(arena, n_column_rings(plan) * sizeof *f.columns);
@@ -39,7 +39,7 @@ static frame lay_out(const ldpc_plan *plan, ldpc_arena *arena)
     f.rings = ldpc_arena_take(arena, (n_column_rings(plan) + plan->max_degree) * ring_bytes);
     f.messages = ldpc_arena_take(arena, message_bytes(plan, code->n_circulants));
     f.no_messages = ldpc_arena_take(arena, message_bytes(plan, plan->max_degree));
-    f.posterior = ldpc_arena_take(arena, code->n * sizeof *f.posterior);
+    f.posterior = ldpc_arena_take(arena, (size_t)code->n * plan->kernels->value_bytes);
     return f;
 }
 
@@ -51,7 +51,8 @@ static qcrx_status prepare(ldpc_plan *plan)
     plan->tables = calloc(1, sizeof(ldpc_bit_order));
     if (!plan->tables)
         return FAIL_OUT_OF_MEMORY();
-    return ldpc_bit_order_init(plan->tables, plan->code, ldpc_ring_values(plan->code->z));
+    const size_t ring_values = ldpc_ring_bytes(plan->kernels, plan->code->z) / plan->kernels->value_bytes;
+    return ldpc_bit_order_init(plan->tables, plan->code, ring_values);
 }
 
 static void release(ldpc_plan *plan)
@@ -61,9 +62,9 @@ static void release(ldpc_plan *plan)
     free(plan->tables);
 }
 
-static size_t all_columns_bytes(const qcrx_code *code)
+static size_t all_columns_bytes(const ldpc_plan *plan)
 {
-    return code->n_block_columns * ldpc_ring_values(code->z) * sizeof(int16_t);
+    return plan->code->n_block_columns * ldpc_ring_bytes(plan->kernels, plan->code->z);
 }
 
 static void load(const ldpc_plan *plan, void *workspace, const int8_t *llr)
@@ -71,10 +72,11 @@ static void load(const ldpc_plan *plan, void *workspace, const int8_t *llr)
     const qcrx_code *code = plan->code;
     frame *f = workspace;
     *f = lay_out(plan, &(ldpc_arena){.base = workspace});
-    int16_t *ring = f->rings;
-    for (uint32_t c = 0; c < n_column_rings(plan); c++, ring += ldpc_ring_values(code->z))
+    const size_t ring_bytes = ldpc_ring_bytes(plan->kernels, code->z);
+    uint8_t *ring = f->rings;
+    for (uint32_t c = 0; c < n_column_rings(plan); c++, ring += ring_bytes)
         f->columns[c] = (ldpc_column){ring, 0};
-    for (uint32_t e = 0; e < plan->max_degree; e++, ring += ldpc_ring_values(code->z))
+    for (uint32_t e = 0; e < plan->max_degree; e++, ring += ring_bytes)
         f->spare_rings[e] = ring;
     memset(f->no_messages, 0, message_bytes(plan, plan->max_degree));
 
@@ -83,7 +85,7 @@ static void load(const ldpc_plan *plan, void *workspace, const int8_t *llr)
         plan->kernels->close_ring(f->columns[c].ring, code->z);
     if (plan->schedule == QCRX_SCHEDULE_FLOODING) {
         f->deferred = f->columns + code->n_block_columns;
-        memcpy(f->deferred->ring, f->rings, all_columns_bytes(code));
+        memcpy(f->deferred->ring, f->rings, all_columns_bytes(plan));
     }
 }
 
@@ -94,7 +96,7 @@ static void iterate(const ldpc_plan *plan, void *workspace, ldpc_rule rule)
                           &(ldpc_sweep){rule, f->messages, f->no_messages, f->spare_rings, f->deferred});
     f->no_messages = NULL;
     if (f->deferred)
-        memcpy(f->rings, f->deferred->ring, all_columns_bytes(plan->code));
+        memcpy(f->rings, f->deferred->ring, all_columns_bytes(plan));
 }
 
 static bool parity_holds(const ldpc_plan *plan, void *workspace)
@@ -109,7 +111,7 @@ static void store(const ldpc_plan *plan, void *workspace, uint8_t *message, floa
     const ldpc_bit_order *order = plan->tables;
     const frame *f = workspace;
     const size_t n_wanted = order->message_leads && !soft ? code->k : code->n;
-    ldpc_read_columns(f->posterior, f->columns, divide_up(n_wanted, code->z), code->z);
+    ldpc_read_columns(plan, f->posterior, f->columns, divide_up(n_wanted, code->z));
     ldpc_store_frame(order, plan, f->posterior, message, soft);
 }
 

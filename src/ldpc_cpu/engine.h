@@ -28,7 +28,7 @@ bool ldpc_all_zero(const int8_t *llr, size_t count);
 
 typedef struct {
     qcrx_status (*prepare)(ldpc_plan *plan); /* Sets tables and workspace_bytes. */
-    void (*release)(ldpc_plan *plan);        /* Also after prepare has failed. */
+    void (*release)(ldpc_plan *plan);        /* Also if prepare failed, or never ran. */
 
     void (*load)(const ldpc_plan *plan, void *workspace, const int8_t *llr);
     void (*iterate)(const ldpc_plan *plan, void *workspace, ldpc_rule rule);

@@ -1,5 +1,5 @@
 /* The engine for matrices with no structure: the bits of a group of checks are gathered into rings, go
- * through the same kernels as a block row, and are scattered back. */
+ * through the same fine kernels as a block row, and are scattered back. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,16 +11,16 @@
 typedef struct {
     ldpc_bit_order order;
     ldpc_check_groups checks;
-    size_t n_message_values;
+    size_t n_message_bytes;
 } tables;
 
 /* The start of a workspace. The arrays follow it. */
 typedef struct {
     ldpc_view *gathered; /* [max_degree] */
-    int16_t **rings;     /* The same rings. With no shift, the kernels can update them in place. */
-    int16_t *ring_values;
+    void **rings;        /* The same rings. With no shift, the kernels can update them in place. */
+    uint8_t *ring_memory;
     int16_t *posterior, *deferred; /* [n]; the second for flooding only. */
-    int16_t *messages;
+    uint8_t *messages;
 } frame;
 
 static frame lay_out(const ldpc_plan *plan, ldpc_arena *arena)
@@ -30,18 +30,18 @@ static frame lay_out(const ldpc_plan *plan, ldpc_arena *arena)
     ldpc_arena_take(arena, sizeof f);
     f.gathered = ldpc_arena_take(arena, plan->max_degree * sizeof *f.gathered);
     f.rings = ldpc_arena_take(arena, plan->max_degree * sizeof *f.rings);
-    f.ring_values =
-        ldpc_arena_take(arena, plan->max_degree * ldpc_ring_values(LDPC_GROUP_CHECKS) * sizeof(int16_t));
-    f.messages = ldpc_arena_take(arena, own->n_message_values * sizeof *f.messages);
+    f.ring_memory =
+        ldpc_arena_take(arena, plan->max_degree * ldpc_ring_bytes(plan->kernels, LDPC_GROUP_CHECKS));
+    f.messages = ldpc_arena_take(arena, own->n_message_bytes);
     f.posterior = ldpc_arena_take(arena, plan->code->n * sizeof *f.posterior);
     if (plan->schedule == QCRX_SCHEDULE_FLOODING)
         f.deferred = ldpc_arena_take(arena, plan->code->n * sizeof *f.deferred);
     return f;
 }
 
-static size_t message_values(const ldpc_plan *plan, const ldpc_check_group *group)
+static size_t message_bytes(const ldpc_plan *plan, const ldpc_check_group *group)
 {
-    return ldpc_message_values(plan->kernels, group->degree, group->n_checks);
+    return ldpc_message_bytes(plan->kernels, group->degree, group->n_checks);
 }
 
 static qcrx_status prepare(ldpc_plan *plan)
@@ -51,7 +51,7 @@ static qcrx_status prepare(ldpc_plan *plan)
         return FAIL_OUT_OF_MEMORY();
     TRY(ldpc_group_checks(&own->checks, plan));
     for (size_t g = 0; g < own->checks.n_groups; g++)
-        own->n_message_values += message_values(plan, &own->checks.groups[g]);
+        own->n_message_bytes += message_bytes(plan, &own->checks.groups[g]);
     ldpc_arena measured = {0};
     lay_out(plan, &measured);
     plan->workspace_bytes = measured.used_bytes;
@@ -74,10 +74,10 @@ static void load(const ldpc_plan *plan, void *workspace, const int8_t *llr)
     frame *f = workspace;
     *f = lay_out(plan, &(ldpc_arena){.base = workspace});
     for (uint32_t e = 0; e < plan->max_degree; e++) {
-        f->rings[e] = f->ring_values + e * ldpc_ring_values(LDPC_GROUP_CHECKS);
+        f->rings[e] = f->ring_memory + e * ldpc_ring_bytes(plan->kernels, LDPC_GROUP_CHECKS);
         f->gathered[e] = (ldpc_view){f->rings[e], 0};
     }
-    memset(f->messages, 0, own->n_message_values * sizeof *f->messages);
+    memset(f->messages, 0, own->n_message_bytes);
     ldpc_load_columns(&own->order, plan->kernels, f->posterior, llr);
     if (f->deferred)
         memcpy(f->deferred, f->posterior, plan->code->n * sizeof *f->deferred);
@@ -85,45 +85,45 @@ static void load(const ldpc_plan *plan, void *workspace, const int8_t *llr)
 
 static void gather(const frame *f, const ldpc_check_group *group)
 {
-    const uint32_t *column = group->columns;
-    for (uint32_t e = 0; e < group->degree; e++)
-        for (uint32_t lane = 0; lane < group->n_checks; lane++)
-            f->rings[e][lane] = f->posterior[*column++];
+    for (size_t e = 0; e < group->degree; e++) {
+        const uint32_t *columns = group->columns + e * group->n_checks;
+        int16_t *ring = f->rings[e];
+#pragma GCC unroll 8
+        for (size_t lane = 0; lane < group->n_checks; lane++)
+            ring[lane] = f->posterior[columns[lane]];
+    }
 }
 
 static void scatter(const frame *f, const ldpc_check_group *group)
 {
-    const uint32_t *column = group->columns;
-    for (uint32_t e = 0; e < group->degree; e++)
-        for (uint32_t lane = 0; lane < group->n_checks; lane++)
-            f->posterior[*column++] = f->rings[e][lane];
-}
-
-static void defer_changes(const frame *f, const ldpc_check_group *group)
-{
-    const uint32_t *column = group->columns;
-    for (uint32_t e = 0; e < group->degree; e++)
-        for (uint32_t lane = 0; lane < group->n_checks; lane++, column++) {
-            const int sum = f->deferred[*column] + f->rings[e][lane] - f->posterior[*column];
-            f->deferred[*column] = (int16_t)MAX(INT16_MIN, MIN(sum, INT16_MAX));
+    for (size_t e = 0; e < group->degree; e++) {
+        const uint32_t *columns = group->columns + e * group->n_checks;
+        const int16_t *ring = f->rings[e];
+        if (f->deferred) {
+            for (size_t lane = 0; lane < group->n_checks; lane++) {
+                const int sum = f->deferred[columns[lane]] + ring[lane] - f->posterior[columns[lane]];
+                f->deferred[columns[lane]] = (int16_t)MAX(INT16_MIN, MIN(sum, INT16_MAX));
+            }
+        } else {
+#pragma GCC unroll 8
+            for (size_t lane = 0; lane < group->n_checks; lane++)
+                f->posterior[columns[lane]] = ring[lane];
         }
+    }
 }
 
 static void iterate(const ldpc_plan *plan, void *workspace, ldpc_rule rule)
 {
     const tables *own = plan->tables;
     const frame *f = workspace;
-    int16_t *messages = f->messages;
+    uint8_t *messages = f->messages;
     for (size_t g = 0; g < own->checks.n_groups; g++) {
         const ldpc_check_group *group = &own->checks.groups[g];
         gather(f, group);
         plan->kernels->update[rule](&(ldpc_checks){group->n_checks, group->degree, f->gathered, f->rings,
                                                    messages, messages, group->correction});
-        if (f->deferred)
-            defer_changes(f, group);
-        else
-            scatter(f, group);
-        messages += message_values(plan, group);
+        scatter(f, group);
+        messages += message_bytes(plan, group);
     }
     if (f->deferred)
         memcpy(f->posterior, f->deferred, plan->code->n * sizeof *f->posterior);

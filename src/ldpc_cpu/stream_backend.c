@@ -14,10 +14,10 @@ enum { FRAMES_PAST_PIPELINE = 2 }; /* The one that leaves, and for its verdict t
 typedef struct {
     ldpc_column *columns; /* [n_window_frames][n_block_columns], the newest frame first. */
     bool *silent;         /* [n_window_frames]: every LLR was zero. */
-    int16_t **spare_rings;
-    int16_t *rings;
-    int16_t *messages; /* A set for each processor. Frame t keeps set t mod I. */
-    int16_t *no_messages;
+    void **spare_rings;
+    uint8_t *rings;
+    uint8_t *messages; /* A set for each processor. Frame t keeps set t mod I. */
+    uint8_t *no_messages;
     int16_t *flat; /* [n]: a frame on its way in or out. */
     uint64_t n_arrived;
 } stream;
@@ -35,9 +35,9 @@ typedef struct {
     const stream_batch *batch; /* During a push. */
 } cpu_streams;
 
-static size_t message_values(const cpu_streams *cpu, size_t n_circulants)
+static size_t message_bytes(const cpu_streams *cpu, size_t n_circulants)
 {
-    return ldpc_message_values(cpu->plan.kernels, n_circulants, cpu->two_frames.z);
+    return ldpc_message_bytes(cpu->plan.kernels, n_circulants, cpu->two_frames.z);
 }
 
 static size_t n_window_columns(const cpu_streams *cpu)
@@ -53,10 +53,9 @@ static stream lay_out(const cpu_streams *cpu, ldpc_arena *arena)
     s.columns = ldpc_arena_take(arena, n_window_columns(cpu) * sizeof *s.columns);
     s.silent = ldpc_arena_take(arena, cpu->n_window_frames * sizeof *s.silent);
     s.spare_rings = ldpc_arena_take(arena, cpu->plan.max_degree * sizeof *s.spare_rings);
-    s.rings = ldpc_arena_take(arena, n_rings * ldpc_ring_values(code->z) * sizeof *s.rings);
-    s.messages = ldpc_arena_take(arena, cpu->n_iterations * message_values(cpu, code->n_circulants) *
-                                            sizeof *s.messages);
-    s.no_messages = ldpc_arena_take(arena, message_values(cpu, cpu->plan.max_degree) * sizeof *s.no_messages);
+    s.rings = ldpc_arena_take(arena, n_rings * ldpc_ring_bytes(cpu->plan.kernels, code->z));
+    s.messages = ldpc_arena_take(arena, cpu->n_iterations * message_bytes(cpu, code->n_circulants));
+    s.no_messages = ldpc_arena_take(arena, message_bytes(cpu, cpu->plan.max_degree));
     s.flat = ldpc_arena_take(arena, code->n * sizeof *s.flat);
     return s;
 }
@@ -65,15 +64,16 @@ static void reset_stream(void *context, size_t index)
 {
     const cpu_streams *cpu = context;
     stream *s = &cpu->streams[index];
-    const size_t ring_values = ldpc_ring_values(cpu->two_frames.z), n_columns = n_window_columns(cpu);
-    for (size_t i = 0; i < n_columns * ring_values; i++)
-        s->rings[i] = LDPC_SURELY_ZERO;
+    const size_t ring_bytes = ldpc_ring_bytes(cpu->plan.kernels, cpu->two_frames.z),
+                 n_columns = n_window_columns(cpu);
+    cpu->plan.kernels->fill(s->rings, cpu->plan.kernels->surely_zero,
+                            n_columns * ring_bytes / sizeof *s->flat);
     for (size_t c = 0; c < n_columns; c++)
-        s->columns[c] = (ldpc_column){s->rings + c * ring_values, 0};
+        s->columns[c] = (ldpc_column){s->rings + c * ring_bytes, 0};
     for (size_t e = 0; e < cpu->plan.max_degree; e++)
-        s->spare_rings[e] = s->rings + (n_columns + e) * ring_values;
+        s->spare_rings[e] = s->rings + (n_columns + e) * ring_bytes;
     memset(s->silent, true, cpu->n_window_frames * sizeof *s->silent);
-    memset(s->no_messages, 0, message_values(cpu, cpu->plan.max_degree) * sizeof *s->no_messages);
+    memset(s->no_messages, 0, message_bytes(cpu, cpu->plan.max_degree));
     s->n_arrived = 0;
 }
 
@@ -108,7 +108,7 @@ static void run_processor(const cpu_streams *cpu, const stream *s, uint32_t age)
     ldpc_sweep_block_rows(
         &cpu->plan, frame_columns(cpu, s, age),
         &(ldpc_sweep){.rule = cpu->rule,
-                      .messages = s->messages + set * message_values(cpu, cpu->two_frames.n_circulants),
+                      .messages = s->messages + set * message_bytes(cpu, cpu->two_frames.n_circulants),
                       .no_messages = age == 0 ? s->no_messages : NULL,
                       .spare_rings = s->spare_rings});
 }
@@ -122,8 +122,7 @@ static bool checks_hold(const cpu_streams *cpu, const stream *s, uint32_t age)
 static qcrx_frame_result release_frame(const cpu_streams *cpu, const stream *s, uint8_t *message)
 {
     const uint32_t age = cpu->n_iterations;
-    ldpc_read_columns(s->flat, frame_columns(cpu, s, age), cpu->two_frames.n_block_columns,
-                      cpu->two_frames.z);
+    ldpc_read_columns(&cpu->plan, s->flat, frame_columns(cpu, s, age), cpu->two_frames.n_block_columns);
     ldpc_store_frame(&cpu->order, &cpu->plan, s->flat, message, NULL);
     return (qcrx_frame_result){.n_iterations = (uint16_t)age,
                                .parity_ok = !s->silent[age] && checks_hold(cpu, s, age) &&
@@ -184,10 +183,9 @@ static qcrx_status span_two_frames(cpu_streams *cpu, const ldpc_unwrapped *code)
     return QCRX_OK;
 }
 
-static qcrx_status start(cpu_streams *cpu, const stream_setup *setup)
+static qcrx_status start(cpu_streams *cpu, const stream_setup *setup, const ldpc_kernels *kernels)
 {
-    TRY(ldpc_plan_init(&cpu->plan, setup->code->block, &setup->options,
-                       ldpc_choose_kernels(&setup->options, &setup->overrides)));
+    TRY(ldpc_plan_init(&cpu->plan, setup->code->block, &setup->options, kernels));
     TRY(span_two_frames(cpu, setup->code));
     TRY(ldpc_bit_order_init(&cpu->order, &cpu->two_frames, cpu->two_frames.z));
     cpu->streams = calloc(cpu->n_streams, sizeof *cpu->streams);
@@ -225,13 +223,14 @@ static qcrx_status create(void **state, const stream_setup *setup, ldpc_capacity
                       .n_window_frames = options->max_iterations + FRAMES_PAST_PIPELINE,
                       .n_threads = options->n_threads,
                       .n_streams = setup->n_streams ? setup->n_streams : options->n_threads};
-    const qcrx_status status = start(cpu, setup);
+    const ldpc_instruction_set instructions = ldpc_choose_instruction_set(options, &setup->overrides);
+    const qcrx_status status = start(cpu, setup, instructions.fine);
     if (status != QCRX_OK) {
         destroy(cpu);
         return status;
     }
     capacity->max_batch_frames = cpu->n_streams;
-    ldpc_name_cpu(capacity, cpu->plan.kernels->name, (unsigned)MIN(cpu->n_threads, cpu->n_streams));
+    ldpc_name_cpu(capacity, instructions.name, (unsigned)MIN(cpu->n_threads, cpu->n_streams));
     *state = cpu;
     return QCRX_OK;
 }

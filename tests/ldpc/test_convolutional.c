@@ -136,8 +136,31 @@ START_TEST(what_a_pipeline_cannot_do_is_refused)
 }
 END_TEST
 
+START_TEST(even_the_shortest_code_finds_its_tail)
+{
+    enum { N_TAILS = 2000 };
+    qcrx_code *block = open_code("nr-bg2-2");
+    ldpc_unwrapped code;
+    assert_ok(ldpc_unwrap(&code, block));
+    const size_t n_llrs = (size_t)STREAM_TAIL_FRAMES * block->n_sent;
+    uint8_t *zeros = calloc(n_llrs, 1);
+    int8_t *llr = malloc(n_llrs);
+    size_t n_found = 0;
+    for (uint64_t i = 0; i < N_TAILS; i++) {
+        noisy_llr(llr, zeros, n_llrs, &(trial_draw){.seed = 1, .sigma = noise_sigma(block, 2.0)}, i);
+        n_found += stream_find_tail(&code, llr);
+    }
+    ck_assert_uint_eq(n_found, N_TAILS);
+    free(zeros);
+    free(llr);
+    ldpc_unwrapped_free(&code);
+    qcrx_code_close(block);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, even_the_shortest_code_finds_its_tail);
     tcase_add_test(tests, every_builtin_code_unwraps_and_satisfies_its_checks);
     tcase_add_loop_test(tests, streams_decode_from_first_frame_to_last, 0, 2 * COUNT_OF(codes));
     tcase_add_test(tests, output_depends_on_neither_step_size_nor_instruction_set_nor_history);

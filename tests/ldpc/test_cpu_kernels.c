@@ -5,7 +5,7 @@
 #include "base/arith.h"
 #include "ldpc/backend.h"
 #include "ldpc/code.h"
-#include "support/frames.h"
+#include "support/gpu_decoding.h"
 #include "support/harness.h"
 
 enum { N_FRAMES = 3 };
@@ -25,6 +25,8 @@ static const code_case cases[] = {
     {"blocks of weight 2", "ccsds-tc-256", 4.5, {0}},
     {"odd z, degree 32", "ccsds-c2", 4.2, {0}},
     {"gap, and blocks of weight 3", "dvbs2-16200-5/6", 3.8, {0}},
+    {"parity in tiles, and some left over", "dvbs2-16200-4/5", 3.5, {0}},
+    {"no structure", NULL, 3.0, {0}},
 };
 
 static const struct {
@@ -53,7 +55,10 @@ static trial start_trial(unsigned index)
     trial t = {&cases[index / COUNT_OF(methods)], NULL, QCRX_DECODER_OPTIONS_INIT};
     qcrx_code_options options = t.chosen->options;
     options.struct_bytes = sizeof options;
-    assert_ok(qcrx_code_open(&t.code, t.chosen->code, &options));
+    if (t.chosen->code)
+        assert_ok(qcrx_code_open(&t.code, t.chosen->code, &options));
+    else
+        t.code = unstructured_code(300, 600);
     t.options.backend = QCRX_BACKEND_CPU;
     t.options.n_threads = 1;
     t.options.algorithm = methods[index % COUNT_OF(methods)].algorithm;
@@ -110,6 +115,8 @@ START_TEST(posteriors_follow_floating_point)
 {
     const float surely_known = 900, sum_product_error = 0.03F;
     trial t = start_trial(_i);
+    if (t.code->z == 1) /* Its checks are taken in another order, which only flooding hides. */
+        t.options.schedule = QCRX_SCHEDULE_FLOODING;
     const bool rounds = t.options.algorithm == QCRX_ALGORITHM_SUM_PRODUCT;
     t.options.max_iterations = rounds ? 2 : 4;
     t.options.no_early_stop = true;

@@ -12,7 +12,7 @@ qcrx_decoder *make_gpu_decoder(const qcrx_code *const *codes, size_t n_codes, qc
                                ldpc_overrides overrides)
 {
     options.struct_bytes = sizeof options;
-    options.backend = overrides.reference ? QCRX_BACKEND_CPU : QCRX_BACKEND_CUDA;
+    options.backend = options.backend ? options.backend : QCRX_BACKEND_CUDA;
     options.max_batch_frames = options.max_batch_frames ? options.max_batch_frames : 512;
     overrides.kernel = overrides.kernel ? overrides.kernel : LDPC_KERNEL_TABLE_DRIVEN;
     qcrx_decoder *decoder = NULL;

@@ -7,7 +7,7 @@
 
 enum { MIXTURE_MAX_CODES = 21 };
 
-/* Table-driven unless the overrides say otherwise; with overrides.reference, on the CPU instead. */
+/* Table-driven unless the overrides say otherwise; on the CPU if they or the options say so. */
 qcrx_decoder *make_gpu_decoder(const qcrx_code *const *codes, size_t n_codes, qcrx_decoder_options options,
                                ldpc_overrides overrides);
 void decode_on_gpu(const qcrx_code *code, qcrx_batch batch, qcrx_decoder_options options,
