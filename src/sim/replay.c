@@ -14,6 +14,12 @@ void replay_note_decoder(replay_result *result, const qcrx_decoder *decoder)
     snprintf(result->device_name, sizeof result->device_name, "%s", qcrx_decoder_device_name(decoder));
 }
 
+/* A single pass would be over long before a written-out kernel had compiled. */
+ldpc_kernel_choice replay_kernel(bool is_timed)
+{
+    return is_timed ? LDPC_KERNEL_BEST : LDPC_KERNEL_TABLE_DRIVEN;
+}
+
 static double error_rate(uint64_t n_errors, uint64_t n_total)
 {
     return n_errors == 0 ? 0 : (double)n_errors / (double)MAX(n_total, n_errors);

@@ -27,3 +27,4 @@ qcrx_status replay_llr(const test_vector *vector, double timed_s, replay_result 
 qcrx_status replay_stream(const test_vector *vector, double timed_s, replay_result *result);
 
 void replay_note_decoder(replay_result *result, const qcrx_decoder *decoder);
+ldpc_kernel_choice replay_kernel(bool is_timed);

@@ -20,7 +20,7 @@ typedef struct {
 
 static qcrx_status prepare(llr_run *run, bool is_timed)
 {
-    const ldpc_overrides overrides = {.kernel = is_timed ? LDPC_KERNEL_BEST : LDPC_KERNEL_AUTO};
+    const ldpc_overrides overrides = {.kernel = replay_kernel(is_timed)};
     TRY(code_settings_open(&run->code, &run->vector->code));
     TRY(ldpc_decoder_create(&run->decoder, (const qcrx_code *const *)&run->code, 1, &run->vector->decoder,
                             &overrides));

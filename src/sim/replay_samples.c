@@ -42,6 +42,7 @@ static qcrx_status measure(test_vector *vector, sample_source *source, double ti
     payload_score score = {.expected = vector->expected, .n_expected_bytes = vector->n_expected_bytes};
     receiver_options options = {
         .decoder = vector->decoder,
+        .overrides.kernel = replay_kernel(timed_s > 0),
         .deadline_s = DEFAULT_DEADLINE_MS / 1e3,
         .output = {.write = score_packet, .context = &score},
     };
@@ -54,7 +55,6 @@ static qcrx_status measure(test_vector *vector, sample_source *source, double ti
     result->n_bit_errors = payload_score_finish(&score);
 
     options.output = (packet_output){0};
-    options.overrides.kernel = LDPC_KERNEL_BEST;
     return timed_s > 0 ? receive_for(&options, source, timed_s, result, &status) : QCRX_OK;
 }
 
