@@ -1,5 +1,6 @@
 /* The public decoder: checks arguments, and keeps track of the batches in flight. */
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -91,8 +92,8 @@ static qcrx_status drain(qcrx_decoder *decoder, qcrx_status status)
         status = qcrx_decoder_wait(decoder);
     if (status == QCRX_OK)
         return QCRX_OK;
-    char cause[ERROR_MESSAGE_BYTES] = "";
-    strncat(cause, qcrx_last_error(), sizeof cause - 1);
+    char cause[ERROR_MESSAGE_BYTES];
+    snprintf(cause, sizeof cause, "%s", qcrx_last_error());
     while (n_in_flight(decoder) > 0)
         qcrx_decoder_wait(decoder);
     return FAIL(status, "%s", cause);

@@ -5,8 +5,8 @@
 #include "ldpc/encoder.h"
 #include "ldpc_cuda/encoder.h"
 #include "sim/noisy_frames.h"
+#include "support/decoding.h"
 #include "support/device_memory.h"
-#include "support/gpu_decoding.h"
 #include "support/harness.h"
 
 static void assert_encodes_as_the_host(const qcrx_code *code, size_t n_frames)

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "base/arith.h"
-#include "support/gpu_decoding.h"
+#include "support/decoding.h"
 #include "support/harness.h"
 
 static qcrx_decoder_options flooding(qcrx_algorithm algorithm, uint32_t max_iterations)
@@ -55,8 +55,8 @@ START_TEST(both_passes_may_take_several_rounds)
     const qcrx_decoder_options options = flooding(QCRX_ALGORITHM_AUTO, 4);
     test_frames at_once = test_frames_make(code, N_FRAMES, 3.3, 1),
                 in_rounds = test_frames_make(code, N_FRAMES, 3.3, 1);
-    decode_on_gpu(code, test_frames_batch(&at_once), options, (ldpc_overrides){0});
-    decode_on_gpu(code, test_frames_batch(&in_rounds), options, (ldpc_overrides){.max_scratch_bytes = 1});
+    decode_batch(code, test_frames_batch(&at_once), options, (ldpc_overrides){0});
+    decode_batch(code, test_frames_batch(&in_rounds), options, (ldpc_overrides){.max_scratch_bytes = 1});
     assert_same_output(&at_once, &in_rounds);
     ck_assert_uint_gt(test_frames_failed(&at_once), N_FRAMES / 4);
     ck_assert_uint_lt(test_frames_failed(&at_once), N_FRAMES);
@@ -91,7 +91,7 @@ START_TEST(offset_min_sum_is_exactly_the_reference)
         frames[is_reference] = test_frames_make(code, N_FRAMES, exact_cases[_i].ebn0_db, 1);
         qcrx_batch batch = test_frames_batch(&frames[is_reference]);
         batch.soft = soft[is_reference] = calloc((size_t)N_FRAMES * code->n, sizeof(float));
-        decode_on_gpu(code, batch, options, (ldpc_overrides){.reference = is_reference});
+        decode_batch(code, batch, options, (ldpc_overrides){.reference = is_reference});
     }
     assert_same_output(&frames[0], &frames[1]);
     ck_assert_mem_eq(soft[0], soft[1], sizeof(float) * N_FRAMES * code->n);

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "base/arith.h"
+#include "support/decoding.h"
 #include "support/device_memory.h"
-#include "support/gpu_decoding.h"
 #include "support/harness.h"
 
 enum { N_DVBS2_CODES = 21, KIB = 1 << 10 };
@@ -148,9 +148,9 @@ START_TEST(every_kind_of_memory_gives_the_same_output)
     const qcrx_code *code = open_code("wifi-648-2/3");
     test_frames expected = test_frames_make(code, N_EACH * QCRX_MAX_IN_FLIGHT, 2, 5);
     test_frames found = test_frames_make(code, N_EACH * QCRX_MAX_IN_FLIGHT, 2, 5);
-    decode_on_gpu(code, test_frames_batch(&expected), (qcrx_decoder_options){0}, (ldpc_overrides){0});
-    qcrx_decoder *decoder = make_gpu_decoder(&code, 1, (qcrx_decoder_options){.max_batch_frames = N_EACH},
-                                             memory_cases[_i].overrides);
+    decode_batch(code, test_frames_batch(&expected), (qcrx_decoder_options){0}, (ldpc_overrides){0});
+    qcrx_decoder *decoder = make_test_decoder(&code, 1, (qcrx_decoder_options){.max_batch_frames = N_EACH},
+                                              memory_cases[_i].overrides);
     memory_cases[_i].run(decoder, &found);
     assert_same_output(&found, &expected);
     ck_assert_uint_lt(test_frames_wrong(&found), found.n_frames / 2);

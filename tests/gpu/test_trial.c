@@ -3,7 +3,7 @@
 
 #include "base/arith.h"
 #include "sim/noisy_frames.h"
-#include "support/gpu_decoding.h"
+#include "support/decoding.h"
 #include "support/harness.h"
 
 enum { N_FRAMES = 45, FIRST_DECODED = 7 };
@@ -47,7 +47,7 @@ START_TEST(trial_matches_the_host)
 {
     qcrx_code *code;
     assert_ok(qcrx_code_open(&code, cases[_i].name, &cases[_i].options));
-    qcrx_decoder *decoder = make_gpu_decoder(
+    qcrx_decoder *decoder = make_test_decoder(
         (const qcrx_code *[]){code}, 1, (qcrx_decoder_options){.max_iterations = 10}, (ldpc_overrides){0});
 
     const trial_draw draw = {

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "base/arith.h"
-#include "support/gpu_decoding.h"
+#include "support/decoding.h"
 #include "support/harness.h"
 
 enum { N_METHODS = 4 };
@@ -51,7 +51,7 @@ START_TEST(the_faintest_llrs_keep_their_signs)
     test_frames frames = test_frames_make(code, 1, 20, 1);
     for (size_t i = 0; i < frames.n_sent; i++)
         frames.llr[i] = frames.llr[i] < 0 ? -1 : 1;
-    decode_on_gpu(code, test_frames_batch(&frames), method(_i), (ldpc_overrides){0});
+    decode_batch(code, test_frames_batch(&frames), method(_i), (ldpc_overrides){0});
     ck_assert_uint_eq(test_frames_wrong(&frames) + test_frames_failed(&frames), 0);
     test_frames_free(&frames);
     qcrx_code_close(code);
@@ -72,7 +72,7 @@ START_TEST(checks_of_the_highest_degree_decode)
     test_frames frames = test_frames_make(code, 1, 20, 1);
     for (size_t i = 1000; i < frames.n_sent; i += 10000)
         frames.llr[i] = frames.llr[i] < 0 ? 8 : -8;
-    decode_on_gpu(code, test_frames_batch(&frames), method(_i), (ldpc_overrides){0});
+    decode_batch(code, test_frames_batch(&frames), method(_i), (ldpc_overrides){0});
     ck_assert_uint_eq(test_frames_wrong(&frames) + test_frames_failed(&frames), 0);
     test_frames_free(&frames);
     qcrx_code_close(code);
@@ -97,7 +97,7 @@ START_TEST(auto_is_min_sum_and_then_sum_product)
     for (unsigned algorithm = 0; algorithm < COUNT_OF(by); algorithm++) {
         by[algorithm] = test_frames_make(code, N_FRAMES, 1.5, 1);
         options.algorithm = algorithm;
-        decode_on_gpu(code, test_frames_batch(&by[algorithm]), options, (ldpc_overrides){0});
+        decode_batch(code, test_frames_batch(&by[algorithm]), options, (ldpc_overrides){0});
     }
     const test_frames *both = &by[QCRX_ALGORITHM_AUTO], *min_sum = &by[QCRX_ALGORITHM_MIN_SUM];
     ck_assert_uint_lt(test_frames_failed(both), test_frames_failed(min_sum));
@@ -132,10 +132,10 @@ START_TEST(tuned_min_sum_reaches_its_marks)
     test_frames frames = test_frames_make(code, tuned[_i].n_frames, tuned[_i].ebn0_db, 1);
     qcrx_decoder_options options = method(0);
     options.max_iterations = tuned[_i].n_iterations;
-    decode_on_gpu(code, test_frames_batch(&frames), options, (ldpc_overrides){0});
+    decode_batch(code, test_frames_batch(&frames), options, (ldpc_overrides){0});
     ck_assert_uint_le(test_frames_wrong(&frames), tuned[_i].max_wrong);
     options.scale = 0.75F;
-    decode_on_gpu(code, test_frames_batch(&frames), options, (ldpc_overrides){0});
+    decode_batch(code, test_frames_batch(&frames), options, (ldpc_overrides){0});
     ck_assert_uint_gt(test_frames_wrong(&frames), tuned[_i].max_wrong);
     test_frames_free(&frames);
     qcrx_code_close(code);

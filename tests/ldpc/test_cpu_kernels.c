@@ -5,7 +5,7 @@
 #include "base/arith.h"
 #include "ldpc/backend.h"
 #include "ldpc/code.h"
-#include "support/gpu_decoding.h"
+#include "support/decoding.h"
 #include "support/harness.h"
 
 enum { N_FRAMES = 3 };

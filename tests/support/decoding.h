@@ -1,4 +1,4 @@
-/* Decoding on the card, and what must hold there for every schedule. A failure ends the test. */
+/* Decoding, and what must hold on every back end and for every schedule. A failure ends the test. */
 #pragma once
 
 #include "ldpc/backend.h"
@@ -7,11 +7,11 @@
 
 enum { MIXTURE_MAX_CODES = 21 };
 
-/* Table-driven unless the overrides say otherwise; on the CPU if they or the options say so. */
-qcrx_decoder *make_gpu_decoder(const qcrx_code *const *codes, size_t n_codes, qcrx_decoder_options options,
-                               ldpc_overrides overrides);
-void decode_on_gpu(const qcrx_code *code, qcrx_batch batch, qcrx_decoder_options options,
-                   ldpc_overrides overrides);
+/* On the card and table-driven, unless the options or the overrides say otherwise. */
+qcrx_decoder *make_test_decoder(const qcrx_code *const *codes, size_t n_codes, qcrx_decoder_options options,
+                                ldpc_overrides overrides);
+void decode_batch(const qcrx_code *code, qcrx_batch batch, qcrx_decoder_options options,
+                  ldpc_overrides overrides);
 void assert_same_output(const test_frames *a, const test_frames *b);
 
 /* Frames of several codes, dealt in turn into one batch. */

@@ -1,4 +1,4 @@
-#include "support/gpu_decoding.h"
+#include "support/decoding.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -8,8 +8,8 @@
 #include "ldpc/edges.h"
 #include "support/harness.h"
 
-qcrx_decoder *make_gpu_decoder(const qcrx_code *const *codes, size_t n_codes, qcrx_decoder_options options,
-                               ldpc_overrides overrides)
+qcrx_decoder *make_test_decoder(const qcrx_code *const *codes, size_t n_codes, qcrx_decoder_options options,
+                                ldpc_overrides overrides)
 {
     options.struct_bytes = sizeof options;
     options.backend = options.backend ? options.backend : QCRX_BACKEND_CUDA;
@@ -20,10 +20,10 @@ qcrx_decoder *make_gpu_decoder(const qcrx_code *const *codes, size_t n_codes, qc
     return decoder;
 }
 
-void decode_on_gpu(const qcrx_code *code, qcrx_batch batch, qcrx_decoder_options options,
-                   ldpc_overrides overrides)
+void decode_batch(const qcrx_code *code, qcrx_batch batch, qcrx_decoder_options options,
+                  ldpc_overrides overrides)
 {
-    qcrx_decoder *decoder = make_gpu_decoder(&code, 1, options, overrides);
+    qcrx_decoder *decoder = make_test_decoder(&code, 1, options, overrides);
     assert_ok(qcrx_decoder_run(decoder, &batch));
     qcrx_decoder_destroy(decoder);
 }
@@ -57,7 +57,7 @@ void mixture_decode(mixture *mix, qcrx_decoder_options options, ldpc_overrides o
     }
 
     qcrx_decoder *decoder =
-        make_gpu_decoder((const qcrx_code *const *)mix->codes, mix->n_codes, options, overrides);
+        make_test_decoder((const qcrx_code *const *)mix->codes, mix->n_codes, options, overrides);
     const qcrx_batch batch = {sizeof batch, n_frames, code_of, llr, messages, .results = results};
     assert_ok(qcrx_decoder_run(decoder, &batch));
     qcrx_decoder_destroy(decoder);
@@ -118,7 +118,7 @@ void assert_batch_does_not_matter(qcrx_decoder_options options, ldpc_overrides o
     for (size_t c = 0; c < mix.n_codes; c++) {
         test_frames alone = test_frames_make(mix.codes[c], mix.frames[c].n_frames, 0, 0);
         memcpy(alone.llr, mix.frames[c].llr, alone.n_frames * alone.n_sent);
-        decode_on_gpu(mix.codes[c], test_frames_batch(&alone), options, (ldpc_overrides){0});
+        decode_batch(mix.codes[c], test_frames_batch(&alone), options, (ldpc_overrides){0});
         assert_same_output(&alone, &mix.frames[c]);
         test_frames_free(&alone);
     }
@@ -142,9 +142,9 @@ void assert_follows_reference(const waterfall_case *c, qcrx_decoder_options opti
 {
     qcrx_code *code = open_case(c);
     test_frames frames = test_frames_make(code, c->n_frames, c->ebn0_db, 2);
-    decode_on_gpu(code, test_frames_batch(&frames), options, (ldpc_overrides){.reference = true});
+    decode_batch(code, test_frames_batch(&frames), options, (ldpc_overrides){.reference = true});
     const double n_wrong = (double)test_frames_wrong(&frames), n_iterations = mean_iterations(&frames);
-    decode_on_gpu(code, test_frames_batch(&frames), options, (ldpc_overrides){0});
+    decode_batch(code, test_frames_batch(&frames), options, (ldpc_overrides){0});
 
     ck_assert_msg(n_wrong < 0.8 * c->n_frames, "%s: the case is too noisy to tell anything", code->name);
     ck_assert_msg(test_frames_wrong(&frames) <= n_wrong + sqrt(n_wrong) + 1, "%s: %zu frames wrong, not %.0f",
@@ -174,7 +174,7 @@ void assert_verdict_matches_soft_output(const waterfall_case *c, qcrx_decoder_op
     test_frames frames = test_frames_make(code, MIN(c->n_frames, 60), c->ebn0_db, 3);
     qcrx_batch batch = test_frames_batch(&frames);
     batch.soft = calloc(frames.n_frames * code->n, sizeof(float));
-    decode_on_gpu(code, batch, options, (ldpc_overrides){0});
+    decode_batch(code, batch, options, (ldpc_overrides){0});
     for (size_t i = 0; i < frames.n_frames; i++)
         ck_assert_msg(frames.results[i].parity_ok == checks_hold(code, edges, batch.soft + i * code->n),
                       "%s: frame %zu", code->name, i);
@@ -193,7 +193,7 @@ void assert_extreme_llrs_decode(const char *code_name, qcrx_decoder_options opti
     memset(frames.llr + 2 * frames.n_sent, 0, frames.n_sent);
     options.max_iterations = 200;
     options.no_early_stop = true;
-    decode_on_gpu(code, test_frames_batch(&frames), options, (ldpc_overrides){.kernel = LDPC_KERNEL_BEST});
+    decode_batch(code, test_frames_batch(&frames), options, (ldpc_overrides){.kernel = LDPC_KERNEL_BEST});
     ck_assert_mem_eq(frames.decoded, frames.messages, 2 * frames.message_bytes);
     ck_assert(frames.results[0].parity_ok && frames.results[1].parity_ok && !frames.results[2].parity_ok);
     ck_assert_uint_eq(frames.results[0].n_iterations, 200);
