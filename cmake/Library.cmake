@@ -18,8 +18,8 @@ set_target_properties(qcrx_shared PROPERTIES
 # An archive has no export list, so its objects are merged into one whose other symbols are local.
 set(merged ${PROJECT_BINARY_DIR}/generated/qcrx.o)
 add_custom_command(OUTPUT ${merged}
-    COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o ${merged}
-        --whole-archive $<TARGET_FILE:qcrx_decoder> --no-whole-archive ${runtime_archives}
+    COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -fuse-ld=bfd -Wl,--force-group-allocation -o ${merged}
+        -Wl,--whole-archive $<TARGET_FILE:qcrx_decoder> -Wl,--no-whole-archive ${runtime_archives}
     COMMAND ${CMAKE_OBJCOPY} --localize-hidden --wildcard --keep-global-symbol=qcrx_* ${merged}
     DEPENDS qcrx_decoder VERBATIM)
 add_library(qcrx_static STATIC ${merged})

@@ -63,6 +63,7 @@ DEVICE_INLINE void combine_others(halves *outputs, const halves *inputs, int deg
 #pragma unroll
     for (int e = 1; e < degree; e++)
         outputs[e] = combine<rule>(outputs[e - 1], inputs[e - 1]);
+    /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): no check is without an edge. */
     halves later = inputs[degree - 1];
 #pragma unroll
     for (int e = degree - 2; e >= 0; e--) {
