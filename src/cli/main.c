@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <poll.h>
 #include <stdio.h>
@@ -69,8 +70,20 @@ static void keep_freed_pages(void)
     mallopt(M_TRIM_THRESHOLD, MOST_KEPT_BYTES);
 }
 
+/* Else the first file opened would take a closed stream's number, and get what was meant for it. */
+static void fill_closed_streams(void)
+{
+    int fd;
+    do
+        fd = open("/dev/null", O_RDWR);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    if (fd >= 0)
+        close(fd);
+}
+
 int main(int argc, char **argv)
 {
+    fill_closed_streams();
     keep_freed_pages();
     install_signal_handlers();
     qcrx_status status = dispatch(argc - 1, argv + 1);

@@ -17,8 +17,7 @@ typedef struct {
 static size_t consume(feed_piece *unread, uint64_t *n_wanted)
 {
     const size_t n_bytes = MIN(unread->n_bytes, *n_wanted);
-    unread->bytes += n_bytes;
-    unread->n_bytes -= n_bytes;
+    feed_piece_skip(unread, n_bytes);
     *n_wanted -= n_bytes;
     return n_bytes;
 }

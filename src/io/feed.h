@@ -25,6 +25,12 @@ typedef struct {
     bool ended;
 } feed_piece;
 
+static inline void feed_piece_skip(feed_piece *piece, size_t n_bytes)
+{
+    piece->bytes += n_bytes;
+    piece->n_bytes -= n_bytes;
+}
+
 /* The start of each kind's own struct. */
 typedef struct byte_feed byte_feed;
 struct byte_feed {

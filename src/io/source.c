@@ -128,18 +128,12 @@ static qcrx_status fetch_piece(sample_source *source, double timeout_s)
     if (piece->gap_before.present)
         note_gap(source, &piece->gap_before);
     if (piece->ended && source->n_partial_bytes > 0)
-        log_line(&source->log, "%s ends %zu bytes into a sample, which is dropped; is it really %s?",
-                 source->place.name, source->n_partial_bytes, sample_format_name(source->input.info.format));
+        log_line(&source->log, "%s ends inside a sample, which is dropped; is it really %s?",
+                 source->place.name, sample_format_name(source->input.info.format));
     if (source->has_started || piece->n_bytes == 0)
         return QCRX_OK;
     source->has_started = true;
     return recording_check_bare(piece->bytes, piece->n_bytes, source->place.name);
-}
-
-static void consume(feed_piece *piece, size_t n_bytes)
-{
-    piece->bytes += n_bytes;
-    piece->n_bytes -= n_bytes;
 }
 
 /* Returns 1 if that completed a sample. */
@@ -150,7 +144,7 @@ static size_t take_partial(sample_source *source, uint8_t *out)
     if (n_before < source->sample_bytes)
         memcpy(source->partial + n_before, source->unread.bytes,
                MIN(n_bytes, source->sample_bytes - n_before));
-    consume(&source->unread, n_bytes);
+    feed_piece_skip(&source->unread, n_bytes);
     source->n_partial_bytes = (n_before + n_bytes) % source->stride_bytes;
     if (source->n_partial_bytes > 0)
         return 0;
@@ -171,7 +165,7 @@ static size_t take_samples(sample_source *source, uint8_t *out, size_t max_sampl
     else
         for (size_t i = 0; i < n_samples; i++)
             memcpy(out + i * sample_bytes, source->unread.bytes + i * source->stride_bytes, sample_bytes);
-    consume(&source->unread, n_samples * source->stride_bytes);
+    feed_piece_skip(&source->unread, n_samples * source->stride_bytes);
     return n_samples;
 }
 

@@ -94,12 +94,6 @@ static qcrx_status revive_if_given_up(zmq_feed *feed)
     return zmq_link_attach(&feed->link, feed->place);
 }
 
-static void drop_front(feed_piece *piece, size_t n_bytes)
-{
-    piece->bytes += n_bytes;
-    piece->n_bytes -= n_bytes;
-}
-
 static void warn_of_tags(zmq_feed *feed, const char *problem)
 {
     if (!feed->warned_of_tags)
@@ -117,7 +111,7 @@ static void take_tags(zmq_feed *feed, feed_piece *piece, bool is_first)
     if (has_header) {
         if (!feed->place->has_tags)
             warn_of_tags(feed, "the messages have GNU Radio's tag header; add ?tags to the endpoint");
-        drop_front(piece, header.n_bytes);
+        feed_piece_skip(piece, header.n_bytes);
         piece->gap_before = tag_tracker_follow(&feed->tags, &header, piece->n_bytes);
     } else if (feed->has_tags) {
         /* The next header's index counts the loss. */
@@ -141,7 +135,7 @@ static void take_samples(zmq_feed *feed, zmq_msg_t *part, bool starts_message, f
     piece->n_bytes = zmq_msg_size(&feed->message);
     piece->gap_before = (feed_gap){.present = restarts, .restarts = restarts};
     if (starts_message) /* A topic in the same part as the samples. */
-        drop_front(piece, MIN(strlen(feed->place->topic), piece->n_bytes));
+        feed_piece_skip(piece, MIN(strlen(feed->place->topic), piece->n_bytes));
     take_tags(feed, piece, is_first);
 }
 

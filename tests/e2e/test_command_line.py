@@ -1,5 +1,6 @@
 """What every command shares: help, flags, exit statuses and one-line errors."""
 
+import os
 import re
 
 import pytest
@@ -50,3 +51,9 @@ def test_bad_usage_gets_one_line_and_writes_nothing(qcrx, tmp_path, arguments, w
 def test_results_that_cannot_be_written_are_a_failure(qcrx):
     with open("/dev/full", "wb") as full:
         assert "No space left" in qcrx.error("--help", stdout=full, status=1)
+
+
+def test_with_standard_streams_closed_no_message_lands_in_the_output(qcrx, tmp_path):
+    (tmp_path / "in").write_bytes(bytes(9))
+    qcrx.run("play", tmp_path / "in", "--output", tmp_path / "out", preexec_fn=lambda: os.closerange(1, 3))
+    assert (tmp_path / "out").read_bytes() == bytes(8)

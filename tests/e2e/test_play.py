@@ -98,7 +98,7 @@ def test_an_archive_must_hold_one_whole_recording(qcrx, recording):
 def test_a_pipe_that_ends_inside_a_sample(qcrx):
     result = qcrx.run("play", "-", "--format", "cs16", "--output", "-", input=SAMPLES + b"x")
     assert result.stdout == SAMPLES
-    assert "1 bytes into a sample" in result.stderr
+    assert "ends inside a sample" in result.stderr
 
 
 def test_loops_and_keeps_pace(qcrx, recording):
