@@ -24,7 +24,7 @@ qcrx_status launch(void (*kernel)(Parameters...), dim3 grid, dim3 block, size_t 
     if (grid.x == 0 || grid.y == 0 || grid.z == 0)
         return QCRX_OK;
     void *addresses[] = {&arguments...};
-    return CUDA_STATUS(cudaLaunchKernel(kernel, grid, block, addresses, shared_bytes, stream));
+    return CUDA_STATUS(cudaLaunchKernel((const void *)kernel, grid, block, addresses, shared_bytes, stream));
 }
 
 /* Launches at least `n_threads` threads, which find their work by thread_in_grid. */
