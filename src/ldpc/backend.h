@@ -14,8 +14,8 @@ enum {
 };
 
 typedef enum {
-    LDPC_KERNEL_AUTO,         /* Table-driven until a written-out kernel has compiled. */
-    LDPC_KERNEL_BEST,         /* Waits for the written-out kernel, if the code can have one. */
+    LDPC_KERNEL_AUTO, /* Table-driven until there is work enough, and a written-out kernel has compiled. */
+    LDPC_KERNEL_BEST, /* A decoder of one code waits for its written-out kernel, if it can have one. */
     LDPC_KERNEL_TABLE_DRIVEN, /* Never compiles. */
 } ldpc_kernel_choice;
 

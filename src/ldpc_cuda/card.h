@@ -22,5 +22,6 @@ typedef struct {
 
 qcrx_status gpu_card_query(gpu_card *card, unsigned index);
 
-/* Of the table-driven min-sum kernel, on a code. Makes the card this thread's current one. */
+/* Of the table-driven min-sum kernel, one layer of a code at a time. Makes the card this thread's current
+ * one. */
 qcrx_status table_driven_occupancy(kernel_occupancy *occupancy, const gpu_card *card, const qcrx_code *code);

@@ -13,6 +13,7 @@ constexpr halves NO_BIT = 0x78007800;      /* 32768: an input that changes no ch
 
 /* 1152 + v has the bits 0x6480 + v, for a whole v from -128 to 127. So adding it rounds to a byte. */
 constexpr halves BYTE_BIAS = 0x64806480;
+constexpr uint32_t ZERO_BYTES = 0x80808080; /* Four bytes of 128 plus 0. */
 
 DEVICE_INLINE halves blend(uint32_t mask, halves if_set, halves if_clear)
 {
@@ -39,6 +40,12 @@ DEVICE_INLINE halves biased_from_bytes(uint32_t word, bool last)
     return __byte_perm(word, BYTE_BIAS, last ? 0x5352 : 0x5150);
 }
 
+/* The reverse: the word of two such pairs. */
+DEVICE_INLINE uint32_t bytes_from_biased(halves first, halves last)
+{
+    return __byte_perm(first, last, 0x6420);
+}
+
 /* The LLR of the XOR of two bits. Sum-product's is min-sum's plus c(|a + b|) - c(|a - b|), where
  * c(x) = log(1 + exp(-x)) is taken as the parabola log(2) * (1 - x / 3.2)^2 up to x = 3.2. */
 template <check_rule rule>
@@ -56,18 +63,18 @@ DEVICE_INLINE halves combine(halves a, halves b)
 
 /* Gives each edge the combination of `seed` and all other inputs: a forward and a backward pass, with
  * 3 * degree - 4 combinations. The seed is MESSAGE_CAP, or the LLR of a bit that is in no other check. */
-template <check_rule rule>
+template <check_rule rule, bool seeded = true>
 DEVICE_INLINE void combine_others(halves *outputs, const halves *inputs, int degree, halves seed)
 {
     outputs[0] = seed;
 #pragma unroll
     for (int e = 1; e < degree; e++)
-        outputs[e] = combine<rule>(outputs[e - 1], inputs[e - 1]);
+        outputs[e] = seeded || e > 1 ? combine<rule>(outputs[e - 1], inputs[e - 1]) : inputs[0];
     /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): no check is without an edge. */
     halves later = inputs[degree - 1];
 #pragma unroll
     for (int e = degree - 2; e >= 0; e--) {
-        outputs[e] = combine<rule>(outputs[e], later);
+        outputs[e] = seeded || e > 0 ? combine<rule>(outputs[e], later) : later;
         later = combine<rule>(later, inputs[e]);
     }
 }
@@ -78,16 +85,19 @@ DEVICE_INLINE halves shrink(halves message, halves offset)
     return halves_subtract(message, halves_signed_min(message, offset));
 }
 
-/* One check of a layered decoder: takes its old messages out of the posteriors and puts new ones in.
- * Messages are kept unscaled, so the scale costs nothing, and a scale of 0 freezes its half. */
-template <check_rule rule>
-DEVICE_INLINE void update_check(halves *posteriors, halves *messages, int degree, halves seed, halves scale,
-                                halves offset)
+/* Messages are kept unscaled, so the scale costs nothing, and a scale of 0 freezes its half. */
+DEVICE_INLINE void remove_messages(halves *posteriors, const halves *messages, int degree, halves scale)
 {
 #pragma unroll
     for (int e = 0; e < degree; e++)
         posteriors[e] = halves_fms(messages[e], scale, posteriors[e]);
-    combine_others<rule>(messages, posteriors, degree, seed);
+}
+
+template <check_rule rule, bool seeded = true>
+DEVICE_INLINE void add_new_messages(halves *posteriors, halves *messages, int degree, halves seed,
+                                    halves scale, halves offset)
+{
+    combine_others<rule, seeded>(messages, posteriors, degree, seed);
     if (rule == RULE_MIN_SUM && offset != 0) {
 #pragma unroll
         for (int e = 0; e < degree; e++)
@@ -96,6 +106,15 @@ DEVICE_INLINE void update_check(halves *posteriors, halves *messages, int degree
 #pragma unroll
     for (int e = 0; e < degree; e++)
         posteriors[e] = halves_fma(messages[e], scale, posteriors[e]);
+}
+
+/* One check of a layered decoder. */
+template <check_rule rule>
+DEVICE_INLINE void update_check(halves *posteriors, halves *messages, int degree, halves seed, halves scale,
+                                halves offset)
+{
+    remove_messages(posteriors, messages, degree, scale);
+    add_new_messages<rule>(posteriors, messages, degree, seed, scale, offset);
 }
 
 /* A leaf, a bit in only one check, is never updated. It is decided from its own LLR and the signed minimum

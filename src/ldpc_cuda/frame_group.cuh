@@ -115,9 +115,9 @@ struct frame_group {
     DEVICE_INLINE void put_four(const slot_pack<Slot, 4> &to, uint32_t pair, uint32_t four, uint32_t low,
                                 uint32_t high) const
     {
-        const uint32_t signs = 0x80808080;
-        low = rotate_bytes(low, FIRST_LLR_OF_FOUR(four)) ^ signs;
-        high = rotate_bytes(high, FIRST_LLR_OF_FOUR(four)) ^ signs;
+
+        low = rotate_bytes(low, FIRST_LLR_OF_FOUR(four)) ^ ZERO_BYTES;
+        high = rotate_bytes(high, FIRST_LLR_OF_FOUR(four)) ^ ZERO_BYTES;
 #pragma unroll
         for (int turn = 0; turn < 4; turn++) {
             const uint32_t two_pairs = __byte_perm(low, high, turn < 2 ? 0x5140 : 0x7362);

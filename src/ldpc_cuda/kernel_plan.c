@@ -21,11 +21,11 @@ static void place_columns(kernel_plan *plan, const route_map *routes)
     }
 }
 
-static void note_use(quad_plan *quads, uint32_t word, uint32_t layer_index)
+static void note_use(quad_plan *quads, uint32_t item, uint32_t per_quad, uint32_t layer_index)
 {
-    if (word % QUAD_WORDS == 0)
-        quads[word / QUAD_WORDS].first_layer = layer_index;
-    quads[word / QUAD_WORDS].last_layer = layer_index;
+    if (item % per_quad == 0)
+        quads[item / per_quad].first_layer = layer_index;
+    quads[item / per_quad].last_layer = layer_index;
 }
 
 /* Messages go before leaves, which are only read; and first those of the widest layers, which have no
@@ -72,9 +72,9 @@ static void place_quads(kernel_plan *plan)
     quad_plan *leaf_quads = plan->quads + shape->n_message_quads;
     for (uint32_t i = 0, edge = 0, leaf = 0; i < plan->list->n_layers; i++) {
         for (uint32_t e = 0; e < plan->list->layers[i].degree; e++)
-            note_use(plan->quads, edge++, i);
+            note_use(plan->quads, edge++, QUAD_WORDS, i);
         if (plan->list->layers[i].has_leaf)
-            note_use(leaf_quads, leaf++, i);
+            note_use(leaf_quads, leaf++, QUAD_LEAVES, i);
     }
 
     for (uint32_t q = 0; q < n_quads; q++)
@@ -143,4 +143,5 @@ void kernel_plan_complete(kernel_plan *plan, const route_map *routes)
 
     for (uint32_t i = 0; i < n_registers; i++)
         steady_commonest_address(plan);
+    plan->n_unused_registers = n_registers - MIN(plan->n_steady, n_registers);
 }

@@ -16,14 +16,15 @@ enum { MAX_QUADS = (MAX_WRITTEN_OUT_EDGES + MAX_WRITTEN_OUT_COLUMNS) / QUAD_WORD
 typedef struct {
     const layer_list *list;
     kernel_shape shape;
-    check_rule rule;
-    bool second_pass, early_stop, before_sm86;
+    kernel_demand demand;
+    bool second_pass, before_sm86;
 
     /* The routes, with the rings that got registers closed: their first edge is handed from their last. */
     edge_route edges[MAX_WRITTEN_OUT_EDGES];
     uint32_t steady_offsets[MAX_WRITTEN_OUT_EDGES],
         n_steady; /* Their addresses have registers of their own. */
     column_place columns[MAX_WRITTEN_OUT_COLUMNS];
+    uint32_t n_unused_registers;
     uint32_t n_updated_columns; /* The leaves' come after them. */
     quad_plan quads[MAX_QUADS]; /* The messages', then the leaves'. */
 } kernel_plan;

@@ -12,6 +12,8 @@ enum {
     GLOBAL_FETCH_LAYERS = 2, /* How early a quad is asked for from global memory. */
     FIRST_LAYERS_DIVISOR = 8,
     MAX_LOADS_IN_FLIGHT = 18,
+    MAX_COPIED_EDGES = 128, /* Up to here, the first iteration has its own copy of the layers. */
+    REFRESH_LAYERS = 4,
     UNTOUCHED = -1,
 };
 
@@ -74,7 +76,7 @@ static void say_quad(const writer *w, const char *action, uint32_t q)
     const quad_plan *quad = &w->plan->quads[q];
     const uint32_t n_message_quads = w->plan->shape.n_message_quads;
     if (quad->home != QUAD_IN_REGISTERS)
-        say(w, "%s(%s + %u, %s, %u);\n", action, q < n_message_quads ? "m" : "leaf",
+        say(w, "%s(%s + %u, %s, %u);\n", action, q < n_message_quads ? "m" : "leaves",
             QUAD_WORDS * (q < n_message_quads ? q : q - n_message_quads),
             quad->home == QUAD_IN_SHARED ? "IN_SHARED" : "IN_GLOBAL", quad->index);
 }
@@ -145,7 +147,7 @@ static bool uses_column(const writer *w, edge_span span, uint32_t column)
 /* The compiler cannot move a read up past a write. A narrow layer has the registers to do it by hand. */
 static void say_early_reads(writer *w, edge_span own, edge_span next)
 {
-    uint32_t room = w->plan->list->max_degree - own.layer->degree;
+    uint32_t room = w->plan->list->max_degree - own.layer->degree + w->plan->n_unused_registers;
     for (uint32_t e = next.first; e < next.end && room > 0; e++)
         if (needs_reading(w, e) && is_readable(w, e) && !uses_column(w, own, w->plan->edges[e].column)) {
             say_read(w, e);
@@ -171,46 +173,85 @@ static void say_writes(writer *w, edge_span own)
     }
 }
 
-static void say_layer(writer *w, uint32_t index, uint32_t leaf)
+/* Between a layer's reads and its writes, memory would idle. So the quads of its neighbours move there,
+ * if it has the registers to hold them. */
+static bool has_room(const writer *w, uint32_t index)
 {
-    const edge_span own = span_of(w, index);
+    const layer_list *list = w->plan->list;
+    return index < list->n_layers && 2 * list->layers[index].degree + QUAD_WORDS <= 2 * list->max_degree;
+}
+
+/* Times count three for each layer. */
+enum { BEFORE_READS, AFTER_READS, AFTER_WRITES, TIMES_PER_LAYER };
+
+static uint32_t time_to_fetch(const writer *w, const quad_plan *quad)
+{
+    const uint32_t first = quad->first_layer;
+    if (quad->home == QUAD_IN_GLOBAL && first >= GLOBAL_FETCH_LAYERS)
+        return TIMES_PER_LAYER * (first - GLOBAL_FETCH_LAYERS) + AFTER_READS;
+    if (first > 0 && has_room(w, first - 1))
+        return TIMES_PER_LAYER * (first - 1) + AFTER_READS;
+    return TIMES_PER_LAYER * first + BEFORE_READS;
+}
+
+static uint32_t time_to_keep(const writer *w, const quad_plan *quad)
+{
+    const uint32_t last = quad->last_layer;
+    return has_room(w, last + 1) ? TIMES_PER_LAYER * (last + 1) + AFTER_READS
+                                 : TIMES_PER_LAYER * last + AFTER_WRITES;
+}
+
+static void say_moves(const writer *w, uint32_t index, uint32_t moment)
+{
+    const uint32_t time = TIMES_PER_LAYER * index + moment, n_message_quads = w->plan->shape.n_message_quads;
     for (uint32_t q = 0; q < n_quads_of(w); q++) {
-        const quad_plan *quad = &w->plan->quads[q];
-        const uint32_t lead = quad->home == QUAD_IN_GLOBAL ? GLOBAL_FETCH_LAYERS : 0;
-        if (quad->first_layer - MIN(lead, quad->first_layer) == index)
+        if (q < n_message_quads && time_to_keep(w, &w->plan->quads[q]) == time)
+            say_quad(w, "if (!last) keep", q);
+        if (time_to_fetch(w, &w->plan->quads[q]) == time)
             say_quad(w, "fetch", q);
     }
-    say_reads(w, own);
-    if (index + 1 < w->plan->list->n_layers)
-        say_early_reads(w, own, span_of(w, index + 1));
+}
 
+static bool is_in_registers(const writer *w, edge_span own)
+{
+    for (uint32_t e = own.first; e < own.end; e++)
+        if (w->plan->quads[e / QUAD_WORDS].home != QUAD_IN_REGISTERS)
+            return false;
+    return true;
+}
+
+static void say_update(const writer *w, edge_span own, uint32_t leaf)
+{
     if (own.layer->gapped)
         say(w, "const halves in_gap = p[%u];\np[%u] = at_gap(NO_BIT, in_gap);\n", own.first, own.first);
-    say(w, "update<%u, %u>(", own.first, own.layer->degree);
+    say(w, "update<%u, %u, %d>(has_messages, %s, ", own.first, own.layer->degree, !own.layer->needs_no_cap,
+        is_in_registers(w, own) ? "~0u" : "recalled");
     if (own.layer->has_leaf)
-        say(w, "leaf[%u]", leaf);
+        say(w, "leaf(%u)", leaf);
     else
         say(w, "MESSAGE_CAP");
     say(w, ", %#x, %#x);\n", own.layer->scale, own.layer->offset);
     if (own.layer->gapped)
         say(w, "p[%u] = at_gap(in_gap, p[%u]);\n", own.first, own.first);
-
-    say_writes(w, own);
-    for (uint32_t q = 0; q < w->plan->shape.n_message_quads; q++)
-        if (w->plan->quads[q].last_layer == index)
-            say_quad(w, "keep", q);
 }
 
-static void say_iterate(writer *w)
+static void say_layers(writer *w)
 {
-    say(w, "DEVICE_INLINE void iterate(uint32_t iteration, uint32_t mask) {\nrunning = "
-           "mask;\nbegin(iteration);\n");
+    const layer_list *list = w->plan->list;
+    say(w, "DEVICE_INLINE void update_layers(bool has_messages, uint32_t recalled, bool last) {\n");
     memset(w->touched_at, UNTOUCHED, sizeof w->touched_at);
-    for (uint32_t index = 0, leaf = 0; index < w->plan->list->n_layers; index++) {
-        say_layer(w, index, leaf);
-        if (w->plan->shape.n_spare_registers == 0)
+    for (uint32_t index = 0, leaf = 0; index < list->n_layers; leaf += list->layers[index++].has_leaf) {
+        const edge_span own = span_of(w, index);
+        say_moves(w, index, BEFORE_READS);
+        say_reads(w, own);
+        if (index + 1 < list->n_layers)
+            say_early_reads(w, own, span_of(w, index + 1));
+        say_moves(w, index, AFTER_READS);
+        say_update(w, own, leaf);
+        say_writes(w, own);
+        say_moves(w, index, AFTER_WRITES);
+        if (w->plan->shape.refreshes && index % REFRESH_LAYERS == 0)
             say(w, "refresh();\n");
-        leaf += w->plan->list->layers[index].has_leaf;
     }
     say(w, "}\n");
 }
@@ -243,7 +284,7 @@ static void say_test(const writer *w, const char *name, uint32_t first_layer, ui
         if (index < first_layer)
             continue;
         if (own.layer->has_leaf)
-            say(w, "fails |= parity_with_leaf(leaf[%u], ", leaf);
+            say(w, "fails |= parity_with_leaf(leaf(%u), ", leaf);
         else
             say(w, "fails |= parity(");
         say(w, own.layer->gapped ? "at_gap(NO_BIT, " : "(");
@@ -262,24 +303,24 @@ static void say_prepare(const writer *w)
     say(w, "DEVICE_INLINE void prepare() {\nbegin(0);\n");
     for (uint32_t i = 0; i < w->plan->n_steady; i++)
         say(w, "steady[%u] = kept(at(%u));\n", i, w->plan->steady_offsets[i]);
-    say(w, "}\n");
+    say(w, "clear_quads();\n}\n");
 }
 
 static void say_start(const writer *w)
 {
     const kernel_plan *plan = w->plan;
-    say(w, "DEVICE_INLINE void start() {\nbegin(0);\nclear();\n");
+    say(w, "DEVICE_INLINE void take_from_posteriors() {\nbegin(0);\nclear();\n");
     for (uint32_t e = 0; e < plan->list->n_edges; e++)
         if (plan->edges[e].closes_ring_at != NO_EDGE)
             say(w, "p[%d] = read(%s);\n", plan->edges[e].closes_ring_at, address(w, e).text);
     for (uint32_t index = 0, leaf = 0; index < plan->list->n_layers; index++)
         if (plan->list->layers[index].has_leaf)
-            say(w, "leaf[%u] = read(%u);\n", leaf++,
+            say(w, "set_leaf(%u, read(%u));\n", leaf++,
                 place_of_column(w, plan->list->layers[index].leaf.column));
     /* The shared quads lie over the leaves' columns. */
     if (plan->list->n_leaves > 0 && plan->shape.n_shared_quads > 0)
         say(w, "__syncthreads();\n");
-    for (uint32_t q = 0; q < n_quads_of(w); q++)
+    for (uint32_t q = plan->shape.n_message_quads; q < n_quads_of(w); q++)
         say_quad(w, "keep", q);
     say(w, "}\n");
 }
@@ -317,22 +358,27 @@ static void say_constants(const writer *w)
         uint32_t value;
     } constants[] = {
         {"second_pass", plan->second_pass},
-        {"early_stop", plan->early_stop},
+        {"early_stop", plan->demand.early_stop},
         {"folded", frame.folded},
         {"n_pairs", frame.n_pairs},
         {"column_words", shape->column_words},
         {"n_steady", plan->n_steady},
-        {"unroll", 1},
+
+        {"first_is_apart", plan->demand.rule == RULE_MIN_SUM &&
+                               shape->n_shared_quads + shape->n_global_quads == 0 &&
+                               plan->list->n_edges <= MAX_COPIED_EDGES},
+
         {"n_threads", shape->n_threads},
         {"n_edges", plan->list->n_edges},
         {"n_updated_columns", plan->n_updated_columns},
         {"n_message_quads", shape->n_message_quads},
         {"n_leaf_quads", shape->n_leaf_quads},
+        {"n_shared_quads", shape->n_shared_quads},
         {"n_global_quads", shape->n_global_quads},
         {"loads_in_flight", divide_up(n_loads, divide_up(n_loads, MAX_LOADS_IN_FLIGHT))},
     };
     say(w, "struct plan {\nstatic constexpr check_rule rule = %s;\n",
-        plan->rule == RULE_MIN_SUM ? "RULE_MIN_SUM" : "RULE_SUM_PRODUCT");
+        plan->demand.rule == RULE_MIN_SUM ? "RULE_MIN_SUM" : "RULE_SUM_PRODUCT");
     for (size_t i = 0; i < COUNT_OF(constants); i++)
         say(w, "static constexpr uint32_t %s = %u;\n", constants[i].name, constants[i].value);
     say(w, "static constexpr frame_shape shape = {n_pairs, folded, %u, %u, %u, %u, %u};\n};\n", frame.n_bits,
@@ -347,22 +393,21 @@ qcrx_status kernel_write(char **source, const kernel_plan *plan)
         return FAIL_OUT_OF_MEMORY();
     const uint32_t n_first_layers = plan->list->n_layers / FIRST_LAYERS_DIVISOR + 1;
 
-    say(&w, "#define ACCESS %s\n", 0 ? "volatile" : "");
     if (plan->before_sm86)
         say(&w, "#define BEFORE_SM86\n");
     say(&w, "#include \"ldpc_cuda/written_out.cuh\"\n");
     say_constants(&w);
-    say(&w, "struct checks : thread_state<plan> {\n");
+    say(&w, "struct layers : thread_state<plan> {\n");
     say_prepare(&w);
     say_start(&w);
-    say_iterate(&w);
+    say_layers(&w);
     say_test(&w, "test_first", 0, n_first_layers);
     say_test(&w, "test_rest", n_first_layers, plan->list->n_layers);
     say_finish(&w);
     say(&w,
         "};\nextern \"C\" __global__ void __launch_bounds__(%u, %u) decode(const written_out_job job) {\n",
         plan->shape.n_threads, plan->shape.blocks_per_sm);
-    say(&w, "decode_written_out<plan, checks>(job);\n}\n");
+    say(&w, "decode_written_out<plan, layers>(job);\n}\n");
 
     const bool failed = ferror(w.text);
     if (fclose(w.text) == 0 && !failed)

@@ -4,26 +4,29 @@
 
 #include "base/error.h"
 #include "ldpc_cuda/engine.h"
+#include "ldpc_cuda/pairing.h"
+#include "ldpc_cuda/step_builder.h"
 #include "ldpc_cuda/table_driven.h"
 #include "ldpc_cuda/written_out.h"
 
+/* A compile takes seconds, and an exit waits for it. A short job is long over by then. */
+static const uint64_t edges_worth_a_compile = 1 << 30;
+
 typedef struct {
     const engine_setup *setup;
-    layer_list *layers;    /* By code, */
-    written_out **kernels; /* and NULL until a batch of only that code asks for them. */
+    layer_list *layers;        /* By code, */
+    written_out **kernels;     /* NULL until they are asked for. */
+    uint64_t *n_edges_decoded; /* In batches of that code alone. */
     table_driven *by_table;
     bool used_written_out;
 } layered_decoder;
 
 static qcrx_status ask_for_kernels(layered_decoder *decoder, size_t code)
 {
-    const ldpc_kernel_choice choice = decoder->setup->decoder.overrides.kernel;
-    if (decoder->kernels[code] || choice == LDPC_KERNEL_TABLE_DRIVEN)
+    if (decoder->kernels[code] || decoder->setup->decoder.overrides.kernel == LDPC_KERNEL_TABLE_DRIVEN)
         return QCRX_OK;
     decoder->kernels[code] = written_out_start(decoder->setup, &decoder->layers[code]);
-    if (!decoder->kernels[code])
-        return FAIL_OUT_OF_MEMORY();
-    return choice == LDPC_KERNEL_BEST ? written_out_wait(decoder->kernels[code]) : QCRX_OK;
+    return decoder->kernels[code] ? QCRX_OK : FAIL_OUT_OF_MEMORY();
 }
 
 static qcrx_status create(void **engine, const engine_setup *setup)
@@ -35,13 +38,20 @@ static qcrx_status create(void **engine, const engine_setup *setup)
     decoder->setup = setup;
     decoder->layers = calloc(n_codes, sizeof(layer_list));
     decoder->kernels = calloc(n_codes, sizeof(written_out *));
-    if (!decoder->layers || !decoder->kernels)
+    decoder->n_edges_decoded = calloc(n_codes, sizeof(uint64_t));
+    if (!decoder->layers || !decoder->kernels || !decoder->n_edges_decoded)
         return FAIL_OUT_OF_MEMORY();
-    for (size_t i = 0; i < n_codes; i++)
-        TRY(layer_list_create(&decoder->layers[i], setup->decoder.codes[i], &setup->graphs[i],
-                              &setup->decoder.options));
+    for (size_t i = 0; i < n_codes; i++) {
+        const qcrx_code *code = setup->decoder.codes[i];
+        TRY(layer_list_create(&decoder->layers[i], code, &setup->graphs[i], &setup->decoder.options));
+        if (step_layers_may_pair(code))
+            TRY(pair_up_layers(&decoder->layers[i]));
+    }
     TRY(table_driven_create(&decoder->by_table, setup, decoder->layers));
-    return n_codes == 1 ? ask_for_kernels(decoder, 0) : QCRX_OK;
+    if (n_codes > 1 || setup->decoder.overrides.kernel != LDPC_KERNEL_BEST)
+        return QCRX_OK;
+    TRY(ask_for_kernels(decoder, 0));
+    return written_out_wait(decoder->kernels[0]);
 }
 
 static void destroy(void *engine)
@@ -56,6 +66,7 @@ static void destroy(void *engine)
     }
     free(decoder->layers);
     free(decoder->kernels);
+    free(decoder->n_edges_decoded);
     free(decoder);
 }
 
@@ -63,8 +74,13 @@ static qcrx_status enqueue(void *engine, unsigned slot, check_rule rule, const d
                            const uint32_t *n_frames_of_code, cudaStream_t stream)
 {
     layered_decoder *decoder = engine;
-    /* Among many codes, a compile is worth its seconds only once batches fill the card. */
-    if (n_frames_of_code[job->code] == job->n_frames && job->n_frames >= decoder->setup->card.n_sms)
+    const qcrx_code *code = decoder->setup->decoder.codes[job->code];
+    /* A receiver's many codes and small batches leave the card idle anyway. */
+    const bool presses =
+        decoder->setup->decoder.n_codes == 1 || job->n_frames >= 2 * decoder->setup->card.n_sms;
+    if (presses && n_frames_of_code[job->code] == job->n_frames && !job->selected)
+        decoder->n_edges_decoded[job->code] += (uint64_t)job->n_frames * code->n_circulants * code->z;
+    if (decoder->n_edges_decoded[job->code] >= edges_worth_a_compile)
         TRY(ask_for_kernels(decoder, job->code));
     const written_kernel *kernel = written_out_find(decoder->kernels[job->code], job);
     if (!job->selected)

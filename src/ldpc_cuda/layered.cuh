@@ -2,11 +2,11 @@
  *
  * A `Checks` type supplies the code. Thread t works for pair t % n_pairs, and one with no checks fails none.
  *
- *     start()           clears the messages, once the posteriors are loaded
- *     iterate(i, mask)  updates every layer, in the halves that the mask has set
- *     test_first(i)     sign bits that say where one of the first few layers' checks fails
- *     test_rest(i)      likewise for the other layers
- *     finish()          leaves in the posteriors what the output needs */
+ *     start()                 prepares the first iteration, and runs it too if `start_iterates`
+ *     iterate(i, last, mask)  updates every layer, in the halves that the mask has set
+ *     test_first(i)           sign bits that say where one of the first few layers' checks fails
+ *     test_rest(i)            likewise for the other layers
+ *     finish()                leaves in the posteriors what the output needs */
 #pragma once
 
 #include "ldpc_cuda/frame_group.cuh"
@@ -70,21 +70,29 @@ DEVICE_INLINE void solve_group(Checks &checks, const frame_group<Slot> &group, b
 
     const uint32_t present = ALL_LANES >> (32 - group.n_frames);
     uint32_t unsolved = present, n_iterations = 0;
-#pragma unroll(Checks::unroll)
-    for (uint32_t iteration = 0; unsolved; iteration++) {
-        checks.iterate(iteration, early_stop ? halves_of_frames(group.shape, unsolved) : ~0u);
+    const auto is_last = [&](uint32_t iteration) { return iteration + 1 == group.job.max_iterations; };
+    const auto iterate = [&](uint32_t iteration) {
+        checks.iterate(iteration, is_last(iteration),
+                       early_stop ? halves_of_frames(group.shape, unsolved) : ~0u);
+    };
+#pragma unroll 1
+    for (uint32_t iteration = 0;; iteration++) {
+        if (!Checks::start_iterates)
+            iterate(iteration);
         __syncthreads();
         n_iterations += early_stop ? unsolved >> threadIdx.x % 32 & 1 : 1;
-        const bool last = iteration + 1 == group.job.max_iterations;
-        if (!early_stop && !last)
-            continue;
-        /* Until a frame is nearly solved, the layers updated longest ago show that it is not. */
-        const halves fails = checks.test_first(iteration);
-        if (!last && !(unsolved & ~failing_frames(group, votes, VOTE_FIRST, fails)))
-            continue;
-        unsolved = present & failing_frames(group, votes, VOTE_REST, fails | checks.test_rest(iteration));
-        if (last)
-            break;
+        const bool last = is_last(iteration);
+        if (early_stop || last) {
+            /* Until a frame is nearly solved, the layers updated longest ago show that it is not. */
+            const halves fails = checks.test_first(iteration);
+            if (last || unsolved & ~failing_frames(group, votes, VOTE_FIRST, fails))
+                unsolved =
+                    present & failing_frames(group, votes, VOTE_REST, fails | checks.test_rest(iteration));
+            if (last || !unsolved)
+                break;
+        }
+        if (Checks::start_iterates)
+            iterate(iteration + 1);
     }
 
     checks.finish();

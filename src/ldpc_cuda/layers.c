@@ -21,11 +21,16 @@ static uint32_t to_halves(float value)
     return half << 16 | half;
 }
 
+static uint32_t column_degree(const edge_lists *graph, uint32_t column)
+{
+    return graph->first_of_column[column + 1] - graph->first_of_column[column];
+}
+
 /* Marks the block columns that may be leaves: in one check, and neither message nor known. */
 static void find_leaves(bool *is_leaf, const qcrx_code *code, const edge_lists *graph)
 {
     for (uint32_t c = 0; c < code->n_block_columns; c++)
-        is_leaf[c] = graph->first_of_column[c + 1] - graph->first_of_column[c] == 1;
+        is_leaf[c] = column_degree(graph, c) == 1;
     for (uint32_t i = 0; i < code->k; i++)
         is_leaf[code->column_of_message[i] / code->z] = false;
     for (uint32_t j = 0; j < code->n; j++)
@@ -105,6 +110,27 @@ static qcrx_status sort_by_colour(row_rank *ranks, const edge_lists *graph)
     return QCRX_OK;
 }
 
+static bool shares_chain_bit(const layer *a, const layer *b, const edge_lists *graph)
+{
+    for (uint32_t i = 0; i < a->degree; i++)
+        for (uint32_t j = 0; j < b->degree; j++)
+            if (a->edges[i].column == b->edges[j].column && column_degree(graph, a->edges[i].column) == 2)
+                return true;
+    return false;
+}
+
+/* Inside a chain of bits of degree 2, no message exceeds the LLRs along the chain and the cap at its end. */
+static void find_bounded_layers(layer_list *list, const ldpc_graph *graph)
+{
+    const uint64_t largest_llr = 255, largest_half = 65504;
+    if (largest_llr * (list->n_layers + 1) * graph->max_bit_degree > largest_half ||
+        list->code->gapped_circulant >= 0)
+        return;
+    for (layer *own = list->layers + 1; own + 1 < list->layers + list->n_layers; own++)
+        own->needs_no_cap = !own->has_leaf && shares_chain_bit(own, own - 1, &graph->host) &&
+                            shares_chain_bit(own, own + 1, &graph->host);
+}
+
 static qcrx_status fill_layers(layer_list *list, const edge_lists *graph, const bool *is_leaf,
                                const ldpc_correction *corrections, row_rank *ranks)
 {
@@ -148,6 +174,7 @@ qcrx_status layer_list_create(layer_list *list, const qcrx_code *code, const ldp
         status = ldpc_tune_min_sum(corrections, code, options);
         if (status == QCRX_OK)
             status = fill_layers(list, &graph->host, is_leaf, corrections, ranks);
+        find_bounded_layers(list, graph);
     } else {
         status = FAIL_OUT_OF_MEMORY();
     }
@@ -161,4 +188,11 @@ void layer_list_destroy(layer_list *list)
 {
     free(list->layers);
     free(list->edges);
+}
+
+bool layers_are_alike(const layer *first, const layer *second)
+{
+    return !second->gapped && first->degree == second->degree && first->n_repeats == second->n_repeats &&
+           first->needs_no_cap == second->needs_no_cap && first->scale == second->scale &&
+           first->offset == second->offset;
 }

@@ -15,7 +15,8 @@ typedef struct {
     const layer_edge *edges; /* One that is no repeat, then the repeats, then the rest. */
     uint32_t degree;         /* The leaf is not counted. */
     uint32_t n_repeats;
-    bool gapped; /* Check 0 lacks edges[0]. */
+    bool gapped;       /* Check 0 lacks edges[0]. */
+    bool needs_no_cap; /* Its messages stay small without one. */
     bool has_leaf;
     layer_edge leaf;        /* Parity bits that are in no other check, and so are never updated. */
     uint32_t scale, offset; /* Min-sum's correction, as pairs of fp16; the offset in LLR steps. */
@@ -28,9 +29,13 @@ typedef struct {
     layer_edge *edges; /* Of all layers, end to end. */
     uint32_t n_edges, n_leaves, max_degree;
     bool has_repeats;
+    bool paired; /* Most layers come in twos that can be updated at once. */
 } layer_list;
 
 /* Destroy the list even if this fails. */
 qcrx_status layer_list_create(layer_list *list, const qcrx_code *code, const ldpc_graph *graph,
                               const qcrx_decoder_options *options);
 void layer_list_destroy(layer_list *list);
+
+/* Whether two layers can be updated by the same instructions. */
+bool layers_are_alike(const layer *first, const layer *second);

@@ -13,12 +13,11 @@
 template <bool on_chip>
 using slot_type = std::conditional_t<on_chip, uint16_t, uint32_t>;
 
-/* The first two count packets times the block's threads; the last, quads. */
+/* In packets, times the block's threads. */
 struct stream_place {
     uint32_t taken, fetched, in_ring;
 };
 
-/* A narrow message is held as BYTE_BIAS plus its value, and stored as the low byte of that. */
 template <bool on_chip, bool narrow>
 struct packet_stream {
     using packet = slot_pack<slot_type<on_chip>, PACKET_SLOTS>;
@@ -30,9 +29,14 @@ struct packet_stream {
     uint32_t end;
     stream_place place;
 
-    DEVICE_INLINE uint32_t after(uint32_t index) const
+    DEVICE_INLINE static uint32_t ring_length()
     {
-        return index + blockDim.x == end ? 0 : index + blockDim.x;
+        return PACKETS_AHEAD * blockDim.x;
+    }
+
+    DEVICE_INLINE static uint32_t after(uint32_t index, uint32_t length)
+    {
+        return index + blockDim.x == length ? 0 : index + blockDim.x;
     }
 
     DEVICE_INLINE packet packet_at(uint32_t index) const
@@ -46,11 +50,11 @@ struct packet_stream {
         copy_start(to, packets + place.fetched);
 #pragma unroll
         for (int q = 0; q < message_quads; q++)
-            copy_start(to + (1 + q) * PACKETS_AHEAD,
+            copy_start(to + (1 + q) * ring_length(),
                        messages + (place.fetched * message_quads + q * blockDim.x));
         copy_close_group();
-        place.fetched = after(place.fetched);
-        place.in_ring = (place.in_ring + 1) % PACKETS_AHEAD;
+        place.fetched = after(place.fetched, end);
+        place.in_ring = after(place.in_ring, ring_length());
     }
 
     DEVICE_INLINE void fill_ring()
@@ -64,7 +68,7 @@ struct packet_stream {
     DEVICE_INLINE static void unpack_messages(halves *out, const uint4 *quads, uint32_t stride,
                                               bool first_iteration)
     {
-        const uint32_t zero = narrow ? 0x80808080 : 0;
+        const uint32_t zero = narrow ? ZERO_BYTES : 0;
         uint32_t words[4 * message_quads];
 #pragma unroll
         for (int q = 0; q < message_quads; q++)
@@ -81,7 +85,7 @@ struct packet_stream {
             copy_wait<PACKETS_AHEAD - 1>();
             packet slots;
             spread_quad(slots.words, ring[place.in_ring]);
-            unpack_messages(out, ring + place.in_ring + PACKETS_AHEAD, PACKETS_AHEAD, first_iteration);
+            unpack_messages(out, ring + place.in_ring + ring_length(), ring_length(), first_iteration);
             fetch_ahead();
             return slots;
         } else {
@@ -96,7 +100,7 @@ struct packet_stream {
     {
         uint4 *to = messages + place.taken * message_quads;
         if constexpr (narrow) {
-            const auto pack = [in](int i) { return __byte_perm(in[i], in[i + 1], 0x6420); };
+            const auto pack = [in](int i) { return bytes_from_biased(in[i], in[i + 1]); };
             __stcg(to, make_uint4(pack(0), pack(2), pack(4), pack(6)));
         } else {
             __stcg(to, make_uint4(in[0], in[1], in[2], in[3]));

@@ -10,6 +10,10 @@ enum {
     ROTATION_PASSES = 4,
 };
 
+/* An offset that other edges have too is nearly as good as 0, but only if its address can stay in a
+ * register. A long code has none to spare. */
+enum { SHARED_OFFSET_GAIN = 2, ZERO_GAIN = 3, LONG_CODE_ZERO_GAIN = 9, MAX_SHARING_EDGES = 100 };
+
 typedef struct {
     int32_t first_edge, latest_edge;
     uint32_t latest_layer, n_edges, n_handovers;
@@ -61,11 +65,14 @@ static void rotate_column(route_map *map, uint32_t column, uint32_t *n_with_offs
         if (route->column == column && meets_memory(route))
             n_with_offset[offsets[n_offsets++] = route->offset]--;
 
+    const uint32_t zero_gain = map->list.n_edges > MAX_SHARING_EDGES ? LONG_CODE_ZERO_GAIN : ZERO_GAIN;
     uint32_t best = 0, best_score = 0;
     for (uint32_t rotation = 0; rotation < z; rotation++) {
         uint32_t score = 0;
         for (uint32_t i = 0; i < n_offsets; i++)
-            score += offsets[i] == rotation ? 3 : n_with_offset[(offsets[i] + z - rotation) % z] ? 2 : 0;
+            score += offsets[i] == rotation                           ? zero_gain
+                     : n_with_offset[(offsets[i] + z - rotation) % z] ? SHARED_OFFSET_GAIN
+                                                                      : 0;
         if (score > best_score) {
             best = rotation;
             best_score = score;

@@ -13,6 +13,7 @@ enum {
     ROWS_PER_COLOUR = 16,   /* Roughly m over this many unstructured rows share no bit. */
     NARROW_EDGES = 1 << 17, /* Past this, fp16 messages for a frame on every SM overflow the L2 cache. */
     FIRST_STEPS_DIVISOR = 8,
+    MAX_PAIRED_LAYERS = 1024, /* Pairing takes their square in time. */
 };
 
 /* The rows that can be updated at once. */
@@ -41,6 +42,12 @@ bool step_messages_are_narrow(const qcrx_code *code)
 {
     /* Narrow messages cannot be frozen, so the frame must be alone in its block. */
     return step_layout(code).folded && (size_t)code->n_circulants * code->z > NARROW_EDGES;
+}
+
+bool step_layers_may_pair(const qcrx_code *code)
+{
+    return step_messages_are_narrow(code) && code->z <= MAX_TABLE_THREADS &&
+           code->n_block_rows <= MAX_PAIRED_LAYERS;
 }
 
 /* Some lanes of one layer, or all lanes of several layers that share no bit. */
@@ -82,9 +89,8 @@ static bool joins_last_step(const builder *b, const layer *next)
         return false;
     const step_extent *last = &b->extents[b->n_steps - 1];
     const layer *model = last->first_layer;
-    if (last->first_lane > 0 || last->n_lanes + b->n_layer_lanes > b->n_threads || next->gapped ||
-        next->degree != model->degree || next->n_repeats != model->n_repeats || next->scale != model->scale ||
-        next->offset != model->offset)
+    if (last->first_lane > 0 || last->n_lanes + b->n_layer_lanes > b->n_threads ||
+        !layers_are_alike(model, next))
         return false;
     for (uint32_t e = 0; e < next->degree; e++)
         if (b->step_of_column[next->edges[e].column] == b->n_steps)
@@ -174,6 +180,7 @@ static void fill_steps(builder *b, step_table *table)
             .n_gapped_lanes = model->gapped && extent->first_lane == 0 ? b->layout.n_pairs : 0,
             .barrier_first = fill_packets(b, extent, packet),
             .scale = model->scale,
+            .needs_no_cap = model->needs_no_cap,
             .offset = model->offset,
         };
         b->phase += b->steps[s].barrier_first;

@@ -10,9 +10,10 @@
 enum {
     PACKET_SLOTS = 8,      /* Packets are stored as [packet][quad][thread]. */
     MAX_MESSAGE_QUADS = 2, /* Of one packet: 8 words, or 1 quad if they are narrow. */
-    PACKETS_AHEAD = 4,     /* How far the kernel fetches ahead. */
-    /* A thread's ring holds the slots, and then the messages. One more quad spreads rings over the banks. */
-    RING_QUADS = PACKETS_AHEAD * (1 + MAX_MESSAGE_QUADS) + 1,
+    PACKETS_AHEAD = 3,     /* How far the kernel fetches ahead. */
+    /* For each thread. The ring is [quad][packet][thread]: were a warp's copies scattered in shared memory,
+     * each sector would be fetched twice. */
+    RING_QUADS = PACKETS_AHEAD * (1 + MAX_MESSAGE_QUADS),
     MAX_TABLE_THREADS = 512,
     MAX_TABLE_DEGREE = 256,
 };
@@ -22,7 +23,7 @@ typedef struct __attribute__((aligned(16))) {
     uint32_t n_lanes;
     uint32_t n_gapped_lanes; /* The first lanes lack edge 0: in its low half, if folded. */
     uint32_t barrier_first;  /* Another thread has used one of the step's words since the last barrier. */
-    uint32_t scale, offset;
+    uint32_t scale, offset, needs_no_cap;
 } table_step;
 
 enum { PACKET_STARTS_CHECK = 1, PACKET_GAP_SHIFT = 1 }; /* A packet's tag: this flag, and n_gapped_lanes. */

@@ -19,7 +19,7 @@ struct table_work {
 };
 static __shared__ table_work block_work;
 
-/* As update_check, with each message rounded to a whole step. All sums are then exact. */
+/* As update_check, with each message scaled, rounded to a whole step, and held as BYTE_BIAS plus that. */
 DEVICE_INLINE void update_check_narrow(halves *posteriors, halves *messages, int degree, halves seed,
                                        halves scale, halves offset)
 {
@@ -74,9 +74,8 @@ struct step_runner : posterior_words<on_chip> {
 
     DEVICE_INLINE explicit step_runner(stream_place place)
         : stream{settled((const uint4 *)block_work.table.packets + threadIdx.x),
-                 settled((uint4 *)block_work.messages + threadIdx.x),
-                 dynamic_shared<uint4>() + RING_QUADS * threadIdx.x, block_work.table.n_packets * blockDim.x,
-                 place}
+                 settled((uint4 *)block_work.messages + threadIdx.x), dynamic_shared<uint4>() + threadIdx.x,
+                 block_work.table.n_packets * blockDim.x, place}
     {
     }
 
@@ -121,7 +120,9 @@ struct step_runner : posterior_words<on_chip> {
                 leaf_and_slots[p * PACKET_SLOTS + i] = packet.bytes(i);
         }
 
-        const halves seed = halves_signed_min(read(leaf_and_slots[0]), narrow ? NARROW_CAP : MESSAGE_CAP);
+        const halves seed = halves_signed_min(read(leaf_and_slots[0]), narrow              ? NARROW_CAP
+                                                                       : step.needs_no_cap ? NO_BIT
+                                                                                           : MESSAGE_CAP);
         if (step.barrier_first)
             __syncthreads();
 #pragma unroll
@@ -152,7 +153,7 @@ struct step_runner : posterior_words<on_chip> {
 DEVICE_INLINE table_step step_at(const table_step *step)
 {
     const uint4 sizes = __ldg((const uint4 *)step), rest = __ldg((const uint4 *)step + 1);
-    return {(int)sizes.x, (int)sizes.y, sizes.z, sizes.w, rest.x, rest.y, rest.z};
+    return {(int)sizes.x, (int)sizes.y, sizes.z, sizes.w, rest.x, rest.y, rest.z, rest.w};
 }
 
 /* Runs steps for as long as their degree suits. Each size is a function of its own, so that the widest do
@@ -175,7 +176,8 @@ __device__ __noinline__ step_cursor run_steps(step_cursor from, bool first_itera
 template <check_rule rule, bool on_chip, bool narrow>
 struct table_checks {
     using runner = step_runner<rule, on_chip, narrow>;
-    static constexpr int unroll = 1;
+
+    static constexpr bool start_iterates = false;
 
     bool soft_output;
     stream_place place;
@@ -199,7 +201,7 @@ struct table_checks {
         return run_steps<runner, least, most>(from, first_iteration, running);
     }
 
-    DEVICE_INLINE void iterate(uint32_t iteration, uint32_t running)
+    DEVICE_INLINE void iterate(uint32_t iteration, bool, uint32_t running)
     {
         step_cursor cursor = {0, {0, place.fetched, place.in_ring}};
         for (int degree; (degree = __ldg(&block_work.table.steps[cursor.step].degree)) > 0;) {

@@ -21,22 +21,29 @@ struct table_driven {
     size_t message_bytes, scratch_bytes_per_block;
 };
 
-static void choose_launch(table_driven *decoder)
+static table_launch launch_with(const table_driven *decoder, unsigned n_threads)
 {
-    const ldpc_setup *setup = &decoder->setup->decoder;
-    unsigned n_threads = 0;
-    size_t n_words = 0;
-    for (size_t i = 0; i < setup->n_codes; i++) {
-        const posterior_layout layout = step_layout(setup->codes[i]);
-        n_threads = MAX(n_threads, step_threads(&layout));
-        n_words = MAX(n_words, layout_lanes(&layout) * setup->codes[i]->n_block_columns + 1);
-    }
+    const size_t n_words = decoder->n_posterior_words;
     const size_t shared_bytes = n_threads * RING_QUADS * QUAD_BYTES + n_words * sizeof(uint32_t);
     const bool on_chip = n_words <= MAX_SHORT_SLOT_WORDS &&
                          shared_bytes + SHARED_BYTES_RESERVED <= decoder->setup->max_shared_bytes;
-    decoder->launch = (table_launch){
+    return (table_launch){
         .on_chip = on_chip, .n_threads = n_threads, .shared_bytes = on_chip ? shared_bytes : 0};
-    decoder->n_posterior_words = n_words;
+}
+
+/* A block has threads for two layers only if every code can use them. */
+static void choose_launch(table_driven *decoder, bool all_paired)
+{
+    const ldpc_setup *setup = &decoder->setup->decoder;
+    unsigned n_threads = 0;
+    for (size_t i = 0; i < setup->n_codes; i++) {
+        const posterior_layout layout = step_layout(setup->codes[i]);
+        n_threads = MAX(n_threads, step_threads(&layout));
+        decoder->n_posterior_words =
+            MAX(decoder->n_posterior_words, layout_lanes(&layout) * setup->codes[i]->n_block_columns + 1);
+    }
+    const table_launch doubled = launch_with(decoder, 2 * n_threads);
+    decoder->launch = all_paired && doubled.on_chip ? doubled : launch_with(decoder, n_threads);
 }
 
 static qcrx_status reserve_scratch(table_driven *decoder)
@@ -74,7 +81,10 @@ qcrx_status table_driven_create(table_driven **out, const engine_setup *setup, c
     if (!decoder->tables || !decoder->storage)
         return FAIL_OUT_OF_MEMORY();
 
-    choose_launch(decoder);
+    bool all_paired = true;
+    for (size_t i = 0; i < n_codes; i++)
+        all_paired &= layers[i].paired;
+    choose_launch(decoder, all_paired);
     for (check_rule rule = 0; rule < N_CHECK_RULES; rule++)
         if (setup->uses_rule[rule])
             TRY(table_kernel_prepare(&decoder->launch, rule, setup->card.shared_bytes_per_block,
@@ -137,7 +147,7 @@ qcrx_status table_driven_occupancy(kernel_occupancy *occupancy, const gpu_card *
     const engine_setup setup = {.decoder = {.codes = &code, .n_codes = 1},
                                 .max_shared_bytes = card->shared_bytes_per_block};
     table_driven decoder = {.setup = &setup};
-    choose_launch(&decoder);
+    choose_launch(&decoder, false);
     *occupancy = (kernel_occupancy){.n_threads = decoder.launch.n_threads,
                                     .shared_bytes = decoder.launch.shared_bytes};
     TRY_CUDA(cudaSetDevice(card->index));

@@ -29,7 +29,7 @@ struct written_kernel {
 enum { FULL_BATCH, SMALL_BATCH, SECOND_PASS, N_ROLES };
 
 /* A small batch has its own kernel only where that is much the quicker. */
-static const double worthwhile_latency_ratio = 0.8;
+static const double worthwhile_latency_ratio = 0.9;
 
 struct written_out {
     route_map routes;
@@ -86,27 +86,26 @@ static void start_kernel(written_kernel *kernel, const engine_setup *setup, cons
 static void start_kernels(written_out *all, const engine_setup *setup)
 {
     const route_map *routes = &all->routes;
-    const layer_list *layers = &routes->list;
     kernel_plan plan = {
-        .list = layers,
-        .rule = setup->uses_rule[RULE_MIN_SUM] ? RULE_MIN_SUM : RULE_SUM_PRODUCT,
-        .early_stop = !setup->decoder.options.no_early_stop,
+        .list = &routes->list,
+        .demand = {.rule = setup->uses_rule[RULE_MIN_SUM] ? RULE_MIN_SUM : RULE_SUM_PRODUCT,
+                   .early_stop = !setup->decoder.options.no_early_stop},
         .before_sm86 = setup->decoder.overrides.before_sm86,
     };
-    kernel_shape quickest;
-    if (!kernel_shape_choose(&plan.shape, layers, routes, setup, FOR_THROUGHPUT) ||
-        !kernel_shape_choose(&quickest, layers, routes, setup, FOR_LATENCY))
+    if (!kernel_shape_choose(&plan.shape, routes, setup, &plan.demand))
         return;
     start_kernel(&all->kernels[FULL_BATCH], setup, &plan, routes);
 
-    const bool worthwhile = quickest.lone_cycles < worthwhile_latency_ratio * plan.shape.lone_cycles;
-    plan.shape = quickest;
-    if (worthwhile)
+    const double cycles_to_beat = worthwhile_latency_ratio * plan.shape.lone_cycles;
+    plan.demand.small_batches = true;
+    if (kernel_shape_choose(&plan.shape, routes, setup, &plan.demand) &&
+        plan.shape.lone_cycles < cycles_to_beat)
         start_kernel(&all->kernels[SMALL_BATCH], setup, &plan, routes);
 
-    plan.rule = RULE_SUM_PRODUCT;
+    plan.demand.rule = RULE_SUM_PRODUCT;
     plan.second_pass = true;
-    if (setup->uses_rule[RULE_MIN_SUM] && setup->uses_rule[RULE_SUM_PRODUCT])
+    if (setup->uses_rule[RULE_MIN_SUM] && setup->uses_rule[RULE_SUM_PRODUCT] &&
+        kernel_shape_choose(&plan.shape, routes, setup, &plan.demand))
         start_kernel(&all->kernels[SECOND_PASS], setup, &plan, routes);
 }
 

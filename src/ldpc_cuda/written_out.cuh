@@ -13,8 +13,8 @@ enum quad_home { IN_SHARED, IN_GLOBAL };
 
 template <typename Plan>
 struct thread_state {
-    halves p[Plan::n_edges], m[4 * Plan::n_message_quads], leaf[4 * Plan::n_leaf_quads + 1];
-    static constexpr int unroll = Plan::unroll;
+    halves p[Plan::n_edges], m[4 * Plan::n_message_quads];
+    uint32_t leaves[4 * Plan::n_leaf_quads + 1]; /* A byte for each half. */
     uint4 *global_quads;
     uint32_t running;
 
@@ -43,7 +43,7 @@ struct thread_state {
         return smaller_of(ahead + half, ahead + (Plan::folded ? 2 - half : 0) - 4 * Plan::n_threads);
     }
 
-    DEVICE_INLINE ACCESS halves &word(uint32_t column, uint32_t byte) const
+    DEVICE_INLINE halves &word(uint32_t column, uint32_t byte) const
     {
         return *(halves *)(settled_shared(dynamic_shared_memory, Plan::folded ? byte & ~3u : byte) +
                            4 * Plan::column_words * column);
@@ -86,14 +86,34 @@ struct thread_state {
         quad(home, index) = make_uint4(words[0], words[1], words[2], words[3]);
     }
 
+    DEVICE_INLINE void clear_quads() const
+    {
+        for (uint32_t index = 0; index != Plan::n_shared_quads; index++)
+            quad(IN_SHARED, index) = make_uint4(0, 0, 0, 0);
+        for (uint32_t index = 0; index != Plan::n_global_quads; index++)
+            quad(IN_GLOBAL, index) = make_uint4(0, 0, 0, 0);
+        __syncthreads();
+    }
+
     DEVICE_INLINE void clear()
     {
 #pragma unroll
-        for (halves &message : m)
-            message = 0;
+        for (int i = 0; i < 4 * Plan::n_message_quads; i++)
+            m[i] = 0;
 #pragma unroll
-        for (halves &llr : leaf)
-            llr = 0;
+        for (int i = 0; i <= 4 * Plan::n_leaf_quads; i++)
+            leaves[i] = 0;
+    }
+
+    DEVICE_INLINE void set_leaf(int index, halves llr)
+    {
+        leaves[index / 2] =
+            __byte_perm(leaves[index / 2], halves_add(llr, BYTE_BIAS), index % 2 ? 0x6410 : 0x3264);
+    }
+
+    DEVICE_INLINE halves leaf(int index) const
+    {
+        return halves_subtract(biased_from_bytes(leaves[index / 2], index % 2), BYTE_BIAS);
     }
 
     /* `in_gap` where this thread has check 0 of a layer that is not rotated, and `elsewhere` otherwise. */
@@ -102,11 +122,14 @@ struct thread_state {
         return blend(threadIdx.x >= Plan::n_pairs ? 0 : Plan::folded ? 0xFFFF : ~0u, in_gap, elsewhere);
     }
 
-    template <int first_edge, int degree>
-    DEVICE_INLINE void update(halves seed, halves scale, halves offset)
+    /* Without a seed, the layer needs no cap. Old messages count in the halves that `recalled` has set. */
+    template <int first_edge, int degree, bool seeded>
+    DEVICE_INLINE void update(bool has_messages, uint32_t recalled, halves seed, halves scale, halves offset)
     {
-        const halves factor = Plan::rule == RULE_MIN_SUM ? scale : HALVES_ONE;
-        update_check<Plan::rule>(p + first_edge, m + first_edge, degree, seed, factor & running, offset);
+        const halves factor = (Plan::rule == RULE_MIN_SUM ? scale : HALVES_ONE) & running;
+        if (has_messages)
+            remove_messages(p + first_edge, m + first_edge, degree, factor & recalled);
+        add_new_messages<Plan::rule, seeded>(p + first_edge, m + first_edge, degree, seed, factor, offset);
     }
 
     template <typename... Others>
@@ -123,7 +146,30 @@ struct thread_state {
     }
 };
 
-template <typename Plan, typename Checks>
+/* Messages in memory are cleared only once. In a group's first iteration they are another's, and count for
+ * nothing. A short kernel instead has a copy of the layers for it; in a long one, the copy would cost more
+ * in the instruction cache than it saves. */
+template <typename Plan, typename Layers>
+struct written_checks : Layers {
+    static constexpr bool start_iterates = Plan::first_is_apart;
+
+    DEVICE_INLINE void start()
+    {
+        Layers::take_from_posteriors();
+        this->running = ~0u;
+        if (start_iterates)
+            Layers::update_layers(false, 0, false);
+    }
+
+    DEVICE_INLINE void iterate(uint32_t iteration, bool last, uint32_t running)
+    {
+        this->begin(iteration);
+        this->running = running;
+        Layers::update_layers(true, iteration > 0 ? ~0u : 0, last);
+    }
+};
+
+template <typename Plan, typename Layers>
 DEVICE_INLINE void decode_written_out(const written_out_job &work)
 {
     __shared__ block_votes votes;
@@ -146,9 +192,10 @@ DEVICE_INLINE void decode_written_out(const written_out_job &work)
                                      smaller_of(n_frames - first, group_frames)};
     };
 
-    Checks checks;
-    checks.prepare();
+    written_checks<Plan, Layers> checks;
+
     checks.global_quads = (uint4 *)work.scratch + blockIdx.x * Plan::n_global_quads * Plan::n_threads;
+    checks.prepare();
     for (uint32_t task = blockIdx.x; task < n_tasks;) {
         const uint32_t drawn = threadIdx.x == 0 ? draw_task(work.task_counter, n_tasks) : 0;
         const auto group = group_of(task);
