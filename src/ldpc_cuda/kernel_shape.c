@@ -12,6 +12,8 @@ enum {
     SCHEDULERS_PER_SM = 4,
     SHARED_BYTES_PER_LAUNCH = 1024, /* What the system takes for each block. */
     MAX_WRITTEN_OUT_DEGREE = 40,
+    /* A kernel that outgrows the instruction cache is slower than the table-driven one. */
+    MAX_SUM_PRODUCT_EDGES = 150,
 };
 
 /* What the compiler needs besides the quads, found by timing on Hopper. Too few, and it spills. */
@@ -165,6 +167,8 @@ bool kernel_shape_choose(kernel_shape *shape, const route_map *routes, const eng
 {
     const gpu_card *card = &setup->card;
     const layer_list *list = &routes->list;
+    if (demand->rule == RULE_SUM_PRODUCT && list->n_edges > MAX_SUM_PRODUCT_EDGES)
+        return false;
     double best_cost = INFINITY;
     for (uint32_t n_pairs = list->code->z % 2;
          n_pairs <= MAX_PAIRS && n_pairs * list->code->z <= MAX_BLOCK_THREADS; n_pairs++) {

@@ -309,7 +309,7 @@ static void say_prepare(const writer *w)
 static void say_start(const writer *w)
 {
     const kernel_plan *plan = w->plan;
-    say(w, "DEVICE_INLINE void take_from_posteriors() {\nbegin(0);\nclear();\n");
+    say(w, "DEVICE_INLINE void take_from_posteriors() {\nclear();\n");
     for (uint32_t e = 0; e < plan->list->n_edges; e++)
         if (plan->edges[e].closes_ring_at != NO_EDGE)
             say(w, "p[%d] = read(%s);\n", plan->edges[e].closes_ring_at, address(w, e).text);
@@ -336,7 +336,7 @@ static bool holds_message(const qcrx_code *code, uint32_t column)
 static void say_finish(const writer *w)
 {
     bool wrote = false;
-    say(w, "DEVICE_INLINE void finish() {\nbegin(0);\n");
+    say(w, "DEVICE_INLINE void finish() {\n");
     for (uint32_t e = 0; e < w->plan->list->n_edges; e++) {
         const edge_route *route = &w->plan->edges[e];
         if (route->closes_ring_at != NO_EDGE && holds_message(w->plan->list->code, route->column)) {

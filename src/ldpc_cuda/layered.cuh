@@ -1,6 +1,6 @@
 /* The layered decoding loop that the table-driven and the written-out kernels share.
  *
- * A `Checks` type supplies the code. Thread t works for pair t % n_pairs, and one with no checks fails none.
+ * A `Checks` type supplies the code. Thread t works for pair t % n_pairs.
  *
  *     start()                 prepares the first iteration, and runs it too if `start_iterates`
  *     iterate(i, last, mask)  updates every layer, in the halves that the mask has set

@@ -70,18 +70,18 @@ static void rotate_column(route_map *map, uint32_t column, uint32_t *n_with_offs
     for (uint32_t rotation = 0; rotation < z; rotation++) {
         uint32_t score = 0;
         for (uint32_t i = 0; i < n_offsets; i++)
-            score += offsets[i] == rotation                           ? zero_gain
-                     : n_with_offset[(offsets[i] + z - rotation) % z] ? SHARED_OFFSET_GAIN
-                                                                      : 0;
+            score += offsets[i] == rotation                                  ? zero_gain
+                     : n_with_offset[circulant_row(offsets[i], rotation, z)] ? SHARED_OFFSET_GAIN
+                                                                             : 0;
         if (score > best_score) {
             best = rotation;
             best_score = score;
         }
     }
-    map->column_rotation[column] = (map->column_rotation[column] + best) % z;
+    map->column_rotation[column] = circulant_column(map->column_rotation[column], best, z);
     for (edge_route *route = map->edges; route < end; route++)
         if (route->column == column) {
-            route->offset = (route->offset + z - best) % z;
+            route->offset = circulant_row(route->offset, best, z);
             n_with_offset[route->offset] += meets_memory(route);
         }
 }

@@ -117,7 +117,8 @@ static void cut_into_steps(builder *b)
     }
     /* The kernel must not fetch a message before it has written it: idle steps keep the two apart. */
     static const layer idle = {.degree = 1};
-    while (b->n_packets < PACKETS_AHEAD + packets_for(b->list->max_degree))
+    const size_t least_packets = (size_t)PACKETS_AHEAD + packets_for(b->list->max_degree);
+    while (b->n_packets == 0 || b->n_packets < least_packets)
         add_extent(b, (step_extent){.first_layer = &idle});
 }
 

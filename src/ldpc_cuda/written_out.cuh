@@ -1,4 +1,4 @@
-/* What every written-out kernel is made of. The generator adds a `plan` of constants, and the layers.
+/* What every written-out kernel is made of. kernel_writer.c adds a plan of constants, and the layers.
  *
  * A block decodes one group of frames at a time, and thread t owns position t of every layer. Each edge has
  * an element of `p`, for its posterior, and of `m`, for its message; every index is a constant, so an element
@@ -24,9 +24,9 @@ struct thread_state {
     const uint32_t own = 4 * threadIdx.x;
     uint32_t fresh, secret_zero;
 
-    DEVICE_INLINE void begin(uint32_t iteration)
+    DEVICE_INLINE void begin(uint32_t any_count)
     {
-        secret_zero = iteration >> 31;
+        secret_zero = any_count >> 31;
         fresh = own + secret_zero;
     }
 
@@ -193,7 +193,6 @@ DEVICE_INLINE void decode_written_out(const written_out_job &work)
     };
 
     written_checks<Plan, Layers> checks;
-
     checks.global_quads = (uint4 *)work.scratch + blockIdx.x * Plan::n_global_quads * Plan::n_threads;
     checks.prepare();
     for (uint32_t task = blockIdx.x; task < n_tasks;) {
@@ -205,6 +204,7 @@ DEVICE_INLINE void decode_written_out(const written_out_job &work)
         votes.cast(VOTE_HEARD, heard, Plan::n_threads);
         if (votes.next_task < n_tasks)
             group_of(votes.next_task).prefetch();
+        checks.begin(task);
         solve_group(checks, group, votes, Plan::early_stop);
         task = votes.next_task;
         __syncthreads();

@@ -40,6 +40,8 @@ static const agreement_case cases[] = {
     {"blocks of weight 2", "ccsds-tc-256", .ebn0_db = 2.5, .n_frames = 257},
     {"every block of weight 2, odd lifting", "ccsds-c2", .ebn0_db = 3.6, .n_frames = 135,
      .options = {MIN_SUM}},
+    {"inside a chain, with no cap", "wifi-648-2/3", .ebn0_db = 14, .n_frames = 135,
+     .options = {MIN_SUM, .no_early_stop = true}},
     {"the gapped circulant", "dvbs2-16200-3/5", .ebn0_db = 1.7, .n_frames = 135, .options = {MIN_SUM}},
 };
 
