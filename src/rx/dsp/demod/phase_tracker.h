@@ -1,5 +1,6 @@
 /* The carrier's phase along a frame: a forward-backward pass over a circle of phases, between which the
- * carrier walks at random. As it keeps every phase alive, it cannot slip a cycle as a loop does. */
+ * carrier walks at random. As it keeps every phase alive, later evidence undoes what would be a loop's slip.
+ */
 #pragma once
 
 #include "rx/dsp/demod/evidence.h"
@@ -11,8 +12,7 @@ typedef float phase_row[TRACKER_PHASES];
 typedef enum {
     TRACK_FINELY,   /* Steps of 64 symbols. */
     TRACK_NORMALLY, /* 128 symbols. */
-    TRACK_COARSELY, /* 256 symbols and half the phases, which does for harmonics up to TRACKER_COARSE_ORDER.
-                     */
+    TRACK_COARSELY, /* 256 symbols and half the phases: for harmonics up to TRACKER_COARSE_ORDER. */
 } tracking_grain;
 
 typedef struct {
