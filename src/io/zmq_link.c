@@ -1,9 +1,12 @@
 #include "io/zmq_link.h"
 
 #include <errno.h>
+#include <linux/sockios.h>
 #include <netdb.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/select.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -94,6 +97,28 @@ qcrx_status zmq_link_attach(zmq_link *link, const endpoint *place)
         return FAIL(QCRX_ERR_ARGUMENT, "cannot %s %s: %s", place->binds ? "bind" : "connect to", place->name,
                     zmq_strerror(errno));
     return QCRX_OK;
+}
+
+static bool is_end_at(int descriptor, const char *path)
+{
+    struct sockaddr_un near = {0}, far = {0};
+    if (getsockname(descriptor, (struct sockaddr *)&near, &(socklen_t){sizeof near}) != 0 ||
+        near.sun_family != AF_UNIX ||
+        getpeername(descriptor, (struct sockaddr *)&far, &(socklen_t){sizeof far}) != 0)
+        return false;
+    return strncmp(near.sun_path[0] ? near.sun_path : far.sun_path, path, sizeof near.sun_path) == 0;
+}
+
+/* ZeroMQ does not tell its connections' descriptors, so they are found by their address. */
+bool zmq_ipc_has_unread(const endpoint *place)
+{
+    for (int descriptor = 0; *place->ipc_path && descriptor < FD_SETSIZE; descriptor++) {
+        int n_unread = 0;
+        if (is_end_at(descriptor, place->ipc_path) && ioctl(descriptor, SIOCOUTQ, &n_unread) == 0 &&
+            n_unread > 0)
+            return true;
+    }
+    return false;
 }
 
 void zmq_link_close(zmq_link *link)

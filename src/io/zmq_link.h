@@ -15,3 +15,7 @@ qcrx_status zmq_link_open(zmq_link *link, int socket_type);
 void zmq_link_set(const zmq_link *link, int option, int value);
 qcrx_status zmq_link_attach(zmq_link *link, const endpoint *place); /* Binds or connects. */
 void zmq_link_close(zmq_link *link);
+
+/* Whether bytes sent over ipc:// still lie in the kernel. If the sender closes then, and the receiver's queue
+ * is full, the receiver's ZeroMQ throws them away. */
+bool zmq_ipc_has_unread(const endpoint *place);

@@ -97,7 +97,8 @@ static size_t count_queued(outlet *owner)
     /* The queue of a consumer that has left is freed only while the socket is in use. */
     int events;
     zmq_getsockopt(port->link.socket, ZMQ_EVENTS, &events, &(size_t){sizeof events});
-    return port->n_queued;
+    const size_t n_queued = port->n_queued;
+    return n_queued > 0 ? n_queued : zmq_ipc_has_unread(&owner->place);
 }
 
 static qcrx_status close_port(outlet *owner)

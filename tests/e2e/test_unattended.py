@@ -82,6 +82,21 @@ def test_every_visible_gap_is_counted_and_recorded(qcrx, bind, address, tmp_path
     assert replayed["passed"] and replayed["frames"] == 12
 
 
+def test_a_sender_over_ipc_outlasts_a_receiver_that_is_behind(qcrx, tmp_path):
+    """The whole recording fits in the kernel's buffer, so nothing else would keep the sender from leaving."""
+    samples, address = QPSK.samples[:20_000], f"ipc://{tmp_path}/samples"
+    with zmq.Context() as context, context.socket(zmq.PULL) as receiver:
+        receiver.rcvhwm, receiver.rcvtimeo = 1, 120_000
+        receiver.connect(address)
+        (tmp_path / "short.ci8").write_bytes(samples)
+        player = qcrx.start("play", tmp_path / "short.ci8", "--loop", 4, "--output", f"zmq+push:{address}")
+        assert b"waiting for the consumer" in player.stderr.readline()
+        received = b""
+        while len(received) < 4 * len(samples):
+            received += receiver.recv()
+    assert received == 4 * samples and player.wait() == 0
+
+
 def make_loop(qcrx, folder):
     """A recording of whole packets that joins up with itself, and those packets."""
     qcrx.run("tx", "--modcod", "32apsk-3/4", "--frame", "short", "--pilots", "--frames", 94, "--esn0", 20,
