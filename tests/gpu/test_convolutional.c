@@ -60,13 +60,13 @@ END_TEST
 static const struct {
     const char *code;
     double ebn0_db;
-    size_t n_streams;
-} waterfalls[] = {{"wifi-648-1/2", 1.3, 41}, {"ccsds-tc-512", 1.4, 61}};
+} waterfalls[] = {{"wifi-648-1/2", 1.3}, {"ccsds-tc-512", 1.4}};
 
 /* Rounding decides a marginal frame, so some verdicts differ; but neither back end may win most of those. */
 START_TEST(the_back_ends_agree_near_the_threshold)
 {
-    const size_t n_streams = waterfalls[_i / 2].n_streams, n_frames = n_streams * STREAM_FRAMES;
+    const size_t n_streams = 401; /* Enough to measure the share that differs to half a per cent. */
+    const size_t n_frames = n_streams * STREAM_FRAMES;
     test_streams gpu, cpu;
     test_streams_make(&gpu, waterfalls[_i / 2].code, n_streams, waterfalls[_i / 2].ebn0_db);
     test_streams_make(&cpu, waterfalls[_i / 2].code, n_streams, waterfalls[_i / 2].ebn0_db);
@@ -86,7 +86,7 @@ START_TEST(the_back_ends_agree_near_the_threshold)
     }
     ck_assert_msg(n_good > n_frames / 5 && n_good < n_frames - n_frames / 20,
                   "%zu of %zu is not near the threshold", n_good, n_frames);
-    ck_assert_msg(n_disputed <= n_frames / 10, "%zu of %zu verdicts differ", n_disputed, n_frames);
+    ck_assert_msg(n_disputed <= n_frames / 20, "%zu of %zu verdicts differ", n_disputed, n_frames);
     ck_assert_double_eq_tol((double)n_good_on_gpu, (double)n_good, 3 * sqrt((double)n_disputed) + 1);
     test_streams_free(&gpu);
     test_streams_free(&cpu);
