@@ -118,10 +118,14 @@ qcrx_status command_check_output(const invocation *call, const char *output)
     return call->ini_path ? check_spares_input(output, call->ini_path) : QCRX_OK;
 }
 
+/* A command's first output is its payload. Its reports may share stdout with each other, but not with that.
+ */
 static qcrx_status check_outputs(const invocation *call)
 {
-    const char *output;
+    const char *payload = option_set_text(call->options, OPTION_OUTPUT, 0), *output;
     for (size_t i = 0; (output = option_set_text(call->options, OPTION_OUTPUT, i)); i++) {
+        if (i > 0 && strcmp(output, "-") == 0 && strcmp(payload, "-") == 0)
+            return FAIL(QCRX_ERR_ARGUMENT, "--output and another output cannot both be stdout");
         TRY(command_check_output(call, output));
         for (size_t earlier = 0; earlier < i; earlier++)
             TRY(check_outputs_differ(option_set_text(call->options, OPTION_OUTPUT, earlier), output));

@@ -145,6 +145,18 @@ static qcrx_status write_summary(const decode_run *run)
     return status;
 }
 
+static void tell_of_tail(stream_tail tail, const logger *log)
+{
+    if (tail == STREAM_TAIL_ABSENT)
+        log_line(log, "the stream ends without its tail, so every frame was written as a message, and the "
+                      "last is poorly protected");
+    else if (tail == STREAM_TAIL_DOUBTFUL)
+        log_line(log,
+                 "the last %d frames were dropped as the stream's tail, but it is in doubt: if the stream "
+                 "was cut short, they held messages",
+                 STREAM_TAIL_FRAMES);
+}
+
 /* The frames before a fault in the input are still written and counted. */
 static qcrx_status decode_and_tell(decode_run *run, const invocation *call)
 {
@@ -157,8 +169,8 @@ static qcrx_status decode_and_tell(decode_run *run, const invocation *call)
         log_decoder_choice(&call->log, &settings->decoder, run->decoder);
     else
         log_stream_decoder_choice(&call->log, &settings->decoder, &run->stream.decoder);
-    if (run->stream.ended && !run->stream.has_tail && run->n_frames > 0)
-        log_line(&call->log, "the stream ends without its tail, so its last message is poorly protected");
+    if (run->stream.ended && run->n_frames > 0)
+        tell_of_tail(run->stream.tail, &call->log);
     if (run->n_failed > 0)
         log_line(&call->log, "%" PRIu64 " of %" PRIu64 " frames failed; their best guesses were written",
                  run->n_failed, run->n_frames);
@@ -169,8 +181,6 @@ static qcrx_status run_decode(const invocation *call)
 {
     decode_settings *settings = call->settings;
     TRY(decoder_settings_finish(&settings->decoder, call->options));
-    if (settings->summary && strcmp(settings->summary, "-") == 0 && strcmp(settings->output, "-") == 0)
-        return FAIL(QCRX_ERR_ARGUMENT, "--output and --summary cannot both be stdout");
     decode_run run = {0};
     const qcrx_status status = open_run(&run, settings, call->log);
     return close_run(&run, status == QCRX_OK ? decode_and_tell(&run, call) : status);

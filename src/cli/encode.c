@@ -85,14 +85,23 @@ static qcrx_status encode_frames(encode_run *run, const uint8_t *messages, size_
     return write_frames(run->sink, run->frames, run->frame_bytes, n_frames);
 }
 
-static qcrx_status encode_file(encode_run *run)
+static qcrx_status encode_messages(encode_run *run)
 {
     for (size_t n_frames = 1; n_frames > 0 && !packet_sink_consumer_left(run->sink);) {
         TRY(frame_reader_next(&run->reader, &n_frames));
         TRY(encode_frames(run, run->reader.bytes, n_frames));
     }
-    const bool needs_tail = run->settings->convolutional && run->reader.n_frames > 0;
-    return needs_tail ? encode_frames(run, NULL, STREAM_TAIL_FRAMES) : QCRX_OK;
+    return QCRX_OK;
+}
+
+/* The messages before a fault in the input still get their tail. */
+static qcrx_status encode_file(encode_run *run)
+{
+    const qcrx_status status = encode_messages(run);
+    if (run->settings->convolutional && run->reader.n_frames > 0 &&
+        (status == QCRX_OK || status == QCRX_ERR_INPUT))
+        TRY(encode_frames(run, NULL, STREAM_TAIL_FRAMES));
+    return status;
 }
 
 static qcrx_status run_encode(const invocation *call)

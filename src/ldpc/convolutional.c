@@ -147,31 +147,48 @@ void ldpc_unwrapped_free(ldpc_unwrapped *code)
     *code = (ldpc_unwrapped){0};
 }
 
-/* Zeros put nearly all of the LLRs' weight on the positive side, and data about half. A short frame says
- * little either way, and gets the benefit of the doubt. */
-static bool looks_like_tail(const ldpc_unwrapped *code, const int8_t *llr)
+typedef struct {
+    double for_zero, for_one, energy;
+} llr_weights;
+
+static llr_weights weigh_message(const ldpc_unwrapped *code, const int8_t *llr)
 {
-    const double least_odds = 3, doubt_sigmas = 3;
-    double balance = 0, variance = 0;
-    for (size_t frame = 0; frame < STREAM_TAIL_FRAMES; frame++, llr += code->block->n_sent)
-        for (uint32_t i = 0; i < code->k; i++) {
-            const int32_t sent = code->block->sent_of_column[code->column_of_message[i]];
-            const double value = sent >= 0 ? llr[sent] : 0;
-            balance += value < 0 ? least_odds * value : value;
-            variance += value * value;
-        }
-    return balance + doubt_sigmas * sqrt(variance) > 0;
+    llr_weights sum = {0};
+    for (uint32_t i = 0; i < code->k; i++) {
+        const int32_t sent = code->block->sent_of_column[code->column_of_message[i]];
+        const double value = sent >= 0 ? llr[sent] : 0;
+        *(value < 0 ? &sum.for_one : &sum.for_zero) += fabs(value);
+        sum.energy += value * value;
+    }
+    return sum;
 }
 
-bool stream_find_tail(const ldpc_unwrapped *code, int8_t *llr)
+/* Zeros put nearly all of the LLRs' weight on the positive side, and data about half. A short frame says
+ * little either way, and gets the benefit of the doubt. */
+static stream_tail judge_tail(const ldpc_unwrapped *code, const int8_t *llr)
 {
-    if (!looks_like_tail(code, llr))
-        return false;
-    for (size_t frame = 0; frame < STREAM_TAIL_FRAMES; frame++, llr += code->block->n_sent)
+    const double least_odds = 3, doubt_sigmas = 3;
+    double balance = 0, energy = 0;
+    bool could_be_data = false;
+    for (size_t frame = 0; frame < STREAM_TAIL_FRAMES; frame++) {
+        const llr_weights weights = weigh_message(code, llr + frame * code->block->n_sent);
+        balance += weights.for_zero - least_odds * weights.for_one;
+        energy += weights.energy;
+        could_be_data |= weights.for_zero - weights.for_one <= doubt_sigmas * sqrt(weights.energy);
+    }
+    if (balance + doubt_sigmas * sqrt(energy) <= 0)
+        return STREAM_TAIL_ABSENT;
+    return could_be_data ? STREAM_TAIL_DOUBTFUL : STREAM_TAIL_PRESENT;
+}
+
+stream_tail stream_find_tail(const ldpc_unwrapped *code, int8_t *llr)
+{
+    const stream_tail tail = judge_tail(code, llr);
+    for (size_t frame = 0; tail != STREAM_TAIL_ABSENT && frame < STREAM_TAIL_FRAMES; frame++)
         for (uint32_t i = 0; i < code->k; i++) {
             const int32_t sent = code->block->sent_of_column[code->column_of_message[i]];
             if (sent >= 0)
-                llr[sent] = INT8_MAX;
+                llr[frame * code->block->n_sent + (size_t)sent] = INT8_MAX;
         }
-    return true;
+    return tail;
 }

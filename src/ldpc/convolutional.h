@@ -42,6 +42,8 @@ void stream_encoder_push(stream_encoder *encoder, const uint8_t *message);
 void stream_encoder_sent_bits(const stream_encoder *encoder, uint8_t *sent);    /* Of the latest frame. */
 void stream_encoder_codeword(const stream_encoder *encoder, uint8_t *codeword); /* The same, sent or not. */
 
-/* Whether the LLRs of STREAM_TAIL_FRAMES frames look like a tail. If they do, it makes their messages' LLRs
- * sure, which is how a decoder learns of the zeros. */
-bool stream_find_tail(const ldpc_unwrapped *code, int8_t *llr);
+typedef enum { STREAM_TAIL_ABSENT, STREAM_TAIL_DOUBTFUL, STREAM_TAIL_PRESENT } stream_tail;
+
+/* Whether the LLRs of STREAM_TAIL_FRAMES frames look like a tail. If they may be one, it makes their
+ * messages' LLRs sure, which is how a decoder learns of the zeros. */
+stream_tail stream_find_tail(const ldpc_unwrapped *code, int8_t *llr);

@@ -42,8 +42,8 @@ static void read_ahead(stream_file *file)
         file->n_held += n_frames;
         file->n_read += n_frames;
         file->ended = n_frames == 0;
-        if (file->ended && file->n_held == STREAM_TAIL_FRAMES)
-            file->has_tail = stream_find_tail(&file->code, file->held);
+        if (file->ended && file->n_read > STREAM_TAIL_FRAMES)
+            file->tail = stream_find_tail(&file->code, file->held);
     }
 }
 
@@ -60,15 +60,36 @@ static qcrx_status push_oldest(stream_file *file)
     return QCRX_OK;
 }
 
+/* Messages that are mostly zeros look like a tail too, but do not decode as one. The last frame has no
+ * verdict, as half its checks were never sent. */
+static qcrx_status confirm_tail(stream_file *file)
+{
+    for (size_t frame = 0; frame < STREAM_TAIL_FRAMES && file->tail == STREAM_TAIL_PRESENT; frame++) {
+        TRY(push_oldest(file));
+        bool is_tail = file->result.parity_ok || frame == STREAM_TAIL_FRAMES - 1;
+        for (size_t i = 0; i < bytes_for_bits(file->code.k); i++)
+            is_tail &= file->message[i] == 0;
+        if (!is_tail)
+            file->tail = STREAM_TAIL_DOUBTFUL;
+    }
+    return QCRX_OK;
+}
+
+static qcrx_status finish(stream_file *file)
+{
+    TRY(confirm_tail(file));
+    return file->input_status == QCRX_OK ? QCRX_OK : FAIL(file->input_status, "%s", file->input_fault);
+}
+
 qcrx_status stream_file_next(stream_file *file, bool *found)
 {
     const uint64_t delay = file->decoder.setup.options.max_iterations;
     for (*found = false; !*found; *found = file->n_pushed > delay) {
         read_ahead(file);
-        const uint64_t n_messages = file->n_read - (file->has_tail ? STREAM_TAIL_FRAMES : 0);
+        const uint64_t n_messages =
+            file->n_read - (file->tail == STREAM_TAIL_ABSENT ? 0 : STREAM_TAIL_FRAMES);
         if (file->ended && file->n_pushed >= n_messages + delay)
-            return file->input_status == QCRX_OK ? QCRX_OK
-                                                 : FAIL(file->input_status, "%s", file->input_fault);
+            return finish(file);
         TRY(push_oldest(file));
     }
     return QCRX_OK;

@@ -13,7 +13,8 @@ typedef struct {
     int8_t *held; /* The latest frames wait here, until it is known whether they are the tail. */
     size_t n_held;
     uint64_t n_read, n_pushed;
-    bool ended, has_tail;
+    bool ended;
+    stream_tail tail;         /* Final once stream_file_next has found the end. */
     qcrx_status input_status; /* A fault in the file is told after the frames before it. */
     char input_fault[ERROR_MESSAGE_BYTES];
 
@@ -26,5 +27,6 @@ qcrx_status stream_file_open(stream_file *file, const qcrx_code *block, const qc
                              frame_file_options input, llr_format format);
 void stream_file_close(stream_file *file);
 
-/* Fills message and result, or finds the end. The tail is left out; a stream without one is all messages. */
+/* Fills message and result, or finds the end. The tail, even a doubtful one, is left out; a stream without
+ * one is all messages. */
 qcrx_status stream_file_next(stream_file *file, bool *found);

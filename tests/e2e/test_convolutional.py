@@ -36,7 +36,9 @@ def test_a_stream_comes_back_whole(qcrx, tmp_path, n_frames):
 
     summary = tmp_path / "summary.json"
     llr = noisy_llr(sent, SENT_BITS).tobytes()
-    assert pipe(qcrx, "decode", *CODE, "--iterations", 12, "--summary", summary, data=llr).stdout == messages
+    result = pipe(qcrx, "decode", *CODE, "--iterations", 12, "--summary", summary, data=llr)
+    assert result.stdout == messages
+    assert "tail" not in result.stderr
     counts = json.loads(summary.read_text())
     assert (counts["frames"], counts["frames_failed"]) == (n_frames, 0)
 
@@ -59,6 +61,26 @@ def test_a_stream_cut_short_loses_no_frame(qcrx, extra_llrs, status, words):
     assert words in result.stderr
     assert len(result.stdout) == n_kept * message_bytes
     assert result.stdout[:-message_bytes] == messages[:(n_kept - 1) * message_bytes]
+
+
+@pytest.mark.parametrize(("code", "message_bits", "sent_bits", "sigma", "share_of_ones"), [
+    ("nr-bg2-2", 20, 100, 1.26, 0.5),  # So few bits that data can pass for zeros.
+    ("wifi-648-1/2", MESSAGE_BITS, SENT_BITS, 0.7, 0.02),  # Data that is nearly all zeros.
+])
+def test_a_wrong_number_of_frames_is_never_silent(qcrx, code, message_bits, sent_bits, sigma, share_of_ones):
+    n_messages, options = 12, ("--code", code, "--convolutional")
+    messages = np.packbits(np.random.RandomState(3).rand(n_messages, message_bits) < share_of_ones, axis=1)
+    llr = noisy_llr(pipe(qcrx, "encode", *options, data=messages.tobytes()).stdout, sent_bits, sigma)
+    for n_kept in range(1, len(llr) + 1):
+        result = pipe(qcrx, "decode", *options, "--iterations", 12, data=llr[:n_kept].tobytes())
+        is_whole = len(result.stdout) == min(n_kept, n_messages) * messages.shape[1]
+        assert is_whole or "tail" in result.stderr, n_kept
+
+
+def test_messages_before_a_fault_still_get_their_tail(qcrx):
+    messages = random_messages(3, MESSAGE_BITS)
+    cut_short = pipe(qcrx, "encode", *CODE, data=messages + b"x", status=2)
+    assert cut_short.stdout == pipe(qcrx, "encode", *CODE, data=messages).stdout
 
 
 def test_unwrapping_gains_over_the_block_code(qcrx):

@@ -148,7 +148,7 @@ START_TEST(even_the_shortest_code_finds_its_tail)
     size_t n_found = 0;
     for (uint64_t i = 0; i < N_TAILS; i++) {
         noisy_llr(llr, zeros, n_llrs, &(trial_draw){.seed = 1, .sigma = noise_sigma(block, 2.0)}, i);
-        n_found += stream_find_tail(&code, llr);
+        n_found += stream_find_tail(&code, llr) != STREAM_TAIL_ABSENT;
     }
     ck_assert_uint_eq(n_found, N_TAILS);
     free(zeros);
