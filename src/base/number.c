@@ -94,16 +94,6 @@ static qcrx_status parse_magnitude(uint64_t *out, const char *text)
     return QCRX_OK;
 }
 
-qcrx_status parse_integer(int64_t *out, const char *text)
-{
-    uint64_t magnitude = 0;
-    TRY(parse_magnitude(&magnitude, text));
-    if (magnitude > INT64_MAX)
-        return too_large(text);
-    *out = *text == '-' ? -(int64_t)magnitude : (int64_t)magnitude;
-    return QCRX_OK;
-}
-
 qcrx_status parse_unsigned(uint64_t *out, const char *text)
 {
     TRY(parse_magnitude(out, text));

@@ -8,7 +8,6 @@
 #include "qcrx/status.h"
 
 qcrx_status parse_real(double *out, const char *text); /* Never NaN or infinite. */
-qcrx_status parse_integer(int64_t *out, const char *text);
 qcrx_status parse_unsigned(uint64_t *out, const char *text);
 
 enum { NUMBER_TEXT_BYTES = 32 };

@@ -82,11 +82,6 @@ qcrx_status sample_sink_open(sample_sink **out, const sink_options *options, con
     return status;
 }
 
-sample_format sample_sink_format(const sample_sink *sink)
-{
-    return sink->info.format;
-}
-
 /* `message` is the buffer if there is a header. */
 static qcrx_status send_message(sample_sink *sink, const uint8_t *message, size_t n_samples)
 {

@@ -28,7 +28,6 @@ typedef struct sample_sink sample_sink;
 /* A path that ends in .sigmf-data or .sigmf-meta makes both files, with `info` as the metadata. An unknown
  * format means the extension's, else cf32. On failure, *out is NULL. */
 qcrx_status sample_sink_open(sample_sink **out, const sink_options *options, const recording_info *info);
-sample_format sample_sink_format(const sample_sink *sink);
 qcrx_status sample_sink_write(sample_sink *sink, const float complex *samples, size_t n_samples);
 qcrx_status sample_sink_write_raw(sample_sink *sink, const void *raw, size_t n_samples); /* In its format. */
 qcrx_status sample_sink_mark_gap(sample_sink *sink, uint64_t n_lost); /* SigMF and ?tags keep it. */

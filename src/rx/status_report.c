@@ -18,11 +18,6 @@ static double mean(double sum, uint64_t count)
     return count > 0 ? sum / (double)count : NAN;
 }
 
-double status_mean_esn0_db(const receiver_status *status)
-{
-    return mean(status->esn0_sum_db, status->n_esn0_estimates);
-}
-
 static json_t *count(uint64_t value)
 {
     return json_integer((json_int_t)MIN(value, (uint64_t)INT64_MAX));
@@ -67,7 +62,7 @@ json_t *status_json(const receiver_status *status, bool is_summary)
         {"packets_undelivered", count(status->n_packets_undelivered)},
         {"payload_bytes", count(status->n_packet_bytes)},
         {"streams", streams_seen(&status->deframed)},
-        {"esn0_db", json_real_or_null(status_mean_esn0_db(status))},
+        {"esn0_db", json_real_or_null(mean(status->esn0_sum_db, status->n_esn0_estimates))},
         {"esn0_latest_db", json_real_or_null(latest->esn0_db)},
         {"cfo_hz", json_real_or_null(latest->cfo_hz)},
         {"symbol_rate_hz", json_real_or_null(tracking->symbol_rate_hz)},

@@ -10,5 +10,3 @@ json_t *status_json(const receiver_status *status, bool is_summary);
 
 /* A carrier is being followed, and samples still come. */
 bool status_is_locked(const receiver_status *status);
-
-double status_mean_esn0_db(const receiver_status *status); /* NaN before the first frame. */

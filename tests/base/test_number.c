@@ -34,16 +34,12 @@ END_TEST
 START_TEST(integers_are_exact_and_whole)
 {
     uint64_t count = 0;
-    int64_t offset = 0;
     assert_ok(parse_unsigned(&count, "18446744073709551615"));
     ck_assert_uint_eq(count, UINT64_MAX);
     assert_ok(parse_unsigned(&count, "2e6"));
     ck_assert_uint_eq(count, 2000000);
-    assert_ok(parse_integer(&offset, "-3000000000"));
-    ck_assert_int_eq(offset, -3000000000);
     assert_fails(parse_unsigned(&count, "18446744073709551616"), QCRX_ERR_ARGUMENT, "too large");
     assert_fails(parse_unsigned(&count, "1e20"), QCRX_ERR_ARGUMENT, "too large");
-    assert_fails(parse_integer(&offset, "9223372036854775808"), QCRX_ERR_ARGUMENT, "too large");
     assert_fails(parse_unsigned(&count, "-1"), QCRX_ERR_ARGUMENT, "negative");
     assert_fails(parse_unsigned(&count, "1.5"), QCRX_ERR_ARGUMENT, "whole");
 }

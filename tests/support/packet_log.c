@@ -28,18 +28,3 @@ packet_writer packet_log_writer(packet_log *log)
 {
     return (packet_writer){append_packet, append, log};
 }
-
-static qcrx_status take_bytes(void *context, uint8_t *bytes, size_t n_bytes, size_t *n_read)
-{
-    payload_bytes *payload = context;
-    *n_read = MIN(n_bytes, payload->n_left);
-    memcpy(bytes, payload->bytes, *n_read);
-    payload->bytes += *n_read;
-    payload->n_left -= *n_read;
-    return QCRX_OK;
-}
-
-payload_reader payload_bytes_reader(payload_bytes *payload)
-{
-    return (payload_reader){take_bytes, payload};
-}

@@ -1,4 +1,4 @@
-/* A packet_writer that keeps what it is given, and a payload_reader for bytes in memory. */
+/* A packet_writer that keeps what it is given. */
 #pragma once
 
 #include "rx/transmitter.h"
@@ -10,10 +10,3 @@ typedef struct {
 } packet_log;
 
 packet_writer packet_log_writer(packet_log *log);
-
-typedef struct {
-    const uint8_t *bytes;
-    size_t n_left;
-} payload_bytes;
-
-payload_reader payload_bytes_reader(payload_bytes *payload);
