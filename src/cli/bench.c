@@ -19,9 +19,9 @@ const option_spec bench_option_table[] = {
     {"kernels", OPTION_SWITCH, BENCH(kernels),
      .help = "Time the scan, graph-transform and matrix kernels instead"},
     {"receiver", OPTION_SWITCH, BENCH(receiver),
-     .help = "Time the whole DVB-S2 receiver instead, stage by stage, for 2 seconds"},
+     .help = "Time the whole DVB-S2 receiver instead, stage by stage, with rx's decoder defaults"},
     {"seconds", OPTION_REAL, BENCH(seconds), .unit = "SECONDS", .min = 1e-3, .max = 3600, .fallback = "0.1",
-     .help = "How long to time each figure"},
+     .help = "How long to time each figure; --receiver takes 2 unless told"},
     {"json", OPTION_SWITCH, BENCH(json), .help = "Print one JSON object a line"},
     {"plot", OPTION_OUTPUT, BENCH(plot_path), .unit = "FILE.svg", .help = "Also draw the results"},
     {0},
@@ -31,6 +31,8 @@ static qcrx_status refuse_stray_options(const bench_settings *settings, const op
 {
     const void *const for_decoder[] = {&settings->batch_frames, &settings->ebn0_db, &settings->sweep,
                                        &settings->table_driven, &settings->convolutional};
+    if (settings->table_driven && settings->decoder.schedule != QCRX_SCHEDULE_LAYERED)
+        return FAIL(QCRX_ERR_ARGUMENT, "--table-driven is only for the layered schedule");
     if (!settings->receiver)
         return option_refuse_table(given, receiver_bench_option_table, &settings->reception,
                                    "is only for --receiver");

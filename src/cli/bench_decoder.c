@@ -160,6 +160,8 @@ static qcrx_status time_batch(bench_run *run, size_t batch_frames)
 static qcrx_status time_rig(bench_run *run)
 {
     const bench_settings *settings = run->settings;
+    if (settings->table_driven && qcrx_decoder_backend(run->rig.decoder) != QCRX_BACKEND_CUDA)
+        return FAIL(QCRX_ERR_ARGUMENT, "--table-driven times a GPU kernel, but the back end is cpu");
     if (!run->results.has_rows) {
         describe_figure(run);
         log_decoder_choice(&run->call->log, &settings->decoder, run->rig.decoder);

@@ -24,13 +24,14 @@ static qcrx_status print_card(const gpu_card *card, const kernel_occupancy *kern
     const double occupancy = (double)kernel->n_threads * kernel->blocks_per_sm / card->threads_per_sm;
     if (json)
         return json_line_print(
-            stdout, json_pack("{si so si si sI sI sb ss si si sI sf}", "device", card->index, "name",
-                              json_text_or_null(card->name), "sm", card->generation, "sms", card->n_sms,
-                              "memory_bytes", (json_int_t)card->memory_bytes, "shared_bytes_per_block",
-                              (json_int_t)card->shared_bytes_per_block, "integrated", card->integrated,
-                              "kernel_code", sample_code, "kernel_threads", kernel->n_threads,
-                              "kernel_blocks_per_sm", kernel->blocks_per_sm, "kernel_shared_bytes",
-                              (json_int_t)kernel->shared_bytes, "occupancy", occupancy));
+            stdout,
+            json_pack("{si so si si sI sI sb ss si si sI sf}", "index", card->index, "device",
+                      json_text_or_null(card->name), "generation", card->generation, "sms", card->n_sms,
+                      "memory_bytes", (json_int_t)card->memory_bytes, "shared_bytes_per_block",
+                      (json_int_t)card->shared_bytes_per_block, "integrated", card->integrated, "kernel_code",
+                      sample_code, "kernel_threads", kernel->n_threads, "kernel_blocks_per_sm",
+                      kernel->blocks_per_sm, "kernel_shared_bytes", (json_int_t)kernel->shared_bytes,
+                      "occupancy", occupancy));
     printf("%d: %s (sm_%u), %u SMs, %zu MiB%s, %zu KiB of shared memory a block\n", card->index, card->name,
            card->generation, card->n_sms, card->memory_bytes / MIB,
            card->integrated ? " shared with the host" : "", card->shared_bytes_per_block / KIB);

@@ -19,7 +19,8 @@ const option_spec decoder_option_table[] = {
     {"simd", OPTION_CHOICE, DECODER(no_simd), .choices = CHOICES("auto", "off"), .fallback = "auto",
      .help = "off keeps the CPU decoder to its portable code"},
     {"algorithm", OPTION_CHOICE, DECODER(algorithm), .choices = algorithms, .fallback = "auto",
-     .help = "auto is min-sum, and then sum-product (spa) on the frames that it left unsolved"},
+     .help = "auto is min-sum, and then sum-product (spa) on the frames that it left unsolved; for a "
+             "convolutional code, just spa"},
     {"schedule", OPTION_CHOICE, DECODER(schedule), .choices = schedules, .fallback = "layered",
      .help = "Flooding needs about twice the iterations"},
     {"iterations", OPTION_UNSIGNED, DECODER(max_iterations), .unit = "N", .min = 1,
@@ -33,9 +34,21 @@ const option_spec decoder_option_table[] = {
     {0},
 };
 
+static qcrx_status check_backend_options(const qcrx_decoder_options *options, const option_set *given)
+{
+    if (options->backend == QCRX_BACKEND_CPU && options->device > 0)
+        return FAIL(QCRX_ERR_ARGUMENT, "%s names a GPU, but the back end is cpu",
+                    option_origin(given, &options->device));
+    if (options->backend == QCRX_BACKEND_CUDA && options->no_simd)
+        return FAIL(QCRX_ERR_ARGUMENT, "%s is for the CPU decoder, but the back end is cuda",
+                    option_origin(given, &options->no_simd));
+    return QCRX_OK;
+}
+
 qcrx_status decoder_settings_finish(qcrx_decoder_options *options, const option_set *given)
 {
     options->struct_bytes = sizeof *options;
+    TRY(check_backend_options(options, given));
     const float *correction = option_given(given, &options->scale) ? &options->scale : &options->offset;
     if (!option_given(given, correction))
         return QCRX_OK;

@@ -9,6 +9,7 @@
 
 #include "base/arith.h"
 #include "base/error.h"
+#include "base/text.h"
 
 /* In pixels. */
 enum { WIDTH = 900, HEIGHT = 540, LEFT = 80, RIGHT = 680, TOP = 72, BOTTOM = 476 };
@@ -232,6 +233,10 @@ static qcrx_status open_plot(FILE **file, const char *path, const char *mode)
 {
     if (strcmp(path, "-") == 0)
         return FAIL(QCRX_ERR_ARGUMENT, "a plot needs a file, as the results take stdout");
+    static const char *const other_formats[] = {".png", ".pdf", ".jpg", ".jpeg", ".eps"};
+    for (size_t i = 0; i < COUNT_OF(other_formats); i++)
+        if (text_ends_with(path, other_formats[i]))
+            return FAIL(QCRX_ERR_ARGUMENT, "%s: a plot is drawn as SVG, so name it FILE.svg", path);
     *file = fopen(path, mode);
     return *file ? QCRX_OK : FAIL(QCRX_ERR_ARGUMENT, "cannot create %s: %s", path, strerror(errno));
 }

@@ -1,5 +1,6 @@
 """What every command shares: help, flags, exit statuses and one-line errors."""
 
+import json
 import os
 import re
 
@@ -22,6 +23,14 @@ def test_version(qcrx):
     assert re.fullmatch(rb"qcrx \d+\.\d+\.\d+\n", qcrx.run("--version").stdout)
 
 
+def test_devices_lists_every_gpu_or_says_that_there_is_none(qcrx):
+    result = qcrx.run("devices", "--json")
+    cards = [json.loads(line) for line in result.stdout.splitlines()]
+    assert [card["index"] for card in cards] == list(range(len(cards)))
+    assert all(card["sms"] > 0 and 0 < card["occupancy"] <= 1 for card in cards)
+    assert cards or "GPU" in result.stderr
+
+
 @pytest.mark.parametrize(("arguments", "words"), [
     ("", "no command"),
     ("paly", "did you mean 'play'"),
@@ -41,6 +50,14 @@ def test_version(qcrx):
     ("play --output b -- --a", "cannot open --a"),
     ("play - --output absent/b", "cannot create absent/b"),
     ("play - --output tcp://127.0.0.1:1", "bad endpoint"),
+    ("rx --input a --output - --summary -", "cannot both be stdout"),
+    ("rx --input a --output - --status -", "cannot both be stdout"),
+    ("tx --output - --sent -", "cannot both be stdout"),
+    ("ber --code ccsds-tc-128 --ebn0 1 --backend cpu --device 1", "--device 1 names a GPU"),
+    ("ber --code ccsds-tc-128 --ebn0 1 --backend cuda --simd off", "--simd off is for the CPU"),
+    ("ber --code ccsds-tc-128 --ebn0 1 --plot a.png", "drawn as SVG"),
+    ("bench --code ccsds-tc-128 --backend cpu --table-driven", "times a GPU kernel"),
+    ("bench --code ccsds-tc-128 --schedule flooding --table-driven", "layered"),
     ("play \x1b[2J --output b", "cannot open ?[2J"),
 ])
 def test_bad_usage_gets_one_line_and_writes_nothing(qcrx, tmp_path, arguments, words):
