@@ -176,7 +176,7 @@ static stream_tail judge_tail(const ldpc_unwrapped *code, const int8_t *llr)
         energy += weights.energy;
         could_be_data |= weights.for_zero - weights.for_one <= doubt_sigmas * sqrt(weights.energy);
     }
-    if (balance + doubt_sigmas * sqrt(energy) <= 0)
+    if (balance + doubt_sigmas * sqrt(energy) < 0)
         return STREAM_TAIL_ABSENT;
     return could_be_data ? STREAM_TAIL_DOUBTFUL : STREAM_TAIL_PRESENT;
 }

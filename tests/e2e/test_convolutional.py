@@ -77,6 +77,13 @@ def test_a_wrong_number_of_frames_is_never_silent(qcrx, code, message_bits, sent
         assert is_whole or "tail" in result.stderr, n_kept
 
 
+def test_a_stream_whose_message_bits_are_all_punctured_comes_back_whole(qcrx):
+    code = ("--code", "nr-bg2-16", "--k-info", 32, "--n-sent", 400, "--convolutional")
+    messages = random_messages(5, 32)
+    sent = pipe(qcrx, "encode", *code, data=messages).stdout
+    assert pipe(qcrx, "decode", *code, data=noisy_llr(sent, 400).tobytes()).stdout == messages
+
+
 def test_messages_before_a_fault_still_get_their_tail(qcrx):
     messages = random_messages(3, MESSAGE_BITS)
     cut_short = pipe(qcrx, "encode", *CODE, data=messages + b"x", status=2)
