@@ -10,6 +10,7 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "io/sink.h"
+#include "rx/first_failure.h"
 #include "rx/waveform_settings.h"
 #include "sim/broadcast.h"
 
@@ -191,11 +192,6 @@ static qcrx_status send_frames(tx_run *run, broadcast *sender)
     return broadcast_finish(sender);
 }
 
-static qcrx_status first_failure_of(qcrx_status earlier, qcrx_status later)
-{
-    return earlier != QCRX_OK ? earlier : later;
-}
-
 static qcrx_status run_tx(const invocation *call)
 {
     tx_settings *settings = call->settings;
@@ -204,14 +200,15 @@ static qcrx_status run_tx(const invocation *call)
     broadcast *sender;
     TRY(broadcast_create(&sender, &settings->broadcast, (sample_writer){write_samples, &run}));
 
-    qcrx_status status = open_streams(&run, call->log);
-    if (status == QCRX_OK)
-        status = send_frames(&run, sender);
+    first_failure failure = {0};
+    if (succeeds(&failure, open_streams(&run, call->log)))
+        succeeds(&failure, send_frames(&run, sender));
     broadcast_destroy(sender);
     if (run.input && run.input != stdin)
         fclose(run.input);
-    status = first_failure_of(status, packet_sink_close(run.sent));
-    return first_failure_of(status, sample_sink_close(run.samples));
+    succeeds(&failure, packet_sink_close(run.sent));
+    succeeds(&failure, sample_sink_close(run.samples));
+    return report_failure(&failure);
 }
 
 const command tx_command = {
