@@ -23,10 +23,9 @@ typedef struct {
     uint32_t n_message_bits; /* Shorten: the rest of the message is known zeros, and is not sent. */
     uint32_t n_sent_bits;    /* Puncture: send only this many bits, dropping the last parity bits. */
 } qcrx_code_options;
-#define QCRX_CODE_OPTIONS_INIT                                                                               \
-    {                                                                                                        \
-        sizeof(qcrx_code_options), 0, 0, 0, 0                                                                \
-    }
+/* clang-format off */
+#define QCRX_CODE_OPTIONS_INIT {sizeof(qcrx_code_options), 0, 0, 0, 0}
+/* clang-format on */
 
 /* Opens a built-in code such as "wifi-1944-1/2", or a matrix file. `options` may be NULL.
  * On failure, *out is NULL. */

@@ -42,7 +42,7 @@ typedef struct {
     qcrx_backend backend;
     qcrx_algorithm algorithm;
     qcrx_schedule schedule;
-    uint32_t device;           /* Which GPU. */
+    uint32_t device;           /* Which GPU. With any but 0, QCRX_BACKEND_AUTO does not fall back. */
     uint32_t n_threads;        /* CPU back end. Default: one for each core. */
     uint32_t max_iterations;   /* For each algorithm that runs; at most 10000. Default: 50. */
     uint32_t max_batch_frames; /* Default: enough to fill the device. */
@@ -50,12 +50,13 @@ typedef struct {
     float offset;              /* at 0 they are tuned for the code; with one given, only it applies. */
     uint8_t no_early_stop;     /* Run every iteration, even once parity holds. */
     uint8_t no_simd;           /* CPU back end: use only the portable code. */
-    uint8_t reserved[2];
+    uint8_t reserved[2];       /* Leave at 0. */
 } qcrx_decoder_options;
-#define QCRX_DECODER_OPTIONS_INIT                                                                            \
-    {                                                                                                        \
-        .struct_bytes = sizeof(qcrx_decoder_options)                                                         \
-    }
+/* clang-format off */
+#define QCRX_DECODER_OPTIONS_INIT \
+    {sizeof(qcrx_decoder_options), QCRX_BACKEND_AUTO, QCRX_ALGORITHM_AUTO, QCRX_SCHEDULE_LAYERED, \
+     0, 0, 0, 0, 0, 0, 0, 0, {0, 0}}
+/* clang-format on */
 
 typedef struct {
     uint16_t n_iterations; /* Under QCRX_ALGORITHM_AUTO, those of both algorithms together. */
@@ -76,12 +77,11 @@ typedef struct {
     float *soft;        /* Optional: posterior LLRs in whole units, qcrx_code_codeword_bits a frame. */
     void *stream;       /* With QCRX_MEMORY_DEVICE: the cudaStream_t that orders the work. */
     qcrx_memory memory; /* Where llr, messages, results and soft are. */
-    uint32_t reserved;
+    uint32_t reserved;  /* Leave at 0. */
 } qcrx_batch;
-#define QCRX_BATCH_INIT                                                                                      \
-    {                                                                                                        \
-        .struct_bytes = sizeof(qcrx_batch)                                                                   \
-    }
+/* clang-format off */
+#define QCRX_BATCH_INIT {sizeof(qcrx_batch), 0, NULL, NULL, NULL, NULL, NULL, NULL, QCRX_MEMORY_HOST, 0}
+/* clang-format on */
 
 /* How many usable GPUs there are: 0 without a driver, or in a build without CUDA. */
 QCRX_API size_t qcrx_device_count(void);
