@@ -7,7 +7,7 @@
 #include "util_kernels/cuda_status.h"
 
 enum {
-    BATCH_LLRS_PER_SM = 1 << 20, /* Enough that the last, partly filled round of blocks costs little. */
+    BATCH_LLRS_PER_SM = 1 << 21, /* Enough that the last, partly filled round of blocks costs little. */
     BATCH_MEMORY_DIVISOR = 64,   /* A default batch takes at most this part of the card's memory. */
 };
 

@@ -140,8 +140,7 @@ void kernel_plan_complete(kernel_plan *plan, const route_map *routes)
     place_columns(plan, routes);
     place_quads(plan);
     const uint32_t n_registers = close_rings(plan, plan->shape.n_spare_registers);
-
     for (uint32_t i = 0; i < n_registers; i++)
         steady_commonest_address(plan);
-    plan->n_unused_registers = n_registers - MIN(plan->n_steady, n_registers);
+    plan->n_unused_registers = n_registers - plan->n_steady;
 }

@@ -21,7 +21,7 @@ enum {
     LOOP_REGISTERS = 14,       /* With a posterior and an address for each edge of a layer; */
     CROWDED_REGISTERS = 25,    /* or with only a posterior, if it computes some addresses twice; */
     UNREFRESHED_REGISTERS = 4, /* and more, if it may keep addresses from layer to layer. */
-    BARE_LOOP_REGISTERS = 6,   /* With a posterior for each edge, once addresses have their own. */
+    BARE_LOOP_REGISTERS = 2,   /* With a posterior for each edge, once addresses have their own. */
     EARLY_STOP_REGISTERS = 12,
     SUM_PRODUCT_REGISTERS = 8,
     MAX_UNREFRESHED_EDGES = 160,

@@ -12,7 +12,7 @@ enum {
 
 /* An offset that other edges have too is nearly as good as 0, but only if its address can stay in a
  * register. A long code has none to spare. */
-enum { SHARED_OFFSET_GAIN = 2, ZERO_GAIN = 3, LONG_CODE_ZERO_GAIN = 9, MAX_SHARING_EDGES = 100 };
+enum { SHARED_OFFSET_GAIN = 2, ZERO_GAIN = 3, LONG_CODE_ZERO_GAIN = 30, MAX_SHARING_EDGES = 100 };
 
 typedef struct {
     int32_t first_edge, latest_edge;

@@ -13,7 +13,7 @@ struct runtime_kernel {
     CUfunction function;
     unsigned n_threads;
     size_t shared_bytes;
-    int blocks_per_sm;
+    int blocks_per_sm, local_bytes;
 };
 
 /* The runtime API can load machine code only from CUDA 12.8 on. */
@@ -23,6 +23,7 @@ static struct {
     __typeof__(cuModuleUnload) *unload;
     __typeof__(cuModuleGetFunction) *find;
     __typeof__(cuFuncSetAttribute) *set;
+    __typeof__(cuFuncGetAttribute) *get;
     __typeof__(cuOccupancyMaxActiveBlocksPerMultiprocessor) *occupancy;
     __typeof__(cuLaunchKernel) *launch;
     bool loaded;
@@ -36,6 +37,7 @@ static void load_driver(void)
                     (driver.unload = dlsym(library, "cuModuleUnload")) &&
                     (driver.find = dlsym(library, "cuModuleGetFunction")) &&
                     (driver.set = dlsym(library, "cuFuncSetAttribute")) &&
+                    (driver.get = dlsym(library, "cuFuncGetAttribute")) &&
                     (driver.occupancy = dlsym(library, "cuOccupancyMaxActiveBlocksPerMultiprocessor")) &&
                     (driver.launch = dlsym(library, "cuLaunchKernel"));
 }
@@ -63,6 +65,8 @@ static qcrx_status load(runtime_kernel *kernel, const cubin *code)
                       "sizing"));
     TRY(driver_status(driver.occupancy(&kernel->blocks_per_sm, kernel->function, (int)kernel->n_threads,
                                        kernel->shared_bytes),
+                      "sizing"));
+    TRY(driver_status(driver.get(&kernel->local_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, kernel->function),
                       "sizing"));
     return kernel->blocks_per_sm > 0 ? QCRX_OK
                                      : FAIL(QCRX_ERR_DEVICE, "GPU: a written-out kernel does not fit");
@@ -98,6 +102,11 @@ void runtime_kernel_unload(runtime_kernel *kernel)
 unsigned runtime_kernel_blocks_per_sm(const runtime_kernel *kernel)
 {
     return kernel->blocks_per_sm;
+}
+
+bool runtime_kernel_spills(const runtime_kernel *kernel)
+{
+    return kernel->local_bytes > 0;
 }
 
 qcrx_status runtime_kernel_launch(const runtime_kernel *kernel, unsigned n_blocks, void *argument,

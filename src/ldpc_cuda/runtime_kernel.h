@@ -16,6 +16,7 @@ qcrx_status runtime_kernel_load(runtime_kernel **out, const char *source, const 
 void runtime_kernel_unload(runtime_kernel *kernel); /* Accepts NULL. */
 
 unsigned runtime_kernel_blocks_per_sm(const runtime_kernel *kernel);
+bool runtime_kernel_spills(const runtime_kernel *kernel); /* It had too few registers. */
 
 /* Only enqueues. `argument` points to the kernel's one parameter. */
 qcrx_status runtime_kernel_launch(const runtime_kernel *kernel, unsigned n_blocks, void *argument,

@@ -26,6 +26,7 @@ struct written_kernel {
     unsigned max_blocks;
 };
 
+enum { MAX_RETRIES = 3, REGISTERS_PER_RETRY = 5 };
 enum { FULL_BATCH, SMALL_BATCH, SECOND_PASS, N_ROLES };
 
 /* A small batch has its own kernel only where that is much the quicker. */
@@ -42,17 +43,31 @@ static size_t scratch_bytes_per_slot(const written_kernel *kernel)
     return (size_t)kernel->max_blocks * shape->n_global_quads * shape->n_threads * QUAD_BYTES;
 }
 
+static qcrx_status compile_and_load(written_kernel *kernel)
+{
+    const kernel_shape *shape = &kernel->plan.shape;
+    char *source = NULL;
+    TRY(kernel_write(&source, &kernel->plan));
+    runtime_kernel_unload(kernel->loaded);
+    const qcrx_status status = runtime_kernel_load(&kernel->loaded, source, &kernel->setup->card,
+                                                   shape->n_threads, shape->shared_bytes);
+    free(source);
+    return status;
+}
+
 static qcrx_status build(written_kernel *kernel)
 {
     const engine_setup *setup = kernel->setup;
     const kernel_shape *shape = &kernel->plan.shape;
-    char *source = NULL;
     TRY_CUDA(cudaSetDevice(setup->card.index));
-    TRY(kernel_write(&source, &kernel->plan));
-    const qcrx_status status =
-        runtime_kernel_load(&kernel->loaded, source, &setup->card, shape->n_threads, shape->shared_bytes);
-    free(source);
-    TRY(status);
+    TRY(compile_and_load(kernel));
+    /* The plan gives addresses every register that might be spare. Only the compiler knows if they were. */
+    for (int retry = 0; retry < MAX_RETRIES && kernel->loaded && runtime_kernel_spills(kernel->loaded) &&
+                        kernel->plan.n_steady > 0;
+         retry++) {
+        kernel->plan.n_steady -= MIN(kernel->plan.n_steady, REGISTERS_PER_RETRY);
+        TRY(compile_and_load(kernel));
+    }
     if (!kernel->loaded)
         return QCRX_OK;
 
