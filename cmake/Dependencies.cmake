@@ -2,6 +2,8 @@
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
+# From its cache, CMake orders these flags differently, and the second build would compile everything again.
+unset(packaged_FOUND CACHE)
 pkg_check_modules(packaged REQUIRED IMPORTED_TARGET libzmq jansson fftw3f libmicrohttpd libarchive)
 
 # Debian 12 has no pkg-config file for these.
