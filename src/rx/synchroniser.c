@@ -123,7 +123,7 @@ static uint64_t next_block_needs(const synchroniser *sync)
 }
 
 /* Waits for samples only if there is nothing else to wait for. */
-static void deal_blocks(synchroniser *sync, uint64_t tuned_at)
+static void deal_blocks(synchroniser *sync)
 {
     const bool is_idle = sync->n_dealt == sync->n_collected;
     const run_extent run = sample_ring_wait(sync->setup.ring, is_idle ? next_block_needs(sync) : 0);
@@ -133,7 +133,6 @@ static void deal_blocks(synchroniser *sync, uint64_t tuned_at)
         const size_t n_samples = MIN(sync->cut.block_samples, run.end - sync->dealt_end);
         slot->block->span =
             (sample_span){NULL, n_samples, sync->dealt_end, sync->dealt_end + n_samples == run.end};
-        slot->block->first_after_tune = sync->dealt_end == tuned_at;
         slot->run_end = run.end;
         sync->dealt_end += n_samples;
         worker_pool_add(sync->setup.workers, &slot->task);
@@ -171,10 +170,10 @@ static bool track(synchroniser *sync, const block_slot *slot)
 /* Tracks from where tune left off. Returns whether the same run needs tuning again. */
 static bool follow_carrier(synchroniser *sync)
 {
-    const uint64_t tuned_at = sync->dealt_end = sync->position;
+    sync->dealt_end = sync->position;
     bool retune = false;
     while (!retune && !synchroniser_has_given_up(sync)) {
-        deal_blocks(sync, tuned_at);
+        deal_blocks(sync);
         const block_slot *slot = collect_block(sync);
         if (!slot)
             return false;

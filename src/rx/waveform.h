@@ -76,7 +76,6 @@ typedef struct {
     /* The block's own samples, fewer at the end of a run. front may also read overlap_before samples
      * before them and block_samples + overlap_after from their start. The pointer is for front only. */
     sample_span span;
-    bool first_after_tune;
 } waveform_block;
 
 enum { FRAME_PLOT_POINTS = 128, FRAME_MODE_BYTES = 48 };
