@@ -86,7 +86,8 @@ typedef struct {
 /* How many usable GPUs there are: 0 without a driver, or in a build without CUDA. */
 QCRX_API size_t qcrx_device_count(void);
 
-/* The codes must stay open until the decoder is destroyed. `options` may be NULL.
+/* On a GPU, a decoder that is kept busy compiles faster kernels in the background, with the same results.
+ * The codes must stay open until the decoder is destroyed. `options` may be NULL.
  * On failure, *out is NULL. */
 QCRX_API qcrx_status qcrx_decoder_create(qcrx_decoder **out, const qcrx_code *const *codes, size_t n_codes,
                                          const qcrx_decoder_options *options);
