@@ -15,8 +15,7 @@ static uint8_t bits[N_DATA];
 static int8_t llr[8 * N_DATA];
 static double ideal_information;
 
-/* Es/N0 is where each carries about 0.9 bits in a bit. 256APSK needs 3 dB more than that to be followed
- * to the end of a burst, as its outer points are under 6 degrees apart. */
+/* Es/N0 is where each carries about 0.9 bits in a bit. */
 static const struct {
     const char *scheme;
     double esn0_db;
@@ -24,7 +23,7 @@ static const struct {
 } cases[] = {{"bpsk", 3, false},     {"ook", 6, false},      {"qpsk", 6, false},    {"ask4", 12, false},
              {"psk8", 11, false},    {"qam8", 11, false},    {"psk16", 16, false},  {"qam16", 13, false},
              {"apsk32", 16, false},  {"qam32", 17, false},   {"qam64", 19, false},  {"arb64vt", 20, true},
-             {"arb32opt", 17, true}, {"sqam128", 22, false}, {"apsk256", 28, true}, {"qam256", 25, false}};
+             {"arb32opt", 17, true}, {"sqam128", 22, false}, {"apsk256", 25, true}, {"qam256", 25, false}};
 
 static symbol_frame send(const symbol_channel *channel)
 {
@@ -70,7 +69,7 @@ static double best_information(const symbol_frame *frame, unsigned n_attempts)
 START_TEST(any_constellation_is_followed)
 {
     assert_ok(constellation_from_liquid(&table, cases[_i].scheme));
-    for (uint64_t seed = 1; seed <= 5; seed++) {
+    for (uint64_t seed = 1; seed <= 30; seed++) {
         random_fill_bytes(bits, sizeof bits, (random_sequence){.seed = seed});
         const symbol_frame frame = send(&(symbol_channel){cases[_i].esn0_db, -0.1, 0, 0.05, seed});
         const double information =

@@ -27,7 +27,6 @@ enum {
     QUICK_LEVEL_SYMBOLS = 1024,
     THOROUGH_ROUNDS = 4,
     THOROUGH_LEVEL_SYMBOLS = 8192,
-    LAST_RESORT_ROUNDS = 10,
 };
 
 struct demodulator {
@@ -156,18 +155,18 @@ static void follow_decisions(demodulator *self, size_t n_symbols, float walk_deg
 }
 
 /* Soft decisions sharpen the levels where the envelope could not give them, and the phase where the
- * harmonics could not. With no harmonics, only those near the first known run can be trusted at first. */
+ * harmonics could not. With no harmonics, only those near the first known run can be trusted at first,
+ * and the slope must settle on them before it is carried twice as far. */
 static void refine_by_decisions(demodulator *self, float walk_deg, bool thorough)
 {
     const symbol_frame *frame = self->frame;
     const bool by_known = self->method == LEVEL_FROM_KNOWN_SYMBOLS;
     for (size_t n_trusted = CHUNK_SYMBOLS; by_known && n_trusted < frame->n_symbols; n_trusted *= 2)
-        follow_decisions(self, n_trusted, walk_deg);
+        for (int round = 0; round < THOROUGH_ROUNDS; round++)
+            follow_decisions(self, n_trusted, walk_deg);
 
     const bool phase_too = by_known || self->evidence.harmonics.n_rings > MAX_HARMONICS;
-    int n_rounds = thorough || phase_too ? THOROUGH_ROUNDS : QUICK_ROUNDS;
-    if (by_known)
-        n_rounds = LAST_RESORT_ROUNDS;
+    const int n_rounds = thorough || phase_too ? THOROUGH_ROUNDS : QUICK_ROUNDS;
     for (int round = 0; round < n_rounds; round++) {
         if (phase_too)
             follow_decisions(self, frame->n_symbols, walk_deg);
