@@ -97,6 +97,13 @@ def test_modems(link, modem):
                 f"--frames 8 --esn0 {MODEMS[modem]} {OFFSETS}").is_perfect()
 
 
+@pytest.mark.parametrize("modem, esn0, codewords", [("arb32opt", 19, 3), ("arb64opt", 22, 3),
+                                                    ("arb64opt", 22, 12), ("arb256opt", 28, 3)])
+def test_long_bursts_on_irregular_modems_need_no_pilots(link, modem, esn0, codewords):
+    assert link(f"--code wifi-1944-5/6 --codewords {codewords} --modulation {modem} --randomizer",
+                f"--frames 60 --gap 200 --esn0 {esn0} {OFFSETS}").is_perfect()
+
+
 @pytest.mark.parametrize("options", [
     "--code ccsds-tc-128 --codewords 20 --crc",
     "--code wigig-672-13/16 --sync-word EB90 --crc",

@@ -27,6 +27,7 @@ enum {
     QUICK_LEVEL_SYMBOLS = 1024,
     THOROUGH_ROUNDS = 4,
     THOROUGH_LEVEL_SYMBOLS = 8192,
+    FIRST_TRUSTED_SYMBOLS = 128, /* About as far as a sync word's own frequency carries the phase. */
 };
 
 struct demodulator {
@@ -146,22 +147,25 @@ static void track_and_correct(demodulator *self, const hypothesis *guess, tracki
 /* Corrects the phase that soft decisions on the first `n_symbols` show, and carries its slope beyond them. */
 static void follow_decisions(demodulator *self, size_t n_symbols, float walk_deg)
 {
+    /* A slope needs several steps, even on a short stretch. */
+    const tracking_grain grain = n_symbols < self->frame->n_symbols ? TRACK_FINELY : TRACK_NORMALLY;
     evidence_from_known(&self->evidence);
     evidence_add_decisions(&self->evidence, self->frame->constellation, n_symbols);
-    smooth(self, &(hypothesis){.walk_deg = walk_deg}, TRACK_NORMALLY);
+    smooth(self, &(hypothesis){.walk_deg = walk_deg}, grain);
     const hypothesis sloped = {.offset = phase_tracker_refit(&self->tracker, n_symbols, false),
                                .walk_deg = walk_deg};
-    track_and_correct(self, &sloped, TRACK_NORMALLY);
+    track_and_correct(self, &sloped, grain);
 }
 
 /* Soft decisions sharpen the levels where the envelope could not give them, and the phase where the
  * harmonics could not. With no harmonics, only those near the first known run can be trusted at first,
- * and the slope must settle on them before it is carried twice as far. */
+ * and the slope must settle on them before it is carried further. */
 static void refine_by_decisions(demodulator *self, float walk_deg, bool thorough)
 {
     const symbol_frame *frame = self->frame;
     const bool by_known = self->method == LEVEL_FROM_KNOWN_SYMBOLS;
-    for (size_t n_trusted = CHUNK_SYMBOLS; by_known && n_trusted < frame->n_symbols; n_trusted *= 2)
+    for (size_t n_trusted = FIRST_TRUSTED_SYMBOLS; by_known && n_trusted < frame->n_symbols;
+         n_trusted += n_trusted / 2)
         for (int round = 0; round < THOROUGH_ROUNDS; round++)
             follow_decisions(self, n_trusted, walk_deg);
 

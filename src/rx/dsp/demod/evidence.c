@@ -102,7 +102,7 @@ void evidence_add_harmonics(phase_evidence *evidence, const constellation *table
 
 /* A decision follows the noise, so it seems to pin the phase harder than it does. The slope of its
  * log-likelihood is right, though, and the slope's variance is the true curvature: Fisher's information. */
-VECTORISED static void decisions_of_chunk(phase_evidence *evidence, size_t first_cell,
+VECTORISED static void decisions_of_chunk(phase_evidence *evidence, size_t first_cell, size_t n_cells,
                                           const constellation *table)
 {
     const size_t first = first_cell * CELL_SYMBOLS;
@@ -126,7 +126,7 @@ VECTORISED static void decisions_of_chunk(phase_evidence *evidence, size_t first
     float re[CHUNK_CELLS], im[CHUNK_CELLS];
     sum_cells_of_chunk(re, matched.re);
     sum_cells_of_chunk(im, matched.im);
-    for (size_t cell = 0; cell < CHUNK_CELLS; cell++) {
+    for (size_t cell = 0; cell < n_cells; cell++) {
         evidence->values[0].re[first_cell + cell] += share * re[cell];
         evidence->values[0].im[first_cell + cell] += im[cell];
     }
@@ -134,8 +134,9 @@ VECTORISED static void decisions_of_chunk(phase_evidence *evidence, size_t first
 
 void evidence_add_decisions(phase_evidence *evidence, const constellation *table, size_t n_symbols)
 {
-    for (size_t cell = 0; cell < cells_for_symbols(n_symbols); cell += CHUNK_CELLS)
-        decisions_of_chunk(evidence, cell, table);
+    const size_t n_cells = divide_up(n_symbols, CELL_SYMBOLS);
+    for (size_t cell = 0; cell < n_cells; cell += CHUNK_CELLS)
+        decisions_of_chunk(evidence, cell, MIN(CHUNK_CELLS, n_cells - cell), table);
 }
 
 unsigned evidence_highest_order(const phase_evidence *evidence)

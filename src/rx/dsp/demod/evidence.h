@@ -33,7 +33,7 @@ void evidence_from_known(phase_evidence *evidence);
 void evidence_add_harmonics(phase_evidence *evidence, const constellation *table, float noise);
 
 /* Once the phase is nearly right: takes soft decisions on the first `n_symbols`, rounded up to whole
- * chunks, for known symbols. */
+ * cells, for known symbols. */
 void evidence_add_decisions(phase_evidence *evidence, const constellation *table, size_t n_symbols);
 
 unsigned evidence_highest_order(const phase_evidence *evidence);
