@@ -1,25 +1,16 @@
 #include "sim/trial.h"
 
-#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/arith.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/parallel.h"
 #include "sim/noisy_frames.h"
 
 enum { MIN_SHARE_FRAMES = 8 }; /* The encoder takes that many at once. */
-
-typedef struct {
-    const qcrx_code *code;
-    trial_draw draw;
-    uint8_t *messages;
-    int8_t *llr;
-    qcrx_status status;
-    pthread_t thread;
-    bool has_thread;
-} draw_share;
 
 typedef struct {
     trial_setup setup;
@@ -27,7 +18,6 @@ typedef struct {
     uint8_t *sent_messages, *decoded;
     int8_t *llr;
     qcrx_frame_result *results;
-    draw_share *shares;
 } cpu_trial;
 
 static void destroy(void *state)
@@ -39,7 +29,6 @@ static void destroy(void *state)
     free(trial->decoded);
     free(trial->llr);
     free(trial->results);
-    free(trial->shares);
     free(trial);
 }
 
@@ -55,8 +44,7 @@ static qcrx_status create(void **state, const trial_setup *setup)
     trial->decoded = calloc(setup->capacity_frames, trial->message_bytes);
     trial->llr = calloc(setup->capacity_frames, trial->n_sent);
     trial->results = calloc(setup->capacity_frames, sizeof *trial->results);
-    trial->shares = calloc(setup->n_threads, sizeof *trial->shares);
-    if (!trial->sent_messages || !trial->decoded || !trial->llr || !trial->results || !trial->shares) {
+    if (!trial->sent_messages || !trial->decoded || !trial->llr || !trial->results) {
         destroy(trial);
         return FAIL_OUT_OF_MEMORY();
     }
@@ -64,38 +52,34 @@ static qcrx_status create(void **state, const trial_setup *setup)
     return QCRX_OK;
 }
 
-static void *draw_one_share(void *argument)
+typedef struct {
+    const cpu_trial *trial;
+    const trial_draw *whole;
+    size_t share_frames;
+    atomic_bool failed;
+} shared_draw;
+
+static void draw_share(void *context, size_t share)
 {
-    draw_share *share = argument;
-    share->status = noisy_frames_draw(share->messages, share->llr, share->code, &share->draw);
-    return NULL;
+    shared_draw *shared = context;
+    const cpu_trial *trial = shared->trial;
+    const size_t first = share * shared->share_frames;
+    trial_draw part = *shared->whole;
+    part.first_frame += first;
+    part.n_frames = MIN(shared->share_frames, part.n_frames - first);
+    if (noisy_frames_draw(trial->sent_messages + first * trial->message_bytes,
+                          trial->llr + first * trial->n_sent, trial->setup.code, &part) != QCRX_OK)
+        shared->failed = true;
 }
 
 static qcrx_status draw(void *state, const trial_draw *whole)
 {
     const cpu_trial *trial = state;
-    const size_t share_frames =
-        round_up(divide_up(whole->n_frames, trial->setup.n_threads), MIN_SHARE_FRAMES);
-    size_t n_shares = 0;
-    for (size_t first = 0; first < whole->n_frames; first += share_frames) {
-        draw_share *share = &trial->shares[n_shares++];
-        *share = (draw_share){.code = trial->setup.code,
-                              .draw = *whole,
-                              .messages = trial->sent_messages + first * trial->message_bytes,
-                              .llr = trial->llr + first * trial->n_sent};
-        share->draw.first_frame += first;
-        share->draw.n_frames = MIN(share_frames, whole->n_frames - first);
-        share->has_thread = first > 0 && pthread_create(&share->thread, NULL, draw_one_share, share) == 0;
-    }
-    bool all_drawn = true;
-    for (draw_share *share = trial->shares; share < trial->shares + n_shares; share++) {
-        if (share->has_thread)
-            pthread_join(share->thread, NULL);
-        else
-            draw_one_share(share);
-        all_drawn &= share->status == QCRX_OK;
-    }
-    return all_drawn ? QCRX_OK : FAIL_OUT_OF_MEMORY();
+    const unsigned n_threads = trial->setup.n_threads;
+    const size_t share_frames = round_up(MAX(divide_up(whole->n_frames, n_threads), 1), MIN_SHARE_FRAMES);
+    shared_draw shared = {trial, whole, share_frames, false};
+    parallel_for(divide_up(whole->n_frames, share_frames), n_threads, draw_share, &shared);
+    return shared.failed ? FAIL_OUT_OF_MEMORY() : QCRX_OK;
 }
 
 static qcrx_status decode(void *state, size_t first, size_t n_frames, double *seconds)
