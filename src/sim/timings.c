@@ -1,8 +1,7 @@
 #include "sim/timings.h"
 
-#include <stdlib.h>
-
 #include "base/arith.h"
+#include "base/sort.h"
 
 bool timings_want_more(const timings *times, double seconds)
 {
@@ -15,14 +14,8 @@ void timings_add(timings *times, double seconds)
     times->total_s += seconds;
 }
 
-static int compare_times(const void *left, const void *right)
-{
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 double timings_percentile(timings *times, unsigned percent)
 {
-    qsort(times->each_s, times->count, sizeof *times->each_s, compare_times);
+    sort_doubles(times->each_s, times->count);
     return times->each_s[divide_up(percent * times->count, 100) - 1];
 }

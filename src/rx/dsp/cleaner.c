@@ -5,6 +5,7 @@
 
 #include "base/arith.h"
 #include "base/cpu.h"
+#include "base/sort.h"
 #include "rx/dsp/complex_math.h"
 
 enum {
@@ -211,11 +212,6 @@ VECTORISED static double variance_of(const float complex *samples, size_t n_samp
     return (power - (sum_i * sum_i + sum_q * sum_q) / (double)n_samples) / (double)n_samples;
 }
 
-static int compare_doubles(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* The level of the louder parts: neither silence nor a few spikes move it. */
 static double typical_rms(sample_view view)
 {
@@ -226,7 +222,7 @@ static double typical_rms(sample_view view)
         variances[n_parts] = variance_of(view.samples + first, MIN(part, view.n_samples - first));
         n_parts += variances[n_parts] > 0;
     }
-    qsort(variances, n_parts, sizeof *variances, compare_doubles);
+    sort_doubles(variances, n_parts);
     return n_parts ? sqrt(variances[n_parts * 3 / 4]) : 0;
 }
 
