@@ -53,7 +53,3 @@ typedef struct {
 } sample_buffer;
 
 sample_writer sample_buffer_writer(sample_buffer *buffer);
-
-/* Create, send, finish and destroy in one call. */
-qcrx_status channel_apply(const channel_options *options, const float complex *symbols, size_t n_symbols,
-                          sample_buffer *out);

@@ -8,6 +8,7 @@
 #include "rx/dsp/complex_math.h"
 #include "support/harness.h"
 #include "support/sync_rig.h"
+#include "support/whole_channel.h"
 
 enum { QPSK_1_4_SHORT = 7, QPSK_1_2_SHORT = 19, APSK32_SHORT = 99, DUMMY = 0 };
 

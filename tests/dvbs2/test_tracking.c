@@ -7,6 +7,7 @@
 #include "rx/dvbs2/plheader.h"
 #include "support/harness.h"
 #include "support/sync_rig.h"
+#include "support/whole_channel.h"
 
 enum {
     QPSK_1_4_SHORT = 7,

@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "sim/channel.h"
 #include "support/harness.h"
+#include "support/whole_channel.h"
 
 enum { N_SYMBOLS = 20000, HALF_SPAN = 32 };
 static float complex symbols[N_SYMBOLS];
