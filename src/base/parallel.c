@@ -1,10 +1,10 @@
 #include "base/parallel.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/arith.h"
+#include "base/threads.h"
 
 typedef struct {
     size_t n_items;
@@ -26,13 +26,13 @@ void parallel_for(size_t n_items, unsigned n_threads, void (*work)(void *context
 {
     shared_loop loop = {n_items, work, context, 0};
     const size_t n_wanted = MIN(n_items, n_threads);
-    pthread_t *others = n_wanted > 1 ? calloc(n_wanted - 1, sizeof *others) : NULL;
+    thread *others = n_wanted > 1 ? calloc(n_wanted - 1, sizeof *others) : NULL;
     size_t n_others = 0;
     while (others && n_others + 1 < n_wanted &&
-           pthread_create(&others[n_others], NULL, take_items, &loop) == 0)
+           thread_start(&others[n_others], "qcrx-parallel", take_items, &loop) == QCRX_OK)
         n_others++;
     take_items(&loop);
     while (n_others > 0)
-        pthread_join(others[--n_others], NULL);
+        thread_join(&others[--n_others]);
     free(others);
 }

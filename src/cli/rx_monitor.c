@@ -6,12 +6,12 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/threads.h"
 #include "cli/terminal.h"
 #include "io/json_line.h"
 #include "rx/first_failure.h"
 #include "rx/queue.h"
 #include "rx/status_report.h"
-#include "rx/threads.h"
 
 enum { TICKS_PER_SECOND = 4 };
 

@@ -1,12 +1,10 @@
 #include "ldpc_cpu/pool.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/arith.h"
 #include "base/error.h"
+#include "base/threads.h"
 #include "ldpc/code.h"
 
 enum { SHARE_BITS = 16384 }; /* Short frames are taken several at a time, to keep the lock cool. */
@@ -19,7 +17,7 @@ typedef struct {
 
 typedef struct {
     ldpc_pool *pool;
-    pthread_t thread;
+    thread thread;
 } worker;
 
 struct ldpc_pool {
@@ -44,12 +42,12 @@ static size_t frames_in_share(const ldpc_pool *pool, const qcrx_batch *batch)
 }
 
 /* Called with the lock held; drops it while decoding. */
-static void do_share(ldpc_pool *pool, job *from, unsigned thread)
+static void do_share(ldpc_pool *pool, job *from, unsigned thread_index)
 {
     const qcrx_batch share =
         ldpc_batch_take(&from->untaken, frames_in_share(pool, &from->untaken), pool->setup->codes);
     pthread_mutex_unlock(&pool->lock);
-    pool->work(pool->context, thread, &share);
+    pool->work(pool->context, thread_index, &share);
     pthread_mutex_lock(&pool->lock);
     from->n_unfinished -= share.n_frames;
     if (from->n_unfinished == 0)
@@ -81,21 +79,13 @@ static void *run_worker(void *argument)
     return NULL;
 }
 
-/* Returns an errno value. The workers block every signal, which belongs to the program's own threads. */
-static int start_workers(ldpc_pool *pool, unsigned count)
+static qcrx_status start_workers(ldpc_pool *pool)
 {
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    int error = 0;
-    while (!error && pool->n_workers < count) {
-        worker *next = &pool->workers[pool->n_workers];
+    for (worker *next = pool->workers; next < pool->workers + pool->n_workers; next++) {
         next->pool = pool;
-        error = pthread_create(&next->thread, NULL, run_worker, next);
-        pool->n_workers += !error;
+        TRY(thread_start(&next->thread, "qcrx-decode", run_worker, next));
     }
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    return error;
+    return QCRX_OK;
 }
 
 qcrx_status ldpc_pool_create(ldpc_pool **out, const ldpc_setup *setup, ldpc_pool_work *work, void *context)
@@ -107,13 +97,14 @@ qcrx_status ldpc_pool_create(ldpc_pool **out, const ldpc_setup *setup, ldpc_pool
     pool->setup = setup;
     pool->work = work;
     pool->context = context;
+    pool->n_workers = n_workers;
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->submitted, NULL);
     pthread_cond_init(&pool->finished, NULL);
-    const int error = start_workers(pool, n_workers);
-    if (error) {
+    const qcrx_status status = start_workers(pool);
+    if (status != QCRX_OK) {
         ldpc_pool_destroy(pool);
-        return FAIL(QCRX_ERR_SYSTEM, "cannot start a decoder thread: %s", strerror(error));
+        return status;
     }
     *out = pool;
     return QCRX_OK;
@@ -128,7 +119,7 @@ void ldpc_pool_destroy(ldpc_pool *pool)
     pthread_cond_broadcast(&pool->submitted);
     pthread_mutex_unlock(&pool->lock);
     for (unsigned i = 0; i < pool->n_workers; i++)
-        pthread_join(pool->workers[i].thread, NULL);
+        thread_join(&pool->workers[i].thread);
     pthread_cond_destroy(&pool->finished);
     pthread_cond_destroy(&pool->submitted);
     pthread_mutex_destroy(&pool->lock);

@@ -1,11 +1,11 @@
 #include "ldpc_cuda/written_out.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/arith.h"
+#include "base/threads.h"
 #include "ldpc_cuda/kernel_writer.h"
 #include "ldpc_cuda/runtime_kernel.h"
 
@@ -14,8 +14,7 @@
 struct written_kernel {
     const engine_setup *setup;
     kernel_plan plan;
-    pthread_t compiler;
-    bool compiling;
+    thread compiler;
     atomic_bool ready; /* Publishes all below. */
 
     qcrx_status status;
@@ -95,7 +94,8 @@ static void start_kernel(written_kernel *kernel, const engine_setup *setup, cons
     kernel->setup = setup;
     kernel->plan = *draft;
     kernel_plan_complete(&kernel->plan, routes);
-    kernel->compiling = pthread_create(&kernel->compiler, NULL, build_in_background, kernel) == 0;
+    /* Without the thread, the table-driven kernel goes on serving. */
+    (void)thread_start(&kernel->compiler, "qcrx-compile", build_in_background, kernel);
 }
 
 static void start_kernels(written_out *all, const engine_setup *setup)
@@ -132,17 +132,10 @@ written_out *written_out_start(const engine_setup *setup, const layer_list *laye
     return all;
 }
 
-static void join(written_kernel *kernel)
-{
-    if (kernel->compiling)
-        pthread_join(kernel->compiler, NULL);
-    kernel->compiling = false;
-}
-
 qcrx_status written_out_wait(written_out *all)
 {
     for (written_kernel *kernel = all->kernels; kernel < all->kernels + N_ROLES; kernel++) {
-        join(kernel);
+        thread_join(&kernel->compiler);
         if (kernel->status != QCRX_OK)
             return FAIL(kernel->status, "%s", kernel->error);
     }
@@ -154,7 +147,7 @@ void written_out_destroy(written_out *all)
     if (!all)
         return;
     for (written_kernel *kernel = all->kernels; kernel < all->kernels + N_ROLES; kernel++) {
-        join(kernel);
+        thread_join(&kernel->compiler);
         runtime_kernel_unload(kernel->loaded);
         device_buffer_free(&kernel->slot_storage);
         device_buffer_free(&kernel->task_counters);

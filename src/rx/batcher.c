@@ -6,9 +6,9 @@
 #include "base/arith.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/threads.h"
 #include "rx/first_failure.h"
 #include "rx/queue.h"
-#include "rx/threads.h"
 
 /* Frames are copied in and out, so that a slow demap or check never holds a batch back. */
 typedef struct {

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 
 #include "base/arith.h"
+#include "base/threads.h"
 #include "rx/batcher.h"
 #include "rx/first_failure.h"
 #include "rx/queue.h"
-#include "rx/threads.h"
 
 /* A frame and its place in the flow. One stage owns it at a time. */
 typedef struct {

@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "rx/threads.h"
+#include "base/threads.h"
 
 struct queue {
     pthread_mutex_t lock;

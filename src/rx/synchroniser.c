@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "base/threads.h"
 #include "rx/first_failure.h"
-#include "rx/threads.h"
 
 typedef struct {
     const synchroniser *sync;

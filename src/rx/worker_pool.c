@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/threads.h"
 #include "rx/queue.h"
-#include "rx/threads.h"
 
 typedef struct {
     thread thread;

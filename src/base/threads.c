@@ -1,20 +1,22 @@
-#include "rx/threads.h"
+#include "base/threads.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <time.h>
 
+#include "base/arith.h"
 #include "base/error.h"
 
 qcrx_status thread_start(thread *t, const char *name, void *(*run)(void *), void *argument)
 {
-    sigset_t stops, callers;
-    sigemptyset(&stops);
-    sigaddset(&stops, SIGINT);
-    sigaddset(&stops, SIGTERM);
-    sigaddset(&stops, SIGHUP);
-    pthread_sigmask(SIG_BLOCK, &stops, &callers);
+    static const int self_caused[] = {SIGABRT, SIGBUS,  SIGFPE,  SIGILL,  SIGPIPE, SIGSEGV,
+                                      SIGSYS,  SIGTRAP, SIGTTIN, SIGTTOU, SIGXFSZ};
+    sigset_t from_outside, callers;
+    sigfillset(&from_outside);
+    for (size_t i = 0; i < COUNT_OF(self_caused); i++)
+        sigdelset(&from_outside, self_caused[i]);
+    pthread_sigmask(SIG_BLOCK, &from_outside, &callers);
     const int error = pthread_create(&t->handle, NULL, run, argument);
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
     if (error)

@@ -1,4 +1,4 @@
-/* POSIX threads, as the pipeline uses them. */
+/* POSIX threads, as the pipeline and the decoders use them. */
 #pragma once
 
 #include <pthread.h>
@@ -13,7 +13,8 @@ typedef struct {
     bool running;
 } thread;
 
-/* Signals to stop are left to the caller's thread. `name`, of at most 15 characters, shows in top. */
+/* The thread takes only the signals that it causes: the rest belong to the program's own threads. `name`, of
+ * at most 15 characters, shows in top. */
 qcrx_status thread_start(thread *t, const char *name, void *(*run)(void *), void *argument);
 void thread_join(thread *t); /* Does nothing unless it is running. */
 
