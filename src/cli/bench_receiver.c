@@ -28,6 +28,8 @@ static const report_column columns[] = {
     {"msymbols_per_cpu_s", "Msymbol/CPU-s", 13, 1, false},
     {"msymbols_per_s", "Msymbol/s", 9, 1, false},
     {"info_mbps", "info Mb/s", 9, 1, false},
+    {"packets_sent", "packets sent", 12, 0, false},
+    {"packets_right", "right", 9, 0, false},
     {0},
 };
 
@@ -45,6 +47,9 @@ static json_t *total_row(const receiver_bench_result *result)
     json_object_set_new(row, "msymbols_per_s", json_real_or_null(1e-6 * result->n_symbols / status->seconds));
     json_object_set_new(row, "info_mbps",
                         json_real_or_null(1e-6 * (double)status->n_message_bits / status->seconds));
+    json_object_update_new(row, json_pack("{sI sI sI}", "packets_sent", (json_int_t)result->n_packets_sent,
+                                          "packets_right", (json_int_t)result->n_packets_right,
+                                          "packets_wrong", (json_int_t)result->n_packets_wrong));
     json_object_update_new(row, status_json(&result->status, true));
     return row;
 }
@@ -95,12 +100,18 @@ qcrx_status bench_receiver(const invocation *call, plot *figure)
     TRY(receiver_bench_run(&options, &result));
     const qcrx_receiver_status *totals = &result.status.receiver;
     const uint64_t n_good = totals->n_frames - totals->n_frames_failed;
-    const bool fails = totals->n_frames_failed > 0 || n_good == 0;
-    if (fails)
+    const bool loses_frames = totals->n_frames_failed > 0 || n_good == 0;
+    const bool loses_packets = result.n_packets_wrong > 0 || result.n_packets_right != result.n_packets_sent;
+    if (loses_frames || loses_packets)
         stop_on_signals(); /* A closed pipe must not hide it. */
     TRY(report_stages(&result, settings->json, figure));
-    if (fails)
+    if (loses_frames)
         return FAIL(CHECK_FAILED, "only %" PRIu64 " of %" PRIu64 " frames were received: raise --esn0",
                     n_good, result.n_frames_sent);
+    if (loses_packets)
+        return FAIL(CHECK_FAILED,
+                    "of %" PRIu64 " packets sent, %" PRIu64 " came right, and %" PRIu64
+                    " damaged or out of turn",
+                    result.n_packets_sent, result.n_packets_right, result.n_packets_wrong);
     return QCRX_OK;
 }

@@ -5,10 +5,12 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "measure/bench/loop_check.h"
 #include "options/decoder_settings.h"
 #include "rx/api/handle.h"
 #include "rx/api/settings.h"
 #include "rx/dvbs2/options.h"
+#include "rx/dvbs2/transport.h"
 #include "station/packet_pump.h"
 #include "tx/signal_generator.h"
 
@@ -20,6 +22,7 @@ static const double SYMBOL_RATE_HZ = 100e6, ROLLOFF = 0.2, CFO = 0.01, SCO_PPM =
 typedef struct {
     void *raw;
     size_t n_samples;
+    loop_check packets;
 } signal_loop;
 
 static waveform_options describe_carrier(const receiver_bench_options *options)
@@ -33,12 +36,12 @@ static waveform_options describe_carrier(const receiver_bench_options *options)
     };
 }
 
-static qcrx_status transmit(const receiver_bench_options *options, sample_buffer *samples)
+static qcrx_status transmit(const receiver_bench_options *options, sample_buffer *samples, packet_writer sent)
 {
     const signal_generator_options sending = {
         .transmitter = &dvbs2_transmitter,
         .signal = describe_carrier(options),
-        .payload = {.modcods = options->modcods, .n_frames = LOOP_FRAMES, .seed = 1},
+        .payload = {.modcods = options->modcods, .n_frames = LOOP_FRAMES, .seed = 1, .sent = sent},
         .channel = {.samples_per_symbol = SAMPLES_PER_SYMBOL,
                     .rolloff = ROLLOFF,
                     .sco_ppm = SCO_PPM,
@@ -63,10 +66,11 @@ static qcrx_status transmit(const receiver_bench_options *options, sample_buffer
 static qcrx_status make_loop(const receiver_bench_options *options, signal_loop *loop)
 {
     sample_buffer samples = {0};
-    qcrx_status status = transmit(options, &samples);
+    qcrx_status status = transmit(options, &samples, loop_check_sent_writer(&loop->packets));
     if (status == QCRX_OK) {
-        *loop = (signal_loop){malloc(samples.n_samples * sample_format_bytes(FORMAT)), samples.n_samples};
-        if (loop->raw)
+        loop->raw = malloc(samples.n_samples * sample_format_bytes(FORMAT));
+        loop->n_samples = samples.n_samples;
+        if (loop->raw && !loop->packets.is_out_of_memory)
             samples_from_cf32(loop->raw, samples.samples, samples.n_samples, FORMAT);
         else
             status = FAIL_OUT_OF_MEMORY();
@@ -84,21 +88,29 @@ static qcrx_status push_loop(qcrx_receiver *rx, const signal_loop *loop)
     return status;
 }
 
-static qcrx_status time_loops(station *run, const signal_loop *loop, double seconds,
-                              receiver_bench_result *result)
+static qcrx_status check_packet(void *check, const uint8_t *packet, size_t n_bytes)
+{
+    loop_check_receive(check, packet, n_bytes);
+    return QCRX_OK;
+}
+
+static qcrx_status time_loops(station *run, signal_loop *loop, double seconds, receiver_bench_result *result)
 {
     packet_pump *pump = NULL;
-    TRY(packet_pump_start(&pump, run, (packet_output){0}));
+    TRY(packet_pump_start(&pump, run, (packet_output){.write = check_packet, .context = &loop->packets}));
     const double until_s = clock_now_s() + seconds;
     const double cpu_before_s = clock_read_s(CLOCK_PROCESS_CPUTIME_ID);
     const double input_before_s = clock_read_s(CLOCK_THREAD_CPUTIME_ID);
     first_failure failure = {0};
-    do
+    do {
         result->n_frames_sent += LOOP_FRAMES;
-    while (succeeds(&failure, push_loop(run->rx, loop)) && clock_now_s() < until_s);
+        result->n_packets_sent += loop->packets.n_sent_bytes / TS_PACKET_BYTES;
+    } while (succeeds(&failure, push_loop(run->rx, loop)) && clock_now_s() < until_s);
     succeeds(&failure, packet_pump_finish(pump));
     result->input_cpu_s = clock_read_s(CLOCK_THREAD_CPUTIME_ID) - input_before_s;
     result->cpu_s = clock_read_s(CLOCK_PROCESS_CPUTIME_ID) - cpu_before_s;
+    result->n_packets_right = loop->packets.n_right;
+    result->n_packets_wrong = loop->packets.n_wrong;
 
     receiver_status stages;
     receiver_get_status(receiver_handle_pipeline(run->rx), &stages);
@@ -131,5 +143,6 @@ qcrx_status receiver_bench_run(const receiver_bench_options *options, receiver_b
     }
     qcrx_receiver_destroy(run.rx);
     free(loop.raw);
+    free(loop.packets.sent);
     return status;
 }

@@ -1,5 +1,5 @@
 /* Times the whole receiver on a looped DVB-S2 signal from memory: ci16, 2 samples a symbol, with carrier and
- * clock offsets. */
+ * clock offsets. Every packet is compared with what was sent. */
 #pragma once
 
 #include "rx/receiver.h"
@@ -18,9 +18,10 @@ typedef struct {
     station_status status;
     double stage_cpu_s[N_STAGES];
     double n_symbols;
-    uint64_t n_frames_sent;
-    double cpu_s;       /* Of the whole process. */
-    double input_cpu_s; /* Copying samples in. */
+    uint64_t n_frames_sent, n_packets_sent;
+    uint64_t n_packets_right, n_packets_wrong; /* As loop_check.h counts them. */
+    double cpu_s;                              /* Of the whole process. */
+    double input_cpu_s;                        /* Copying samples in. */
 } receiver_bench_result;
 
 qcrx_status receiver_bench_run(const receiver_bench_options *options, receiver_bench_result *result);
