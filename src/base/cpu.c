@@ -19,6 +19,11 @@ bool cpu_has_avx512(void)
            SUPPORTS("avx512dq");
 }
 
+bool cpu_has_clmul(void)
+{
+    return cpu_has_avx2() && SUPPORTS("pclmul");
+}
+
 unsigned cpu_core_count(void)
 {
     cpu_set_t allowed;

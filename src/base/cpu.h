@@ -31,4 +31,5 @@ enum { CACHE_LINE_BYTES = 64 };
 
 bool cpu_has_avx2(void);       /* All that an _avx2.c file may use. */
 bool cpu_has_avx512(void);     /* All that an _avx512.c file may use. */
+bool cpu_has_clmul(void);      /* AVX2, and the carry-less multiply. */
 unsigned cpu_core_count(void); /* Those that this process may run on. */

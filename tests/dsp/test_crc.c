@@ -1,3 +1,5 @@
+#include "base/arith.h"
+#include "base/random.h"
 #include "rx/dsp/crc.h"
 #include "support/harness.h"
 
@@ -9,7 +11,27 @@ START_TEST(gives_the_published_check_values)
 }
 END_TEST
 
+static uint32_t divide_bit_by_bit(uint32_t crc, uint32_t polynomial, const uint8_t *bytes, size_t n_bytes)
+{
+    for (size_t bit = 0; bit < 8 * n_bytes; bit++)
+        crc = crc << 1 ^ (crc >> 31 ^ get_bit(bytes, bit) ? polynomial : 0);
+    return crc;
+}
+
+START_TEST(agrees_with_long_division_at_every_length)
+{
+    uint8_t bytes[400];
+    random_fill_bytes(bytes, sizeof bytes, (random_sequence){.seed = 1});
+    for (size_t n_bytes = 0; n_bytes <= sizeof bytes; n_bytes++) {
+        ck_assert_uint_eq(crc8_dvb(bytes, n_bytes), divide_bit_by_bit(0, 0xD5000000, bytes, n_bytes) >> 24);
+        ck_assert_uint_eq(crc32_mpeg(bytes, n_bytes),
+                          divide_bit_by_bit(UINT32_MAX, 0x04C11DB7, bytes, n_bytes));
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, gives_the_published_check_values);
+    tcase_add_test(tests, agrees_with_long_division_at_every_length);
 }

@@ -7,6 +7,7 @@
 #include "base/bytes.h"
 
 enum { STEP_BYTES = 8 };
+enum { DVB_PERIOD_BYTES = 93, DVB_FOLDED_BYTES = 96 }; /* DVB's polynomial divides x^93 + 1. */
 
 /* after[i][b]: the register that byte b and then i zero bytes leave. */
 typedef struct {
@@ -38,18 +39,31 @@ static uint32_t run(const crc_table *table, uint32_t crc, const uint8_t *bytes, 
 {
     pthread_once(&tables_once, fill_tables);
     for (; n_bytes >= STEP_BYTES; n_bytes -= STEP_BYTES, bytes += STEP_BYTES) {
-        const uint64_t word = load_be(bytes, STEP_BYTES) ^ (uint64_t)crc << 32;
+        /* Only half of the look-ups wait for the step before. */
+        const uint32_t early = (uint32_t)load_be(bytes, 4) ^ crc, late = (uint32_t)load_be(bytes + 4, 4);
         crc = 0;
-        for (int i = 0; i < STEP_BYTES; i++)
-            crc ^= table->after[i][word >> 8 * i & 0xFF];
+        for (int i = 0; i < 4; i++)
+            crc ^= table->after[i][late >> 8 * i & 0xFF] ^ table->after[4 + i][early >> 8 * i & 0xFF];
     }
     for (size_t i = 0; i < n_bytes; i++)
         crc = crc << 8 ^ table->after[0][crc >> 24 ^ bytes[i]];
     return crc;
 }
 
+/* Bytes a period apart weigh the same, so they are summed first. That halves a transport packet. */
 uint8_t crc8_dvb(const uint8_t *bytes, size_t n_bytes)
 {
+    uint8_t folded[DVB_FOLDED_BYTES] = {0};
+    if (n_bytes > sizeof folded) {
+        const size_t n_odd_bytes = n_bytes % DVB_PERIOD_BYTES;
+        for (size_t first = n_odd_bytes; first < n_bytes; first += DVB_PERIOD_BYTES)
+            for (size_t i = 0; i < DVB_PERIOD_BYTES; i++)
+                folded[sizeof folded - DVB_PERIOD_BYTES + i] ^= bytes[first + i];
+        for (size_t i = 0; i < n_odd_bytes; i++)
+            folded[sizeof folded - n_odd_bytes + i] ^= bytes[i];
+        bytes = folded;
+        n_bytes = sizeof folded;
+    }
     return (uint8_t)(run(&dvb_table, 0, bytes, n_bytes) >> 24);
 }
 

@@ -1,5 +1,6 @@
 /* Nearly every frame arrives without errors, so the time goes into one division by the generator, done by
- * tables eight bytes a step. Only a remainder that is not zero goes on to Berlekamp-Massey and Chien. */
+ * tables eight bytes a step. A processor with a carry-less multiply leaves them only the last few steps.
+ * Only a remainder that is not zero goes on to Berlekamp-Massey and Chien. */
 #include "rx/dvbs2/bch.h"
 
 #include <pthread.h>
@@ -7,8 +8,10 @@
 
 #include "base/arith.h"
 #include "base/bytes.h"
+#include "base/cpu.h"
+#include "rx/dvbs2/bch_fold.h"
 
-enum { MAX_FIELD_SIZE = 1 << 16, STEP_BYTES = 8, REGISTER_WORDS = BCH_MAX_PARITY_BYTES / 8 };
+enum { MAX_FIELD_SIZE = 1 << 16, STEP_BYTES = 8, MAX_FOLDED_WORDS = 1024 };
 enum { MAX_PARITY_BITS = 8 * BCH_MAX_PARITY_BYTES, MAX_SYNDROMES = 2 * BCH_MAX_ERRORS };
 
 typedef struct {
@@ -16,15 +19,11 @@ typedef struct {
     uint16_t power[MAX_FIELD_SIZE], log[MAX_FIELD_SIZE];
 } galois_field;
 
-/* A polynomial below the generator's degree, its highest power in the top bit of word 0. */
-typedef struct {
-    uint64_t word[REGISTER_WORDS];
-} bch_register;
-
 struct bch_code {
     const galois_field *field;
     int max_errors;
-    bch_register after[STEP_BYTES][256]; /* [i][b]: what byte b and then i zero bytes leave. */
+    bch_register after[STEP_BYTES][256];   /* [i][b]: what byte b and then i zero bytes leave. */
+    bch_register powers[MAX_FOLDED_WORDS]; /* [i]: has the remainder of x^(64 i). */
 };
 
 static galois_field normal_field, short_field;
@@ -71,15 +70,25 @@ static bch_register find_generator(const galois_field *field, int max_errors)
 /* 0 < n_bits < 64 */
 static bch_register shifted(bch_register r, unsigned n_bits)
 {
-    for (int w = 0; w < REGISTER_WORDS; w++)
-        r.word[w] = r.word[w] << n_bits | (w + 1 < REGISTER_WORDS ? r.word[w + 1] >> (64 - n_bits) : 0);
+    for (int w = 0; w < BCH_REGISTER_WORDS; w++)
+        r.word[w] = r.word[w] << n_bits | (w + 1 < BCH_REGISTER_WORDS ? r.word[w + 1] >> (64 - n_bits) : 0);
     return r;
 }
 
 static void add(bch_register *sum, const bch_register *term)
 {
-    for (int w = 0; w < REGISTER_WORDS; w++)
+    for (int w = 0; w < BCH_REGISTER_WORDS; w++)
         sum->word[w] ^= term->word[w];
+}
+
+/* The register after eight more bytes of the message, by slicing-by-8 as for a CRC. */
+static bch_register divide_word(const bch_code *code, bch_register r, uint64_t word)
+{
+    const uint64_t leaving = r.word[0] ^ word;
+    r = (bch_register){{r.word[1], r.word[2], 0}};
+    for (int i = 0; i < STEP_BYTES; i++)
+        add(&r, &code->after[i][leaving >> 8 * i & 0xFF]);
+    return r;
 }
 
 static void fill_code(bch_code *code, const galois_field *field, int max_errors)
@@ -99,6 +108,9 @@ static void fill_code(bch_code *code, const galois_field *field, int max_errors)
             code->after[i][byte] = r;
         }
     }
+    code->powers[0] = (bch_register){{0, 0, 1}};
+    for (size_t i = 1; i < MAX_FOLDED_WORDS; i++)
+        code->powers[i] = divide_word(code, code->powers[i - 1], 0);
 }
 
 static void fill_codes(void)
@@ -132,17 +144,28 @@ int bch_max_errors(const bch_code *code)
     return code->max_errors;
 }
 
-/* The message times x^(parity bits), modulo the generator, by slicing-by-8 as for a CRC. */
+/* The register after the first `n_words` of a message. */
+static bch_register divide_words(const bch_code *code, const uint8_t *message, size_t n_words)
+{
+#ifdef __x86_64__
+    uint8_t folded[BCH_FOLDED_BYTES];
+    if (cpu_has_clmul() && n_words <= MAX_FOLDED_WORDS) {
+        bch_fold_avx2(code->powers, message, n_words, folded);
+        message = folded;
+        n_words = sizeof folded / STEP_BYTES;
+    }
+#endif
+    bch_register r = {{0}};
+    for (size_t i = 0; i < n_words; i++)
+        r = divide_word(code, r, load_be(message + i * STEP_BYTES, STEP_BYTES));
+    return r;
+}
+
+/* The message times x^(parity bits), modulo the generator. */
 static void find_parity(const bch_code *code, const uint8_t *message, size_t n_bytes, uint8_t *parity)
 {
-    bch_register r = {{0}};
-    for (; n_bytes >= STEP_BYTES; n_bytes -= STEP_BYTES, message += STEP_BYTES) {
-        const uint64_t leaving = r.word[0] ^ load_be(message, STEP_BYTES);
-        r = (bch_register){{r.word[1], r.word[2], 0}};
-        for (int i = 0; i < STEP_BYTES; i++)
-            add(&r, &code->after[i][leaving >> 8 * i & 0xFF]);
-    }
-    for (size_t i = 0; i < n_bytes; i++) {
+    bch_register r = divide_words(code, message, n_bytes / STEP_BYTES);
+    for (size_t i = n_bytes - n_bytes % STEP_BYTES; i < n_bytes; i++) {
         const unsigned leaving = r.word[0] >> 56 ^ message[i];
         r = shifted(r, 8);
         add(&r, &code->after[0][leaving]);
