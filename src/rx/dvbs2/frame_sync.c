@@ -81,35 +81,32 @@ static header_match read_on_carrier(const pass *run, uint64_t place, double freq
     return header_read(&run->sync->detector, header.symbols, frequency, inverted);
 }
 
-static header_match read_at(const pass *run, uint64_t place)
+/* Also gives the header's symbols. */
+static header_match read_at(const pass *run, uint64_t place, received_header *header)
 {
-    return read_on_carrier(run, place, frequency_at(run->sync, place), run->sync->inverted);
-}
-
-static frequency_measurement measure_at(const pass *run, uint64_t place, const header_match *match)
-{
-    const received_header header = interpolate_header(run, place);
-    return header_measure(header.symbols, match);
+    const frame_sync *sync = run->sync;
+    *header = interpolate_header(run, place);
+    return header_read(&sync->detector, header->symbols, frequency_at(sync, place), sync->inverted);
 }
 
 /* A step in frequency blurs a header, or makes it read as another. Returns a far clearer reading if there is
  * one. */
-static header_match read_past_step(const pass *run, uint64_t place, header_match match)
+static header_match read_past_step(const pass *run, const received_header *header, header_match match)
 {
-    const received_header header = interpolate_header(run, place);
     header_match clearer;
     const float least_score = MAX(SURE_SCORE, match.score / BLURRED_SCORE_RATIO);
-    const bool is_found = header_search(&run->sync->detector, header.symbols, 1, match.frequency, STEP_RANGE,
+    const bool is_found = header_search(&run->sync->detector, header->symbols, 1, match.frequency, STEP_RANGE,
                                         least_score, &clearer) == 0;
     return is_found && clearer.inverted == match.inverted ? clearer : match;
 }
 
 /* Each header counts once, though a chain that was walked back is read again on the way forward. */
-static void learn_from(const pass *run, uint64_t place, const header_match *match)
+static void learn_from(const pass *run, uint64_t place, const received_header *header,
+                       const header_match *match)
 {
     carrier_model *carrier = &run->sync->carrier;
     if (!carrier->has_measurement || (double)place > carrier->time)
-        carrier_model_update(carrier, (double)place, measure_at(run, place, match));
+        carrier_model_update(carrier, (double)place, header_measure(header->symbols, match));
 }
 
 /* `next` is NULL if no header follows the current frame. */
@@ -147,13 +144,13 @@ static void lose_lock(const pass *run)
 
 /* A header that comes just after a jump in the timing may be sampled between its symbols, and then counted
  * one symbol away from its own frame. A far clearer header at the frame's end shows where that lies. */
-static header_match realign_frame(const pass *run)
+static header_match realign_frame(const pass *run, received_header *header)
 {
     frame_sync *sync = run->sync;
     for (uint64_t place = MAX(sync->place, sync->floor + 1) - 1; place <= sync->place + 1; place++) {
         const uint64_t next_place = place + sync->mode.n_symbols;
         const header_match next =
-            holds_header(run, next_place) ? read_at(run, next_place) : (header_match){0};
+            holds_header(run, next_place) ? read_at(run, next_place, header) : (header_match){0};
         if (next.score > SURE_SCORE && sync->score < BLURRED_SCORE_RATIO * next.score) {
             sync->place = place;
             return next;
@@ -170,18 +167,19 @@ static void stand_at(frame_sync *sync, uint64_t place, const header_match *match
     sync->score = match->score;
 }
 
-/* The header after the current frame; its score is 0 if there is none. */
-static header_match read_next_header(const pass *run)
+/* The header after the current frame, and its symbols. Its score is 0 if there is none. */
+static header_match read_next_header(const pass *run, received_header *header)
 {
     const frame_sync *sync = run->sync;
     const uint64_t place = sync->place + sync->mode.n_symbols;
     if (!holds_header(run, place))
         return (header_match){0};
-    header_match next = read_at(run, place);
+    header_match next = read_at(run, place, header);
     if (next.score < BLURRED_SCORE_RATIO * sync->score)
-        next = read_past_step(run, place, next);
+        next = read_past_step(run, header, next);
     /* One far weaker than the last may be chance. If it is true, the search will come back to it. */
-    return next.score >= MAX(EXPECTED_SCORE, FADED_SCORE_RATIO * sync->score) ? next : realign_frame(run);
+    return next.score >= MAX(EXPECTED_SCORE, FADED_SCORE_RATIO * sync->score) ? next
+                                                                              : realign_frame(run, header);
 }
 
 /* Emits the current frame and steps to the next. False if it needs more symbols. */
@@ -191,11 +189,12 @@ static bool follow_chain(const pass *run)
     const uint64_t end = sync->place + sync->mode.n_symbols;
     if (run->window.is_finished ? end > run->window.end : !holds_header(run, end + 1))
         return false;
-    const header_match next = read_next_header(run);
+    received_header header;
+    const header_match next = read_next_header(run, &header);
     const uint64_t next_place = sync->place + sync->mode.n_symbols;
     const bool is_linked = next.score > 0;
     if (is_linked)
-        learn_from(run, next_place, &next);
+        learn_from(run, next_place, &header, &next);
     if (!sync->mode.is_dummy)
         emit_frame(run, is_linked ? &next : NULL);
     sync->n_dummy_frames += sync->mode.is_dummy && is_linked;
@@ -247,8 +246,10 @@ static placed_header walk_back(const pass *run, placed_header found)
         if (chain[n_headers].match.score == 0)
             break;
     }
-    for (size_t i = n_headers; i-- > 0;)
-        learn_from(run, chain[i].place, &chain[i].match);
+    for (size_t i = n_headers; i-- > 0;) {
+        const received_header header = interpolate_header(run, chain[i].place);
+        learn_from(run, chain[i].place, &header, &chain[i].match);
+    }
     return chain[n_headers - 1];
 }
 
@@ -278,9 +279,11 @@ typedef enum { CANDIDATE_TRUE, CANDIDATE_FALSE, CANDIDATE_WAITS } verdict;
 static verdict judge_candidate(const pass *run, placed_header *candidate)
 {
     header_match *match = &candidate->match;
-    *match = read_past_step(run, candidate->place, *match);
-    const double frequency = measure_at(run, candidate->place, match).frequency;
-    const header_match refined = read_on_carrier(run, candidate->place, frequency, match->inverted);
+    const received_header header = interpolate_header(run, candidate->place);
+    *match = read_past_step(run, &header, *match);
+    const double frequency = header_measure(header.symbols, match).frequency;
+    const header_match refined =
+        header_read(&run->sync->detector, header.symbols, frequency, match->inverted);
     *match = refined.score > match->score ? refined : *match;
     if (match->score >= SURE_SCORE)
         return CANDIDATE_TRUE;

@@ -5,6 +5,7 @@
 #include "base/arith.h"
 #include "base/cpu.h"
 #include "rx/dsp/complex_math.h"
+#include "rx/dsp/lane_math.h"
 
 enum {
     N_PAIRS = DVBS2_PLS_SYMBOLS / 2,
@@ -122,12 +123,26 @@ typedef struct {
     float complex factors[DVBS2_HEADER_SYMBOLS];
 } hypothesis;
 
+/* Turns symbol i by i * step_cycles. */
+VECTORISED static void turn_header(float complex *restrict out, const float complex *in, float step_cycles)
+{
+    const float *parts = (const float *)in;
+    float *turned_parts = (float *)out;
+#pragma omp simd
+    for (int i = 0; i < DVBS2_HEADER_SYMBOLS; i++) {
+        const lane_complex turned =
+            lane_times((lane_complex){parts[2 * i], parts[2 * i + 1]}, lane_phasor(step_cycles * (float)i));
+        turned_parts[2 * i] = turned.re;
+        turned_parts[2 * i + 1] = turned.im;
+    }
+}
+
 static void make_hypothesis(hypothesis *guess, const header_detector *detector, double frequency,
                             bool inverted)
 {
     guess->frequency = frequency;
     guess->inverted = inverted;
-    turn_values(guess->factors, detector->blank, DVBS2_HEADER_SYMBOLS, 0, inverted ? frequency : -frequency);
+    turn_header(guess->factors, detector->blank, (float)(inverted ? frequency : -frequency));
 }
 
 /* The score is a generalised likelihood ratio, for a gain, a phase and a noise level that are all unknown. */
@@ -253,12 +268,12 @@ frequency_measurement header_measure(const float complex *symbols, const header_
      * The variance is the Cramer-Rao bound for a tone (Rife and Boorstyn, 1974). */
     double frequency = 0, step = match->frequency, power = 0;
     for (int pass = 0; pass < MEASURE_PASSES; pass++) {
-        turn_values(tone, tone, DVBS2_HEADER_SYMBOLS, 0, -step);
         frequency += step;
-        double complex sum = 0, moment = 0;
-        for (int i = 0; i < DVBS2_HEADER_SYMBOLS; i++) {
-            sum += tone[i];
-            moment += tone[i] * (i - (n - 1) / 2);
+        float complex turned[DVBS2_HEADER_SYMBOLS], sum = 0, moment = 0;
+        turn_header(turned, tone, (float)-frequency);
+        for (int i = 0, j = DVBS2_HEADER_SYMBOLS - 1; i < j; i++, j--) {
+            sum += turned[j] + turned[i];
+            moment += (turned[j] - turned[i]) * ((float)(j - i) / 2);
         }
         const double complex mean = sum / n;
         power = energy_of(mean);

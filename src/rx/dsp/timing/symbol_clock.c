@@ -1,6 +1,8 @@
 #include "rx/dsp/timing/symbol_clock.h"
 
 #include "base/arith.h"
+#include "base/cpu.h"
+#include "rx/dsp/lane_math.h"
 
 enum { NEAR_SEGMENTS = 8 };
 _Static_assert(2 * TIMING_MAX_WINDOW + MAX_SEGMENTS < TIMING_HISTORY, "a call's windows must be remembered");
@@ -12,9 +14,24 @@ void symbol_clock_start(symbol_clock *clock, double rolloff, double slope)
     clock->phase = 0;
 }
 
-static int modulo_period(int steps)
+LANE_INLINE int modulo_period(int steps)
 {
     return (int)((unsigned)steps % OFFSET_STEPS_PER_PERIOD);
+}
+
+/* Takes each change the short way round, from the phase before. Returns the last phase. */
+VECTORISED static int unwrap(int phase, const float *timing, size_t n_segments, symbol_offset *offsets)
+{
+    const int half_period = OFFSET_STEPS_PER_PERIOD / 2;
+    int phases[CLOCK_MAX_SEGMENTS + 1];
+    phases[0] = phase;
+    for (size_t s = 0; s < n_segments; s++)
+        phases[s + 1] = modulo_period((int)(OFFSET_STEPS_PER_PERIOD * timing[s]));
+    for (size_t s = 0; s < n_segments; s++) {
+        const int change = modulo_period(phases[s + 1] - phases[s] + half_period) - half_period;
+        offsets[s] = (symbol_offset)(phases[s] + change);
+    }
+    return phases[n_segments];
 }
 
 size_t symbol_clock_advance(symbol_clock *clock, const float complex *vectors, size_t n_segments,
@@ -29,14 +46,7 @@ size_t symbol_clock_advance(symbol_clock *clock, const float complex *vectors, s
     timing_curve_read(&clock->curve, clock->segment, n_timed, timing);
     clock->segment += n_timed;
 
-    /* Each change is taken the short way round. */
-    const int half_period = OFFSET_STEPS_PER_PERIOD / 2;
-    for (size_t s = 0; s < n_timed; s++) {
-        const int phase = modulo_period((int)(OFFSET_STEPS_PER_PERIOD * timing[s]));
-        const int change = modulo_period(phase - clock->phase + half_period) - half_period;
-        offsets[s] = (symbol_offset)(clock->phase + change);
-        clock->phase = phase;
-    }
+    clock->phase = unwrap(clock->phase, timing, n_timed, offsets);
     return n_timed;
 }
 

@@ -16,6 +16,7 @@ enum {
     MAX_GROUP_SEGMENTS = 16,
     GROUPS_SINCE_JUMP = 16, /* At least, since a young mean moves fast. */
     GROUPS_IN_WINDOW = 8,
+    ANGLES_AT_ONCE = 64,
 };
 
 /* Either keeps the loss from timing noise under 0.007 dB: the first for strong signals, where the window
@@ -27,45 +28,91 @@ static const float JUMP_EVIDENCE = 16;         /* Chance gets there once in 10^7
 static const float MOST_EVIDENCE_AT_ONCE = 6;  /* The vectors' tails are heavier than a Gaussian's. */
 static const double LARGEST_SLOPE_STEP = 0.05; /* Cycles. More is a jump, and says nothing of the rate. */
 
-static const timing_entry *entry(const timing_curve *curve, uint64_t segment)
+LANE_INLINE const timing_entry *entry(const timing_curve *curve, uint64_t segment)
 {
     return &curve->history[segment % TIMING_HISTORY];
 }
 
-static double complex sum_between(const timing_curve *curve, uint64_t first, uint64_t end)
+LANE_INLINE double complex sum_between(const timing_curve *curve, uint64_t first, uint64_t end)
 {
     return entry(curve, end)->total - entry(curve, first)->total;
 }
 
-/* The window that ends at `end`, begins no earlier than `last_jump`, and is as long as it may be. */
-static uint64_t window_start(const timing_curve *curve, uint64_t last_jump, uint64_t end)
+LANE_INLINE lane_complex narrowed(double complex value)
 {
-    return end - MIN(end - last_jump, curve->window);
+    return (lane_complex){(float)creal(value), (float)cimag(value)};
 }
 
-static void set_slope(timing_curve *curve, double slope)
+/* The window that ends at `end`, begins no earlier than `last_jump`, and is as long as it may be. */
+LANE_INLINE uint64_t window_start(const timing_curve *curve, uint64_t last_jump, uint64_t end)
 {
-    curve->slope = slope;
-    curve->unturn_step = phasor_of_cycles(-slope);
+    return end - MIN(end - last_jump, curve->window);
 }
 
 void timing_curve_start(timing_curve *curve, double rolloff, double slope)
 {
     *curve = (timing_curve){
-        .unturn = 1,
         .window = TIMING_MAX_WINDOW,
         .min_window = (size_t)fmin(LEAST_BAND_SYMBOLS / (rolloff * SEGMENT_PERIODS), TIMING_MAX_WINDOW),
+        .slope = slope * SEGMENT_PERIODS,
     };
-    set_slope(curve, slope * SEGMENT_PERIODS);
 }
 
-/* Sums over some vectors, each turned so that the mean of those before them points along the real axis. */
+/* Vectors that are compared with one mean, which moves too slowly to be worth a square root and three
+ * divisions for each. Those past the last are silent. */
+typedef struct {
+    float complex
+        steadied[MAX_GROUP_SEGMENTS]; /* Turned back by the timing that the clock's rate predicts, */
+    float along[MAX_GROUP_SEGMENTS], across[MAX_GROUP_SEGMENTS]; /* and then by the mean's angle. */
+    int is_heard[MAX_GROUP_SEGMENTS];                            /* Silence says nothing. */
+} vector_group;
+
+/* Sums over a group's vectors. */
 typedef struct {
     double n_vectors;
     double along, along_squared, across_squared; /* `along` is less the mean length so far. */
 } scatter;
 
-static void update_window(timing_curve *curve, const scatter *sums)
+LANE_INLINE void turn_group(vector_group *restrict group, const float complex *vectors, int n_vectors,
+                            float expected, float slope, lane_complex to_mean)
+{
+    float complex padded[MAX_GROUP_SEGMENTS];
+    if (n_vectors < MAX_GROUP_SEGMENTS) {
+        memset(padded, 0, sizeof padded);
+        vectors = memcpy(padded, vectors, n_vectors * sizeof *vectors);
+    }
+    const float *parts = (const float *)vectors;
+    float *steadied_parts = (float *)group->steadied;
+#pragma omp simd
+    for (int i = 0; i < MAX_GROUP_SEGMENTS; i++) {
+        const lane_complex vector = {parts[2 * i], parts[2 * i + 1]};
+        const lane_complex steadied = lane_times(vector, lane_phasor(-expected - slope * (float)i));
+        const lane_complex relative = lane_times(steadied, to_mean);
+        steadied_parts[2 * i] = steadied.re;
+        steadied_parts[2 * i + 1] = steadied.im;
+        group->along[i] = relative.re;
+        group->across[i] = relative.im;
+        group->is_heard[i] = (relative.re != 0) | (relative.im != 0);
+    }
+}
+
+LANE_INLINE scatter sum_scatter(const vector_group *group, int n_vectors, float length)
+{
+    float counts[MAX_GROUP_SEGMENTS], along[MAX_GROUP_SEGMENTS];
+    float along_squared[MAX_GROUP_SEGMENTS], across_squared[MAX_GROUP_SEGMENTS];
+#pragma omp simd
+    for (int i = 0; i < MAX_GROUP_SEGMENTS; i++) {
+        counts[i] = (i < n_vectors) & group->is_heard[i] ? 1.f : 0.f;
+        along[i] = counts[i] * (group->along[i] - length);
+        along_squared[i] = along[i] * along[i];
+        across_squared[i] = counts[i] * group->across[i] * group->across[i];
+    }
+    return (scatter){lanes_total(counts, MAX_GROUP_SEGMENTS), lanes_total(along, MAX_GROUP_SEGMENTS),
+                     lanes_total(along_squared, MAX_GROUP_SEGMENTS),
+                     lanes_total(across_squared, MAX_GROUP_SEGMENTS)};
+}
+
+LANE_INLINE void update_window(timing_curve *curve, const scatter *sums)
 {
     if (sums->n_vectors == 0)
         return;
@@ -98,54 +145,68 @@ static void mark_jump(timing_curve *curve)
 }
 
 /* Page's cumulative sum (CUSUM; Page, 1954), once for each eighth of a cycle by which the timing may have
- * jumped. The vectors are scaled to give log-likelihood ratios. Returns whether any sum showed a jump. */
-VECTORISED static bool weigh_jumps(jump_evidence *evidence, const lane_complex *vectors, size_t n_vectors)
+ * jumped. `scale` makes log-likelihood ratios of the vectors. Returns whether any sum showed a jump. */
+LANE_INLINE bool weigh_jumps(jump_evidence *evidence, const vector_group *group, float scale, size_t first,
+                             size_t end)
 {
     static const float cosine[TIMING_JUMP_ANGLES] = {1,  M_SQRT1_2,  0, -M_SQRT1_2,
                                                      -1, -M_SQRT1_2, 0, M_SQRT1_2};
     static const float sine[TIMING_JUMP_ANGLES] = {0, M_SQRT1_2, 1, M_SQRT1_2, 0, -M_SQRT1_2, -1, -M_SQRT1_2};
-    jump_evidence own = *evidence;
-    float peaks[TIMING_JUMP_ANGLES] = {0};
-    for (const lane_complex *vector = vectors; vector < vectors + n_vectors; vector++) {
-        if (isnan(vector->re))
+    /* Each sum is a plain total less its lowest value so far, so a step waits for one addition only. */
+    float total[TIMING_JUMP_ANGLES], lowest[TIMING_JUMP_ANGLES], age[TIMING_JUMP_ANGLES],
+        peak[TIMING_JUMP_ANGLES];
+#pragma omp simd
+    for (int angle = 0; angle < TIMING_JUMP_ANGLES; angle++) {
+        total[angle] = evidence->sum[angle];
+        age[angle] = evidence->age[angle];
+        lowest[angle] = peak[angle] = 0;
+    }
+    for (size_t i = first; i < end; i++) {
+        if (!group->is_heard[i])
             continue;
 #pragma omp simd
         for (int angle = 0; angle < TIMING_JUMP_ANGLES; angle++) {
-            const float gain = (cosine[angle] - 1) * vector->re + sine[angle] * vector->im;
-            own.sum[angle] = lane_max(own.sum[angle] + lane_min(gain, MOST_EVIDENCE_AT_ONCE), 0);
-            own.age[angle] = own.sum[angle] > 0 ? own.age[angle] + 1 : 0;
-            peaks[angle] = lane_max(peaks[angle], own.sum[angle]);
+            const float gain =
+                scale * (cosine[angle] - 1) * group->along[i] + scale * sine[angle] * group->across[i];
+            total[angle] += lane_min(gain, MOST_EVIDENCE_AT_ONCE);
+            age[angle] = total[angle] > lowest[angle] ? age[angle] + 1 : 0;
+            lowest[angle] = lane_min(lowest[angle], total[angle]);
+            peak[angle] = lane_max(peak[angle], total[angle] - lowest[angle]);
         }
     }
-    *evidence = own;
     int is_enough = 0;
-    for (int angle = 0; angle < TIMING_JUMP_ANGLES; angle++)
-        is_enough |= peaks[angle] > JUMP_EVIDENCE;
+#pragma omp simd reduction(| : is_enough)
+    for (int angle = 0; angle < TIMING_JUMP_ANGLES; angle++) {
+        evidence->sum[angle] = lane_max(total[angle] - lowest[angle], 0);
+        evidence->age[angle] = age[angle];
+        is_enough |= peak[angle] > JUMP_EVIDENCE;
+    }
     return is_enough;
 }
 
 /* Weighs vectors until one shows a jump, and returns how many came before it. Jumps are rare, so all are
  * first tried at once. */
-static size_t weigh_until_jump(jump_evidence *evidence, const lane_complex *vectors, size_t n_vectors)
+LANE_INLINE size_t weigh_until_jump(jump_evidence *evidence, const vector_group *group, float scale,
+                                    size_t n_vectors)
 {
     const jump_evidence before = *evidence;
-    if (!weigh_jumps(evidence, vectors, n_vectors))
+    if (!weigh_jumps(evidence, group, scale, 0, n_vectors))
         return n_vectors;
     *evidence = before;
     size_t n_steady = 0;
-    while (n_steady < n_vectors && !weigh_jumps(evidence, vectors + n_steady, 1))
+    while (n_steady < n_vectors && !weigh_jumps(evidence, group, scale, n_steady, n_steady + 1))
         n_steady++;
     return n_steady;
 }
 
 /* As cycles_of, to within 0.0003, without libm's cost. The arctangent is a cubic over one octant. */
-static double rough_cycles_of(double complex value)
+LANE_INLINE float rough_cycles_of(lane_complex value)
 {
-    const double x = fabs(creal(value)), y = fabs(cimag(value));
-    const double ratio = MIN(x, y) / (MAX(x, y) + DBL_MIN);
-    const double in_octant = ratio * (0.125 + (1 - ratio) * (0.03895 + 0.01055 * ratio));
-    const double in_quadrant = y > x ? 0.25 - in_octant : in_octant;
-    return copysign(creal(value) < 0 ? 0.5 - in_quadrant : in_quadrant, cimag(value));
+    const float x = fabsf(value.re), y = fabsf(value.im);
+    const float ratio = lane_min(x, y) / (lane_max(x, y) + FLT_MIN);
+    const float in_octant = ratio * (0.125f + (1 - ratio) * (0.03895f + 0.01055f * ratio));
+    const float in_quadrant = y > x ? 0.25f - in_octant : in_octant;
+    return copysignf(value.re < 0 ? 0.5f - in_quadrant : in_quadrant, value.im);
 }
 
 static void follow_rate(timing_curve *curve)
@@ -157,60 +218,52 @@ static void follow_rate(timing_curve *curve)
     const bool is_clear = energy_of(stretch) > JUMP_EVIDENCE * 2 * curve->angle_variance * (double)n_segments;
     double step = 0;
     if (is_clear && curve->last_stretch != 0)
-        step = fmax(-LARGEST_SLOPE_STEP,
-                    fmin(LARGEST_SLOPE_STEP, rough_cycles_of(stretch * conj(curve->last_stretch))));
-    set_slope(curve, curve->slope + step / (double)(SLOPE_SEGMENTS + 2 * n_segments));
+        step = rough_cycles_of(narrowed(stretch * conj(curve->last_stretch)));
+    step = MAX(-LARGEST_SLOPE_STEP, MIN(step, LARGEST_SLOPE_STEP));
+    curve->slope += step / (double)(SLOPE_SEGMENTS + 2 * n_segments);
     curve->stretch_start = curve->n_segments;
     curve->last_stretch = is_clear ? stretch : 0;
 }
 
-static double evidence_scale(const timing_curve *curve)
+LANE_INLINE double evidence_scale(const timing_curve *curve)
 {
     const double variance = (curve->length_variance + curve->angle_variance) / 2;
     const bool is_known = curve->n_segments >= SETTLING_SEGMENTS && curve->length > 0 && variance > 0;
     return is_known ? curve->length / variance : 0;
 }
 
-/* Adds vectors up to a jump, and returns how many. They are all compared with one mean, which moves too
- * slowly to be worth a square root and three divisions for each. */
-static size_t add_group(timing_curve *curve, const float complex *vectors, size_t n_vectors)
+LANE_INLINE void extend_history(timing_curve *curve, const vector_group *group, size_t n_vectors)
 {
-    timing_entry own = *entry(curve, curve->n_segments);
-    const double complex mean =
-        sum_between(curve, window_start(curve, own.last_jump, curve->n_segments), curve->n_segments);
-    const double complex to_mean = energy_of(mean) > 0 ? conj(mean) / sqrt(energy_of(mean)) : 0;
-    const double scale = evidence_scale(curve);
-    double complex unturns[MAX_GROUP_SEGMENTS + 1], steadied[MAX_GROUP_SEGMENTS],
-        relative[MAX_GROUP_SEGMENTS];
-    lane_complex scaled[MAX_GROUP_SEGMENTS]; /* NaN where silence says nothing. */
-    unturns[0] = curve->unturn;
-    for (size_t i = 0; i < n_vectors; i++) {
-        unturns[i + 1] = unturns[i] * curve->unturn_step;
-        steadied[i] = vectors[i] * unturns[i];
-        relative[i] = steadied[i] * to_mean;
-        scaled[i] = (lane_complex){relative[i] != 0 ? (float)(scale * creal(relative[i])) : NAN,
-                                   (float)(scale * cimag(relative[i]))};
-    }
-
-    const size_t n_steady = weigh_until_jump(&curve->evidence, scaled, n_vectors);
-    const size_t n_added = MIN(n_steady + 1, n_vectors);
-    const double slope = curve->slope, length = curve->length;
+    const double slope = curve->slope;
     uint64_t n_segments = curve->n_segments;
-    scatter sums = {0};
-    for (size_t i = 0; i < n_added; i++) {
-        const double along = creal(relative[i]) - length, across = cimag(relative[i]);
-        if (!isnan(scaled[i].re))
-            sums = (scatter){sums.n_vectors + 1, sums.along + along, sums.along_squared + along * along,
-                             sums.across_squared + across * across};
-        own.total += steadied[i];
+    timing_entry own = *entry(curve, n_segments);
+    for (size_t i = 0; i < n_vectors; i++) {
+        own.total += group->steadied[i];
         own.expected += slope;
         curve->history[++n_segments % TIMING_HISTORY] = own;
     }
     curve->history[n_segments % TIMING_HISTORY].expected -= (int)own.expected;
     curve->n_segments = n_segments;
-    curve->unturn = unturns[n_added];
+}
+
+/* Adds vectors up to a jump, and returns how many. */
+VECTORISED static size_t add_group(timing_curve *curve, const float complex *vectors, size_t n_vectors)
+{
+    const timing_entry *latest = entry(curve, curve->n_segments);
+    const double complex mean =
+        sum_between(curve, window_start(curve, latest->last_jump, curve->n_segments), curve->n_segments);
+    const lane_complex back = narrowed(conj(mean));
+    const lane_complex to_mean = lane_scaled(back, lane_power(back) > 0 ? 1 / sqrtf(lane_power(back)) : 0);
+    vector_group group;
+    turn_group(&group, vectors, (int)n_vectors, (float)latest->expected, (float)curve->slope, to_mean);
+
+    const size_t n_steady =
+        weigh_until_jump(&curve->evidence, &group, (float)evidence_scale(curve), n_vectors);
+    const size_t n_added = MIN(n_steady + 1, n_vectors);
+    extend_history(curve, &group, n_added);
     if (n_steady < n_vectors)
         mark_jump(curve);
+    const scatter sums = sum_scatter(&group, (int)n_added, (float)curve->length);
     update_window(curve, &sums);
     return n_added;
 }
@@ -234,26 +287,44 @@ bool timing_curve_is_slipping(const timing_curve *curve)
     return curve->n_recent_jumps >= SLIPPING_JUMPS;
 }
 
-/* The angle of the window round a segment, in cycles. */
-static double mean_angle_at(const timing_curve *curve, uint64_t segment)
+/* The sum over the window round a segment. */
+LANE_INLINE double complex sum_round(const timing_curve *curve, uint64_t segment)
 {
     const uint64_t last_jump = entry(curve, segment)->last_jump;
     uint64_t end = MIN(curve->n_segments, MAX(segment + curve->window / 2 + 1, last_jump + curve->window));
     while (entry(curve, end - 1)->last_jump > segment)
         end = entry(curve, end - 1)->last_jump;
-    return rough_cycles_of(sum_between(curve, window_start(curve, last_jump, end), end));
+    return sum_between(curve, window_start(curve, last_jump, end), end);
 }
 
-/* Neighbours have nearly the same window, so they share one angle unless a jump lies between them. */
-void timing_curve_read(const timing_curve *curve, uint64_t first, size_t n_segments, float *timing)
+/* Neighbours have nearly the same window, so they share one angle unless a jump lies between them. Reads up
+ * to ANGLES_AT_ONCE such groups, and returns how many segments they hold. */
+VECTORISED static size_t read_groups(const timing_curve *curve, uint64_t first, uint64_t end, float *timing)
 {
     const size_t most_sharing = MIN(curve->window / GROUPS_IN_WINDOW + 1, MAX_GROUP_SEGMENTS);
-    for (uint64_t segment = first, end = first + n_segments; segment < end;) {
-        uint64_t group_end = MIN(segment + most_sharing, end);
-        while (entry(curve, group_end - 1)->last_jump > segment)
+    uint64_t starts[ANGLES_AT_ONCE + 1];
+    starts[0] = first;
+    float sum_re[ANGLES_AT_ONCE], sum_im[ANGLES_AT_ONCE], angles[ANGLES_AT_ONCE];
+    const split_complex sums = {sum_re, sum_im};
+    size_t n_groups = 0;
+    for (uint64_t start = first; n_groups < ANGLES_AT_ONCE && start < end; start = starts[++n_groups]) {
+        uint64_t group_end = MIN(start + most_sharing, end);
+        while (entry(curve, group_end - 1)->last_jump > start)
             group_end = entry(curve, group_end - 1)->last_jump;
-        const double angle = mean_angle_at(curve, (segment + group_end) / 2);
-        for (; segment < group_end; segment++)
-            *timing++ = (float)(entry(curve, segment)->expected + angle);
+        split_set(sums, n_groups, narrowed(sum_round(curve, (start + group_end) / 2)));
+        starts[n_groups + 1] = group_end;
     }
+#pragma omp simd
+    for (size_t i = 0; i < n_groups; i++)
+        angles[i] = rough_cycles_of(split_get(sums, i));
+    for (size_t i = 0; i < n_groups; i++)
+        for (uint64_t segment = starts[i]; segment < starts[i + 1]; segment++)
+            *timing++ = (float)entry(curve, segment)->expected + angles[i];
+    return starts[n_groups] - first;
+}
+
+void timing_curve_read(const timing_curve *curve, uint64_t first, size_t n_segments, float *timing)
+{
+    for (size_t done = 0; done < n_segments;)
+        done += read_groups(curve, first + done, first + n_segments, timing + done);
 }

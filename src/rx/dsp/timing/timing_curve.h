@@ -31,9 +31,8 @@ typedef struct {
     timing_entry history[TIMING_HISTORY];
     size_t window, min_window; /* Segments. */
 
-    double slope;                       /* Cycles a segment. */
-    double complex unturn, unturn_step; /* Turn the next vector back by `expected`. */
-    uint64_t stretch_start;             /* The slope is corrected from one stretch to the next. */
+    double slope;           /* Cycles a segment. */
+    uint64_t stretch_start; /* The slope is corrected from one stretch to the next. */
     double complex last_stretch;
 
     double length, length_variance, angle_variance; /* Of one vector, along and across the mean. */
