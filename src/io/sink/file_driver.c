@@ -58,8 +58,8 @@ static qcrx_status send_bytes(byte_sink *owner, const uint8_t *bytes, size_t n_b
 static qcrx_status close_driver(byte_sink *owner)
 {
     file_driver *driver = (file_driver *)owner->driver;
-    const bool failed =
-        owner->place.kind == ENDPOINT_FILE && driver->fd >= 0 && close(driver->fd) != 0 && errno != EINTR;
+    const bool is_ours = owner->place.kind == ENDPOINT_FILE || driver->fd != STDOUT_FILENO;
+    const bool failed = is_ours && driver->fd >= 0 && close(driver->fd) != 0 && errno != EINTR;
     const qcrx_status status = failed ? write_failed(owner) : QCRX_OK;
     free(driver);
     return status;
@@ -77,13 +77,18 @@ static bool is_users_terminal(int fd)
     return tcgetsid(fd) >= 0;
 }
 
+/* Other processes share stdout, so it must stay blocking. A pipe can be opened again for us alone, and then
+ * takes long writes. Anything else but a file gets as much as fits whenever poll allows. */
 static qcrx_status use_standard_output(const byte_sink *owner, file_driver *driver)
 {
-    /* Other processes share stdout, so it must stay blocking. This much fits whenever poll allows. */
     struct stat info;
     if (fstat(driver->fd, &info) != 0)
         return write_failed(owner);
-    if (!S_ISREG(info.st_mode))
+    const bool is_pipe = S_ISFIFO(info.st_mode) && (fcntl(driver->fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
+    const int own_fd = is_pipe ? open("/proc/self/fd/1", O_WRONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    if (own_fd >= 0)
+        driver->fd = own_fd;
+    else if (!S_ISREG(info.st_mode))
         driver->max_write_bytes = PIPE_BUF;
     return QCRX_OK;
 }
