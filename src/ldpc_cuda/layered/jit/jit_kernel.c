@@ -37,6 +37,7 @@ static qcrx_status enqueue(const gpu_kernel *kernel, const kernel_call *call)
         .task_counter = block_scratch_counter(&own->scratch, call->slot),
         .scratch = block_scratch_memory(&own->scratch, call->slot),
     };
+    /* The run's own n_tasks is for its built-in kernel, whose blocks take another number of frames. */
     const size_t n_tasks = divide_up(call->job.end - call->job.first, own->frames_per_task);
     return runtime_kernel_launch(own->loaded, MIN(n_tasks, own->scratch.max_blocks), &work, call->stream);
 }
