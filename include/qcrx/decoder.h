@@ -67,8 +67,9 @@ typedef struct {
 /* clang-format on */
 
 typedef struct {
-    uint16_t n_iterations; /* Under QCRX_ALGORITHM_AUTO, those of both algorithms together. */
-    bool parity_ok;        /* Every check holds. False too if every LLR was zero. */
+    /* Those of both passes together, under QCRX_ALGORITHM_AUTO or where a GPU tries hard decisions again. */
+    uint16_t n_iterations;
+    bool parity_ok; /* Every check holds. False too if every LLR was zero. */
     uint8_t reserved;
 } qcrx_frame_result;
 

@@ -1,9 +1,8 @@
-/* Hard decisions come with a magnitude that says nothing, such as 1 or 127. But tuned min-sum's offset and
- * caps suit the LLRs of a code's waterfall, so such a frame is brought to their size first. */
+/* The CPU's sweeps for ldpc/hard_decisions.h. */
 #pragma once
 
 #include "ldpc/code/code.h"
 
-/* If next to none of a frame's LLRs is much weaker than the others, writes them at that size to `resized`,
- * and returns the factor. Otherwise it writes nothing, and returns 0. */
+/* If a frame is of hard decisions, writes them to `resized` at the size that suits the code, and returns the
+ * factor. Otherwise it writes nothing, and returns 0. */
 float ldpc_resize_hard_decisions(int8_t *resized, const int8_t *llr, const qcrx_code *code);

@@ -2,16 +2,10 @@
 
 #include "base/arith.h"
 #include "util_kernels/cuda_status.h"
-#include "util_kernels/scan.h"
 
 _Static_assert(sizeof(frame_verdict) == sizeof(qcrx_frame_result) &&
                    offsetof(frame_verdict, parity_ok) == offsetof(qcrx_frame_result, parity_ok),
                "kernels write results in place");
-
-static bool has_second_pass(const batch_slot *slot)
-{
-    return slot->setup->uses_rule[RULE_MIN_SUM] && slot->setup->uses_rule[RULE_SUM_PRODUCT];
-}
 
 static qcrx_status reserve_buffers(batch_slot *slot)
 {
@@ -29,24 +23,7 @@ static qcrx_status reserve_buffers(batch_slot *slot)
         TRY(side_streams_open(&slot->sides));
         TRY(place_kernels_prepare());
     }
-    if (has_second_pass(slot)) {
-        TRY(device_buffer_reserve(&slot->unsolved, n_frames * sizeof(uint32_t)));
-        TRY(device_buffer_reserve(&slot->selected, n_frames * sizeof(uint32_t)));
-        TRY(device_buffer_zero(&slot->selected_runs, (max_runs + 1) * sizeof(run_start)));
-        TRY(device_buffer_reserve(&slot->scan_workspace, scan_workspace_bytes(n_frames)));
-    }
-    return QCRX_OK;
-}
-
-/* Lists the frames that the first pass left unsolved, and finds each run's among them. */
-static qcrx_status select_unsolved(const batch_slot *slot, size_t n_frames, uint32_t n_runs,
-                                   cudaStream_t stream)
-{
-    run_start *runs = slot->selected_runs.data;
-    TRY(compact_cuda(slot->selected.data, &runs[n_runs].first, slot->unsolved.data, n_frames,
-                     slot->scan_workspace.data, stream));
-    return n_runs > 1 ? select_runs_cuda(runs, slot->runs.data, n_runs, slot->selected.data, stream)
-                      : QCRX_OK;
+    return second_pass_open(&slot->second, slot->setup);
 }
 
 qcrx_status batch_slot_open(batch_slot *slot)
@@ -63,11 +40,11 @@ qcrx_status batch_slot_open(batch_slot *slot)
 
 void batch_slot_close(batch_slot *slot)
 {
-    device_buffer *buffers[] = {&slot->llr,           &slot->messages,      &slot->verdicts, &slot->soft,
-                                &slot->places,        &slot->runs,          &slot->unsolved, &slot->selected,
-                                &slot->selected_runs, &slot->scan_workspace};
+    device_buffer *buffers[] = {&slot->llr,  &slot->messages, &slot->verdicts,
+                                &slot->soft, &slot->places,   &slot->runs};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         device_buffer_free(buffers[i]);
+    second_pass_close(&slot->second);
     sorter_close(&slot->sorter);
     side_streams_close(&slot->sides);
     if (slot->sorter_memory)
@@ -90,17 +67,9 @@ static qcrx_status enqueue_passes(batch_slot *slot, decode_job job, cudaStream_t
         call.job.places = slot->places.data;
         call.job.runs = slot->runs.data;
     }
-    call.job.unsolved = slot->unsolved.data;
+    call.job.unsolved = slot->second.unsolved.data;
     TRY(pass_enqueue(&call, FIRST_PASS, &slot->sides));
-    if (!has_second_pass(slot))
-        return QCRX_OK;
-
-    TRY(select_unsolved(slot, job.end, job.n_runs, stream));
-    call.rule = RULE_SUM_PRODUCT;
-    call.job.unsolved = NULL;
-    call.job.selected = slot->selected.data;
-    call.job.runs = slot->selected_runs.data;
-    return pass_enqueue(&call, SECOND_PASS, &slot->sides);
+    return second_pass_enqueue(&slot->second, &call, slot->llr.data, &slot->sides);
 }
 
 /* A buffer of the caller's, as the kernels reach it. */
@@ -160,6 +129,8 @@ qcrx_status batch_slot_submit(batch_slot *slot, const qcrx_batch *batch)
                       .copy = &slot->verdicts},
         [SOFT] = {.callers = batch->soft, .n_bytes = end.soft_offset * sizeof(float), .copy = &slot->soft},
     };
+    if (slot->second.resizes)
+        TRY(device_buffer_reserve(&slot->llr, end.llr_offset));
     for (int i = 0; i < N_BUFFERS; i++)
         TRY(reach(slot, &buffers[i], batch->memory));
     job.llr = buffers[LLR].reached;

@@ -2,7 +2,7 @@
  * overlap another's kernels. */
 #pragma once
 
-#include "ldpc_cuda/batch/pass.h"
+#include "ldpc_cuda/batch/second_pass.h"
 #include "ldpc_cuda/batch/sorter.h"
 #include "ldpc_cuda/device_buffer.h"
 
@@ -15,8 +15,9 @@ typedef struct {
 
     cudaStream_t stream;
     cudaEvent_t done_sleeping, done_spinning, done;
-    device_buffer llr, messages, verdicts, soft; /* Copies of the host's. */
-    device_buffer places, runs, unsolved, selected, selected_runs, scan_workspace;
+    device_buffer llr, messages, verdicts, soft; /* Copies of the host's. Resized LLRs go in `llr` too. */
+    device_buffer places, runs;
+    second_pass second;
     side_streams sides;
     frame_sorter sorter; /* Has the runs of the latest batch. */
     void *sorter_memory;
