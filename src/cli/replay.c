@@ -83,26 +83,47 @@ static qcrx_status report_result(replay_run *run, const char *name, const replay
                                              passed ? "pass" : "FAIL: ", result->fault));
 }
 
-static qcrx_status replay_manifest(replay_run *run, const char *path)
+typedef struct {
+    const char *path;
+    bool uses_gpu_frontend;
+    bool has_gpu_frontend_floor; /* Filled in, as is the result. */
+    replay_result result;
+} vector_trial;
+
+static qcrx_status try_vector(replay_run *run, vector_trial *trial)
 {
     const replay_settings *settings = run->call->settings;
+    const char *path = trial->path;
     char name[PATH_MAX];
     const size_t n_ending_bytes = text_ends_with(path, MANIFEST_ENDING) ? strlen(MANIFEST_ENDING) : 0;
-    snprintf(name, sizeof name, "%.*s", (int)(strlen(path) - n_ending_bytes), path);
+    snprintf(name, sizeof name, "%.*s%s", (int)(strlen(path) - n_ending_bytes), path,
+             trial->uses_gpu_frontend ? " (gpu front end)" : "");
     show_progress("%s", name);
 
     test_vector vector;
-    replay_result result;
     qcrx_status status = vector_open(&vector, path);
+    if (status == QCRX_OK && trial->uses_gpu_frontend)
+        status = vector_use_gpu_frontend(&vector);
     if (status == QCRX_OK) {
         vector.log = run->call->log;
         override_decoder(&vector.decoder, run->call);
-        status = replay_vector(&vector, settings->throughput, &result);
+        trial->has_gpu_frontend_floor = vector.terms.min_gpu_frontend_mbps > 0;
+        status = replay_vector(&vector, settings->throughput, &trial->result);
     }
     vector_close(&vector);
     if (status != QCRX_OK)
         return strstr(qcrx_last_error(), path) ? status : FAIL(status, "%s: %s", path, qcrx_last_error());
-    return report_result(run, name, &result);
+    return report_result(run, name, &trial->result);
+}
+
+static qcrx_status replay_manifest(replay_run *run, const char *path)
+{
+    const replay_settings *settings = run->call->settings;
+    vector_trial trial = {.path = path};
+    TRY(try_vector(run, &trial));
+    trial.uses_gpu_frontend =
+        settings->throughput && trial.has_gpu_frontend_floor && trial.result.backend == QCRX_BACKEND_CUDA;
+    return trial.uses_gpu_frontend ? try_vector(run, &trial) : QCRX_OK;
 }
 
 static int by_name(const FTSENT **first, const FTSENT **second)

@@ -74,3 +74,12 @@ qcrx_status take_in_samples(const station *to, sample_source *source, const inta
     }
     return take_what_has_arrived(&in);
 }
+
+qcrx_status take_in_buffer(const station *to, const void *raw, size_t n_samples, sample_format format)
+{
+    qcrx_status status = QCRX_AGAIN;
+    for (size_t done = 0, n_taken = 0; status == QCRX_AGAIN; done += n_taken)
+        status = qcrx_receiver_push(to->rx, (const uint8_t *)raw + done * sample_format_bytes(format),
+                                    n_samples - done, &n_taken, QCRX_MAX_TIMEOUT_S);
+    return status;
+}

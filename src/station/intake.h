@@ -19,3 +19,6 @@ typedef struct {
  * does. When told to stop, it first takes the samples that a live source has already received, unless
  * the station is abandoned. */
 qcrx_status take_in_samples(const station *to, sample_source *source, const intake_options *options);
+
+/* The same for samples that are all in memory. */
+qcrx_status take_in_buffer(const station *to, const void *raw, size_t n_samples, sample_format format);

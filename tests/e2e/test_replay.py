@@ -9,7 +9,7 @@ import signal
 import pytest
 from rx_helpers import VECTORS, Vector
 
-SAMPLES, LLR = "dvbs2/32apsk-4_5-short", "llr/wimax-576-3_4b"
+SAMPLES, LOOP, LLR = "dvbs2/32apsk-4_5-short", "dvbs2/8psk-3_4-loop", "llr/wimax-576-3_4b"
 
 
 @pytest.fixture
@@ -85,6 +85,25 @@ def test_a_floor_is_judged_only_on_request_and_for_its_own_back_end(qcrx, copy_o
     edit(manifest, "min-mbps-cpu", 1e9)
     qcrx.run("replay", manifest, "--backend", "cpu")
     assert b"floor" in qcrx.run("replay", manifest, "--backend", "cpu", "--throughput", status=1).stdout
+
+
+def test_the_floor_of_the_gpu_front_end_is_judged_only_on_a_card(qcrx, copy_of):
+    manifest = copy_of(LOOP)
+    for key, floor in (("min-mbps-cpu", 0), ("min-mbps-cuda", 0), ("min-mbps-gpu-frontend", 1e9)):
+        edit(manifest, key, floor)
+    [plain] = qcrx.json("replay", manifest, "--json")
+    [timed] = qcrx.json("replay", manifest, "--json", "--throughput", "--backend", "cpu")
+    assert timed["passed"] and timed["info_mbps"] > 0
+    if plain["backend"] == "cuda":
+        host, card = qcrx.json("replay", manifest, "--json", "--throughput", status=1)
+        assert host["passed"] and card["ber"] == 0 and "floor" in card["verdict"]
+
+
+@pytest.mark.parametrize("line", ["seamless = true", "min-mbps-gpu-frontend = 1"])
+def test_keys_for_samples_are_refused_for_llrs(qcrx, copy_of, line):
+    manifest = copy_of(LLR)
+    manifest.write_text(manifest.read_text().replace("[vector]", f"[vector]\n{line}"))
+    assert f"{line.split()[0]} is for samples" in qcrx.error("replay", manifest)
 
 
 def test_decoder_flags_win_over_the_manifest(qcrx, copy_of):

@@ -11,6 +11,7 @@
 #include "rx/api/settings.h"
 #include "rx/dvbs2/options.h"
 #include "rx/dvbs2/transport.h"
+#include "station/intake.h"
 #include "station/packet_pump.h"
 #include "tx/signal_generator.h"
 
@@ -79,15 +80,6 @@ static qcrx_status make_loop(const receiver_bench_options *options, signal_loop 
     return status;
 }
 
-static qcrx_status push_loop(qcrx_receiver *rx, const signal_loop *loop)
-{
-    qcrx_status status = QCRX_AGAIN;
-    for (size_t done = 0, n_taken = 0; status == QCRX_AGAIN; done += n_taken)
-        status = qcrx_receiver_push(rx, (const uint8_t *)loop->raw + done * sample_format_bytes(FORMAT),
-                                    loop->n_samples - done, &n_taken, QCRX_MAX_TIMEOUT_S);
-    return status;
-}
-
 static qcrx_status check_packet(void *check, const uint8_t *packet, size_t n_bytes)
 {
     loop_check_receive(check, packet, n_bytes);
@@ -105,7 +97,8 @@ static qcrx_status time_loops(station *run, signal_loop *loop, double seconds, r
     do {
         result->n_frames_sent += LOOP_FRAMES;
         result->n_packets_sent += loop->packets.n_sent_bytes / TS_PACKET_BYTES;
-    } while (succeeds(&failure, push_loop(run->rx, loop)) && clock_now_s() < until_s);
+    } while (succeeds(&failure, take_in_buffer(run, loop->raw, loop->n_samples, FORMAT)) &&
+             clock_now_s() < until_s);
     succeeds(&failure, packet_pump_finish(pump));
     result->input_cpu_s = clock_read_s(CLOCK_THREAD_CPUTIME_ID) - input_before_s;
     result->cpu_s = clock_read_s(CLOCK_PROCESS_CPUTIME_ID) - cpu_before_s;

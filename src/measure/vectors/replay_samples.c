@@ -1,4 +1,6 @@
 /* Replays a recording through the whole receiver. */
+#include <stdlib.h>
+
 #include "base/clock.h"
 #include "base/first_failure.h"
 #include "measure/vectors/payload_score.h"
@@ -26,10 +28,36 @@ static qcrx_status send_for(const station *to, sample_source *source, double sec
     return QCRX_OK;
 }
 
+static qcrx_status read_whole(sample_source *source, uint8_t *raw, size_t max_samples, size_t *n_samples)
+{
+    const size_t sample_bytes = sample_format_bytes(source_info(source)->format);
+    for (source_chunk chunk = {0}; !chunk.ended && *n_samples < max_samples; *n_samples += chunk.n_samples)
+        TRY(source_read(source, raw + *n_samples * sample_bytes, max_samples - *n_samples, 0, &chunk));
+    return QCRX_OK;
+}
+
+/* The same for a seamless recording. It is one long signal, and comes from memory, as a file is too slow. */
+static qcrx_status loop_for(const station *to, sample_source *source, double seconds)
+{
+    TRY(source_rewind(source));
+    const sample_format format = source_info(source)->format;
+    const size_t max_samples = source_total_samples(source);
+    uint8_t *raw = malloc(max_samples * sample_format_bytes(format));
+    if (!raw)
+        return FAIL_OUT_OF_MEMORY();
+    size_t n_samples = 0;
+    qcrx_status status = read_whole(source, raw, max_samples, &n_samples);
+    for (const double until_s = clock_now_s() + seconds; status == QCRX_OK && clock_now_s() < until_s;)
+        status = take_in_buffer(to, raw, n_samples, format);
+    free(raw);
+    return status;
+}
+
 typedef struct {
     context_options context;
     receiver_options receiver;
     packet_output output;
+    bool loops;
 } replay_options;
 
 static qcrx_status receive_for(const replay_options *options, sample_source *source, double seconds,
@@ -40,7 +68,7 @@ static qcrx_status receive_for(const replay_options *options, sample_source *sou
     first_failure failure = {0};
     packet_pump *pump = NULL;
     if (succeeds(&failure, packet_pump_start(&pump, &run, options->output)))
-        succeeds(&failure, send_for(&run, source, seconds));
+        succeeds(&failure, (options->loops ? loop_for : send_for)(&run, source, seconds));
     succeeds(&failure, packet_pump_finish(pump));
     *status = station_get_status(&run).receiver;
     replay_note_decoder(result, receiver_decoder(receiver_handle_pipeline(run.rx)));
@@ -68,6 +96,7 @@ static qcrx_status measure(test_vector *vector, sample_source *source, double ti
     result->n_bit_errors = payload_score_finish(&score);
 
     options.output = (packet_output){0};
+    options.loops = vector->terms.is_seamless;
     return timed_s > 0 ? receive_for(&options, source, timed_s, result, &status) : QCRX_OK;
 }
 

@@ -18,6 +18,7 @@
 static const option_spec term_options[] = {
     {"version", OPTION_UNSIGNED, TERM(version), .min = 1, .max = VECTOR_VERSION},
     {"samples", OPTION_TEXT, TERM(samples)},
+    {"seamless", OPTION_SWITCH, TERM(is_seamless)},
     {"llr", OPTION_TEXT, TERM(llr)},
     {"llr-format", OPTION_CHOICE, TERM(llr_format), .choices = llr_format_names, .fallback = "f32"},
     {"expected", OPTION_TEXT, TERM(expected)},
@@ -26,6 +27,7 @@ static const option_spec term_options[] = {
     {"max-fer", OPTION_REAL, TERM(max_fer), .max = 1},
     {"min-mbps-cpu", OPTION_REAL, TERM(min_cpu_mbps), .max = 1e12},
     {"min-mbps-cuda", OPTION_REAL, TERM(min_cuda_mbps), .max = 1e12},
+    {"min-mbps-gpu-frontend", OPTION_REAL, TERM(min_gpu_frontend_mbps), .max = 1e12},
     {0},
 };
 
@@ -67,6 +69,9 @@ static qcrx_status read_manifest(test_vector *vector, const ini_file *ini)
                     terms->expected ? "frames" : "expected");
     if (terms->llr && !vector->code.name)
         return FAIL(QCRX_ERR_INPUT, "%s: an LLR file needs a code under [code]", ini->path);
+    if (terms->llr && (terms->is_seamless || terms->min_gpu_frontend_mbps > 0))
+        return FAIL(QCRX_ERR_INPUT, "%s: %s is for samples, not for an LLR file", ini->path,
+                    terms->is_seamless ? "seamless" : "min-mbps-gpu-frontend");
     TRY(ini_check_sections(ini, CHOICES("vector", terms->llr ? "code" : "rx", "decoder")));
     return decoder_settings_finish(&vector->decoder, vector->options);
 }
@@ -124,6 +129,12 @@ qcrx_status vector_open(test_vector *vector, const char *manifest_path)
     TRY(locate_matrix(vector, manifest_path));
     TRY(locate(expected_path, manifest_path, terms->expected));
     return map_expected(vector, expected_path);
+}
+
+qcrx_status vector_use_gpu_frontend(test_vector *vector)
+{
+    vector->terms.min_cuda_mbps = vector->terms.min_gpu_frontend_mbps;
+    return option_set_flag(vector->options, "frontend", "gpu");
 }
 
 void vector_close(test_vector *vector)

@@ -16,11 +16,12 @@ enum { VECTOR_VERSION = 1 };
 typedef struct {
     unsigned version;
     const char *samples, *llr; /* One or the other. */
+    bool is_seamless;          /* The samples' end joins their start. */
     llr_format llr_format;
     const char *expected;
     uint64_t n_frames; /* Those that should be good. */
     double max_ber, max_fer;
-    double min_cpu_mbps, min_cuda_mbps;
+    double min_cpu_mbps, min_cuda_mbps, min_gpu_frontend_mbps;
 } vector_terms;
 
 typedef struct {
@@ -40,3 +41,6 @@ typedef struct {
 /* Close the vector even if opening it fails. */
 qcrx_status vector_open(test_vector *vector, const char *manifest_path);
 void vector_close(test_vector *vector);
+
+/* Before it is replayed: takes the card's front end in place of the manifest's, and that one's floor. */
+qcrx_status vector_use_gpu_frontend(test_vector *vector);
