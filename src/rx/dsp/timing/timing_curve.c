@@ -61,10 +61,10 @@ void timing_curve_start(timing_curve *curve, double rolloff, double slope)
 /* Vectors that are compared with one mean, which moves too slowly to be worth a square root and three
  * divisions for each. Those past the last are silent. */
 typedef struct {
-    float complex
-        steadied[MAX_GROUP_SEGMENTS]; /* Turned back by the timing that the clock's rate predicts, */
-    float along[MAX_GROUP_SEGMENTS], across[MAX_GROUP_SEGMENTS]; /* and then by the mean's angle. */
-    int is_heard[MAX_GROUP_SEGMENTS];                            /* Silence says nothing. */
+    float complex steadied[MAX_GROUP_SEGMENTS]; /* Turned back by the timing that the rate predicts. */
+    float along[MAX_GROUP_SEGMENTS];            /* Its part in the mean's direction, */
+    float across[MAX_GROUP_SEGMENTS];           /* and at a right angle to it. */
+    int is_heard[MAX_GROUP_SEGMENTS];           /* Silence says nothing. */
 } vector_group;
 
 /* Sums over a group's vectors. */
@@ -153,8 +153,8 @@ LANE_INLINE bool weigh_jumps(jump_evidence *evidence, const vector_group *group,
                                                      -1, -M_SQRT1_2, 0, M_SQRT1_2};
     static const float sine[TIMING_JUMP_ANGLES] = {0, M_SQRT1_2, 1, M_SQRT1_2, 0, -M_SQRT1_2, -1, -M_SQRT1_2};
     /* Each sum is a plain total less its lowest value so far, so a step waits for one addition only. */
-    float total[TIMING_JUMP_ANGLES], lowest[TIMING_JUMP_ANGLES], age[TIMING_JUMP_ANGLES],
-        peak[TIMING_JUMP_ANGLES];
+    float total[TIMING_JUMP_ANGLES], lowest[TIMING_JUMP_ANGLES];
+    float age[TIMING_JUMP_ANGLES], peak[TIMING_JUMP_ANGLES];
 #pragma omp simd
     for (int angle = 0; angle < TIMING_JUMP_ANGLES; angle++) {
         total[angle] = evidence->sum[angle];
