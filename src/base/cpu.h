@@ -16,8 +16,11 @@
  * a sanitizer's runtime starts too late for the loader's. Older compilers cannot choose by x86-64 level.
  *
  * The function must be static, and no other VECTORISED function may have its name: Clang 14 gives other
- * files no symbol to call, and yet makes the symbol of its dispatcher global. scripts/lint checks both. */
-#if !defined(__x86_64__) || defined(QCRX_SANITIZED) || !__has_attribute(target_clones)
+ * files no symbol to call, and yet makes the symbol of its dispatcher global. scripts/lint checks both.
+ * In a source that the card shares, it is also a TWIN. */
+#if defined(__CUDACC__)
+#define VECTORISED __device__
+#elif !defined(__x86_64__) || defined(QCRX_SANITIZED) || !__has_attribute(target_clones)
 #define VECTORISED
 #elif __GNUC__ >= 12 || __clang_major__ >= 19
 #define VECTORISED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))

@@ -13,3 +13,10 @@
 #else
 #define HOST_DEVICE_CONSTEXPR HOST_DEVICE
 #endif
+
+/* Marks a function or a table in a C source that a .cu file compiles again for the card. */
+#ifdef __CUDACC__
+#define TWIN __device__
+#else
+#define TWIN
+#endif

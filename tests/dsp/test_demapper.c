@@ -1,7 +1,7 @@
 #include "base/arith.h"
 #include "base/random.h"
 #include "qcrx/decoder.h"
-#include "rx/dsp/demod/demapper.h"
+#include "rx/dsp/demod/liquid_demapper.h"
 #include "support/harness.h"
 #include "support/symbol_channel.h"
 

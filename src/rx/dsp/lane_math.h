@@ -1,13 +1,14 @@
-/* Branch-free stand-ins for libm, which a compiler can spread over SIMD lanes. */
+/* Branch-free stand-ins for libm, which a compiler can spread over SIMD lanes or a card's threads. */
 #pragma once
 
-#include <complex.h>
 #include <math.h>
 #include <stdint.h>
 #include <string.h>
 
+#include "rx/card/team.h"
+
 /* GCC inlines nothing else into a VECTORISED function. */
-#define LANE_INLINE static inline __attribute__((always_inline))
+#define LANE_INLINE TWIN static inline __attribute__((always_inline))
 
 #define TWO_PI ((float)(2 * M_PI))
 #define LOG2_E ((float)M_LOG2E)
@@ -27,6 +28,25 @@ typedef struct {
     float re, im;
 } lane_complex;
 
+/* CUDA lacks C's complex type, so what the card shares goes through lane_get and lane_set. */
+#ifdef __CUDACC__
+typedef lane_complex complex_float;
+#else
+#include <complex.h>
+typedef float complex complex_float;
+#endif
+
+LANE_INLINE lane_complex lane_get(const complex_float *values, size_t index)
+{
+    return (lane_complex){((const float *)values)[2 * index], ((const float *)values)[2 * index + 1]};
+}
+
+LANE_INLINE void lane_set(complex_float *values, size_t index, lane_complex value)
+{
+    ((float *)values)[2 * index] = value.re;
+    ((float *)values)[2 * index + 1] = value.im;
+}
+
 LANE_INLINE split_complex split_from(split_complex values, size_t first)
 {
     return (split_complex){values.re + first, values.im + first};
@@ -41,6 +61,21 @@ LANE_INLINE void split_set(split_complex values, size_t index, lane_complex valu
 {
     values.re[index] = value.re;
     values.im[index] = value.im;
+}
+
+LANE_INLINE lane_complex lane_plus(lane_complex a, lane_complex b)
+{
+    return (lane_complex){a.re + b.re, a.im + b.im};
+}
+
+LANE_INLINE lane_complex lane_minus(lane_complex a, lane_complex b)
+{
+    return (lane_complex){a.re - b.re, a.im - b.im};
+}
+
+LANE_INLINE lane_complex lane_conjugate(lane_complex a)
+{
+    return (lane_complex){a.re, -a.im};
 }
 
 LANE_INLINE lane_complex lane_times(lane_complex a, lane_complex b)
@@ -114,45 +149,4 @@ LANE_INLINE lane_complex lane_phasor(float turns)
         x * (1 + x2 * (-1.f / 6 + x2 * (1.f / 120 + x2 * (-1.f / 5040 + x2 * (1.f / 362880)))));
     const float cosine = 1 + x2 * (-1.f / 2 + x2 * (1.f / 24 + x2 * (-1.f / 720 + x2 * (1.f / 40320))));
     return (lane_complex){1 - 2 * sine * sine, 2 * sine * cosine};
-}
-
-/* Leaves the sums of each `group` neighbours, a power of two that divides `count`, at the start. */
-LANE_INLINE void sum_neighbours(float *values, size_t count, size_t group)
-{
-    for (; group > 1; group /= 2) {
-        count /= 2;
-#pragma omp simd
-        for (size_t i = 0; i < count; i++)
-            values[i] = values[2 * i] + values[2 * i + 1];
-    }
-}
-
-/* Reductions of a multiple of 16 values, in an order that keeps the lanes apart until the end. */
-LANE_INLINE float lanes_total(const float *values, int count)
-{
-    float lanes[16] = {0};
-    for (int first = 0; first < count; first += 16)
-#pragma omp simd
-        for (int i = 0; i < 16; i++)
-            lanes[i] += values[first + i];
-    float four[4];
-#pragma omp simd
-    for (int i = 0; i < 4; i++)
-        four[i] = (lanes[i] + lanes[4 + i]) + (lanes[8 + i] + lanes[12 + i]);
-    return (four[0] + four[1]) + (four[2] + four[3]);
-}
-
-LANE_INLINE float lanes_greatest(const float *values, int count)
-{
-    float lanes[16];
-    memcpy(lanes, values, sizeof lanes);
-    for (int first = 16; first < count; first += 16)
-#pragma omp simd
-        for (int i = 0; i < 16; i++)
-            lanes[i] = lane_max(lanes[i], values[first + i]);
-    float four[4];
-#pragma omp simd
-    for (int i = 0; i < 4; i++)
-        four[i] = lane_max(lane_max(lanes[i], lanes[4 + i]), lane_max(lanes[8 + i], lanes[12 + i]));
-    return lane_max(lane_max(four[0], four[1]), lane_max(four[2], four[3]));
 }

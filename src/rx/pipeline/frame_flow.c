@@ -15,7 +15,7 @@
 #include "base/arith.h"
 #include "base/first_failure.h"
 #include "base/queue.h"
-#include "rx/pipeline/decodability.h"
+#include "rx/dsp/demod/decodability.h"
 
 /* A frame and its place in the flow. One stage owns it at a time. */
 typedef struct {

@@ -1,22 +1,36 @@
-/* Many arrays that are made together, checked once and freed together. */
+/* Lays many arrays out in one piece of memory. A first pass with no memory finds how much they need. */
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 
+#include "base/arith.h"
 #include "rx/dsp/lane_math.h"
 
-enum { ARENA_MAX_ARRAYS = 48 };
+enum { ARENA_ALIGNMENT = 128 }; /* For any SIMD, and a card's cache line. */
 
-/* Start from all zeros. */
 typedef struct {
-    void *arrays[ARENA_MAX_ARRAYS];
-    size_t n_arrays;
-    bool failed; /* Some array is NULL. */
+    uint8_t *memory; /* NULL for the first pass, whose arrays are all NULL. */
+    size_t n_bytes;  /* Taken so far. */
 } arena;
 
-/* Aligned for any SIMD, and not initialised. */
-void *arena_take(arena *memory, size_t count, size_t item_bytes);
-float *arena_floats(arena *memory, size_t count);
-split_complex arena_split(arena *memory, size_t count);
-void arena_free(arena *memory);
+/* Not initialised. */
+LANE_INLINE void *arena_take(arena *from, size_t count, size_t item_bytes)
+{
+    const size_t first = from->n_bytes;
+    from->n_bytes += round_up(count * item_bytes, ARENA_ALIGNMENT);
+    return from->memory ? from->memory + first : NULL;
+}
+
+LANE_INLINE float *arena_floats(arena *from, size_t count)
+{
+    return (float *)arena_take(from, count, sizeof(float));
+}
+
+LANE_INLINE split_complex arena_split(arena *from, size_t count)
+{
+    float *re = arena_floats(from, count);
+    return (split_complex){re, arena_floats(from, count)};
+}
+
+/* After the first pass: gets its memory from the heap, for free() to release. False if there is none. */
+bool arena_allocate(arena *counted);

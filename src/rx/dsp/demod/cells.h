@@ -28,9 +28,9 @@ typedef struct {
     bool is_real;              /* As the frame. */
 } cell_frame;
 
-size_t cells_for_symbols(size_t n_symbols); /* Padding included. */
-void cells_init(cell_frame *cells, arena *memory, size_t max_symbols);
-void cells_load(cell_frame *cells, const symbol_frame *frame, const carrier_estimate *carrier);
+TWIN size_t cells_for_symbols(size_t n_symbols); /* Padding included. */
+TWIN void cells_init(cell_frame *cells, arena *memory, size_t max_symbols); /* One thread calls each _init. */
+TWIN void cells_load(cell_frame *cells, const symbol_frame *frame, const carrier_estimate *carrier);
 
 /* From the middle of the frame to that of a cell, in symbols. */
 LANE_INLINE float cell_time(const cell_frame *cells, int cell)
@@ -39,7 +39,8 @@ LANE_INLINE float cell_time(const cell_frame *cells, int cell)
 }
 
 /* Multiplies data and known sums by `gain`. A gain of 0 erases, whatever the cell held. */
-void cells_scale(cell_frame *cells, size_t first_cell, size_t n_cells, float gain);
+TWIN void cells_scale(cell_frame *cells, size_t first_cell, size_t n_cells, float gain);
+TWIN void cells_erase(cell_frame *cells, size_t cell); /* The same for one cell, from one thread. */
 
 /* The phase that is left in each cell. */
 typedef struct {
@@ -49,14 +50,14 @@ typedef struct {
 } cell_phases;
 
 /* Takes that phase off, and sets each symbol's precision. */
-void cells_correct(cell_frame *cells, const symbol_frame *frame, const cell_phases *phases);
+TWIN void cells_correct(cell_frame *cells, const symbol_frame *frame, const cell_phases *phases);
 
 /* Adds up a chunk of values cell by cell. */
 LANE_INLINE void sum_cells_of_chunk(float *restrict sums, const float *restrict values)
 {
-    float fours[CHUNK_SYMBOLS / 4];
-    for (size_t i = 0; i < CHUNK_SYMBOLS / 4; i++)
+    TEAM_LOCAL float fours[CHUNK_SYMBOLS / 4];
+    TEAM_FOR (i, CHUNK_SYMBOLS / 4)
         fours[i] = (values[4 * i] + values[4 * i + 1]) + (values[4 * i + 2] + values[4 * i + 3]);
-    for (size_t i = 0; i < CHUNK_CELLS; i++)
+    TEAM_FOR (i, CHUNK_CELLS)
         sums[i] = (fours[4 * i] + fours[4 * i + 1]) + (fours[4 * i + 2] + fours[4 * i + 3]);
 }

@@ -17,12 +17,14 @@ typedef struct {
 } noisy_symbols;
 
 /* Writes bit b of symbol s to llr[b * symbols->count + s], in the decoder's steps. */
-void demap_exact(int8_t *llr, const constellation *table, const noisy_symbols *symbols);
+TWIN void demap_exact(int8_t *llr, const constellation *table, const noisy_symbols *symbols);
 
 /* The expected value and the expected energy of each symbol sent. */
-void demap_expected(split_complex mean, float *energy, const constellation *table,
+TWIN void demap_expected(split_complex mean, float *energy, const constellation *table,
                     const noisy_symbols *symbols);
 
-/* Replaces the LLRs of demap_exact by liquid-dsp's soft bits. Those know no noise level, so they all get
- * the one scale that best fits what they replace. False if out of memory. */
-bool demap_liquid(int8_t *llr, const constellation *table, const noisy_symbols *symbols);
+/* Rounds an LLR that is in the decoder's steps, and saturates it. */
+LANE_INLINE int8_t to_steps(float steps)
+{
+    return (int8_t)bits_of_float(lane_max(lane_min(steps, INT8_MAX), -INT8_MAX) + ROUNDING_BIAS);
+}

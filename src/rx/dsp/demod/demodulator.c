@@ -1,12 +1,9 @@
 #include "rx/dsp/demod/demodulator.h"
 
-#include <stdlib.h>
-
 #include "base/arith.h"
 #include "base/cpu.h"
-#include "rx/dsp/demod/demapper.h"
-#include "rx/dsp/demod/hypotheses.h"
-#include "rx/dsp/demod/levels.h"
+#include "rx/dsp/demod/liquid_demapper.h"
+#include "rx/dsp/demod/work_space.h"
 
 /* Es/N0 over what the frame needs. Decoding twice costs far more than estimating well once. */
 #define HOPELESS_MARGIN 0.7f /* -1.5 dB: below it, only the quick guess. */
@@ -30,50 +27,19 @@ enum {
     FIRST_TRUSTED_SYMBOLS = 128, /* About as far as a sync word's own frequency carries the phase. */
 };
 
-struct demodulator {
-    arena memory;
-    cell_frame cells;
-    frame_levels levels;
-    phase_evidence evidence;
-    frequency_search search;
-    phase_tracker tracker;
-    int8_t *planes; /* LLRs, a row for each bit of the label. */
-
-    /* Of the attempt under way. */
-    const symbol_frame *frame;
-    level_method method;
-    carrier_estimate carrier; /* What the cells were loaded with. */
-};
-
-demodulator *demodulator_create(size_t max_symbols)
+TWIN void demodulator_lay_out(demodulator *self, arena *memory, size_t max_symbols)
 {
-    demodulator *self = calloc(1, sizeof *self);
-    if (!self)
-        return NULL;
-    cells_init(&self->cells, &self->memory, max_symbols);
-    levels_init(&self->levels, &self->memory, max_symbols);
-    evidence_init(&self->evidence, &self->cells, &self->memory, max_symbols);
-    frequency_search_init(&self->search, &self->memory, max_symbols);
-    phase_tracker_init(&self->tracker, &self->cells, &self->memory, max_symbols);
+    cells_init(&self->cells, memory, max_symbols);
+    levels_init(&self->levels, memory, max_symbols);
+    evidence_init(&self->evidence, &self->cells, memory, max_symbols);
+    frequency_search_init(&self->search, memory, max_symbols);
+    phase_tracker_init(&self->tracker, &self->cells, memory, max_symbols);
     self->planes =
-        arena_take(&self->memory, cells_for_symbols(max_symbols) * CELL_SYMBOLS, CONSTELLATION_MAX_BITS);
-    if (self->memory.failed) {
-        demodulator_destroy(self);
-        return NULL;
-    }
-    return self;
-}
-
-void demodulator_destroy(demodulator *self)
-{
-    if (!self)
-        return;
-    arena_free(&self->memory);
-    free(self);
+        (int8_t *)arena_take(memory, cells_for_symbols(max_symbols) * CELL_SYMBOLS, CONSTELLATION_MAX_BITS);
 }
 
 /* False if nothing is left of the frame. */
-static bool load(demodulator *self)
+TWIN static bool load(demodulator *self)
 {
     cells_load(&self->cells, self->frame, &self->carrier);
     levels_measure(&self->levels, &self->cells, self->frame->constellation, self->method);
@@ -85,7 +51,7 @@ static bool load(demodulator *self)
     return true;
 }
 
-static size_t longest_data_run(const symbol_frame *frame)
+TWIN static size_t longest_data_run(const symbol_frame *frame)
 {
     size_t longest = 0;
     for (size_t run = 1; run < frame->n_known_runs; run++)
@@ -93,14 +59,14 @@ static size_t longest_data_run(const symbol_frame *frame)
     return longest;
 }
 
-static frequency_prior given_prior(const symbol_frame *frame)
+TWIN static frequency_prior given_prior(const symbol_frame *frame)
 {
     const double error = fmin(fmax(frame->carrier.frequency_error, LEAST_FREQUENCY_ERROR), MAX_SEARCH_RANGE);
     return (frequency_prior){.deviation = (float)(error / 4), .range = (float)error};
 }
 
 /* As far as the first known run could mislead anyone: four deviations, at the Cramer-Rao bound. */
-static frequency_prior doubting_prior(const demodulator *self)
+TWIN static frequency_prior doubting_prior(const demodulator *self)
 {
     const double length = (double)self->frame->known[0].n_symbols;
     const double run_error = 4 * sqrt(6 * self->levels.noise / (length * length * length)) / (2 * M_PI);
@@ -110,7 +76,7 @@ static frequency_prior doubting_prior(const demodulator *self)
 }
 
 /* True if the likeliest frequency has no close rival. */
-static bool guess_quickly(demodulator *self, hypothesis *guess)
+TWIN static bool guess_quickly(demodulator *self, hypothesis *guess)
 {
     const size_t data_run = longest_data_run(self->frame);
     const bool piloted = data_run <= PILOTED_DATA_RUN && self->frame->n_known_runs >= PILOTED_RUNS;
@@ -122,7 +88,7 @@ static bool guess_quickly(demodulator *self, hypothesis *guess)
     return self->search.found.count == 1 || best[0].score - best[1].score > CLEAR_LEAD_NATS;
 }
 
-static void guess_thoroughly(demodulator *self, hypothesis_list *guesses)
+TWIN static void guess_thoroughly(demodulator *self, hypothesis_list *guesses)
 {
     const frequency_prior prior = doubting_prior(self);
     frequency_search_run(&self->search, &self->evidence, self->evidence.n_terms,
@@ -130,7 +96,7 @@ static void guess_thoroughly(demodulator *self, hypothesis_list *guesses)
     weigh_hypotheses(guesses, &self->tracker, &self->evidence, &self->search.found, &prior);
 }
 
-static void smooth(demodulator *self, const hypothesis *guess, tracking_grain grain)
+TWIN static void smooth(demodulator *self, const hypothesis *guess, tracking_grain grain)
 {
     phase_tracker_observe(&self->tracker, &self->evidence, guess->offset, grain);
     phase_tracker_take_fork(&self->tracker, &guess->fork);
@@ -138,21 +104,23 @@ static void smooth(demodulator *self, const hypothesis *guess, tracking_grain gr
     phase_tracker_smooth(&self->tracker);
 }
 
-static void track_and_correct(demodulator *self, const hypothesis *guess, tracking_grain grain)
+TWIN static void track_and_correct(demodulator *self, const hypothesis *guess, tracking_grain grain)
 {
     smooth(self, guess, grain);
     cells_correct(&self->cells, self->frame, phase_tracker_phases(&self->tracker));
-    self->carrier.frequency += phase_tracker_refit(&self->tracker, self->frame->n_symbols, false).frequency;
+    const carrier_offset left = phase_tracker_refit(&self->tracker, self->frame->n_symbols, false);
+    TEAM_ONCE(self->carrier.frequency += left.frequency);
 }
 
 /* Corrects the phase that soft decisions on the first `n_symbols` show, and carries its slope beyond them. */
-static void follow_decisions(demodulator *self, size_t n_symbols, float walk_deg)
+TWIN static void follow_decisions(demodulator *self, size_t n_symbols, float walk_deg)
 {
     /* A slope needs several steps, even on a short stretch. */
     const tracking_grain grain = n_symbols < self->frame->n_symbols ? TRACK_FINELY : TRACK_NORMALLY;
     evidence_from_known(&self->evidence);
     evidence_add_decisions(&self->evidence, self->frame->constellation, n_symbols);
-    smooth(self, &(hypothesis){.walk_deg = walk_deg}, grain);
+    const hypothesis level = {.walk_deg = walk_deg};
+    smooth(self, &level, grain);
     const hypothesis sloped = {.offset = phase_tracker_refit(&self->tracker, n_symbols, false),
                                .walk_deg = walk_deg};
     track_and_correct(self, &sloped, grain);
@@ -161,7 +129,7 @@ static void follow_decisions(demodulator *self, size_t n_symbols, float walk_deg
 /* Soft decisions sharpen the levels where the envelope could not give them, and the phase where the
  * harmonics could not. With no harmonics, only those near the first known run can be trusted at first,
  * and the slope must settle on them before it is carried further. */
-static void refine_by_decisions(demodulator *self, float walk_deg, bool thorough)
+TWIN static void refine_by_decisions(demodulator *self, float walk_deg, bool thorough)
 {
     const symbol_frame *frame = self->frame;
     const bool by_known = self->method == LEVEL_FROM_KNOWN_SYMBOLS;
@@ -181,11 +149,11 @@ static void refine_by_decisions(demodulator *self, float walk_deg, bool thorough
     }
 }
 
-static void correct(demodulator *self, hypothesis guess, bool thorough)
+TWIN static void correct(demodulator *self, hypothesis guess, bool thorough)
 {
     const float order = (float)evidence_highest_order(&self->evidence);
     if (fabsf(guess.offset.frequency) * order * CELL_SYMBOLS > MOST_TURNS_IN_CELL) {
-        self->carrier.frequency += guess.offset.frequency;
+        TEAM_ONCE(self->carrier.frequency += guess.offset.frequency);
         guess.offset.frequency = 0;
         load(self);
     }
@@ -198,12 +166,12 @@ static void correct(demodulator *self, hypothesis guess, bool thorough)
 
 /* Data that is not scrambled may favour some points, which misleads the harmonics and the levels; and
  * an irregular constellation may show no harmonic worth the name. */
-static bool correct_by_known_symbols(demodulator *self)
+TWIN static bool correct_by_known_symbols(demodulator *self)
 {
     const bool harmonics_suffice = self->method == LEVEL_FROM_ENVELOPE && self->evidence.n_terms > 1;
     if (self->frame->n_scrambled > 0 || harmonics_suffice)
         return false;
-    self->method = LEVEL_FROM_KNOWN_SYMBOLS;
+    TEAM_ONCE(self->method = LEVEL_FROM_KNOWN_SYMBOLS);
     if (!load(self))
         return false;
     hypothesis guess;
@@ -214,7 +182,7 @@ static bool correct_by_known_symbols(demodulator *self)
 
 /* A frame's attempts are, in order: the quick guess, if the frame is strong and the guess clear; the
  * likeliest hypotheses; and the known symbols alone. */
-static bool correct_for_attempt(demodulator *self, unsigned attempt)
+TWIN static bool correct_for_attempt(demodulator *self, unsigned attempt)
 {
     const float needed = self->frame->needed_esn0, esn0 = 1 / self->levels.noise;
     const bool hopeless = esn0 < HOPELESS_MARGIN * needed;
@@ -228,11 +196,11 @@ static bool correct_for_attempt(demodulator *self, unsigned attempt)
     }
 
     const size_t rank = is_clear ? attempt - 1 : attempt;
-    hypothesis_list guesses;
+    TEAM_LOCAL hypothesis_list guesses;
     guess_thoroughly(self, &guesses);
     if (rank > 0)
         add_slipped_hypotheses(&guesses, &self->tracker, &self->evidence);
-    const size_t n_ranks = MIN(guesses.count, MAX_RANKS);
+    const size_t n_ranks = MIN(guesses.count, (size_t)MAX_RANKS);
     if (rank >= n_ranks)
         return rank == n_ranks && correct_by_known_symbols(self);
     correct(self, guesses.ranked[rank], true);
@@ -247,7 +215,7 @@ VECTORISED static void copy_run(int8_t *restrict llr, const int8_t *restrict pla
     const unsigned n_bits = frame->constellation->n_bits;
     if (n_bits == 2 && stride == 2 && order->first_of_bit[1] == order->first_of_bit[0] + 1) {
         llr += order->first_of_bit[0]; /* QPSK has the most symbols, so it gets a loop that vectorises. */
-        for (size_t i = 0; i < count; i++) {
+        TEAM_FOR (i, count) {
             llr[2 * i] = planes[i];
             llr[2 * i + 1] = planes[plane_length + i];
         }
@@ -256,22 +224,25 @@ VECTORISED static void copy_run(int8_t *restrict llr, const int8_t *restrict pla
     for (unsigned bit = 0; bit < n_bits; bit++, planes += plane_length) {
         int8_t *first = llr + order->first_of_bit[bit];
         if (stride == 1)
-            memcpy(first, planes, count);
+            TEAM_FOR (i, count)
+                first[i] = planes[i];
         else
-            for (size_t i = 0; i < count; i++)
+            TEAM_FOR (i, count)
                 first[i * stride] = planes[i];
     }
 }
 
-static void write_llrs(demodulator *self, int8_t *llr)
+TWIN static void write_llrs(demodulator *self, int8_t *llr)
 {
     const symbol_frame *frame = self->frame;
     const noisy_symbols symbols = {self->cells.data, self->cells.precision,
                                    round_up(frame->n_symbols, DEMAPPER_TILE_SYMBOLS)};
     demap_exact(self->planes, frame->constellation, &symbols);
+#ifndef __CUDACC__
     /* With no memory for liquid-dsp's modem, the frame is erased: it fails, and is counted. */
     if (frame->liquid_soft_bits && !demap_liquid(self->planes, frame->constellation, &symbols))
         memset(self->planes, 0, symbols.count * frame->constellation->n_bits);
+#endif
 
     for (size_t run = 0; run < frame->n_known_runs; run++) {
         const size_t first = frame->known[run].first + frame->known[run].n_symbols;
@@ -281,17 +252,23 @@ static void write_llrs(demodulator *self, int8_t *llr)
     }
 }
 
-bool demodulate(demodulator *self, const symbol_frame *frame, unsigned attempt, int8_t *llr,
-                demodulator_result *result)
+TWIN static void begin_attempt(demodulator *self, const symbol_frame *frame)
 {
     self->frame = frame;
     self->carrier = frame->carrier;
     self->method = has_constant_envelope(frame->constellation) ? LEVEL_FROM_ENVELOPE : LEVEL_FROM_DATA_POWER;
+}
+
+TWIN bool demodulate(demodulator *self, const symbol_frame *frame, unsigned attempt, int8_t *llr,
+                demodulator_result *result)
+{
+    TEAM_ONCE(begin_attempt(self, frame));
     if (load(self)) {
         if (!correct_for_attempt(self, attempt))
             return false;
     } else if (attempt == 0) {
-        memset(self->cells.precision, 0, self->cells.n_cells * CELL_SYMBOLS * sizeof(float));
+        TEAM_FOR (i, self->cells.n_cells * CELL_SYMBOLS)
+            self->cells.precision[i] = 0;
     } else {
         return false;
     }
@@ -300,18 +277,18 @@ bool demodulate(demodulator *self, const symbol_frame *frame, unsigned attempt, 
     return true;
 }
 
-bool demodulator_is_hopeless(const symbol_frame *frame, float esn0_db)
+TWIN bool demodulator_is_hopeless(const symbol_frame *frame, float esn0_db)
 {
     return powf(10, esn0_db / 10) < HOPELESS_MARGIN * frame->needed_esn0;
 }
 
-size_t demodulator_plot(const demodulator *self, float complex *points, size_t capacity)
+TWIN size_t demodulator_plot(const demodulator *self, complex_float *points, size_t capacity)
 {
     const cell_frame *cells = &self->cells;
     const size_t stride = divide_up(cells->n_symbols, capacity);
     size_t count = 0;
     for (size_t place = 0; place < cells->n_symbols; place += stride)
         if (cells->precision[place] > 0)
-            points[count++] = cells->data.re[place] + I * cells->data.im[place];
+            lane_set(points, count++, split_get(cells->data, place));
     return count;
 }

@@ -1,5 +1,7 @@
 /* From a frame of timed symbols to LLRs, for any constellation and any placing of known symbols:
- * fine frequency, phase, levels, noise and demapping. Each frame stands alone. */
+ * fine frequency, phase, levels, noise and demapping. Each frame stands alone.
+ *
+ * This folder is the same source on the host and on the card, so a whole team calls its TWIN functions. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,7 +13,7 @@
 /* Symbols whose values the receiver knows, such as a sync word or pilots. Their mean energy is 1. */
 typedef struct {
     size_t first, n_symbols;
-    const float complex *values; /* Before any scrambling. */
+    const complex_float *values; /* Before any scrambling. */
 } known_run;
 
 /* Bit b of data symbol s goes to llr[first_of_bit[b] + s * symbol_stride]. */
@@ -21,7 +23,7 @@ typedef struct {
 } llr_order;
 
 typedef struct {
-    const float complex *symbols; /* At any level. Every symbol that is not known is data. */
+    const complex_float *symbols; /* At any level. Every symbol that is not known is data. */
     size_t n_symbols;
     const known_run *known; /* In order; at least one, and the first starts at 0. */
     size_t n_known_runs;
@@ -49,14 +51,15 @@ void demodulator_destroy(demodulator *self);         /* Accepts NULL. */
 
 /* Writes n_bits LLRs for each data symbol. Attempt 0 always does, as cheaply as the frame allows. Each later
  * one is for when the one before did not decode, and returns false if it has nothing else to offer. */
-bool demodulate(demodulator *self, const symbol_frame *frame, unsigned attempt, int8_t *llr,
+TWIN bool demodulate(demodulator *self, const symbol_frame *frame, unsigned attempt, int8_t *llr,
                 demodulator_result *result);
 
 /* Whether attempt 0's Es/N0 rules out later ones. demodulate would measure the frame again to say so. */
-bool demodulator_is_hopeless(const symbol_frame *frame, float esn0_db);
+TWIN bool demodulator_is_hopeless(const symbol_frame *frame, float esn0_db);
 
-/* Evenly spaced data symbols of the latest frame, corrected and at unit mean energy. Returns how many. */
-size_t demodulator_plot(const demodulator *self, float complex *points, size_t capacity);
+/* Evenly spaced data symbols of the latest frame, corrected and at unit mean energy. Returns how many.
+ * One thread calls it. */
+TWIN size_t demodulator_plot(const demodulator *self, complex_float *points, size_t capacity);
 
 /* The order of a stream that is not interleaved. */
 static inline llr_order llr_order_as_sent(unsigned bits_per_symbol)

@@ -3,14 +3,16 @@
 #include "base/arith.h"
 #include "base/cpu.h"
 #include "rx/dsp/demod/demapper.h"
+#include "rx/dsp/reductions.h"
 
 /* Cleaner symbols are not trusted more: the carrier's model is not that exact. */
 #define MOST_PRECISION 100.0f
 #define LEAST_INFORMATION_SHARE 0.05f
 
-void evidence_init(phase_evidence *evidence, const cell_frame *cells, arena *memory, size_t max_symbols)
+TWIN void evidence_init(phase_evidence *evidence, const cell_frame *cells, arena *memory, size_t max_symbols)
 {
     evidence->cells = cells;
+    evidence->harmonics.table.n_bits = 0;
     for (size_t term = 0; term < MAX_TERMS; term++)
         evidence->values[term] = arena_split(memory, cells_for_symbols(max_symbols));
 }
@@ -24,15 +26,14 @@ VECTORISED static void weigh_known_cells(phase_evidence *evidence)
 {
     const cell_frame cells = *evidence->cells;
     const split_complex values = evidence->values[0];
-    evidence->n_terms = 1;
-    evidence->order[0] = 1;
+    TEAM_ONCE(evidence->n_terms = evidence->order[0] = 1);
 #pragma omp simd
-    for (size_t cell = 0; cell < cells.n_cells; cell++)
+    TEAM_FOR (cell, cells.n_cells)
         split_set(values, cell,
                   lane_scaled(split_get(cells.known, cell), known_weight(cells.cell_precision[cell])));
 }
 
-void evidence_from_known(phase_evidence *evidence)
+TWIN void evidence_from_known(phase_evidence *evidence)
 {
     weigh_known_cells(evidence);
 }
@@ -49,14 +50,16 @@ LANE_INLINE split_complex parts_of(chunk *values)
 /* By squaring and multiplying, from the order's highest bit down. */
 LANE_INLINE void raise_to(split_complex power, split_complex base, unsigned order)
 {
-    split_complex so_far = base;
-    for (int bit = 30 - __builtin_clz(order); bit >= 0; bit--, so_far = power) {
+    unsigned bit = 1;
+    while (2 * bit <= order)
+        bit *= 2;
+    for (split_complex so_far = base; bit /= 2; so_far = power) {
 #pragma omp simd
-        for (size_t i = 0; i < CHUNK_SYMBOLS; i++)
+        TEAM_FOR (i, CHUNK_SYMBOLS)
             split_set(power, i, lane_times(split_get(so_far, i), split_get(so_far, i)));
-        if (order >> bit & 1)
+        if (order & bit)
 #pragma omp simd
-            for (size_t i = 0; i < CHUNK_SYMBOLS; i++)
+            TEAM_FOR (i, CHUNK_SYMBOLS)
                 split_set(power, i, lane_times(split_get(power, i), split_get(base, i)));
     }
 }
@@ -67,9 +70,9 @@ VECTORISED static void harmonics_of_chunk(phase_evidence *evidence, size_t first
     const harmonic_set *set = &evidence->harmonics;
     const split_complex symbols = split_from(evidence->cells->data, first_cell * CELL_SYMBOLS);
     const float tiny = 1e-20f; /* So that a zero, known or erased, has no direction. */
-    _Alignas(64) chunk unit, power;
-    _Alignas(64) int32_t bin[CHUNK_SYMBOLS];
-    for (size_t i = 0; i < CHUNK_SYMBOLS; i++) {
+    alignas(64) TEAM_LOCAL chunk unit, power;
+    alignas(64) TEAM_LOCAL int32_t bin[CHUNK_SYMBOLS];
+    TEAM_FOR (i, CHUNK_SYMBOLS) {
         const float radius = sqrtf(lane_power(split_get(symbols, i)) + tiny);
         split_set(parts_of(&unit), i, lane_scaled(split_get(symbols, i), 1 / radius));
         bin[i] = (int32_t)lane_min(radius * set->bins_per_radius, RADIUS_BINS - 1);
@@ -77,19 +80,19 @@ VECTORISED static void harmonics_of_chunk(phase_evidence *evidence, size_t first
 
     for (size_t index = 0; index < set->n_harmonics; index++) {
         const harmonic *shape = &set->harmonics[index];
-        if (shape->order == 1)
-            power = unit;
+        const split_complex raised = parts_of(shape->order == 1 ? &unit : &power);
         raise_to(parts_of(&power), parts_of(&unit), shape->order);
-        for (size_t i = 0; i < CHUNK_SYMBOLS; i++)
+#pragma omp simd
+        TEAM_FOR (i, CHUNK_SYMBOLS)
             split_set(parts_of(&power), i,
-                      lane_scaled(split_get(parts_of(&power), i), shape->weight[bin[i]]));
+                      lane_scaled(split_get(raised, i), shape->weight[bin[i]]));
 
         const split_complex sums = split_from(evidence->values[1 + index], first_cell);
         const float *precision = evidence->cells->cell_precision + first_cell;
         sum_cells_of_chunk(sums.re, power.re);
         sum_cells_of_chunk(sums.im, power.im);
 #pragma omp simd
-        for (size_t cell = 0; cell < CHUNK_CELLS; cell++) {
+        TEAM_FOR (cell, CHUNK_CELLS) {
             const float trust = lane_min(precision[cell] * noise, 1); /* Less where the signal has faded. */
             split_set(sums, cell,
                       lane_times(split_get(sums, cell), lane_scaled(shape->direction, 2 * trust * trust)));
@@ -97,11 +100,16 @@ VECTORISED static void harmonics_of_chunk(phase_evidence *evidence, size_t first
     }
 }
 
-void evidence_add_harmonics(phase_evidence *evidence, const constellation *table, float noise)
+TWIN static void add_orders(phase_evidence *evidence)
 {
-    harmonics_design(&evidence->harmonics, table, noise);
     for (size_t index = 0; index < evidence->harmonics.n_harmonics; index++)
         evidence->order[evidence->n_terms++] = evidence->harmonics.harmonics[index].order;
+}
+
+TWIN void evidence_add_harmonics(phase_evidence *evidence, const constellation *table, float noise)
+{
+    harmonics_design(&evidence->harmonics, table, noise);
+    TEAM_ONCE(add_orders(evidence));
     for (size_t cell = 0; cell < evidence->cells->n_cells; cell += CHUNK_CELLS)
         harmonics_of_chunk(evidence, cell, noise);
 }
@@ -114,11 +122,12 @@ VECTORISED static void decisions_of_chunk(phase_evidence *evidence, size_t first
     const size_t first = first_cell * CELL_SYMBOLS;
     const noisy_symbols symbols = {split_from(evidence->cells->data, first),
                                    evidence->cells->precision + first, CHUNK_SYMBOLS};
-    _Alignas(64) chunk matched;
-    float energy[CHUNK_SYMBOLS], seeming = 0, information = 0;
+    alignas(64) TEAM_LOCAL chunk matched;
+    TEAM_LOCAL float energy[CHUNK_SYMBOLS];
+    float seeming = 0, information = 0;
     demap_expected(parts_of(&matched), energy, table, &symbols);
 #pragma omp simd reduction(+ : seeming, information)
-    for (size_t i = 0; i < CHUNK_SYMBOLS; i++) {
+    TEAM_FOR (i, CHUNK_SYMBOLS) {
         const float re = symbols.values.re[i] * matched.re[i] + symbols.values.im[i] * matched.im[i];
         const float im = symbols.values.im[i] * matched.re[i] - symbols.values.re[i] * matched.im[i];
         const float weight = 2 * symbols.precision[i];
@@ -128,24 +137,25 @@ VECTORISED static void decisions_of_chunk(phase_evidence *evidence, size_t first
         matched.im[i] = known_weight(symbols.precision[i]) * im;
     }
 
-    const float share = lane_max(lane_min(information / seeming, 1), LEAST_INFORMATION_SHARE);
-    float re[CHUNK_CELLS], im[CHUNK_CELLS];
+    information = team_sum(information);
+    const float share = lane_max(lane_min(information / team_sum(seeming), 1), LEAST_INFORMATION_SHARE);
+    TEAM_LOCAL float re[CHUNK_CELLS], im[CHUNK_CELLS];
     sum_cells_of_chunk(re, matched.re);
     sum_cells_of_chunk(im, matched.im);
-    for (size_t cell = 0; cell < n_cells; cell++) {
+    TEAM_FOR (cell, n_cells) {
         evidence->values[0].re[first_cell + cell] += share * re[cell];
         evidence->values[0].im[first_cell + cell] += im[cell];
     }
 }
 
-void evidence_add_decisions(phase_evidence *evidence, const constellation *table, size_t n_symbols)
+TWIN void evidence_add_decisions(phase_evidence *evidence, const constellation *table, size_t n_symbols)
 {
     const size_t n_cells = divide_up(n_symbols, CELL_SYMBOLS);
     for (size_t cell = 0; cell < n_cells; cell += CHUNK_CELLS)
-        decisions_of_chunk(evidence, cell, MIN(CHUNK_CELLS, n_cells - cell), table);
+        decisions_of_chunk(evidence, cell, MIN((size_t)CHUNK_CELLS, n_cells - cell), table);
 }
 
-unsigned evidence_highest_order(const phase_evidence *evidence)
+TWIN unsigned evidence_highest_order(const phase_evidence *evidence)
 {
     unsigned highest = 1;
     for (size_t term = 0; term < evidence->n_terms; term++)
@@ -160,7 +170,7 @@ VECTORISED static void sum_steps(split_complex sums, const phase_evidence *evide
     const split_complex values = evidence->values[term];
     const float order = (float)evidence->order[term];
 #pragma omp simd
-    for (int cell = 0; cell < (int)cells.n_cells; cell++) {
+    TEAM_FOR (cell, cells.n_cells) {
         const float turns = order * offset_turns(offset, cell_time(&cells, cell));
         split_set(sums, cell, lane_times(split_get(values, cell), lane_phasor(-turns)));
     }
@@ -168,7 +178,7 @@ VECTORISED static void sum_steps(split_complex sums, const phase_evidence *evide
     sum_neighbours(sums.im, cells.n_cells, step_cells);
 }
 
-void evidence_sum_steps(split_complex sums, const phase_evidence *evidence, size_t term,
+TWIN void evidence_sum_steps(split_complex sums, const phase_evidence *evidence, size_t term,
                         carrier_offset offset, size_t step_cells)
 {
     sum_steps(sums, evidence, term, offset, step_cells);

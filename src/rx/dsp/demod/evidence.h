@@ -25,20 +25,20 @@ LANE_INLINE float offset_turns(carrier_offset offset, float time)
     return time * (offset.frequency + offset.drift * time / 2);
 }
 
-void evidence_init(phase_evidence *evidence, const cell_frame *cells, arena *memory, size_t max_symbols);
+TWIN void evidence_init(phase_evidence *evidence, const cell_frame *cells, arena *memory, size_t max_symbols);
 
-void evidence_from_known(phase_evidence *evidence);
+TWIN void evidence_from_known(phase_evidence *evidence);
 
 /* Adds the terms of the data, whose noise is about `noise`. */
-void evidence_add_harmonics(phase_evidence *evidence, const constellation *table, float noise);
+TWIN void evidence_add_harmonics(phase_evidence *evidence, const constellation *table, float noise);
 
 /* Once the phase is nearly right: takes soft decisions on the first `n_symbols`, rounded up to whole
  * cells, for known symbols. */
-void evidence_add_decisions(phase_evidence *evidence, const constellation *table, size_t n_symbols);
+TWIN void evidence_add_decisions(phase_evidence *evidence, const constellation *table, size_t n_symbols);
 
-unsigned evidence_highest_order(const phase_evidence *evidence);
+TWIN unsigned evidence_highest_order(const phase_evidence *evidence);
 
 /* Takes an offset off one term, and adds up its cells in steps, of a power of two up to CHUNK_CELLS.
  * `sums` needs room for every cell. */
-void evidence_sum_steps(split_complex sums, const phase_evidence *evidence, size_t term,
+TWIN void evidence_sum_steps(split_complex sums, const phase_evidence *evidence, size_t term,
                         carrier_offset offset, size_t step_cells);

@@ -31,14 +31,18 @@ typedef struct {
 
 typedef struct {
     frequency_list found;
+
+    /* Work space. */
+    frequency_list rough;
+    float spread; /* Of the rough scores. */
     float *scores;
     split_complex steps;
 } frequency_search;
 
-void frequency_search_init(frequency_search *search, arena *memory, size_t max_symbols);
+TWIN void frequency_search_init(frequency_search *search, arena *memory, size_t max_symbols);
 
 /* Uses the first n_terms. `longest_data_run` is the most symbols between two runs of known ones. */
-void frequency_search_run(frequency_search *search, const phase_evidence *evidence, size_t n_terms,
+TWIN void frequency_search_run(frequency_search *search, const phase_evidence *evidence, size_t n_terms,
                           size_t longest_data_run, const frequency_prior *prior);
 
-float frequency_log_prior(const frequency_prior *prior, float frequency);
+TWIN float frequency_log_prior(const frequency_prior *prior, float frequency);

@@ -14,52 +14,57 @@ typedef float by_radius[RADIUS_BINS];
 /* A constellation's points at one radius. */
 typedef struct {
     float radius, share;
-    float complex moment[1 + MAX_HARMONIC_ORDER]; /* The mean of e^(-j h angle). */
+    lane_complex moment[1 + MAX_HARMONIC_ORDER]; /* The mean of e^(-j h angle). */
 } ring;
 
-static bool same_radius(float complex point, float radius)
+TWIN static float radius_of(const constellation *table, size_t label)
 {
-    return fabsf(sqrtf(crealf(point * conjf(point))) - radius) < SAME_RADIUS;
+    return sqrtf(lane_power(lane_get(table->points, label)));
 }
 
-bool has_constant_envelope(const constellation *table)
+TWIN static bool has_radius(const constellation *table, size_t label, float radius)
+{
+    return fabsf(radius_of(table, label) - radius) < SAME_RADIUS;
+}
+
+TWIN bool has_constant_envelope(const constellation *table)
 {
     for (size_t label = 0; label < constellation_size(table); label++)
-        if (!same_radius(table->points[label], 1))
+        if (!has_radius(table, label, 1))
             return false;
     return true;
 }
 
 /* The ring through a point, whose other points are marked as taken. */
-static ring take_ring(const constellation *table, size_t first_label, bool *taken)
+TWIN static void take_ring(ring *found, const constellation *table, size_t first_label, bool *taken)
 {
-    ring found = {.radius = cabsf(table->points[first_label])};
+    memset(found, 0, sizeof *found);
+    found->radius = radius_of(table, first_label);
+    const float per_radius = found->radius > SAME_RADIUS ? 1 / found->radius : 0;
     float n_points = 0;
     for (size_t label = first_label; label < constellation_size(table); label++) {
-        if (taken[label] || !same_radius(table->points[label], found.radius))
+        if (taken[label] || !has_radius(table, label, found->radius))
             continue;
         taken[label] = true;
         n_points++;
-        const float complex back =
-            found.radius > SAME_RADIUS ? conjf(table->points[label]) / found.radius : 0;
-        float complex power = 1;
+        const lane_complex back = lane_scaled(lane_conjugate(lane_get(table->points, label)), per_radius);
+        lane_complex power = {1, 0};
         for (unsigned order = 1; order <= MAX_HARMONIC_ORDER; order++) {
-            power *= back;
-            found.moment[order] += power;
+            power = lane_times(power, back);
+            found->moment[order] = lane_plus(found->moment[order], power);
         }
     }
     for (unsigned order = 1; order <= MAX_HARMONIC_ORDER; order++)
-        found.moment[order] /= n_points;
-    found.share = n_points / (float)constellation_size(table);
-    return found;
+        found->moment[order] = lane_scaled(found->moment[order], 1 / n_points);
+    found->share = n_points / (float)constellation_size(table);
 }
 
 /* The first harmonic that the ring shows; 0 for none. */
-static unsigned ring_order(const ring *points)
+TWIN static unsigned ring_order(const ring *points)
 {
     const float least_power = 0.01f;
     for (unsigned order = 1; order <= MAX_HARMONIC_ORDER; order++)
-        if (crealf(points->moment[order] * conjf(points->moment[order])) > least_power)
+        if (lane_power(points->moment[order]) > least_power)
             return order;
     return 0;
 }
@@ -76,8 +81,8 @@ typedef struct {
 VECTORISED static void add_ring(radial_model *model, const ring *points, float noise)
 {
     const float top = MAX_HARMONIC_ORDER;
-    by_radius x, density, ratio[1 + MAX_HARMONIC_ORDER];
-    for (int bin = 0; bin < RADIUS_BINS; bin++) {
+    TEAM_LOCAL by_radius x, density, ratio[1 + MAX_HARMONIC_ORDER];
+    TEAM_FOR (bin, RADIUS_BINS) {
         const float r = model->radius[bin], miss = r - points->radius;
         x[bin] = 2 * r * points->radius / noise;
         const float gaussian = lane_exp2(lane_max(-LOG2_E * miss * miss / noise, -40));
@@ -87,13 +92,13 @@ VECTORISED static void add_ring(radial_model *model, const ring *points, float n
             x[bin] / (top - 0.5f + sqrtf(x[bin] * x[bin] + (top + 0.5f) * (top + 0.5f)));
     }
     for (int order = MAX_HARMONIC_ORDER - 1; order >= 1; order--)
-        for (int bin = 0; bin < RADIUS_BINS; bin++)
+        TEAM_FOR (bin, RADIUS_BINS)
             ratio[order][bin] = x[bin] / (2 * (float)order + x[bin] * ratio[order + 1][bin]);
 
     const float negligible = 1e-20f; /* Keeps clear of denormals. */
     for (int order = 1; order <= MAX_HARMONIC_ORDER; order++) {
-        const float re = crealf(points->moment[order]), im = cimagf(points->moment[order]);
-        for (int bin = 0; bin < RADIUS_BINS; bin++) {
+        const float re = points->moment[order].re, im = points->moment[order].im;
+        TEAM_FOR (bin, RADIUS_BINS) {
             density[bin] = lane_max(density[bin] * ratio[order][bin], negligible);
             model->re[order][bin] += density[bin] * re;
             model->im[order][bin] += density[bin] * im;
@@ -102,15 +107,18 @@ VECTORISED static void add_ring(radial_model *model, const ring *points, float n
 }
 
 /* Projects w on its main direction, and returns the mean of its square. */
-static float fit_harmonic(harmonic *out, const radial_model *model, unsigned order)
+TWIN static float fit_harmonic(harmonic *out, const radial_model *model, unsigned order)
 {
-    double complex squares = 0;
+    double squares_re = 0, squares_im = 0;
     for (size_t bin = 0; bin < RADIUS_BINS; bin++) {
-        const double complex value = model->re[order][bin] + I * model->im[order][bin];
-        squares += value * value / model->density[bin];
+        const lane_complex value = {model->re[order][bin], model->im[order][bin]};
+        const lane_complex square = lane_times(value, lane_scaled(value, 1 / model->density[bin]));
+        squares_re += square.re;
+        squares_im += square.im;
     }
-    const double angle = carg(squares) / 2;
-    *out = (harmonic){.order = order, .direction = {(float)cos(angle), (float)sin(angle)}};
+    const float angle = atan2f((float)squares_im, (float)squares_re) / 2;
+    out->order = order;
+    out->direction = (lane_complex){cosf(angle), sinf(angle)};
 
     double strength = 0, total = 0;
     for (size_t bin = 0; bin < RADIUS_BINS; bin++) {
@@ -123,7 +131,7 @@ static float fit_harmonic(harmonic *out, const radial_model *model, unsigned ord
     return (float)(strength / total);
 }
 
-static void keep_strongest(harmonic_set *set, radial_model *model)
+TWIN static void keep_strongest(harmonic_set *set, radial_model *model)
 {
     float least = LEAST_STRENGTH;
     for (set->n_harmonics = 0; set->n_harmonics < MAX_HARMONICS; set->n_harmonics++) {
@@ -144,37 +152,62 @@ static void keep_strongest(harmonic_set *set, radial_model *model)
     }
 }
 
-void harmonics_design(harmonic_set *set, const constellation *table, float noise)
+TWIN static bool suits(const harmonic_set *set, const constellation *table, int esn0_db)
 {
-    const int esn0_db = MIN((int)lrintf(-10 * log10f(noise)), MOST_ESN0_DB);
-    const size_t n_points = constellation_size(table);
-    bool same = set->esn0_db == esn0_db && set->table.n_bits == table->n_bits;
-    for (size_t label = 0; same && label < n_points; label++)
-        same = set->table.points[label] == table->points[label];
-    if (same)
-        return;
-    set->table = *table;
-    set->esn0_db = esn0_db;
-    noise = powf(10, (float)-esn0_db / 10);
+    bool same = set->table.n_bits == table->n_bits && set->esn0_db == esn0_db;
+    for (size_t label = 0; same && label < constellation_size(table); label++)
+        same = lane_power(lane_minus(lane_get(set->table.points, label), lane_get(table->points, label))) == 0;
+    return same;
+}
 
+TWIN static void begin_design(harmonic_set *set, const constellation *table, int esn0_db, float noise)
+{
+    set->table.n_bits = table->n_bits;
+    set->esn0_db = esn0_db;
+    set->n_rings = 0;
     float outermost = 0;
-    for (size_t label = 0; label < n_points; label++)
-        outermost = fmaxf(outermost, cabsf(table->points[label]));
+    for (size_t label = 0; label < constellation_size(table); label++) {
+        set->table.points[label] = table->points[label];
+        outermost = fmaxf(outermost, radius_of(table, label));
+    }
     const float n_deviations = 2.5f;
     set->bins_per_radius = RADIUS_BINS / (outermost + n_deviations * sqrtf(noise));
+}
 
-    radial_model model = {0};
-    for (int bin = 0; bin < RADIUS_BINS; bin++)
-        model.radius[bin] = ((float)bin + 0.5f) / set->bins_per_radius;
-    bool taken[CONSTELLATION_MAX_POINTS] = {0};
-    set->n_rings = 0;
-    for (size_t label = 0; label < n_points; label++) {
+TWIN static void clear_model(radial_model *model, float bins_per_radius)
+{
+    TEAM_FOR (bin, RADIUS_BINS) {
+        model->radius[bin] = ((float)bin + 0.5f) / bins_per_radius;
+        model->density[bin] = 0;
+    }
+    TEAM_FOR (order, 1 + MAX_HARMONIC_ORDER) {
+        memset(model->re[order], 0, sizeof(by_radius));
+        memset(model->im[order], 0, sizeof(by_radius));
+        model->shown[order] = false;
+    }
+}
+
+TWIN void harmonics_design(harmonic_set *set, const constellation *table, float noise)
+{
+    const int esn0_db = MIN((int)lrintf(-10 * log10f(noise)), (int)MOST_ESN0_DB);
+    if (suits(set, table, esn0_db))
+        return;
+    noise = powf(10, (float)-esn0_db / 10);
+    TEAM_ONCE(begin_design(set, table, esn0_db, noise));
+
+    TEAM_LOCAL radial_model model;
+    TEAM_LOCAL ring points;
+    TEAM_LOCAL bool taken[CONSTELLATION_MAX_POINTS];
+    clear_model(&model, set->bins_per_radius);
+    TEAM_FOR (label, CONSTELLATION_MAX_POINTS)
+        taken[label] = false;
+    for (size_t label = 0; label < constellation_size(table); label++) {
         if (taken[label])
             continue;
-        const ring points = take_ring(table, label, taken);
-        set->n_rings++;
+        TEAM_ONCE(take_ring(&points, table, label, taken));
         add_ring(&model, &points, noise);
-        model.shown[ring_order(&points)] = true;
+        TEAM_ONCE(model.shown[ring_order(&points)] = true);
+        TEAM_ONCE(set->n_rings++);
     }
-    keep_strongest(set, &model);
+    TEAM_ONCE(keep_strongest(set, &model));
 }

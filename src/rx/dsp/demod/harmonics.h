@@ -21,7 +21,7 @@ typedef struct {
     float weight[RADIUS_BINS]; /* times a real weight. */
 } harmonic;
 
-/* Start from all zeros. */
+/* Start with a table of no bits. */
 typedef struct {
     harmonic harmonics[MAX_HARMONICS]; /* The strongest first. */
     size_t n_harmonics, n_rings;
@@ -32,6 +32,6 @@ typedef struct {
 } harmonic_set;
 
 /* Does nothing if the set already suits the constellation and, to the nearest decibel, the noise. */
-void harmonics_design(harmonic_set *set, const constellation *table, float noise);
+TWIN void harmonics_design(harmonic_set *set, const constellation *table, float noise);
 
-bool has_constant_envelope(const constellation *table);
+TWIN bool has_constant_envelope(const constellation *table);

@@ -10,20 +10,20 @@ enum { MAX_DRIFT_FITS = 3 };
 
 /* From a clean carrier to the worst that any mode survives. Where the data says little, a loose walk fits
  * chance patterns about as well as the truth does, so it has to earn its place. */
-static const struct {
+TWIN static const struct {
     float deg; /* Each symbol. */
     double log_prior;
 } walks[] = {{0.02f, 0}, {0.08f, -0.5}, {0.2f, -1}, {0.4f, -3}, {0.8f, -6}};
 enum { STIFFEST_WALK = 0, MIDDLING_WALK = 2 };
 
 /* The frequency was fitted, not given. The stiffer the walk, the narrower the range that would have done. */
-static double log_frequency_width(float walk_deg, size_t n_symbols)
+TWIN static double log_frequency_width(float walk_deg, size_t n_symbols)
 {
     const double end_error_deg = 4;
     return log(walk_deg * walk_deg * (double)n_symbols + end_error_deg * end_error_deg) / 2;
 }
 
-static hypothesis try_walk(phase_tracker *tracker, size_t walk)
+TWIN static hypothesis try_walk(phase_tracker *tracker, size_t walk)
 {
     const double log_likelihood = phase_tracker_filter(tracker, walks[walk].deg);
     return (hypothesis){.offset = tracker->offset,
@@ -33,7 +33,7 @@ static hypothesis try_walk(phase_tracker *tracker, size_t walk)
 }
 
 /* Climbs from the middling walk to the likeliest. */
-static hypothesis try_offset(phase_tracker *tracker, const phase_evidence *evidence, carrier_offset offset)
+TWIN static hypothesis try_offset(phase_tracker *tracker, const phase_evidence *evidence, carrier_offset offset)
 {
     phase_tracker_observe(tracker, evidence, offset, TRACK_NORMALLY);
     hypothesis best = try_walk(tracker, MIDDLING_WALK);
@@ -48,14 +48,14 @@ static hypothesis try_offset(phase_tracker *tracker, const phase_evidence *evide
     return best;
 }
 
-static carrier_offset refit(phase_tracker *tracker, float walk_deg, bool bend)
+TWIN static carrier_offset refit(phase_tracker *tracker, float walk_deg, bool bend)
 {
     phase_tracker_filter(tracker, walk_deg);
     phase_tracker_smooth(tracker);
     return phase_tracker_refit(tracker, tracker->cells->n_symbols, bend);
 }
 
-static hypothesis fit_candidate(phase_tracker *tracker, const phase_evidence *evidence,
+TWIN static hypothesis fit_candidate(phase_tracker *tracker, const phase_evidence *evidence,
                                 carrier_offset candidate)
 {
     phase_tracker_observe(tracker, evidence, candidate, TRACK_NORMALLY);
@@ -72,32 +72,32 @@ static hypothesis fit_candidate(phase_tracker *tracker, const phase_evidence *ev
     return best;
 }
 
-static bool is_loose(const hypothesis *guess)
+TWIN static bool is_loose(const hypothesis *guess)
 {
     return guess->walk_deg >= walks[MIDDLING_WALK].deg;
 }
 
-static bool alike(const hypothesis *a, const hypothesis *b, size_t n_symbols)
+TWIN static bool alike(const hypothesis *a, const hypothesis *b, size_t n_symbols)
 {
     return is_loose(a) == is_loose(b) &&
            fabsf(a->offset.frequency - b->offset.frequency) * (float)n_symbols < SAME_TURNS;
 }
 
 /* Puts a hypothesis at `place`, or further up if it is likelier than those. */
-static void rank(hypothesis_list *list, size_t place, const hypothesis *found)
+TWIN static void rank(hypothesis_list *list, size_t place, const hypothesis *found)
 {
     for (; place > 0 && list->ranked[place - 1].log_likelihood < found->log_likelihood; place--)
         list->ranked[place] = list->ranked[place - 1];
     list->ranked[place] = *found;
 }
 
-static void drop_distant_rivals(hypothesis_list *list)
+TWIN static void drop_distant_rivals(hypothesis_list *list)
 {
     while (list->ranked[list->count - 1].log_likelihood < list->ranked[0].log_likelihood - RIVAL_NATS)
         list->count--;
 }
 
-static void insert(hypothesis_list *list, hypothesis found, size_t n_symbols, const frequency_prior *prior)
+TWIN static void insert(hypothesis_list *list, hypothesis found, size_t n_symbols, const frequency_prior *prior)
 {
     found.log_likelihood += frequency_log_prior(prior, found.offset.frequency);
     size_t place = 0;
@@ -110,30 +110,32 @@ static void insert(hypothesis_list *list, hypothesis found, size_t n_symbols, co
     rank(list, place, &found);
 }
 
-void weigh_hypotheses(hypothesis_list *list, phase_tracker *tracker, const phase_evidence *evidence,
+TWIN void weigh_hypotheses(hypothesis_list *list, phase_tracker *tracker, const phase_evidence *evidence,
                       const frequency_list *candidates, const frequency_prior *prior)
 {
-    list->count = 0;
+    TEAM_ONCE(list->count = 0);
     for (size_t i = 0; i < candidates->count; i++) {
         const carrier_offset candidate = {candidates->ranked[i].frequency, 0};
         const hypothesis fitted = fit_candidate(tracker, evidence, candidate);
-        insert(list, fitted, tracker->cells->n_symbols, prior);
+        TEAM_ONCE(insert(list, fitted, tracker->cells->n_symbols, prior));
         if (is_loose(&fitted)) {
             phase_tracker_observe(tracker, evidence, candidate, TRACK_NORMALLY);
-            insert(list, try_walk(tracker, STIFFEST_WALK), tracker->cells->n_symbols, prior);
+            const hypothesis stiff = try_walk(tracker, STIFFEST_WALK);
+            TEAM_ONCE(insert(list, stiff, tracker->cells->n_symbols, prior));
         }
     }
-    drop_distant_rivals(list);
+    TEAM_ONCE(drop_distant_rivals(list));
 }
 
-void add_slipped_hypotheses(hypothesis_list *list, phase_tracker *tracker, const phase_evidence *evidence)
+TWIN void add_slipped_hypotheses(hypothesis_list *list, phase_tracker *tracker, const phase_evidence *evidence)
 {
     const unsigned order = evidence_highest_order(evidence);
     if (order == 1)
         return;
-    const hypothesis_list parents = *list;
-    for (size_t i = 0; i < MIN(parents.count, FORKED_HYPOTHESES); i++) {
-        const hypothesis *parent = &parents.ranked[i];
+    hypothesis parents[FORKED_HYPOTHESES];
+    const size_t n_parents = MIN(list->count, COUNT_OF(parents));
+    memcpy(parents, list->ranked, n_parents * sizeof *parents);
+    for (const hypothesis *parent = parents; parent < parents + n_parents; parent++) {
         phase_tracker_observe(tracker, evidence, parent->offset, TRACK_NORMALLY);
         phase_tracker_filter(tracker, parent->walk_deg);
         phase_tracker_smooth(tracker);
@@ -141,8 +143,8 @@ void add_slipped_hypotheses(hypothesis_list *list, phase_tracker *tracker, const
             hypothesis slipped = *parent;
             slipped.fork = phase_tracker_find_fork(tracker, (float)side / (float)order);
             slipped.log_likelihood += fminf(logf(slipped.fork.probability), 0);
-            rank(list, list->count++, &slipped);
+            TEAM_ONCE(rank(list, list->count++, &slipped));
         }
     }
-    drop_distant_rivals(list);
+    TEAM_ONCE(drop_distant_rivals(list));
 }

@@ -18,10 +18,10 @@ typedef struct {
     size_t count;
 } hypothesis_list;
 
-/* Follows each of the candidates through the frame, and fits it. */
-void weigh_hypotheses(hypothesis_list *list, phase_tracker *tracker, const phase_evidence *evidence,
+/* Follows each of the candidates through the frame, and fits it. The team shares the list. */
+TWIN void weigh_hypotheses(hypothesis_list *list, phase_tracker *tracker, const phase_evidence *evidence,
                       const frequency_list *candidates, const frequency_prior *prior);
 
 /* Adds the likeliest ways in which the best hypotheses may have slipped to a phase at which the data looks
  * the same. The best stays the best. */
-void add_slipped_hypotheses(hypothesis_list *list, phase_tracker *tracker, const phase_evidence *evidence);
+TWIN void add_slipped_hypotheses(hypothesis_list *list, phase_tracker *tracker, const phase_evidence *evidence);

@@ -12,6 +12,7 @@ enum { MAX_STRETCHES = 16 };
 typedef struct {
     size_t first_cell, n_cells;
     size_t n_data_symbols; /* In cells that are not erased. */
+    float power;           /* Of signal and noise together, as they came. */
     float noise;           /* N0, with the data at unit energy. */
 } stretch;
 
@@ -30,12 +31,12 @@ typedef enum {
     LEVEL_FROM_KNOWN_SYMBOLS, /* For data whose mean energy need not be the constellation's. */
 } level_method;
 
-void levels_init(frame_levels *levels, arena *memory, size_t max_symbols);
+TWIN void levels_init(frame_levels *levels, arena *memory, size_t max_symbols);
 
 /* Brings the data to unit energy, erases, and sets each cell's precision. */
-void levels_measure(frame_levels *levels, cell_frame *cells, const constellation *table, level_method method);
+TWIN void levels_measure(frame_levels *levels, cell_frame *cells, const constellation *table, level_method method);
 
 /* Once the phase is corrected: one step of expectation-maximisation on gain and noise, from soft decisions
  * on about `n_symbols` of each stretch. */
-void levels_refine(const frame_levels *levels, cell_frame *cells, const constellation *table,
+TWIN void levels_refine(const frame_levels *levels, cell_frame *cells, const constellation *table,
                    size_t n_symbols);

@@ -2,6 +2,7 @@
 
 #include "base/arith.h"
 #include "base/cpu.h"
+#include "rx/dsp/reductions.h"
 
 /* Nothing is ever ruled out, so the belief recovers from a jump in phase, and floats never underflow. */
 #define LEAST_LOG2_LIKELIHOOD (-30.0f)
@@ -15,16 +16,17 @@ enum {
     MIN_STEPS = 32,
     FINE_STEP_CELLS = 4,
     MAX_REACH = 16, /* Phases that the walk may cross in a step. */
-    LANES = 64,
+    PREFETCH_STEPS = 2,
+    PHASE_LANES = TEAM_LANES(64),
 };
 
-void phase_tracker_init(phase_tracker *tracker, const cell_frame *cells, arena *memory, size_t max_symbols)
+TWIN void phase_tracker_init(phase_tracker *tracker, const cell_frame *cells, arena *memory, size_t max_symbols)
 {
     const size_t max_cells = cells_for_symbols(max_symbols);
     const size_t max_steps = MAX(max_cells / FINE_STEP_CELLS, (size_t)2 * MIN_STEPS);
     tracker->cells = cells;
-    tracker->likelihood = arena_take(memory, max_steps, sizeof(phase_row));
-    tracker->belief = arena_take(memory, max_steps, sizeof(phase_row));
+    tracker->likelihood = (phase_row *)arena_take(memory, max_steps, sizeof(phase_row));
+    tracker->belief = (phase_row *)arena_take(memory, max_steps, sizeof(phase_row));
     tracker->turns = arena_floats(memory, max_steps);
     tracker->doubt = arena_floats(memory, max_steps);
     for (size_t term = 0; term < MAX_TERMS; term++)
@@ -32,12 +34,20 @@ void phase_tracker_init(phase_tracker *tracker, const cell_frame *cells, arena *
     tracker->phases.turns = arena_floats(memory, max_cells);
     tracker->phases.frequency = arena_floats(memory, max_cells);
     tracker->phases.noise = arena_floats(memory, max_cells);
-    tracker->cosine = arena_take(memory, 1 + MAX_HARMONIC_ORDER, sizeof(phase_row));
-    tracker->sine = arena_take(memory, 1 + MAX_HARMONIC_ORDER, sizeof(phase_row));
-    for (int order = 0; !memory->failed && order <= MAX_HARMONIC_ORDER; order++)
-        for (int phase = 0; phase < PHASES; phase++) {
-            tracker->cosine[order][phase] = (float)cos(2 * M_PI * order * phase / PHASES);
-            tracker->sine[order][phase] = (float)sin(2 * M_PI * order * phase / PHASES);
+    tracker->cosine = (phase_row *)arena_take(memory, 1 + MAX_HARMONIC_ORDER, sizeof(phase_row));
+    tracker->sine = (phase_row *)arena_take(memory, 1 + MAX_HARMONIC_ORDER, sizeof(phase_row));
+}
+
+TWIN void phase_tracker_tabulate(phase_tracker *tracker)
+{
+    TEAM_FOR (phase, PHASES) {
+        tracker->cosine[1][phase] = (float)cos(2 * M_PI * phase / PHASES);
+        tracker->sine[1][phase] = (float)sin(2 * M_PI * phase / PHASES);
+    }
+    TEAM_FOR (phase, PHASES)
+        for (int order = 2; order <= MAX_HARMONIC_ORDER; order++) {
+            tracker->cosine[order][phase] = tracker->cosine[1][order * phase % PHASES];
+            tracker->sine[order][phase] = tracker->sine[1][order * phase % PHASES];
         }
 }
 
@@ -58,26 +68,25 @@ VECTORISED static float weigh_phases(const phase_tracker *tracker, const phase_e
                                      size_t step)
 {
     const int n_phases = whole_or_half(tracker->n_phases);
-    _Alignas(64) phase_row logs;
-    for (int phase = 0; phase < PHASES; phase++)
+    alignas(64) TEAM_LOCAL phase_row logs;
+    TEAM_FOR (phase, PHASES)
         logs[phase] = 0;
     for (size_t term = 0; term < evidence->n_terms; term++) {
         const lane_complex sum = lane_scaled(split_get(tracker->sums[term], step), LOG2_E);
         const unsigned row = row_of_order(tracker, evidence->order[term]);
         const float *cosine = tracker->cosine[row], *sine = tracker->sine[row];
         if (sum.re != 0 || sum.im != 0)
-            for (int phase = 0; phase < n_phases; phase++)
+            TEAM_FOR (phase, n_phases)
                 logs[phase] += sum.re * cosine[phase] + sum.im * sine[phase];
     }
     const float most = lanes_greatest(logs, n_phases);
     float *likelihood = tracker->likelihood[step];
-    for (int phase = 0; phase < n_phases; phase++)
+    TEAM_FOR (phase, n_phases)
         likelihood[phase] = lane_exp2(lane_max(logs[phase] - most, LEAST_LOG2_LIKELIHOOD));
     return most;
 }
 
-void phase_tracker_observe(phase_tracker *tracker, const phase_evidence *evidence, carrier_offset offset,
-                           tracking_grain grain)
+TWIN static void choose_steps(phase_tracker *tracker, carrier_offset offset, tracking_grain grain)
 {
     size_t step_cells = (size_t)FINE_STEP_CELLS << grain;
     while (step_cells > 1 && tracker->cells->n_cells / step_cells < MIN_STEPS)
@@ -86,11 +95,18 @@ void phase_tracker_observe(phase_tracker *tracker, const phase_evidence *evidenc
     tracker->step_cells = step_cells;
     tracker->n_phases = grain == TRACK_COARSELY ? PHASES / 2 : PHASES;
     tracker->n_steps = divide_up(tracker->cells->n_symbols, step_cells * CELL_SYMBOLS);
+}
+
+TWIN void phase_tracker_observe(phase_tracker *tracker, const phase_evidence *evidence, carrier_offset offset,
+                           tracking_grain grain)
+{
+    TEAM_ONCE(choose_steps(tracker, offset, grain));
     for (size_t term = 0; term < evidence->n_terms; term++)
-        evidence_sum_steps(tracker->sums[term], evidence, term, offset, step_cells);
-    tracker->log_scale = 0;
+        evidence_sum_steps(tracker->sums[term], evidence, term, offset, tracker->step_cells);
+    double log2_scale = 0;
     for (size_t step = 0; step < tracker->n_steps; step++)
-        tracker->log_scale += M_LN2 * weigh_phases(tracker, evidence, step);
+        log2_scale += weigh_phases(tracker, evidence, step);
+    TEAM_ONCE(tracker->log_scale = M_LN2 * log2_scale);
 }
 
 /* One side of the walk's spread over a step. */
@@ -100,7 +116,7 @@ typedef struct {
 } walk_kernel;
 
 /* A sampled Gaussian loses its variance when narrower than a sample. Many small hops keep it. */
-static walk_kernel make_kernel(const phase_tracker *tracker)
+TWIN static walk_kernel make_kernel(const phase_tracker *tracker)
 {
     const float deviation = tracker->walk_deg * (float)tracker->n_phases / 360;
     const float variance = deviation * deviation * (float)(tracker->step_cells * CELL_SYMBOLS);
@@ -126,45 +142,55 @@ VECTORISED static float advance(float *restrict belief, float *restrict weighed,
                                 const float *restrict likelihood, const walk_kernel *kernel)
 {
     const int n_phases = whole_or_half(kernel->n_phases);
-    _Alignas(64) float wrapped[MAX_REACH + PHASES + MAX_REACH]; /* The ends repeat, round the circle. */
+    alignas(64) TEAM_LOCAL float wrapped[MAX_REACH + PHASES + MAX_REACH]; /* The ends repeat, round the circle. */
     float *middle = wrapped + MAX_REACH;
-    for (int phase = 0; phase < n_phases; phase++)
+    TEAM_FOR (phase, n_phases)
         middle[phase] = weighed[phase] = belief[phase] * likelihood[phase];
-    for (int i = 0; i < MAX_REACH; i++) {
+    TEAM_FOR (i, MAX_REACH) {
         wrapped[i] = middle[n_phases - MAX_REACH + i];
         middle[n_phases + i] = middle[i];
     }
     const float total = lanes_total(middle, n_phases), share = 1 / total;
 
-    for (const float *from = middle; from < middle + n_phases; from += LANES, belief += LANES) {
-        float spread[LANES];
-        for (int i = 0; i < LANES; i++)
+    TEAM_FOR (piece, n_phases / PHASE_LANES) {
+        const float *from = middle + piece * PHASE_LANES;
+        float spread[PHASE_LANES];
+        for (int i = 0; i < PHASE_LANES; i++)
             spread[i] = kernel->taps[0] * from[i];
         for (ptrdiff_t hop = 1; hop <= kernel->reach; hop++)
-            for (int i = 0; i < LANES; i++)
+            for (int i = 0; i < PHASE_LANES; i++)
                 spread[i] += kernel->taps[hop] * (from[i - hop] + from[i + hop]);
-        for (int i = 0; i < LANES; i++)
-            belief[i] = spread[i] * share + JUMP_PROBABILITY;
+        for (int i = 0; i < PHASE_LANES; i++)
+            belief[piece * PHASE_LANES + i] = spread[i] * share + JUMP_PROBABILITY;
     }
     return total;
 }
 
-static void know_nothing(phase_row belief, int n_phases)
+TWIN static void know_nothing(phase_row belief, int n_phases)
 {
-    for (int phase = 0; phase < PHASES; phase++)
+    TEAM_FOR (phase, PHASES)
         belief[phase] = 1 / (float)n_phases;
 }
 
-double phase_tracker_filter(phase_tracker *tracker, float walk_deg)
+/* Each step waits for the one before, so on the card it must not wait for memory as well. */
+LANE_INLINE void prefetch_row(phase_row *rows, size_t step, size_t n_steps)
 {
-    tracker->walk_deg = walk_deg;
+    if (step < n_steps)
+        team_prefetch(&rows[step][team_rank() % PHASES]);
+}
+
+TWIN double phase_tracker_filter(phase_tracker *tracker, float walk_deg)
+{
+    TEAM_ONCE(tracker->walk_deg = walk_deg);
     const walk_kernel kernel = make_kernel(tracker);
-    _Alignas(64) phase_row belief;
+    alignas(64) TEAM_LOCAL phase_row belief;
     know_nothing(belief, tracker->n_phases);
     double log2_likelihood = 0;
-    for (size_t step = 0; step < tracker->n_steps; step++)
+    for (size_t step = 0; step < tracker->n_steps; step++) {
+        prefetch_row(tracker->likelihood, step + PREFETCH_STEPS, tracker->n_steps);
         log2_likelihood +=
             lane_log2(advance(belief, tracker->belief[step], tracker->likelihood[step], &kernel));
+    }
     return tracker->log_scale + M_LN2 * log2_likelihood;
 }
 
@@ -174,8 +200,8 @@ VECTORISED static lane_complex join_beliefs(const phase_tracker *tracker, float 
 {
     const int n_phases = whole_or_half(tracker->n_phases);
     const unsigned row = row_of_order(tracker, 1);
-    _Alignas(64) phase_row re, im;
-    for (int phase = 0; phase < n_phases; phase++) {
+    alignas(64) TEAM_LOCAL phase_row re, im;
+    TEAM_FOR (phase, n_phases) {
         belief[phase] *= backward[phase] * (1 / JUMP_PROBABILITY);
         re[phase] = belief[phase] * tracker->cosine[row][phase];
         im[phase] = belief[phase] * tracker->sine[row][phase];
@@ -184,23 +210,25 @@ VECTORISED static lane_complex join_beliefs(const phase_tracker *tracker, float 
                        1 / lanes_total(belief, n_phases));
 }
 
-void phase_tracker_smooth(phase_tracker *tracker)
+TWIN void phase_tracker_smooth(phase_tracker *tracker)
 {
     const walk_kernel kernel = make_kernel(tracker);
-    _Alignas(64) phase_row belief, weighed;
+    alignas(64) TEAM_LOCAL phase_row belief, weighed;
     know_nothing(belief, tracker->n_phases);
     float later = 0;
     for (size_t step = tracker->n_steps; step-- > 0;) {
+        prefetch_row(tracker->likelihood, step - PREFETCH_STEPS, tracker->n_steps);
+        prefetch_row(tracker->belief, step - PREFETCH_STEPS, tracker->n_steps);
         const lane_complex mean = join_beliefs(tracker, tracker->belief[step], belief);
         const float change = atan2f(mean.im, mean.re) / TWO_PI - later;
-        tracker->turns[step] = later += change - lane_round(change);
-        tracker->doubt[step] = lane_max(1 - lane_power(mean), 0);
+        later += change - lane_round(change);
+        TEAM_ONCE(tracker->turns[step] = later, tracker->doubt[step] = lane_max(1 - lane_power(mean), 0));
         advance(belief, weighed, tracker->likelihood[step], &kernel);
     }
 }
 
 /* For a random walk, the likeliest frequency and drift are the line through its steps' changes. */
-carrier_offset phase_tracker_refit(const phase_tracker *tracker, size_t n_symbols, bool bend)
+TWIN carrier_offset phase_tracker_refit(const phase_tracker *tracker, size_t n_symbols, bool bend)
 {
     carrier_offset offset = tracker->offset;
     const size_t n_changes = divide_up(n_symbols, tracker->step_cells * CELL_SYMBOLS) - 1;
@@ -221,12 +249,12 @@ carrier_offset phase_tracker_refit(const phase_tracker *tracker, size_t n_symbol
     return offset;
 }
 
-static int wrapped_phase(const phase_tracker *tracker, float turns)
+TWIN static int wrapped_phase(const phase_tracker *tracker, float turns)
 {
     return (int)lrintf(turns * (float)tracker->n_phases) & (tracker->n_phases - 1);
 }
 
-phase_fork phase_tracker_find_fork(const phase_tracker *tracker, float slip_turns)
+TWIN phase_fork phase_tracker_find_fork(const phase_tracker *tracker, float slip_turns)
 {
     const float width = FORK_WIDTH * fabsf(slip_turns);
     const int n_inside = wrapped_phase(tracker, width), n_phases = whole_or_half(tracker->n_phases);
@@ -244,14 +272,15 @@ phase_fork phase_tracker_find_fork(const phase_tracker *tracker, float slip_turn
     return best;
 }
 
-void phase_tracker_take_fork(phase_tracker *tracker, const phase_fork *fork)
+TWIN void phase_tracker_take_fork(phase_tracker *tracker, const phase_fork *fork)
 {
     if (fork->width_turns == 0)
         return;
     float *likelihood = tracker->likelihood[fork->symbol / (tracker->step_cells * CELL_SYMBOLS)];
     const int first = wrapped_phase(tracker, fork->from_turns);
-    for (int i = wrapped_phase(tracker, fork->width_turns); i < tracker->n_phases; i++)
-        likelihood[(first + i) & (tracker->n_phases - 1)] = exp2f(LEAST_LOG2_LIKELIHOOD);
+    const int n_inside = wrapped_phase(tracker, fork->width_turns);
+    TEAM_FOR (i, tracker->n_phases - n_inside)
+        likelihood[(first + n_inside + i) & (tracker->n_phases - 1)] = exp2f(LEAST_LOG2_LIKELIHOOD);
 }
 
 VECTORISED static const cell_phases *interpolate_phases(phase_tracker *tracker)
@@ -263,7 +292,7 @@ VECTORISED static const cell_phases *interpolate_phases(phase_tracker *tracker)
     const float steps_per_cell = 1 / (float)tracker->step_cells;
     const int last = (int)tracker->n_steps - 1;
 #pragma omp simd
-    for (int cell = 0; cell < (int)cells.n_cells; cell++) {
+    TEAM_FOR (cell, cells.n_cells) {
         const float place = lane_min(lane_max(((float)cell + 0.5f) * steps_per_cell - 0.5f, 0), (float)last);
         const int before = (int)place, after = MIN(before + 1, last);
         const float walk = turns[before] + (place - (float)before) * (turns[after] - turns[before]);
@@ -275,7 +304,7 @@ VECTORISED static const cell_phases *interpolate_phases(phase_tracker *tracker)
     return &tracker->phases;
 }
 
-const cell_phases *phase_tracker_phases(phase_tracker *tracker)
+TWIN const cell_phases *phase_tracker_phases(phase_tracker *tracker)
 {
     return interpolate_phases(tracker);
 }

@@ -34,18 +34,19 @@ typedef struct {
     cell_phases phases;
 } phase_tracker;
 
-void phase_tracker_init(phase_tracker *tracker, const cell_frame *cells, arena *memory, size_t max_symbols);
+TWIN void phase_tracker_init(phase_tracker *tracker, const cell_frame *cells, arena *memory, size_t max_symbols);
+TWIN void phase_tracker_tabulate(phase_tracker *tracker); /* Once, when it has its memory. */
 
 /* These three run in order. A short frame gets shorter steps than were asked for. */
-void phase_tracker_observe(phase_tracker *tracker, const phase_evidence *evidence, carrier_offset offset,
+TWIN void phase_tracker_observe(phase_tracker *tracker, const phase_evidence *evidence, carrier_offset offset,
                            tracking_grain grain);
 /* `walk_deg` is the phase's rms change each symbol. Returns the log-likelihood of that and of the offset. */
-double phase_tracker_filter(phase_tracker *tracker, float walk_deg);
-void phase_tracker_smooth(phase_tracker *tracker);
+TWIN double phase_tracker_filter(phase_tracker *tracker, float walk_deg);
+TWIN void phase_tracker_smooth(phase_tracker *tracker);
 
 /* The offset that leaves the smoothed walk the least to do over the first `n_symbols`. Its drift changes
  * only if `bend`. */
-carrier_offset phase_tracker_refit(const phase_tracker *tracker, size_t n_symbols, bool bend);
+TWIN carrier_offset phase_tracker_refit(const phase_tracker *tracker, size_t n_symbols, bool bend);
 
 /* Where the data's phase may have taken another way: at one place, it lay within a range. */
 typedef struct {
@@ -55,10 +56,10 @@ typedef struct {
 } phase_fork;
 
 /* The likeliest place where the phase was about `slip_turns`, of either sign, from the smoothed walk. */
-phase_fork phase_tracker_find_fork(const phase_tracker *tracker, float slip_turns);
+TWIN phase_fork phase_tracker_find_fork(const phase_tracker *tracker, float slip_turns);
 
 /* Between observing and filtering: rules out every other way. */
-void phase_tracker_take_fork(phase_tracker *tracker, const phase_fork *fork);
+TWIN void phase_tracker_take_fork(phase_tracker *tracker, const phase_fork *fork);
 
 /* Offset and walk together. Valid until the next call. */
-const cell_phases *phase_tracker_phases(phase_tracker *tracker);
+TWIN const cell_phases *phase_tracker_phases(phase_tracker *tracker);

@@ -6,6 +6,7 @@
 #include "base/cpu.h"
 #include "rx/dsp/complex_math.h"
 #include "rx/dsp/demod/hypotheses.h"
+#include "rx/dsp/reductions.h"
 
 #define MOST_ESN0 8.0f /* Past it, two harmonics no longer describe the likelihood. */
 #define TRIAL_NATS 8.0f
@@ -25,28 +26,36 @@ struct offset_carrier {
     float complex *bits; /* Each along the real axis at phase 0, and scaled to half its LLR. */
 };
 
+static void lay_out(offset_carrier *self, size_t max_symbols)
+{
+    evidence_init(&self->evidence, &self->cells, &self->memory, max_symbols);
+    frequency_search_init(&self->search, &self->memory, max_symbols);
+    phase_tracker_init(&self->tracker, &self->cells, &self->memory, max_symbols);
+    self->bits = arena_take(&self->memory, cells_for_symbols(max_symbols) * CELL_BITS, sizeof *self->bits);
+}
+
 offset_carrier *offset_carrier_create(size_t max_symbols)
 {
     offset_carrier *self = calloc(1, sizeof *self);
     if (!self)
         return NULL;
-    evidence_init(&self->evidence, &self->cells, &self->memory, max_symbols);
-    frequency_search_init(&self->search, &self->memory, max_symbols);
-    phase_tracker_init(&self->tracker, &self->cells, &self->memory, max_symbols);
-    self->bits = arena_take(&self->memory, cells_for_symbols(max_symbols) * CELL_BITS, sizeof *self->bits);
+    lay_out(self, max_symbols);
+    if (!arena_allocate(&self->memory)) {
+        free(self);
+        return NULL;
+    }
+    lay_out(self, max_symbols);
+    phase_tracker_tabulate(&self->tracker);
     self->evidence.n_terms = N_TERMS;
     for (unsigned term = 0; term < N_TERMS; term++)
         self->evidence.order[term] = 1U << term;
-    if (!self->memory.failed)
-        return self;
-    offset_carrier_destroy(self);
-    return NULL;
+    return self;
 }
 
 void offset_carrier_destroy(offset_carrier *self)
 {
     if (self)
-        arena_free(&self->memory);
+        free(self->memory.memory);
     free(self);
 }
 

@@ -4,7 +4,7 @@
 #include "base/arith.h"
 #include "base/random.h"
 #include "qcrx/decoder.h"
-#include "rx/pipeline/decodability.h"
+#include "rx/dsp/demod/decodability.h"
 #include "support/harness.h"
 
 enum { MAX_BITS = 64800 };

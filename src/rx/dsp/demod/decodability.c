@@ -6,7 +6,7 @@
  *     if the parity checks agree with them far less often than LLRs of that scale promise: do not decode
  *
  * A check that reads a punctured bit says nothing. If all do, as in AR4JA, every codeword is decoded. */
-#include "rx/pipeline/decodability.h"
+#include "rx/dsp/demod/decodability.h"
 
 #include <stdlib.h>
 
@@ -37,11 +37,14 @@ typedef struct {
     uint32_t n_of_size[N_SIZES], n_bits;
 } size_histogram;
 
-static void count_sizes(size_histogram *sizes, const int8_t *llr, size_t n_bits, size_t stride)
+TWIN static void count_sizes(size_histogram *sizes, const int8_t *llr, size_t n_bits, size_t stride)
 {
-    *sizes = (size_histogram){.n_bits = (uint32_t)divide_up(n_bits, stride)};
-    for (size_t i = 0; i < n_bits; i += stride)
-        sizes->n_of_size[abs(llr[i])]++;
+    const uint32_t n_counted = (uint32_t)divide_up(n_bits, stride);
+    TEAM_ONCE(sizes->n_bits = n_counted);
+    TEAM_FOR (size, N_SIZES)
+        sizes->n_of_size[size] = 0;
+    TEAM_FOR (i, n_counted)
+        team_increment(&sizes->n_of_size[abs(llr[i * stride])]);
 }
 
 LANE_INLINE float log2_odds(int size, float scale)
@@ -54,15 +57,15 @@ VECTORISED static float claimed_information(const size_histogram *sizes, float s
 {
     float entropy = 0;
 #pragma omp simd reduction(+ : entropy)
-    for (int size = 0; size < N_SIZES; size++) {
+    TEAM_FOR (size, N_SIZES) {
         const float odds = log2_odds(size, scale), against = lane_exp2(-odds);
         entropy +=
             (float)(int)sizes->n_of_size[size] * (lane_log2(1 + against) + odds * against / (1 + against));
     }
-    return 1 - entropy / (float)sizes->n_bits;
+    return 1 - team_sum(entropy) / (float)sizes->n_bits;
 }
 
-static float scale_that_claims(const size_histogram *sizes, float information)
+TWIN static float scale_that_claims(const size_histogram *sizes, float information)
 {
     float low = 0, high = MOST_LOG2_SCALE;
     for (int halving = 0; halving < SCALE_HALVINGS; halving++) {
@@ -76,22 +79,23 @@ static float scale_that_claims(const size_histogram *sizes, float information)
 typedef struct {
     const qcrx_code *code;
     const int8_t *llr;
-    float of_llr[UINT8_MAX + 1]; /* By the LLR's byte. */
+    const float *of_llr; /* By the LLR's byte. */
 } soft_signs;
 
-static void tabulate_signs(soft_signs *signs, float scale)
+TWIN static void tabulate_signs(float *of_llr, float scale)
 {
-    for (int llr = INT8_MIN; llr <= INT8_MAX; llr++) {
+    TEAM_FOR (byte, UINT8_MAX + 1) {
+        const int llr = byte > INT8_MAX ? byte - (UINT8_MAX + 1) : byte;
         const float against = lane_exp2(-log2_odds(abs(llr), scale));
-        signs->of_llr[(uint8_t)llr] = copysignf((1 - against) / (1 + against), (float)llr);
+        of_llr[byte] = copysignf((1 - against) / (1 + against), (float)llr);
     }
 }
 
-static void multiply_by_columns(float *restrict products, const soft_signs *signs, uint32_t first_column,
+TWIN static void multiply_by_columns(float *restrict products, const soft_signs *signs, uint32_t first_column,
                                 uint32_t count)
 {
     const int32_t *sent = signs->code->sent_of_column + first_column;
-    for (uint32_t i = 0; i < count; i++)
+    TEAM_FOR (i, count)
         products[i] *=
             sent[i] >= 0 ? signs->of_llr[(uint8_t)signs->llr[sent[i]]] : (float)(sent[i] == LDPC_KNOWN_ZERO);
 }
@@ -104,13 +108,13 @@ typedef struct {
 
 /* For the checks from `first_check` on, of the block row whose circulants lie from `first` up to `end`.
  * It misreads the one check of DVB's thousands that lacks an edge. */
-static void add_checks(agreement *sums, const soft_signs *signs, uint32_t first, uint32_t end,
+TWIN static void add_checks(agreement *sums, const soft_signs *signs, uint32_t first, uint32_t end,
                        uint32_t first_check)
 {
     const qcrx_code *code = signs->code;
-    const uint32_t count = MIN(code->z - first_check, CHECKS_AT_ONCE);
-    float products[CHECKS_AT_ONCE];
-    for (uint32_t i = 0; i < count; i++)
+    const uint32_t count = MIN(code->z - first_check, (uint32_t)CHECKS_AT_ONCE);
+    TEAM_LOCAL float products[CHECKS_AT_ONCE];
+    TEAM_FOR (i, count)
         products[i] = 1;
     for (const ldpc_circulant *edge = code->circulants + first; edge < code->circulants + end; edge++) {
         const uint32_t start = circulant_column(first_check, edge->shift, code->z);
@@ -119,19 +123,24 @@ static void add_checks(agreement *sums, const soft_signs *signs, uint32_t first,
         multiply_by_columns(products, signs, block + start, n_unwrapped);
         multiply_by_columns(products + n_unwrapped, signs, block, count - n_unwrapped);
     }
-    for (uint32_t i = 0; i < count; i++)
-        *sums = (agreement){sums->found + products[i], sums->promised + (double)products[i] * products[i]};
+    float found = 0, promised = 0;
+    TEAM_FOR (i, count) {
+        found += products[i];
+        promised += products[i] * products[i];
+    }
+    *sums = (agreement){sums->found + team_sum(found), sums->promised + team_sum(promised)};
 }
 
-static bool falls_short(agreement sums, double n_deviations)
+TWIN static bool falls_short(agreement sums, double n_deviations)
 {
     return sums.found < sums.promised - n_deviations * sqrt(sums.promised);
 }
 
-static bool checks_refute(const qcrx_code *code, const int8_t *llr, float scale)
+TWIN static bool checks_refute(const qcrx_code *code, const int8_t *llr, float scale)
 {
-    soft_signs signs = {.code = code, .llr = llr};
-    tabulate_signs(&signs, scale);
+    TEAM_LOCAL float of_llr[UINT8_MAX + 1];
+    tabulate_signs(of_llr, scale);
+    const soft_signs signs = {code, llr, of_llr};
     agreement sums = {0};
     for (uint32_t first = 0, end = 0; first < code->n_circulants; first = end) {
         while (end < code->n_circulants && code->circulants[end].row == code->circulants[first].row)
@@ -145,11 +154,11 @@ static bool checks_refute(const qcrx_code *code, const int8_t *llr, float scale)
                        fmax(SURE_DEVIATIONS - DECODABLE_SURPLUS * sqrt(sums.promised), LEAST_DEVIATIONS));
 }
 
-bool is_undecodable(const qcrx_code *code, const int8_t *llr)
+TWIN bool is_undecodable(const qcrx_code *code, const int8_t *llr)
 {
     const float rate = (float)code->k / (float)code->n_sent;
     const float needed = rate - PLAIN_SHORTFALL * rate * (1 - rate);
-    size_histogram sizes;
+    TEAM_LOCAL size_histogram sizes;
     count_sizes(&sizes, llr, code->n_sent, GLANCE_STRIDE); /* All that most codewords cost. */
     if (claimed_information(&sizes, 1) >= needed)
         return false;

@@ -1,0 +1,32 @@
+#include "rx/dsp/demod/work_space.h"
+
+#include <stdlib.h>
+
+size_t demodulator_arena_bytes(size_t max_symbols)
+{
+    demodulator unused;
+    arena counted = {0};
+    demodulator_lay_out(&unused, &counted, max_symbols);
+    return counted.n_bytes;
+}
+
+demodulator *demodulator_create(size_t max_symbols)
+{
+    demodulator *self = calloc(1, sizeof *self);
+    arena memory = {.n_bytes = demodulator_arena_bytes(max_symbols)};
+    if (!self || !arena_allocate(&memory)) {
+        free(self);
+        return NULL;
+    }
+    self->own_memory = memory.memory;
+    demodulator_lay_out(self, &memory, max_symbols);
+    phase_tracker_tabulate(&self->tracker);
+    return self;
+}
+
+void demodulator_destroy(demodulator *self)
+{
+    if (self)
+        free(self->own_memory);
+    free(self);
+}

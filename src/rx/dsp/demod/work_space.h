@@ -1,0 +1,25 @@
+/* What a demodulator holds. The host makes one for each worker, and the card one for each frame. */
+#pragma once
+
+#include "rx/dsp/demod/hypotheses.h"
+#include "rx/dsp/demod/levels.h"
+
+struct demodulator {
+    cell_frame cells;
+    frame_levels levels;
+    phase_evidence evidence;
+    frequency_search search;
+    phase_tracker tracker;
+    int8_t *planes; /* LLRs, a row for each bit of the label. */
+    void *own_memory; /* From the heap, on the host. */
+
+    /* Of the attempt under way. */
+    const symbol_frame *frame;
+    level_method method;
+    carrier_estimate carrier; /* What the cells were loaded with. */
+};
+
+/* From one thread. Then the tracker must be tabulated. */
+TWIN void demodulator_lay_out(demodulator *self, arena *memory, size_t max_symbols);
+
+size_t demodulator_arena_bytes(size_t max_symbols);
