@@ -78,7 +78,7 @@ typedef struct {
     qcrx_backend backend;
     uint32_t carrier;        /* As in its packets. */
     const char *device_name; /* These two are valid until the receiver is destroyed. */
-    const char *frontend;    /* "liquid" or "fast"; NULL while that is open. */
+    const char *frontend;    /* "liquid", "fast" or "gpu"; NULL while that is open. */
     char mode[48];           /* Of the latest frame, such as "8PSK 3/4 normal pilots"; empty before one. */
     bool locked;             /* A carrier is being followed, and samples still come. */
     bool ever_locked;

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "base/bytes.h"
 #include "base/cpu.h"
 #include "base/error.h"
 #include "base/spelling.h"
@@ -46,9 +45,6 @@ static const struct {
     [SAMPLE_RU32_BE] = {"ru32_be", {VALUE_UNSIGNED, 4, true}, {0}},
     [SAMPLE_RF64_BE] = {"rf64_be", {VALUE_FLOATING, 8, true}, {0}},
 };
-
-/* Far above any converter's count, and far below where sums of squares overflow. */
-static const float largest_value = 1e12f;
 
 static sample_format find_format(nearest_name *name)
 {
@@ -150,26 +146,11 @@ VECTORISED static void widen_u8(float *restrict out, const uint8_t *restrict raw
         out[i] = (raw[i] - zero) * gain;
 }
 
-static double load_value(const uint8_t *raw, const value_layout *layout, double scale)
-{
-    const uint64_t bits = (layout->big_endian ? load_be : load_le)(raw, layout->n_bytes);
-    if (layout->kind == VALUE_UNSIGNED)
-        return (double)bits / scale - 1;
-    if (layout->kind == VALUE_SIGNED)
-        return (double)bits / scale - ((double)bits >= scale ? 2 : 0);
-    const union {
-        uint64_t bits;
-        double wide;
-        float narrow;
-    } value = {bits};
-    return layout->n_bytes == sizeof(double) ? value.wide : value.narrow;
-}
-
 VECTORISED static bool all_usable(const float *values, size_t count)
 {
     int usable = 1;
     for (size_t i = 0; i < count; i++)
-        usable &= fabsf(values[i]) <= largest_value;
+        usable &= is_usable_value(values[i]);
     return usable;
 }
 
@@ -179,7 +160,7 @@ static size_t zero_unusable(float complex *samples, size_t n_samples)
         return 0;
     size_t n_zeroed = 0;
     for (size_t i = 0; i < n_samples; i++) {
-        if (!(fabsf(crealf(samples[i])) <= largest_value && fabsf(cimagf(samples[i])) <= largest_value)) {
+        if (!is_usable_value(crealf(samples[i])) || !is_usable_value(cimagf(samples[i]))) {
             samples[i] = 0;
             n_zeroed++;
         }
@@ -203,7 +184,7 @@ static void widen(float *values, const void *raw, size_t count, sample_format fo
         widen_u8(values, raw, count, (float)scale);
     else
         for (size_t i = 0; i < count; i++)
-            values[i] = (float)load_value((const uint8_t *)raw + i * layout->n_bytes, layout, scale);
+            values[i] = load_value((const uint8_t *)raw + i * layout->n_bytes, *layout);
 }
 
 size_t samples_to_cf32(float complex *out, const void *raw, size_t n_samples, sample_format format)

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/sample_value.h"
 #include "qcrx/status.h"
 
 /* Little-endian unless the name says otherwise. */
@@ -41,13 +42,6 @@ typedef enum {
     SAMPLE_RF64_BE,
     N_SAMPLE_FORMATS,
 } sample_format;
-
-/* How a format stores each I or Q. */
-typedef struct {
-    enum { VALUE_FLOATING, VALUE_SIGNED, VALUE_UNSIGNED } kind;
-    unsigned n_bytes;
-    bool big_endian;
-} value_layout;
 
 enum { MAX_SAMPLE_BYTES = 16 };
 

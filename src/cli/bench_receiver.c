@@ -17,7 +17,7 @@ const option_spec receiver_bench_option_table[] = {
      .help = "As for tx"},
     {"esn0", OPTION_REAL, RECEIVER(esn0_db), .unit = "DB", .min = -10, .max = 60, .fallback = "10",
      .help = "Of the signal"},
-    {"frontend", OPTION_CHOICE, RECEIVER(frontend), .choices = CHOICES("auto", "liquid", "fast"),
+    {"frontend", OPTION_CHOICE, RECEIVER(frontend), .choices = CHOICES("auto", "liquid", "fast", "gpu"),
      .fallback = "fast", .help = "As for rx"},
     {0},
 };

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "base/private_api.h"
 #include "ldpc_cuda/driver.h"
 
 typedef struct {
@@ -15,7 +16,7 @@ typedef struct {
 
 /* Makes the card's primary context current, and touches no other card. Until the end, this thread's
  * allocations and waits do not break a graph capture on another. Visits may nest. */
-qcrx_status gpu_visit_begin(gpu_visit *visit, int card_index);
+qcrx_status gpu_visit_begin(gpu_visit *visit, int card_index) PRIVATE_API("visit_begin");
 
 /* Returns `status`, and leaves qcrx_last_error() alone. It is harmless after a begin that failed. */
-qcrx_status gpu_visit_end(const gpu_visit *visit, qcrx_status status);
+qcrx_status gpu_visit_end(const gpu_visit *visit, qcrx_status status) PRIVATE_API("visit_end");

@@ -1,21 +1,28 @@
 #include "rx/receiver.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/arith.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "rx/pipeline/bulk_copy.h"
 #include "rx/pipeline/memory_plan.h"
 #include "rx/pipeline/scheduler.h"
 
 #define NO_FLUSH UINT64_MAX
 
+/* From here up, the card saves the host more time than it costs. */
+static const double LEAST_CARD_SAMPLE_RATE_HZ = 10e6;
+
 struct receiver {
     open_waveform wave;
     context_member member;
+    card *gpu; /* NULL without the GPU front end. */
     sample_ring *ring;
+    front_stage *front;
     scheduler *scheduler;
     frame_flow *frames;
     deframer *deframer;
@@ -39,15 +46,35 @@ static qcrx_status join(receiver *rx, receiver_context *context, size_t memory_b
         .sample_bytes = rx->sample_bytes,
         .n_workers = context_worker_count(context),
         .on_gpu = context_expects_gpu(context),
+        .front_end = rx->gpu,
     };
     TRY(plan_memory(plan, &rx->wave, &request));
-    return context_join(&rx->member, context, &rx->wave, plan->batch_codewords);
+    TRY(context_join(&rx->member, context, &rx->wave, plan->batch_codewords));
+    return rx->gpu ? context_demap_on_card(&rx->member) : QCRX_OK;
+}
+
+static qcrx_status open_card(receiver *rx, const receiver_context *context, const waveform *stages)
+{
+    if (!stages->on_card)
+        return FAIL(QCRX_ERR_ARGUMENT, "the %s waveform has no GPU front end: set `frontend` to auto", stages->name);
+    const qcrx_status status = context_open_card(&rx->gpu, context);
+    return status == QCRX_OK ? status : FAIL(status, "`frontend = gpu` needs a card: %s", qcrx_last_error());
+}
+
+static qcrx_status open_front(receiver *rx, const memory_plan *plan)
+{
+    const front_setup setup = {&rx->wave, rx->ring, &rx->board};
+    if (!rx->gpu)
+        return worker_front_create(&rx->front, &setup, rx->member.workers, plan->n_blocks);
+    return card_front_create(&rx->front, &setup, &(card_plan){rx->gpu, plan->n_blocks / CARD_GROUPS, plan->n_frame_pages});
 }
 
 static qcrx_status assemble(receiver *rx, receiver_context *context, const receiver_options *options)
 {
     waveform_options signal = options->signal;
     signal.log = scoreboard_logger(&rx->board);
+    if (signal.frontend == FRONTEND_GPU)
+        TRY(open_card(rx, context, options->waveform));
     TRY(waveform_open(&rx->wave, options->waveform, &signal));
     const waveform_layout *layout = &rx->wave.layout;
     memory_plan plan;
@@ -59,8 +86,10 @@ static qcrx_status assemble(receiver *rx, receiver_context *context, const recei
         .backlog_samples = plan.backlog_samples,
         .max_wanted_samples = MAX(layout->max_tune_samples, layout->max_block_samples + 1),
         .has_room = &rx->has_room,
+        .pinned_for = rx->gpu,
     };
     TRY(sample_ring_create(&rx->ring, &ring));
+    TRY(open_front(rx, &plan));
 
     const frame_flow_setup flow = {
         .wave = &rx->wave,
@@ -69,6 +98,7 @@ static qcrx_status assemble(receiver *rx, receiver_context *context, const recei
         .board = &rx->board,
         .has_output = &rx->has_output,
         .n_frames = plan.n_frames,
+        .gpu = rx->gpu,
     };
     TRY(frame_flow_create(&rx->frames, &flow));
     rx->deframer = deframer_create(&rx->wave, &options->signal, &rx->board);
@@ -78,15 +108,14 @@ static qcrx_status assemble(receiver *rx, receiver_context *context, const recei
     const scheduler_setup schedule = {
         .wave = &rx->wave,
         .ring = rx->ring,
-        .workers = rx->member.workers,
+        .front = rx->front,
         .frames = rx->frames,
         .board = &rx->board,
-        .n_blocks = plan.n_blocks,
     };
     return scheduler_create(&rx->scheduler, &schedule);
 }
 
-qcrx_status receiver_create(receiver **out, receiver_context *context, const receiver_options *options)
+static qcrx_status create(receiver **out, receiver_context *context, const receiver_options *options)
 {
     *out = NULL;
     receiver *rx = calloc(1, sizeof *rx);
@@ -106,6 +135,28 @@ qcrx_status receiver_create(receiver **out, receiver_context *context, const rec
     else
         receiver_destroy(rx);
     return status;
+}
+
+static bool prefers_card(const receiver_context *context, const receiver_options *options)
+{
+    return options->signal.frontend == FRONTEND_AUTO && options->waveform->on_card &&
+           context_expects_gpu(context) && options->signal.sample_rate_hz >= LEAST_CARD_SAMPLE_RATE_HZ;
+}
+
+/* The card needs more memory than the host does. Where that is lacking, auto does without it. */
+qcrx_status receiver_create(receiver **out, receiver_context *context, const receiver_options *options)
+{
+    if (!prefers_card(context, options))
+        return create(out, context, options);
+    receiver_options on_card = *options;
+    on_card.signal.frontend = FRONTEND_GPU;
+    if (create(out, context, &on_card) == QCRX_OK)
+        return QCRX_OK;
+    char reason[ERROR_MESSAGE_BYTES];
+    snprintf(reason, sizeof reason, "%s", qcrx_last_error());
+    TRY(create(out, context, options));
+    log_line(&options->signal.log, "the front end stays on the CPU: %s", reason);
+    return QCRX_OK;
 }
 
 qcrx_status receiver_create_alone(receiver **out, const context_options *context,
@@ -141,10 +192,13 @@ void receiver_destroy(receiver *rx)
         drain(rx);
     context_leave(&rx->member);
     scheduler_destroy(rx->scheduler);
+    if (rx->front)
+        rx->front->destroy(rx->front);
     deframer_destroy(rx->deframer);
     frame_flow_destroy(rx->frames);
     sample_ring_destroy(rx->ring);
     waveform_close(&rx->wave);
+    card_close(rx->gpu);
     scoreboard_release(&rx->board);
     doorbell_release(&rx->has_output);
     doorbell_release(&rx->has_room);
@@ -193,7 +247,11 @@ size_t receiver_write(receiver *rx, const void *raw, size_t n_samples, double de
     size_t done = 0, n = 0;
     for (void *room; done < n_samples && (room = receiver_room(rx, &n, deadline_s)); done += n) {
         n = MIN(n, n_samples - done);
-        memcpy(room, (const uint8_t *)raw + done * rx->sample_bytes, n * rx->sample_bytes);
+        const uint8_t *samples = (const uint8_t *)raw + done * rx->sample_bytes;
+        if (rx->gpu)
+            bulk_copy(room, samples, n * rx->sample_bytes, rx->member.workers, context_worker_count(rx->member.context));
+        else
+            memcpy(room, samples, n * rx->sample_bytes);
         receiver_commit(rx, n);
     }
     return done;

@@ -1,6 +1,6 @@
 /* A waveform: what turns samples into LLRs, and decoded frames into packets.
  *
- * It never sees a socket, a thread or a GPU. The pipeline calls its stages:
+ * It never sees a socket or a thread. The pipeline calls its stages:
  *
  *     tune      alone          finds the carrier, and says how to cut the samples into blocks
  *     front     in parallel    one block, with overlap
@@ -23,7 +23,7 @@
 #include "qcrx/decoder.h"
 #include "rx/fault.h"
 
-typedef enum { FRONTEND_AUTO, FRONTEND_LIQUID, FRONTEND_FAST } frontend_choice;
+typedef enum { FRONTEND_AUTO, FRONTEND_LIQUID, FRONTEND_FAST, FRONTEND_GPU } frontend_choice;
 typedef enum { DEMAPPER_EXACT, DEMAPPER_LIQUID } demapper_choice;
 
 /* For the receiver and the transmitter alike. */
@@ -77,7 +77,16 @@ typedef struct {
     /* The block's own samples, fewer at the end of a run. front may also read overlap_before samples
      * before them and block_samples + overlap_after from their start. The pointer is for front only. */
     sample_span span;
+    size_t n_invalid; /* The pipeline's own: how many of them were not finite. */
 } waveform_block;
+
+/* Blocks in a row that go through front together. */
+typedef struct {
+    unsigned slot; /* Tells it from the other groups in flight. */
+    waveform_block **blocks;
+    size_t n_blocks;
+    uint64_t run_first, run_end; /* The end as far as is known: past the last overlap, unless the run ends. */
+} block_group;
 
 enum { FRAME_PLOT_POINTS = 128, FRAME_MODE_BYTES = 48 };
 
@@ -160,8 +169,11 @@ typedef struct {
     bool stream_seen[MAX_STREAM_IDS];
 } deframe_counters;
 
+typedef struct card_stages card_stages; /* In rx/dsp/card/card_stages.h. */
+
 typedef struct {
     const char *name;
+    const card_stages *on_card; /* NULL if it has no GPU front end. */
 
     qcrx_status (*create)(void **state, const waveform_options *options, waveform_layout *layout);
     void (*destroy)(void *state);

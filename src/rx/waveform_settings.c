@@ -19,9 +19,9 @@ const option_spec signal_option_table[] = {
 };
 
 const option_spec demodulation_option_table[] = {
-    {"frontend", OPTION_CHOICE, OPTION(frontend), .choices = CHOICES("auto", "liquid", "fast"),
+    {"frontend", OPTION_CHOICE, OPTION(frontend), .choices = CHOICES("auto", "liquid", "fast", "gpu"),
      .fallback = "auto",
-     .help = "liquid-dsp's filters, or vectorised twins; auto takes liquid up to 4 Msymbol/s"},
+     .help = "liquid-dsp's filters, vectorised twins, or the GPU's (dvbs2 only); auto goes by the rate"},
     {"demapper", OPTION_CHOICE, OPTION(demapper), .choices = CHOICES("exact", "liquid"), .fallback = "exact",
      .help = "LLRs from the measured noise, or liquid-dsp's soft bits (framed waveform only)"},
     {0},

@@ -14,7 +14,7 @@ _Static_assert(sizeof((qcrx_receiver_status *)0)->reason >= FAULT_REASON_BYTES, 
 static const double MAX_LOCKED_IDLE_S = 2;
 
 static const char *const frontend_names[] = {
-    [FRONTEND_AUTO] = NULL, [FRONTEND_LIQUID] = "liquid", [FRONTEND_FAST] = "fast"};
+    [FRONTEND_AUTO] = NULL, [FRONTEND_LIQUID] = "liquid", [FRONTEND_FAST] = "fast", [FRONTEND_GPU] = "gpu"};
 
 static double mean(double sum, uint64_t count)
 {

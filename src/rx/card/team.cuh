@@ -2,6 +2,7 @@
 #pragma once
 
 #define TEAM_LOCAL __shared__
+#define TEAM_UNROLL _Pragma("unroll")
 
 enum { TEAM_WARP_THREADS = 32, TEAM_WARPS = TEAM_THREADS / TEAM_WARP_THREADS };
 
@@ -60,6 +61,19 @@ __device__ inline void team_increment(uint32_t *count)
 __device__ inline void team_set_bits(uint32_t *word, uint32_t bits)
 {
     atomicOr(word, bits);
+}
+
+__device__ inline bool team_try_lock(uint32_t *lock)
+{
+    const bool is_ours = atomicCAS(lock, 0U, 1U) == 0;
+    __threadfence();
+    return is_ours;
+}
+
+__device__ inline void team_unlock(uint32_t *lock)
+{
+    __threadfence();
+    atomicExch(lock, 0U);
 }
 
 /* For global memory. */

@@ -33,6 +33,14 @@ float team_max(float value);
 #define TEAM_IS_ALONE
 #endif
 
+#ifndef __CUDACC__
+#define TEAM_UNROLL /* Before a loop over an array that should stay in the card's registers. */
+
+/* For a uint32_t that teams contend for. The host runs one team at a time. */
+#define team_try_lock(lock) (*(lock) ? 0 : ++*(lock))
+#define team_unlock(lock) (*(lock) = 0)
+#endif
+
 #ifdef TEAM_IS_ALONE
 
 /* Shares out the values of `index` from 0 up to `count`. */

@@ -134,22 +134,31 @@ static uint64_t segments_before(const down_converter *converter, uint64_t sample
     return (uint64_t)ceil(down_converter_output_at(converter, sample) / (2 * SEGMENT_PERIODS));
 }
 
-void block_filter_run(block_filter *filter, const down_converter *converter, period_pool *pool,
-                      filtered_block *block)
+block_outputs block_filter_take_pages(const down_converter *converter, period_pool *pool, filtered_block *block)
 {
     const sample_span *span = &block->base.span;
     if (converter->takes_symbols) {
         take_pages(block, pool, span->n_samples);
-        fill_pages_with_symbols(converter, block);
-        return;
+        return (block_outputs){0};
     }
     const uint64_t first = segments_before(converter, span->first_sample) * SEGMENT_PERIODS;
     const uint64_t end =
         (segments_before(converter, span->first_sample + span->n_samples) + span->ends_run) * SEGMENT_PERIODS;
-    block->statistics = (sample_statistics){0};
-    down_converter_run(converter, filter->converter, span,
-                       (int64_t)block_filter_output_at(converter, (double)first - PAGE_GUARD_PERIODS),
-                       outputs_for(end - first), filter->filtered, &block->statistics);
     take_pages(block, pool, end - first);
+    return (block_outputs){(int64_t)block_filter_output_at(converter, (double)first - PAGE_GUARD_PERIODS),
+                           outputs_for(end - first)};
+}
+
+void block_filter_run(block_filter *filter, const down_converter *converter, period_pool *pool,
+                      filtered_block *block)
+{
+    const block_outputs outputs = block_filter_take_pages(converter, pool, block);
+    if (converter->takes_symbols) {
+        fill_pages_with_symbols(converter, block);
+        return;
+    }
+    block->statistics = (sample_statistics){0};
+    down_converter_run(converter, filter->converter, &block->base.span, outputs.first, outputs.count,
+                       filter->filtered, &block->statistics);
     fill_pages(filter->filtered, block);
 }

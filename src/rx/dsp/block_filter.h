@@ -8,11 +8,6 @@
 #include "rx/dsp/filter/down_converter.h"
 #include "rx/dsp/timing/symbol_store.h"
 
-enum {
-    BLOCK_MAX_PERIODS = MAX_SEGMENTS * SEGMENT_PERIODS,
-    BLOCK_MAX_PAGES = (MAX_SEGMENTS + PAGE_SEGMENTS - 1) / PAGE_SEGMENTS,
-};
-
 typedef struct {
     waveform_block base;
     size_t n_periods;
@@ -33,11 +28,20 @@ size_t block_filter_max_samples(const down_converter *converter);
 /* The down-converter's output at a time in periods. */
 double block_filter_output_at(const down_converter *converter, double periods);
 
+/* Which of the down-converter's outputs fill a block's pages and their guards. */
+typedef struct {
+    int64_t first;
+    size_t count;
+} block_outputs;
+
+/* Gives the block its periods, and the pages for them. The pool must have BLOCK_MAX_PAGES reserved for it. */
+block_outputs block_filter_take_pages(const down_converter *converter, period_pool *pool, filtered_block *block);
+
 typedef struct block_filter block_filter; /* One thread's work space. */
 
 block_filter *block_filter_create(const down_converter *converter); /* NULL means out of memory. */
 void block_filter_destroy(block_filter *filter);                    /* Accepts NULL. */
 
-/* The pool must have BLOCK_MAX_PAGES reserved for the block. */
+/* Takes the pages, and fills them. */
 void block_filter_run(block_filter *filter, const down_converter *converter, period_pool *pool,
                       filtered_block *block);

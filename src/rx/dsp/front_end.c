@@ -24,6 +24,8 @@ struct front_end {
     down_converter *converter;
     acquisition *search;
     period_pool *pool;
+    size_t max_stored_pages;
+    card_filter *on_card; /* NULL unless the filter runs there. */
     symbol_store *store;
     symbol_clock clock;
 
@@ -45,6 +47,7 @@ static bool create_parts(front_end *front, const waveform_options *options,
     if (!front->converter)
         return false;
     front->search = acquisition_create(front->converter->ffts, options, &settings->carrier);
+    front->max_stored_pages = max_pages;
     front->pool = period_pool_create(max_pages);
     front->store =
         symbol_store_create(front->converter->takes_symbols ? NULL : &front->converter->table, max_pages);
@@ -72,11 +75,22 @@ void front_end_destroy(front_end *front)
 {
     if (!front)
         return;
+    card_filter_destroy(front->on_card);
     symbol_store_destroy(front->store);
     period_pool_destroy(front->pool);
     acquisition_destroy(front->search);
     down_converter_destroy(front->converter);
     free(front);
+}
+
+qcrx_status front_end_open_card(front_end *front, const card_plan *plan, card_filter **filter)
+{
+    period_pool_destroy(front->pool);
+    TRY(period_pool_create_on_card(&front->pool, plan->gpu, front->max_stored_pages + plan->n_frame_pages,
+                                   CARD_GROUPS * plan->group_blocks * BLOCK_MAX_PAGES));
+    TRY(card_filter_create(&front->on_card, plan, front->converter, front->pool));
+    *filter = front->on_card;
+    return QCRX_OK;
 }
 
 void *front_end_create_scratch(const front_end *front)
@@ -91,7 +105,7 @@ void front_end_destroy_scratch(void *scratch)
 
 waveform_block *front_end_create_block(const front_end *front)
 {
-    if (!period_pool_reserve(front->pool, BLOCK_MAX_PAGES))
+    if (!front->on_card && !period_pool_reserve(front->pool, BLOCK_MAX_PAGES))
         return NULL;
     filtered_block *block = calloc(1, sizeof *block);
     return block ? &block->base : NULL;

@@ -12,6 +12,7 @@
 #pragma once
 
 #include "rx/dsp/acquire/acquisition.h"
+#include "rx/dsp/card/card_filter.h"
 #include "rx/dsp/timing/symbol_store.h"
 #include "rx/waveform.h"
 
@@ -35,6 +36,10 @@ typedef struct {
 qcrx_status front_end_create(front_end **out, const waveform_options *options,
                              const front_end_settings *settings, waveform_layout *layout);
 void front_end_destroy(front_end *front); /* Accepts NULL. */
+
+/* Before any block is made: keeps the pages on the card. The filter, which is the front end's own, then takes
+ * the place of front_end_filter. */
+qcrx_status front_end_open_card(front_end *front, const card_plan *plan, card_filter **filter);
 
 /* The destructors and front_end_filter's `scratch` have the types of the waveform's own functions. */
 void *front_end_create_scratch(const front_end *front);

@@ -31,9 +31,13 @@ typedef struct {
 /* CUDA lacks C's complex type, so what the card shares goes through lane_get and lane_set. */
 #ifdef __CUDACC__
 typedef lane_complex complex_float;
+typedef struct {
+    double re, im;
+} complex_double;
 #else
 #include <complex.h>
 typedef float complex complex_float;
+typedef double complex complex_double;
 #endif
 
 LANE_INLINE lane_complex lane_get(const complex_float *values, size_t index)

@@ -10,6 +10,7 @@
 #include "rx/dvbs2/plheader.h"
 
 enum { MAX_KNOWN_RUNS = 2 + DVBS2_MAX_PILOT_BLOCKS };
+_Static_assert((int)MAX_KNOWN_RUNS <= DEMAP_MAX_KNOWN_RUNS, "a job must hold them");
 
 struct dvbs2_demapper {
     uint8_t quarter_turns[DVBS2_MAX_FRAME_SYMBOLS]; /* From the header on. */
@@ -86,12 +87,11 @@ llr_order dvbs2_llr_order(const dvbs2_mode *mode)
     return order;
 }
 
-bool dvbs2_demap(const dvbs2_demapper *tables, demodulator *scratch, dvbs2_frame *frame, unsigned attempt,
-                 int8_t *llr)
+/* It reads nothing of the tables, so they may be the card's. */
+static symbol_frame describe_symbols(const dvbs2_demapper *tables, const dvbs2_frame *frame, known_run *known)
 {
     const dvbs2_mode *mode = &frame->mode;
-    known_run known[MAX_KNOWN_RUNS];
-    const symbol_frame symbols = {
+    return (symbol_frame){
         .symbols = frame->symbols,
         .n_symbols = mode->n_symbols + (frame->has_next_header ? DVBS2_HEADER_SYMBOLS : 0),
         .known = known,
@@ -103,15 +103,44 @@ bool dvbs2_demap(const dvbs2_demapper *tables, demodulator *scratch, dvbs2_frame
         .order = dvbs2_llr_order(mode),
         .needed_esn0 = powf(10, mode->ideal_esn0_db / 10),
     };
+}
+
+static void take_result(dvbs2_frame *frame, const demodulator_result *result, unsigned attempt)
+{
+    frame->base.esn0_db = result->esn0_db;
+    if (attempt == 0)
+        frame->base.cfo_hz += (result->frequency - frame->carrier.frequency) * frame->symbol_rate_hz;
+}
+
+bool dvbs2_demap(const dvbs2_demapper *tables, demodulator *scratch, dvbs2_frame *frame, unsigned attempt,
+                 int8_t *llr)
+{
+    known_run known[MAX_KNOWN_RUNS];
+    const symbol_frame symbols = describe_symbols(tables, frame, known);
     if (attempt > 0 && demodulator_is_hopeless(&symbols, frame->base.esn0_db))
         return false;
     demodulator_result result;
     if (!demodulate(scratch, &symbols, attempt, llr, &result))
         return false;
-
-    frame->base.esn0_db = result.esn0_db;
+    take_result(frame, &result, attempt);
     frame->base.n_plot_points = demodulator_plot(scratch, frame->base.plot, FRAME_PLOT_POINTS);
-    if (attempt == 0)
-        frame->base.cfo_hz += (result.frequency - frame->carrier.frequency) * frame->symbol_rate_hz;
     return true;
+}
+
+qcrx_status dvbs2_demapper_clone(dvbs2_demapper **on_card, card *gpu, const dvbs2_demapper *tables)
+{
+    return card_clone(gpu, (void **)on_card, tables, sizeof *tables);
+}
+
+void dvbs2_describe_job(const dvbs2_demapper *on_card, const dvbs2_frame *frame, demap_job *job)
+{
+    job->frame = describe_symbols(on_card, frame, job->known);
+    job->is_mirrored = frame->symbol_rate_hz < 0;
+}
+
+void dvbs2_take_report(dvbs2_frame *frame, const demap_report *report)
+{
+    take_result(frame, &report->result, 0);
+    frame->base.n_plot_points = report->n_plot_points;
+    memcpy(frame->base.plot, report->plot, report->n_plot_points * sizeof *report->plot);
 }

@@ -1,7 +1,7 @@
 /* The demap stage: one PLFRAME's place and timing to its symbols, and those to the LLRs of its codeword. */
 #pragma once
 
-#include "rx/dsp/demod/demodulator.h"
+#include "rx/dsp/card/demap_kernel.h"
 #include "rx/dvbs2/frame.h"
 
 enum { DVBS2_DEMAP_ATTEMPTS = DEMODULATOR_ATTEMPTS }; /* For waveform_layout.max_attempts. */
@@ -24,3 +24,8 @@ void dvbs2_interpolate(dvbs2_frame *frame);
  */
 bool dvbs2_demap(const dvbs2_demapper *tables, demodulator *scratch, dvbs2_frame *frame, unsigned attempt,
                  int8_t *llr);
+
+/* The same for attempt 0 on the card, in two halves. `on_card` is a copy of the tables there. */
+qcrx_status dvbs2_demapper_clone(dvbs2_demapper **on_card, card *gpu, const dvbs2_demapper *tables);
+void dvbs2_describe_job(const dvbs2_demapper *on_card, const dvbs2_frame *frame, demap_job *job);
+void dvbs2_take_report(dvbs2_frame *frame, const demap_report *report);

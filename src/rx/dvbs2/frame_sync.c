@@ -75,6 +75,14 @@ static double frequency_at(const frame_sync *sync, uint64_t place)
     return carrier_model_at(&sync->carrier, (double)place).frequency;
 }
 
+bool frame_sync_expects(const frame_sync *sync, header_hypothesis *carrier)
+{
+    if (sync->state != SYNC_FOLLOWING)
+        return false;
+    header_hypothesis_init(carrier, &sync->detector, frequency_at(sync, sync->place), sync->inverted);
+    return true;
+}
+
 static header_match read_on_carrier(const pass *run, uint64_t place, double frequency, bool inverted)
 {
     const received_header header = interpolate_header(run, place);

@@ -48,6 +48,9 @@ void frame_sync_init(frame_sync *sync, front_end *front, logger log);
 void frame_sync_forget(
     frame_sync *sync); /* For another signal. This is no loss of lock, and keeps their count. */
 
+/* How it will read its next headers. False while it searches, and so reads every symbol. */
+bool frame_sync_expects(const frame_sync *sync, header_hypothesis *carrier);
+
 /* As waveform.track. */
 void frame_sync_track(frame_sync *sync, waveform_block *block, const frame_emitter *frames,
                       track_result *result);

@@ -1,7 +1,5 @@
 #include "rx/dvbs2/header_detector.h"
 
-#include <float.h>
-
 #include "base/arith.h"
 #include "base/cpu.h"
 #include "rx/dsp/complex_math.h"
@@ -116,13 +114,6 @@ static float energy_over(const float complex *symbols, int n_symbols)
     return energy;
 }
 
-/* What takes PLS 0's header and a carrier off the symbols, once any inversion is undone. */
-typedef struct {
-    double frequency;
-    bool inverted;
-    float complex factors[DVBS2_HEADER_SYMBOLS];
-} hypothesis;
-
 /* Turns symbol i by i * step_cycles. */
 VECTORISED static void turn_header(float complex *restrict out, const float complex *in, float step_cycles)
 {
@@ -137,7 +128,7 @@ VECTORISED static void turn_header(float complex *restrict out, const float comp
     }
 }
 
-static void make_hypothesis(hypothesis *guess, const header_detector *detector, double frequency,
+void header_hypothesis_init(header_hypothesis *guess, const header_detector *detector, double frequency,
                             bool inverted)
 {
     guess->frequency = frequency;
@@ -145,8 +136,7 @@ static void make_hypothesis(hypothesis *guess, const header_detector *detector, 
     turn_header(guess->factors, detector->blank, (float)(inverted ? frequency : -frequency));
 }
 
-/* The score is a generalised likelihood ratio, for a gain, a phase and a noise level that are all unknown. */
-static header_match test_hypothesis(const header_detector *detector, const hypothesis *guess,
+static header_match test_hypothesis(const header_detector *detector, const header_hypothesis *guess,
                                     const float complex *symbols, bool tries_all_lanes)
 {
     float complex stripped[DVBS2_HEADER_SYMBOLS];
@@ -159,10 +149,8 @@ static header_match test_hypothesis(const header_detector *detector, const hypot
     for (int lane = 0; tries_all_lanes && lane < HEADER_FREQUENCIES; lane++)
         best = powers[lane] > powers[best] ? lane : best;
 
-    const float energy = energy_over(symbols, DVBS2_HEADER_SYMBOLS);
-    const float explained = energy > FLT_MIN ? powers[best] / (DVBS2_HEADER_SYMBOLS * energy) : 0;
     return (header_match){
-        .score = -(DVBS2_HEADER_SYMBOLS - 1) * logf(MAX(1 - explained, FLT_EPSILON)),
+        .score = header_score(powers[best], energy_over(symbols, DVBS2_HEADER_SYMBOLS)),
         .pls = (uint8_t)codes[best],
         .inverted = guess->inverted,
         .frequency = guess->frequency + (guess->inverted ? -1 : 1) * lane_offset(best),
@@ -172,8 +160,8 @@ static header_match test_hypothesis(const header_detector *detector, const hypot
 header_match header_read(const header_detector *detector, const float complex *symbols, double frequency,
                          bool inverted)
 {
-    hypothesis guess;
-    make_hypothesis(&guess, detector, frequency, inverted);
+    header_hypothesis guess;
+    header_hypothesis_init(&guess, detector, frequency, inverted);
     return test_hypothesis(detector, &guess, symbols, false);
 }
 
@@ -204,7 +192,7 @@ VECTORISED static void gate_slice(const slice *symbols, const float complex *fac
 }
 
 /* Updates *first and *match if it finds a header before *first, or a better one there. */
-static void search_slice(const header_detector *detector, const hypothesis guesses[2],
+static void search_slice(const header_detector *detector, const header_hypothesis guesses[2],
                          const float complex *symbols, const slice *split, int n_places, float least_score,
                          int *first, header_match *match)
 {
@@ -245,9 +233,9 @@ size_t header_search(const header_detector *detector, const float complex *symbo
         }
         int first = n_here;
         for (int i = -n_steps; i <= n_steps; i++) {
-            hypothesis guesses[2];
-            make_hypothesis(&guesses[false], detector, frequency + i * step, false);
-            make_hypothesis(&guesses[true], detector, frequency + i * step, true);
+            header_hypothesis guesses[2];
+            header_hypothesis_init(&guesses[false], detector, frequency + i * step, false);
+            header_hypothesis_init(&guesses[true], detector, frequency + i * step, true);
             search_slice(detector, guesses, symbols + done, &split, n_here, least_score, &first, match);
         }
         if (first < n_here)

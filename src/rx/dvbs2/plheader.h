@@ -5,11 +5,10 @@
 #include <math.h>
 #include <stdint.h>
 
+#include "rx/dvbs2/header_score.h"
 #include "rx/dvbs2/modcod.h"
 
 enum {
-    DVBS2_SOF_SYMBOLS = 26,
-    DVBS2_PLS_SYMBOLS = 64,
     DVBS2_MAX_GOLD_CODE = 262141,
     DVBS2_MAX_BODY_SYMBOLS = DVBS2_MAX_FRAME_SYMBOLS - DVBS2_HEADER_SYMBOLS,
 };

@@ -3,9 +3,11 @@
 
 #include "base/arith.h"
 #include "base/error.h"
+#include "rx/dsp/card/card_stages.h"
 #include "rx/dvbs2/bit_layer.h"
 #include "rx/dvbs2/demap.h"
 #include "rx/dvbs2/frame_sync.h"
+#include "rx/dvbs2/header_spotter.h"
 #include "rx/dvbs2/options.h"
 #include "rx/dvbs2/post_mortem.h"
 
@@ -17,6 +19,12 @@ typedef struct {
     qcrx_code *codes[DVBS2_N_CODES];
     post_mortem failures;
     reception_fault fault; /* As the bit layer saw the latest frame. */
+
+    /* With the GPU front end. */
+    card *gpu;
+    card_filter *filter;
+    header_spotter *spotter;
+    dvbs2_demapper *card_demapper;
 } dvbs2_receiver;
 
 typedef struct {
@@ -31,6 +39,8 @@ static void destroy(void *state)
         return;
     for (size_t i = 0; i < DVBS2_N_CODES; i++)
         qcrx_code_close(receiver->codes[i]);
+    card_free(receiver->gpu, CARD_MEMORY, receiver->card_demapper);
+    header_spotter_destroy(receiver->spotter);
     dvbs2_bit_layer_destroy(receiver->bit_layer);
     dvbs2_demapper_destroy(receiver->demapper);
     front_end_destroy(receiver->front);
@@ -136,17 +146,22 @@ static void track(void *state, waveform_block *block, const frame_emitter *frame
     frame_sync_track(&((dvbs2_receiver *)state)->sync, block, frames, result);
 }
 
+static void name_mode(dvbs2_frame *frame)
+{
+    frame->base.needed_esn0_db = frame->mode.ideal_esn0_db;
+    dvbs2_describe_mode(frame->base.mode, sizeof frame->base.mode, &frame->mode);
+    frame->base.n_codewords = 1;
+    frame->base.codewords->code = frame->mode.code;
+}
+
 static bool demap(const void *state, void *scratch, waveform_frame *frame, unsigned attempt)
 {
     const dvbs2_receiver *receiver = state;
     dvbs2_frame *whole = (dvbs2_frame *)frame;
     if (attempt == 0) {
-        frame->needed_esn0_db = whole->mode.ideal_esn0_db;
-        dvbs2_describe_mode(frame->mode, sizeof frame->mode, &whole->mode);
+        name_mode(whole);
         dvbs2_interpolate(whole);
     }
-    frame->n_codewords = 1;
-    frame->codewords->code = whole->mode.code;
     const bool has_offer = dvbs2_demap(receiver->demapper, ((dvbs2_scratch *)scratch)->demap, whole, attempt,
                                        frame->codewords->llr);
     if (has_offer)
@@ -198,8 +213,67 @@ static void explain(const void *state, reception_fault fault, char *text, size_t
         dvbs2_bit_layer_explain(receiver->bit_layer, fault, text, capacity);
 }
 
+/* On the card. */
+
+static qcrx_status open_card(void *state, const card_plan *plan, card_filter **filter)
+{
+    dvbs2_receiver *receiver = state;
+    receiver->gpu = plan->gpu;
+    TRY(front_end_open_card(receiver->front, plan, &receiver->filter));
+    *filter = receiver->filter;
+    TRY(header_spotter_create(&receiver->spotter, plan));
+    return dvbs2_demapper_clone(&receiver->card_demapper, plan->gpu, receiver->demapper);
+}
+
+static void front_on_card(void *state, const card_group *group)
+{
+    dvbs2_receiver *receiver = state;
+    header_hypothesis carrier;
+    const bool is_locked = frame_sync_expects(&receiver->sync, &carrier);
+    const filled_pages pages =
+        card_filter_begin(receiver->filter, group, is_locked ? SPOTTER_EDGE_PERIODS : BLOCK_MAX_PERIODS);
+    if (is_locked)
+        header_spotter_enqueue(receiver->spotter, group, pages, &carrier);
+    card_filter_end(receiver->filter, group);
+}
+
+static void describe(const void *state, waveform_frame *frame, demap_job *job)
+{
+    const dvbs2_receiver *receiver = state;
+    dvbs2_frame *whole = (dvbs2_frame *)frame;
+    name_mode(whole);
+    dvbs2_describe_job(receiver->card_demapper, whole, job);
+    demap_job_place(job, &whole->timing, card_filter_table(receiver->filter));
+}
+
+static void conclude(const void *state, waveform_frame *frame, const demap_report *report)
+{
+    (void)state;
+    dvbs2_frame *whole = (dvbs2_frame *)frame;
+    frame_timing_release(&whole->timing);
+    if (report)
+        dvbs2_take_report(whole, report);
+}
+
+static void take_symbols(const void *state, waveform_frame *frame, const float complex *symbols,
+                         size_t n_symbols)
+{
+    dvbs2_frame *whole = (dvbs2_frame *)frame;
+    memcpy(whole->symbols, symbols, n_symbols * sizeof *symbols);
+    post_mortem_correct_esn0(&((const dvbs2_receiver *)state)->failures, whole);
+}
+
+static const card_stages stages_on_card = {
+    .open = open_card,
+    .front = front_on_card,
+    .describe = describe,
+    .conclude = conclude,
+    .take_symbols = take_symbols,
+};
+
 const waveform dvbs2_waveform = {
     .name = "dvbs2",
+    .on_card = &stages_on_card,
     .create = create,
     .destroy = destroy,
     .create_scratch = create_scratch,

@@ -6,7 +6,8 @@
  *     collect   wait for the oldest batch
  *               copy the messages out; a request's last codeword finishes the request
  *
- * Codewords are copied in and out, so that a slow demap or check never holds a batch back. */
+ * Codewords are copied in and out, so that a slow demap or check never holds a batch back. Frames that the
+ * card demaps get their LLRs written in place, as part of the batch. */
 #include "rx/pipeline/batcher.h"
 
 #include <stdlib.h>
@@ -18,11 +19,12 @@
 #include "base/first_failure.h"
 #include "base/queue.h"
 #include "base/threads.h"
-#include "rx/pipeline/code_set.h"
+#include "rx/pipeline/card_batches.h"
 
 typedef struct {
     waveform_codeword *codeword;
     decode_request *finishes; /* NULL unless it is the last of its request. */
+    bool is_job;              /* The card demaps it. */
 } batch_entry;
 
 typedef struct {
@@ -31,7 +33,8 @@ typedef struct {
     int8_t *llr;
     uint8_t *messages;
     qcrx_frame_result *results;
-    size_t n_codewords, n_llr, n_members;
+    size_t n_codewords, n_llr, n_members, n_jobs;
+    unsigned slot;
     bool submitted;
 } batch;
 
@@ -46,6 +49,7 @@ struct batcher_member {
 struct batcher {
     code_set codes;
     qcrx_decoder *decoder;
+    card_batches *on_card; /* NULL until a member needs it. */
     size_t max_batch_codewords;
     double deadline_s;
     batch_counters *counters;
@@ -60,6 +64,7 @@ struct batcher {
     batcher_member *members;
     decode_request *first, *last; /* The first may be partly in batches already. */
     uint64_t open_serial;         /* Of the batch being filled, from 1. */
+    size_t n_jobs_to_wake;        /* The submitter sleeps through fewer jobs than this. */
     bool closed;
 };
 
@@ -80,40 +85,69 @@ static bool is_hurried(const batcher *b)
     return member;
 }
 
+/* Returns where its LLRs go. */
+static size_t append_entry(const batcher *b, batch *open, const batcher_member *member, batch_entry entry)
+{
+    const uint16_t code = member->code_of[entry.codeword->code];
+    const size_t first_llr = open->n_llr;
+    open->n_llr += qcrx_code_sent_bits(b->codes.codes[code]);
+    open->code_of[open->n_codewords] = code;
+    open->entries[open->n_codewords++] = entry;
+    return first_llr;
+}
+
+static void append_job(const batcher *b, batch *open, decode_request *request)
+{
+    demap_job *job = card_batch_job(b->on_card, open->slot, open->n_jobs++);
+    request->describe(request->owner, job);
+    const size_t first_llr =
+        append_entry(b, open, request->member, (batch_entry){request->frame->codewords, request, true});
+    card_batch_aim(b->on_card, open->slot, job, open->code_of[open->n_codewords - 1], first_llr);
+    request->next_codeword = 1;
+}
+
+static void append_codewords(const batcher *b, batch *open, decode_request *request)
+{
+    const waveform_frame *frame = request->frame;
+    size_t index = request->next_codeword;
+    while (index < frame->n_codewords && open->n_codewords < b->max_batch_codewords) {
+        waveform_codeword *codeword = &frame->codewords[index];
+        index = next_due(frame, index + 1);
+        const batch_entry entry = {codeword, index == frame->n_codewords ? request : NULL, false};
+        const size_t first_llr = append_entry(b, open, request->member, entry);
+        memcpy(open->llr + first_llr, codeword->llr, open->n_llr - first_llr);
+    }
+    request->next_codeword = index;
+}
+
 /* Called with the lock held; drops it while copying. */
 static void append_first_request(batcher *b, batch *open)
 {
     decode_request *request = b->first;
     batcher_member *member = request->member;
-    const waveform_frame *frame = request->frame;
     open->n_members += member->latest_batch != b->open_serial;
     member->latest_batch = b->open_serial;
     b->latest_added_s = request->added_s;
     pthread_mutex_unlock(&b->lock);
-
-    size_t index = request->next_codeword;
-    while (index < frame->n_codewords && open->n_codewords < b->max_batch_codewords) {
-        waveform_codeword *codeword = &frame->codewords[index];
-        const uint16_t code = member->code_of[codeword->code];
-        const size_t n_llr = qcrx_code_sent_bits(b->codes.codes[code]);
-        memcpy(open->llr + open->n_llr, codeword->llr, n_llr);
-        open->n_llr += n_llr;
-        open->code_of[open->n_codewords] = code;
-        index = next_due(frame, index + 1);
-        open->entries[open->n_codewords++] =
-            (batch_entry){codeword, index == frame->n_codewords ? request : NULL};
-    }
-    request->next_codeword = index;
-
+    (request->describe ? append_job : append_codewords)(b, open, request);
     pthread_mutex_lock(&b->lock);
-    if (index == frame->n_codewords)
+    if (request->next_codeword == request->frame->n_codewords)
         b->first = request->next;
+}
+
+/* Called with the lock held. A job has no LLRs to copy, so it is not worth waking for until there are enough. */
+static bool wait_for_more(batcher *b, const batch *open, double deadline_s)
+{
+    b->n_jobs_to_wake = b->max_batch_codewords - open->n_codewords;
+    const bool has_time = condition_wait_until(&b->changed, &b->lock, deadline_s);
+    b->n_jobs_to_wake = 0;
+    return has_time || b->first;
 }
 
 /* There is a request waiting. */
 static void fill(batcher *b, batch *open)
 {
-    open->n_codewords = open->n_llr = open->n_members = 0;
+    open->n_codewords = open->n_llr = open->n_members = open->n_jobs = 0;
     pthread_mutex_lock(&b->lock);
     b->open_serial++;
     const bool expects_more = b->first->added_s - b->latest_added_s < b->deadline_s;
@@ -121,10 +155,21 @@ static void fill(batcher *b, batch *open)
     while (open->n_codewords < b->max_batch_codewords) {
         if (b->first)
             append_first_request(b, open);
-        else if (is_hurried(b) || !condition_wait_until(&b->changed, &b->lock, deadline_s))
+        else if (is_hurried(b) || !wait_for_more(b, open, deadline_s))
             break;
     }
     pthread_mutex_unlock(&b->lock);
+}
+
+static qcrx_status submit_to_card(const batcher *b, const batch *full, const qcrx_batch *job)
+{
+    for (size_t i = 0, first_llr = 0; i < full->n_codewords; i++) {
+        const size_t n_llr = qcrx_code_sent_bits(b->codes.codes[full->code_of[i]]);
+        if (!full->entries[i].is_job)
+            card_batch_upload(b->on_card, full->slot, full->llr, first_llr, n_llr);
+        first_llr += n_llr;
+    }
+    return card_batch_submit(b->on_card, full->slot, full->n_jobs, job);
 }
 
 static bool submit(batcher *b, const batch *full)
@@ -135,7 +180,7 @@ static bool submit(batcher *b, const batch *full)
     job.llr = full->llr;
     job.messages = full->messages;
     job.results = full->results;
-    if (has_failed(&b->failure) || !succeeds(&b->failure, qcrx_decoder_submit(b->decoder, &job)))
+    if (has_failed(&b->failure) || !succeeds(&b->failure, full->n_jobs > 0 ? submit_to_card(b, full, &job) : qcrx_decoder_submit(b->decoder, &job)))
         return false;
     b->counters->n_batches++;
     b->counters->n_shared_batches += full->n_members > 1;
@@ -171,7 +216,7 @@ static void *submit_batches(void *argument)
 static void hand_back(const batcher *b, const batch *done, bool lost)
 {
     const uint8_t *message = done->messages;
-    for (size_t i = 0; i < done->n_codewords; i++) {
+    for (size_t i = 0, n_jobs = 0; i < done->n_codewords; i++) {
         const batch_entry *entry = &done->entries[i];
         if (!lost) {
             const size_t n_bytes = bytes_for_bits(qcrx_code_message_bits(b->codes.codes[done->code_of[i]]));
@@ -179,6 +224,9 @@ static void hand_back(const batcher *b, const batch *done, bool lost)
             message += n_bytes;
             entry->codeword->decoded = done->results[i];
         }
+        if (entry->is_job)
+            entry->finishes->conclude(entry->finishes->owner,
+                                      lost ? NULL : card_batch_report(b->on_card, done->slot, n_jobs++));
         if (entry->finishes)
             entry->finishes->on_done(entry->finishes->owner, lost);
     }
@@ -190,6 +238,8 @@ static void *collect_batches(void *argument)
     batcher *b = argument;
     bool lost = false;
     for (batch *oldest; (oldest = queue_pop(b->busy_batches));) {
+        /* Even if it is lost, the card may still be reading its frames' pages. */
+        lost |= oldest->n_jobs > 0 && !succeeds(&b->failure, card_batch_wait(b->on_card, oldest->slot));
         lost |= !oldest->submitted || !succeeds(&b->failure, qcrx_decoder_wait(b->decoder));
         hand_back(b, oldest, lost);
         queue_push_front(b->idle_batches, oldest); /* Its buffers are the warmest. */
@@ -221,6 +271,7 @@ static qcrx_status start(batcher *b, const batcher_setup *setup)
     if (!b->idle_batches || !b->busy_batches)
         return FAIL_OUT_OF_MEMORY();
     for (size_t i = 0; i < COUNT_OF(b->batches); i++) {
+        b->batches[i].slot = (unsigned)i;
         TRY(allocate_batch(b, &b->batches[i]));
         queue_push(b->idle_batches, &b->batches[i]);
     }
@@ -272,6 +323,7 @@ void batcher_destroy(batcher *b)
     queue_destroy(b->idle_batches);
     queue_destroy(b->busy_batches);
     qcrx_decoder_destroy(b->decoder);
+    card_batches_destroy(b->on_card);
     code_set_close(&b->codes);
     pthread_cond_destroy(&b->changed);
     pthread_mutex_destroy(&b->lock);
@@ -326,6 +378,14 @@ void batcher_leave(batcher_member *member)
     free(member);
 }
 
+qcrx_status batcher_open_card(batcher_member *member, const card_driver *driver, unsigned device)
+{
+    batcher *b = member->batcher;
+    if (b->on_card)
+        return QCRX_OK;
+    return card_batches_create(&b->on_card, &(card_batches_setup){driver, device, &b->codes, b->decoder});
+}
+
 const qcrx_decoder *batcher_decoder(const batcher_member *member)
 {
     return member->batcher->decoder;
@@ -349,8 +409,11 @@ void batcher_add(batcher_member *member, decode_request *request)
     else
         b->first = request;
     b->last = request;
+    const bool can_wait = request->describe && member->n_hurries == 0 && b->n_jobs_to_wake > 1;
+    b->n_jobs_to_wake -= can_wait;
     pthread_mutex_unlock(&b->lock);
-    pthread_cond_signal(&b->changed);
+    if (!can_wait)
+        pthread_cond_signal(&b->changed);
 }
 
 void batcher_begin_hurry(batcher_member *member)
@@ -358,9 +421,9 @@ void batcher_begin_hurry(batcher_member *member)
     batcher *b = member->batcher;
     pthread_mutex_lock(&b->lock);
     member->n_hurries++;
-    const bool is_in_open_batch = member->latest_batch == b->open_serial;
+    const bool may_be_waiting = member->latest_batch == b->open_serial || b->first;
     pthread_mutex_unlock(&b->lock);
-    if (is_in_open_batch)
+    if (may_be_waiting)
         pthread_cond_signal(&b->changed);
 }
 

@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 
 #include "ldpc/backend.h"
+#include "rx/dsp/card/demap_kernel.h"
 #include "rx/waveform.h"
 
 typedef struct batcher batcher;
@@ -32,6 +33,11 @@ typedef struct {
  * several batches. */
 typedef struct decode_request {
     waveform_frame *frame;
+    /* NULL, or the frame is one codeword that the card has yet to demap. Both are called on the batcher's
+     * threads, once each and before on_done. The first also sets the frame's code, and the second gets NULL if
+     * the frame is lost. */
+    void (*describe)(void *owner, demap_job *job);
+    void (*conclude)(void *owner, const demap_report *report);
     /* Called on the batcher's thread when the last one is back; must not wait. If the decoder has failed,
      * `lost` is true and no message can be trusted. */
     void (*on_done)(void *owner, bool lost);
@@ -53,6 +59,9 @@ bool batcher_has_members(batcher *b);
 /* For codes that it can serve. The member's codewords name them by their index here. */
 qcrx_status batcher_join(batcher_member **out, batcher *b, const qcrx_code *const *codes, size_t n_codes);
 void batcher_leave(batcher_member *member); /* After its requests are done. Accepts NULL. */
+
+/* Before the member asks for demapping on the card. Only one member at a time may call it. */
+qcrx_status batcher_open_card(batcher_member *member, const card_driver *driver, unsigned device);
 
 const qcrx_decoder *batcher_decoder(const batcher_member *member);
 qcrx_status batcher_failure(const batcher_member *member); /* Fails as the decoder did, if it has. */

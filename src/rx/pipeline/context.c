@@ -103,6 +103,11 @@ bool context_expects_gpu(const receiver_context *context)
     return context->expects_gpu;
 }
 
+qcrx_status context_open_card(card **out, const receiver_context *context)
+{
+    return card_open(out, context->options.card_driver, context->options.decoder.device);
+}
+
 /* Puts it first in the list. */
 static qcrx_status open_batcher(receiver_context *context, const waveform_layout *layout,
                                 size_t batch_codewords)
@@ -154,6 +159,16 @@ qcrx_status context_join(context_member *member, receiver_context *context, cons
     const qcrx_status status = join_batcher(member, &wave->layout, batch_codewords);
     pthread_mutex_unlock(&context->joining);
     return status == QCRX_OK ? worker_pool_join(&member->workers, context->workers, wave) : status;
+}
+
+qcrx_status context_demap_on_card(const context_member *member)
+{
+    receiver_context *context = member->context;
+    pthread_mutex_lock(&context->joining);
+    const qcrx_status status =
+        batcher_open_card(member->batcher, context->options.card_driver, context->options.decoder.device);
+    pthread_mutex_unlock(&context->joining);
+    return status;
 }
 
 void context_leave(context_member *member)

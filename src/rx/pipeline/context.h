@@ -14,6 +14,7 @@ typedef struct {
     qcrx_decoder_options decoder;
     ldpc_overrides overrides;
     double deadline_s; /* The longest that a frame waits for its batch to fill. */
+    const card_driver *card_driver; /* For the GPU front end. NULL is CUDA's, and only tests have another. */
 } context_options;
 
 typedef struct receiver_context receiver_context;
@@ -36,6 +37,7 @@ context_status receiver_context_status(receiver_context *context);
 
 unsigned context_worker_count(const receiver_context *context);
 bool context_expects_gpu(const receiver_context *context);
+qcrx_status context_open_card(card **out, const receiver_context *context); /* As card_open. */
 
 typedef struct {
     receiver_context *context;
@@ -46,4 +48,5 @@ typedef struct {
 /* `batch_codewords` is the size of batch that would suit the receiver. Leave even after a failure. */
 qcrx_status context_join(context_member *member, receiver_context *context, const open_waveform *wave,
                          size_t batch_codewords);
+qcrx_status context_demap_on_card(const context_member *member); /* Readies its batcher for that. */
 void context_leave(context_member *member); /* Once it has nothing in flight. Accepts all zeros. */

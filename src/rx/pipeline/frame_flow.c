@@ -5,6 +5,8 @@
  *         decode the codewords that are not good yet, unless hopeless      the last one back starts check
  *         if check passes: stop
  *     settle
+ *
+ * With the GPU front end, attempt 0 is demapped within its batch, and a frame that fails it fetches its symbols.
  */
 #include "rx/pipeline/frame_flow.h"
 
@@ -15,7 +17,9 @@
 #include "base/arith.h"
 #include "base/first_failure.h"
 #include "base/queue.h"
+#include "rx/dsp/card/card_stages.h"
 #include "rx/dsp/demod/decodability.h"
+#include "rx/pipeline/card_symbols.h"
 
 /* A frame and its place in the flow. One stage owns it at a time. */
 typedef struct {
@@ -27,12 +31,14 @@ typedef struct {
     task task;
     decode_request request;
     unsigned attempt;
+    size_t n_card_symbols;
     bool ends_run;
     atomic_bool settled;
 } frame_entry;
 
 struct frame_flow {
     frame_flow_setup setup;
+    card_symbols *on_card; /* NULL without the GPU front end. */
     queue *free_entries, *entries_in_order;
     frame_entry *taken;            /* By track, and not yet emitted. */
     _Atomic(frame_entry *) oldest; /* Out of entries_in_order already. NULL until the puller has looked. */
@@ -91,6 +97,52 @@ static size_t choose_codewords(const frame_entry *entry)
     return n_due;
 }
 
+static void note_esn0(frame_entry *entry)
+{
+    const waveform_frame *frame = entry->item.frame;
+    for (size_t i = 0; i < frame->n_codewords; i++)
+        if (!frame->codewords[i].good)
+            entry->item.history[i].esn0_db = frame->esn0_db;
+}
+
+static size_t index_of(const frame_entry *entry)
+{
+    return (size_t)(entry - entry->flow->entries);
+}
+
+/* These two are on the batcher's threads. */
+
+static void describe_to_card(void *owner, demap_job *job)
+{
+    frame_entry *entry = owner;
+    const open_waveform *wave = entry->flow->setup.wave;
+    wave->stages->on_card->describe(wave->state, entry->item.frame, job);
+    job->symbols = card_symbols_of(entry->flow->on_card, index_of(entry));
+    entry->n_card_symbols = job->frame.n_symbols;
+}
+
+static void conclude_from_card(void *owner, const demap_report *report)
+{
+    frame_entry *entry = owner;
+    const open_waveform *wave = entry->flow->setup.wave;
+    wave->stages->on_card->conclude(wave->state, entry->item.frame, report);
+    if (report && report->is_undecodable)
+        entry->codewords->decoded = (qcrx_frame_result){0};
+    note_esn0(entry);
+    entry->request.describe = NULL;
+}
+
+/* False if the card has failed. */
+static bool fetch_symbols(frame_entry *entry)
+{
+    frame_flow *flow = entry->flow;
+    const qcrx_status status = card_symbols_bring_home(flow->on_card, index_of(entry), entry->n_card_symbols,
+                                                       flow->setup.wave, entry->item.frame);
+    frame_flow_fail(flow, status);
+    note_esn0(entry);
+    return status == QCRX_OK;
+}
+
 static void demap(void *argument, const workbench *bench)
 {
     frame_entry *entry = argument;
@@ -102,9 +154,7 @@ static void demap(void *argument, const workbench *bench)
     const size_t n_due = has_offer ? choose_codewords(entry) : 0;
     stage_end(setup->board, STAGE_DEMAP, began_s);
 
-    for (size_t i = 0; i < frame->n_codewords; i++)
-        if (!frame->codewords[i].good)
-            entry->item.history[i].esn0_db = frame->esn0_db;
+    note_esn0(entry);
     if (!has_offer || entry->flow->abandoned)
         settle(entry);
     else if (n_due > 0)
@@ -129,7 +179,8 @@ static void check(void *argument, const workbench *bench)
     frame->good = wave->stages->check(wave->state, bench->scratch, frame);
     stage_end(setup->board, STAGE_CHECK, began_s);
     entry->item.was_checked = true;
-    if (!frame->good && ++entry->attempt < wave->layout.max_attempts)
+    const bool lacks_symbols = !frame->good && entry->attempt == 0 && entry->flow->on_card && !fetch_symbols(entry);
+    if (!frame->good && !lacks_symbols && ++entry->attempt < wave->layout.max_attempts)
         demap(entry, bench);
     else
         settle(entry);
@@ -169,10 +220,14 @@ static void emit_frame(void *context, waveform_frame *frame)
     const bool has_data = frame->kind == FRAME_DATA;
     entry->task.run = demap;
     queue_push(flow->entries_in_order, entry);
-    if (has_data) /* Behind the blocks, it would hold its samples until they had left the cache. */
-        worker_pool_add_urgent(flow->setup.workers, &entry->task);
-    else
+    if (!has_data) {
         settle(entry);
+    } else if (flow->on_card) {
+        entry->request.describe = describe_to_card;
+        batcher_add(flow->setup.batcher, &entry->request);
+    } else { /* Behind the blocks, it would hold its samples until they had left the cache. */
+        worker_pool_add_urgent(flow->setup.workers, &entry->task);
+    }
 }
 
 frame_emitter frame_flow_emitter(frame_flow *flow)
@@ -187,6 +242,16 @@ void frame_flow_end_run(frame_flow *flow)
     flow->taken->ends_run = true;
     batcher_begin_hurry(flow->setup.batcher); /* There may be no other run. Ends with this frame. */
     emit_frame(flow, frame);
+}
+
+void frame_flow_begin_hurry(frame_flow *flow)
+{
+    batcher_begin_hurry(flow->setup.batcher);
+}
+
+void frame_flow_end_hurry(frame_flow *flow)
+{
+    batcher_end_hurry(flow->setup.batcher);
 }
 
 /* For the puller. */
@@ -235,7 +300,7 @@ static qcrx_status make_entry(frame_flow *flow, frame_entry *entry)
     frame->codewords = entry->codewords;
     frame->n_codewords = 0;
     entry->task.argument = entry;
-    entry->request = (decode_request){.frame = frame, .on_done = on_decoded, .owner = entry};
+    entry->request = (decode_request){.frame = frame, .conclude = conclude_from_card, .on_done = on_decoded, .owner = entry};
     return QCRX_OK;
 }
 
@@ -250,7 +315,7 @@ static qcrx_status make_entries(frame_flow *flow)
         TRY(make_entry(flow, &flow->entries[i]));
         queue_push(flow->free_entries, &flow->entries[i]);
     }
-    return QCRX_OK;
+    return flow->setup.gpu ? card_symbols_create(&flow->on_card, flow->setup.gpu, n_frames) : QCRX_OK;
 }
 
 qcrx_status frame_flow_create(frame_flow **out, const frame_flow_setup *setup)
@@ -279,6 +344,7 @@ void frame_flow_destroy(frame_flow *flow)
         free(entry->llr);
         free(entry->messages);
     }
+    card_symbols_destroy(flow->on_card);
     queue_destroy(flow->free_entries);
     queue_destroy(flow->entries_in_order);
     free(flow);

@@ -13,6 +13,7 @@ typedef struct {
     scoreboard *board;
     doorbell *has_output; /* Rung when the oldest frame settles, and on a failure. */
     size_t n_frames;
+    card *gpu; /* NULL, or the card that makes each frame's first attempt. */
 } frame_flow_setup;
 
 typedef struct frame_flow frame_flow;
@@ -23,6 +24,10 @@ void frame_flow_destroy(frame_flow *flow); /* After its tasks have returned. Acc
 /* For the one thread that tracks. Each run of samples ends with a break. */
 frame_emitter frame_flow_emitter(frame_flow *flow);
 void frame_flow_end_run(frame_flow *flow);
+
+/* Between these two, its frames do not wait for their batch to fill. */
+void frame_flow_begin_hurry(frame_flow *flow);
+void frame_flow_end_hurry(frame_flow *flow);
 
 /* What has been spent on one codeword. */
 typedef struct {

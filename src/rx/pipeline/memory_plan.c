@@ -4,14 +4,23 @@
 
 #include "base/arith.h"
 #include "base/error.h"
+#include "rx/dsp/card/card_filter.h"
 
-enum { MEGABYTE = 1000 * 1000, BLOCKS_PER_WORKER = 4, MAX_CODEWORDS = 1 << 15 };
+enum {
+    MEGABYTE = 1000 * 1000,
+    BLOCKS_PER_WORKER = 4,
+    MAX_CODEWORDS = 1 << 15,
+    PAGES_PER_FRAME = 16, /* On average: a frame holds up to twice that, but only until its batch is back. */
+};
 
 static const double SAMPLES_SHARE = 0.25, MAX_BLOCKS_SHARE = 0.125;
+static const double PINNED_SAMPLES_SHARE = 0.125; /* They lie on the card a second time. */
 
 /* A GPU wants long batches, and a CPU decoder wants its frames still in the cache. */
 static size_t default_budget_bytes(const memory_request *request)
 {
+    if (request->front_end)
+        return MIN(MAX(4 * (size_t)card_describe(request->front_end).n_sms, 128), 512) * MEGABYTE;
     if (request->on_gpu)
         return MIN(64 + 20 * (size_t)request->n_workers, 512) * MEGABYTE;
     return MIN(10 + 4 * (size_t)request->n_workers, 40) * MEGABYTE;
@@ -21,13 +30,17 @@ qcrx_status plan_memory(memory_plan *plan, const open_waveform *wave, const memo
 {
     /* A codeword's LLRs and message lie once in the frame, and once in a batch. */
     const size_t n_codewords = wave->layout.max_codewords;
-    const size_t frame_bytes =
+    const size_t n_pages = request->front_end ? PAGES_PER_FRAME : 0;
+    const size_t frame_bytes = n_pages * period_page_bytes() +
         wave->layout.frame_bytes + 2 * n_codewords * (wave->max_sent_bits + wave->max_message_bytes);
     const size_t min_frames = divide_up(QCRX_MAX_IN_FLIGHT, n_codewords); /* A codeword for each batch. */
     const size_t block_bytes = MAX(wave->layout.block_bytes, 1);
+    const size_t min_blocks = request->front_end ? CARD_GROUPS : 1;
+    const size_t max_blocks = request->front_end ? CARD_GROUPS * MAX_GROUP_BLOCKS : BLOCKS_PER_WORKER * (size_t)request->n_workers;
+    const double samples_share = request->front_end ? PINNED_SAMPLES_SHARE : SAMPLES_SHARE;
     const double least_bytes =
-        MAX((double)block_bytes / MAX_BLOCKS_SHARE,
-            (double)(min_frames * frame_bytes) / (1 - SAMPLES_SHARE - MAX_BLOCKS_SHARE));
+        MAX((double)(min_blocks * block_bytes) / MAX_BLOCKS_SHARE,
+            (double)(min_frames * frame_bytes) / (1 - samples_share - MAX_BLOCKS_SHARE));
     if (request->budget_bytes > 0 && (double)request->budget_bytes < least_bytes)
         return FAIL(QCRX_ERR_ARGUMENT,
                     "`memory` of %zu bytes is too small for this signal's queues: give at least %.1fM",
@@ -37,10 +50,11 @@ qcrx_status plan_memory(memory_plan *plan, const open_waveform *wave, const memo
                                     : MAX((double)default_budget_bytes(request), least_bytes);
 
     const size_t n_blocks_affordable = (size_t)(budget_bytes * MAX_BLOCKS_SHARE) / block_bytes;
-    plan->n_blocks = MIN(n_blocks_affordable, BLOCKS_PER_WORKER * (size_t)request->n_workers);
-    plan->backlog_samples = divide_up((size_t)(budget_bytes * SAMPLES_SHARE), request->sample_bytes);
-    const size_t frames_bytes = (size_t)(budget_bytes * (1 - SAMPLES_SHARE)) - plan->n_blocks * block_bytes;
+    plan->n_blocks = MIN(n_blocks_affordable, max_blocks);
+    plan->backlog_samples = divide_up((size_t)(budget_bytes * samples_share), request->sample_bytes);
+    const size_t frames_bytes = (size_t)(budget_bytes * (1 - samples_share)) - plan->n_blocks * block_bytes;
     plan->n_frames = MAX(MIN(frames_bytes / frame_bytes, MAX_CODEWORDS / n_codewords), min_frames);
     plan->batch_codewords = plan->n_frames * n_codewords / QCRX_MAX_IN_FLIGHT;
+    plan->n_frame_pages = plan->n_frames * n_pages;
     return QCRX_OK;
 }

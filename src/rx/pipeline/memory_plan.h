@@ -1,6 +1,7 @@
 /* Shares a memory budget among the receiver's queues. */
 #pragma once
 
+#include "rx/card/card.h"
 #include "rx/open_waveform.h"
 
 typedef struct {
@@ -8,10 +9,12 @@ typedef struct {
     size_t sample_bytes;
     unsigned n_workers;
     bool on_gpu;
+    const card *front_end; /* NULL unless that is on the card too. */
 } memory_request;
 
 typedef struct {
     size_t backlog_samples, n_blocks, n_frames, batch_codewords;
+    size_t n_frame_pages; /* With the front end on the card. */
 } memory_plan;
 
 /* Fails, naming the least that would do, if the budget is too small. */

@@ -7,8 +7,9 @@
 #include "base/arith.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/threads.h"
 
-enum { PAGE_SAMPLES = 32768, MAX_PENDING_RUNS = 256 };
+enum { PAGE_SAMPLES = 32768, MAX_PENDING_RUNS = 256, MAX_ROOM_PAGES = 32 };
 
 struct sample_ring {
     sample_ring_setup setup;
@@ -29,31 +30,40 @@ struct sample_ring {
     bool signal_has_ended, closed;
 };
 
+static qcrx_status allocate_pages(sample_ring *ring)
+{
+    const size_t page_bytes = PAGE_SAMPLES * ring->sample_bytes;
+    if (ring->setup.pinned_for)
+        TRY(card_alloc(ring->setup.pinned_for, PINNED_MEMORY, (void **)&ring->memory, ring->n_pages * page_bytes));
+    else
+        ring->memory = malloc(ring->n_pages * page_bytes);
+    ring->page_table = calloc(ring->n_pages, sizeof *ring->page_table);
+    ring->free_pages = calloc(ring->n_pages, sizeof *ring->free_pages);
+    if (!ring->memory || !ring->page_table || !ring->free_pages)
+        return FAIL_OUT_OF_MEMORY();
+    for (size_t page = ring->n_pages; page-- > 0;)
+        ring->page_table[page] = ring->free_pages[ring->n_free_pages++] = ring->memory + page * page_bytes;
+    return QCRX_OK;
+}
+
 qcrx_status sample_ring_create(sample_ring **out, const sample_ring_setup *setup)
 {
     sample_ring *ring = calloc(1, sizeof *ring);
     if (!ring)
         return FAIL_OUT_OF_MEMORY();
     pthread_mutex_init(&ring->lock, NULL);
-    pthread_cond_init(&ring->has_samples, NULL);
+    condition_init(&ring->has_samples);
     ring->setup = *setup;
     ring->idle_since_s = clock_now_s();
     ring->sample_bytes = sample_format_bytes(setup->format);
     const size_t max_held = setup->history_samples + MAX(setup->backlog_samples, setup->max_wanted_samples);
     ring->n_pages = divide_up(max_held, PAGE_SAMPLES) + 1; /* The two ends lie within pages. */
-
-    const size_t page_bytes = PAGE_SAMPLES * ring->sample_bytes;
-    ring->memory = malloc(ring->n_pages * page_bytes);
-    ring->page_table = calloc(ring->n_pages, sizeof *ring->page_table);
-    ring->free_pages = calloc(ring->n_pages, sizeof *ring->free_pages);
-    if (!ring->memory || !ring->page_table || !ring->free_pages) {
+    const qcrx_status status = allocate_pages(ring);
+    if (status == QCRX_OK)
+        *out = ring;
+    else
         sample_ring_destroy(ring);
-        return FAIL_OUT_OF_MEMORY();
-    }
-    for (size_t page = ring->n_pages; page-- > 0;)
-        ring->free_pages[ring->n_free_pages++] = ring->memory + page * page_bytes;
-    *out = ring;
-    return QCRX_OK;
+    return status;
 }
 
 void sample_ring_destroy(sample_ring *ring)
@@ -64,7 +74,10 @@ void sample_ring_destroy(sample_ring *ring)
     pthread_mutex_destroy(&ring->lock);
     free(ring->free_pages);
     free(ring->page_table);
-    free(ring->memory);
+    if (ring->setup.pinned_for)
+        card_free(ring->setup.pinned_for, PINNED_MEMORY, ring->memory);
+    else
+        free(ring->memory);
     free(ring);
 }
 
@@ -84,10 +97,14 @@ static size_t n_pending_runs(const sample_ring *ring)
     return ring->n_runs_written - ring->n_runs_read;
 }
 
+static uint64_t writers_limit(const sample_ring *ring)
+{
+    return MAX(ring->position + ring->setup.backlog_samples, ring->wanted_end);
+}
+
 static bool writer_may_go_on(const sample_ring *ring)
 {
-    return n_pending_runs(ring) < MAX_PENDING_RUNS &&
-           ring->written < MAX(ring->position + ring->setup.backlog_samples, ring->wanted_end);
+    return n_pending_runs(ring) < MAX_PENDING_RUNS && ring->written < writers_limit(ring);
 }
 
 /* Called with the lock held, whenever the writer may have gained room or lost it. */
@@ -107,6 +124,13 @@ bool sample_ring_has_room(sample_ring *ring)
     return has_room;
 }
 
+/* How many whole pages lie right after the writer's, and are its to fill. */
+static size_t further_pages(const sample_ring *ring)
+{
+    const uint64_t page = ring->written / PAGE_SAMPLES, last_allowed = (writers_limit(ring) - 1) / PAGE_SAMPLES;
+    return MIN(MIN(last_allowed - page, ring->n_pages - 1 - page % ring->n_pages), MAX_ROOM_PAGES - 1);
+}
+
 void *sample_ring_room(sample_ring *ring, size_t *max_samples)
 {
     pthread_mutex_lock(&ring->lock);
@@ -114,10 +138,12 @@ void *sample_ring_room(sample_ring *ring, size_t *max_samples)
         pthread_mutex_unlock(&ring->lock);
         return NULL;
     }
-    if (ring->written / PAGE_SAMPLES == ring->end_page)
+    *max_samples = rest_of_page(ring->written);
+    if (ring->setup.pinned_for)
+        *max_samples += further_pages(ring) * PAGE_SAMPLES;
+    else if (ring->written / PAGE_SAMPLES == ring->end_page)
         ring->page_table[ring->end_page++ % ring->n_pages] = ring->free_pages[--ring->n_free_pages];
     pthread_mutex_unlock(&ring->lock);
-    *max_samples = rest_of_page(ring->written);
     return address_of(ring, ring->written);
 }
 
@@ -164,15 +190,18 @@ static run_extent current_run(const sample_ring *ring)
     return (run_extent){ring->written, !ring->is_in_run};
 }
 
-run_extent sample_ring_wait(sample_ring *ring, uint64_t wanted_end)
+run_extent sample_ring_wait(sample_ring *ring, uint64_t wanted_end, double deadline_s)
 {
     pthread_mutex_lock(&ring->lock);
     ring->wanted_end = wanted_end;
     time_idleness(ring);
     run_extent run = current_run(ring);
-    while (run.end < wanted_end && !run.complete) {
+    for (bool has_time = true; has_time && run.end < wanted_end && !run.complete;) {
         doorbell_ring(ring->setup.has_room);
-        pthread_cond_wait(&ring->has_samples, &ring->lock);
+        if (isinf(deadline_s))
+            pthread_cond_wait(&ring->has_samples, &ring->lock);
+        else
+            has_time = condition_wait_until(&ring->has_samples, &ring->lock, deadline_s);
         run = current_run(ring);
     }
     pthread_mutex_unlock(&ring->lock);
@@ -184,7 +213,7 @@ void sample_ring_advance(sample_ring *ring, uint64_t position)
     pthread_mutex_lock(&ring->lock);
     ring->position = position;
     time_idleness(ring);
-    while ((ring->first_page + 1) * PAGE_SAMPLES + ring->setup.history_samples <= position)
+    while (!ring->setup.pinned_for && (ring->first_page + 1) * PAGE_SAMPLES + ring->setup.history_samples <= position)
         ring->free_pages[ring->n_free_pages++] = ring->page_table[ring->first_page++ % ring->n_pages];
     pthread_mutex_unlock(&ring->lock);
     doorbell_ring(ring->setup.has_room);
@@ -212,6 +241,16 @@ size_t sample_ring_convert(const sample_ring *ring, uint64_t first, size_t n_sam
         done += n;
     }
     return n_invalid;
+}
+
+ring_memory sample_ring_memory(const sample_ring *ring)
+{
+    return (ring_memory){ring->memory, ring->n_pages * PAGE_SAMPLES, ring->setup.format};
+}
+
+size_t sample_ring_max_backlog(const sample_ring *ring)
+{
+    return ring->setup.backlog_samples;
 }
 
 uint64_t sample_ring_backlog(sample_ring *ring)

@@ -2,12 +2,14 @@
  * in parallel. One thread writes and one reads; samples are counted from the first ever written.
  *
  * The ring is made of pages, and reuses the latest one freed. So it touches only as much memory as it has
- * ever held at once, however much the reader might ask for. */
+ * ever held at once, however much the reader might ask for. A ring that is pinned for a card has all its
+ * memory anyway, and keeps its pages in order, so that few copies take the samples there. */
 #pragma once
 
 #include <stdint.h>
 
 #include "base/sample_format.h"
+#include "rx/card/card.h"
 #include "rx/pipeline/doorbell.h"
 
 typedef struct {
@@ -16,6 +18,7 @@ typedef struct {
     size_t backlog_samples;    /* The writer may get this far ahead, or further if the reader wants more. */
     size_t max_wanted_samples; /* The furthest ahead that the reader will ask. */
     doorbell *has_room;        /* Rung whenever the writer may have gained some. */
+    card *pinned_for;          /* NULL for plain memory. */
 } sample_ring_setup;
 
 typedef struct sample_ring sample_ring;
@@ -45,8 +48,8 @@ typedef struct {
     bool complete;
 } run_extent;
 
-/* Waits until the run reaches `wanted_end` or is complete. */
-run_extent sample_ring_wait(sample_ring *ring, uint64_t wanted_end);
+/* Waits until the run reaches `wanted_end` or is complete, or until the deadline on clock_now_s's clock. */
+run_extent sample_ring_wait(sample_ring *ring, uint64_t wanted_end, double deadline_s);
 void sample_ring_advance(sample_ring *ring, uint64_t position);
 
 typedef struct {
@@ -60,6 +63,16 @@ bool sample_ring_next_run(sample_ring *ring, run_start *start);
 /* Any thread, for samples that the reader has seen and still holds. Returns how many were not finite. */
 size_t sample_ring_convert(const sample_ring *ring, uint64_t first, size_t n_samples, float complex *out);
 
+/* Of a pinned ring. Sample i lies at i modulo n_samples. */
+typedef struct {
+    const uint8_t *bytes;
+    size_t n_samples;
+    sample_format format;
+} ring_memory;
+
+ring_memory sample_ring_memory(const sample_ring *ring);
+
+size_t sample_ring_max_backlog(const sample_ring *ring);
 uint64_t sample_ring_backlog(sample_ring *ring); /* Samples written, and not yet left behind. */
 double sample_ring_fill(sample_ring *ring);      /* The backlog's share that is in use. */
 

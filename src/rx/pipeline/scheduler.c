@@ -1,35 +1,28 @@
 /*     for each run of samples:
  *         while tune finds a carrier in what is left of it:
  *             until track asks to tune again, or the run ends:
- *                 deal the blocks that have arrived to front, up to n_blocks at once
- *                 wait for the oldest, and give it to track
+ *                 deal the blocks that have arrived to front, a group to each free slot
+ *                 wait for the oldest group, and give its blocks to track
  *             throw away the blocks dealt beyond that one
  *         end the run with a break
  */
 #include "rx/pipeline/scheduler.h"
 
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/arith.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/threads.h"
 
 enum { DUMMY_FRAMES_A_NOTE = 32 };
 
-typedef struct {
-    const scheduler *scheduler;
-    waveform_block *block;
-    task task;
-    uint64_t run_end; /* As far as was known; at least the end of the overlap, unless the run ends sooner. */
-    size_t n_invalid;
-    sem_t done;
-} block_task;
-
 struct scheduler {
     scheduler_setup setup;
     thread thread;
     float complex *tune_samples;
+    waveform_block **blocks; /* Those of all the groups. */
 
     /* These two change only while no block is in front. */
     run_start start;
@@ -37,39 +30,10 @@ struct scheduler {
 
     uint64_t position;  /* Samples before it have been tracked or dropped. */
     uint64_t dealt_end; /* Samples before it have been dealt to front. */
-    uint64_t n_dealt, n_collected;
+    uint64_t n_dealt, n_collected; /* Groups. */
     uint64_t n_dummy_frames_excused; /* A count past this is noted. */
-    block_task entries[];
+    block_group groups[];
 };
-
-/* On a worker. */
-static void front(void *argument, const workbench *bench)
-{
-    block_task *entry = argument;
-    const scheduler *self = entry->scheduler;
-    const sample_ring *ring = self->setup.ring;
-    const open_waveform *wave = self->setup.wave;
-    const double began_s = stage_begin(self->setup.board);
-
-    sample_span *span = &entry->block->span;
-    const uint64_t own_end = span->first_sample + span->n_samples;
-    const size_t n_before = MIN(self->cut.overlap_before, span->first_sample - self->start.first_sample);
-    const size_t n_after = MIN(self->cut.overlap_after, entry->run_end - own_end);
-    const size_t n_missing = self->cut.block_samples + self->cut.overlap_after - span->n_samples - n_after;
-    float complex *own = bench->samples + self->cut.overlap_before;
-
-    memset(bench->samples, 0, (self->cut.overlap_before - n_before) * sizeof *own);
-    sample_ring_convert(ring, span->first_sample - n_before, n_before, own - n_before);
-    entry->n_invalid = sample_ring_convert(ring, span->first_sample, span->n_samples, own);
-    sample_ring_convert(ring, own_end, n_after, own + span->n_samples);
-    memset(own + span->n_samples + n_after, 0, n_missing * sizeof *own);
-
-    span->samples = own;
-    wave->stages->front(wave->state, bench->scratch, entry->block);
-    span->samples = NULL;
-    stage_end(self->setup.board, STAGE_FRONT, began_s);
-    sem_post(&entry->done);
-}
 
 static void advance(scheduler *self, size_t n_samples, size_t n_invalid)
 {
@@ -114,7 +78,7 @@ static qcrx_status tune_on(scheduler *self, const sample_span *span)
 static bool tune(scheduler *self)
 {
     for (size_t n_wanted = 0; !frame_flow_has_given_up(self->setup.frames); n_wanted = self->cut.n_wanted) {
-        const run_extent run = sample_ring_wait(self->setup.ring, self->position + n_wanted);
+        const run_extent run = sample_ring_wait(self->setup.ring, self->position + n_wanted, INFINITY);
         const size_t n_samples = MIN(n_wanted, run.end - self->position);
         const sample_span span = {self->tune_samples, n_samples, self->position, n_samples < n_wanted,
                                   self->start.begins_signal};
@@ -131,37 +95,73 @@ static bool tune(scheduler *self)
 }
 
 /* At least one sample past a block must have come, to show that the block does not end its run. */
-static uint64_t next_block_needs(const scheduler *self)
+static uint64_t next_blocks_need(const scheduler *self, size_t n_blocks)
 {
-    return self->dealt_end + self->cut.block_samples + MAX(self->cut.overlap_after, 1);
+    return self->dealt_end + n_blocks * self->cut.block_samples + MAX(self->cut.overlap_after, 1);
 }
 
-/* Waits for samples only if there is nothing else to wait for. */
+static size_t blocks_ready(const scheduler *self, run_extent run)
+{
+    const uint64_t needed = next_blocks_need(self, 0);
+    if (run.complete)
+        return divide_up(run.end - self->dealt_end, self->cut.block_samples);
+    return run.end > needed ? (run.end - needed) / self->cut.block_samples : 0;
+}
+
+/* Few enough that the input has room to go on while every slot is busy. */
+static size_t blocks_in_group(const scheduler *self)
+{
+    const front_stage *front = self->setup.front;
+    const size_t n_queued = sample_ring_max_backlog(self->setup.ring) / self->cut.block_samples;
+    return MAX(MIN(front->group_blocks(front), n_queued / (front->n_slots + 1)), 1);
+}
+
+static void deal_group(scheduler *self, run_extent run, size_t n_blocks)
+{
+    block_group *group = &self->groups[self->n_dealt++ % self->setup.front->n_slots];
+    group->n_blocks = n_blocks;
+    group->run_first = self->start.first_sample;
+    group->run_end = run.end;
+    for (size_t i = 0; i < n_blocks; i++) {
+        const size_t n_samples = MIN(self->cut.block_samples, run.end - self->dealt_end);
+        group->blocks[i]->span = (sample_span){.n_samples = n_samples,
+                                               .first_sample = self->dealt_end,
+                                               .ends_run = self->dealt_end + n_samples == run.end};
+        self->dealt_end += n_samples;
+    }
+    self->setup.front->start(self->setup.front, group, &self->cut);
+}
+
+static bool is_idle(const scheduler *self)
+{
+    return self->n_dealt == self->n_collected;
+}
+
+/* Waits for samples, or deals a group that is not full, only if there is nothing else to wait for. */
 static void deal_blocks(scheduler *self)
 {
-    const bool is_idle = self->n_dealt == self->n_collected;
-    const run_extent run = sample_ring_wait(self->setup.ring, is_idle ? next_block_needs(self) : 0);
-    while (self->n_dealt - self->n_collected < self->setup.n_blocks &&
-           (run.complete ? self->dealt_end < run.end : next_block_needs(self) <= run.end)) {
-        block_task *entry = &self->entries[self->n_dealt++ % self->setup.n_blocks];
-        const size_t n_samples = MIN(self->cut.block_samples, run.end - self->dealt_end);
-        entry->block->span = (sample_span){.n_samples = n_samples,
-                                           .first_sample = self->dealt_end,
-                                           .ends_run = self->dealt_end + n_samples == run.end};
-        entry->run_end = run.end;
-        self->dealt_end += n_samples;
-        worker_pool_add(self->setup.workers, &entry->task);
+    const front_stage *front = self->setup.front;
+    const size_t n_full = blocks_in_group(self);
+    run_extent run = sample_ring_wait(self->setup.ring, is_idle(self) ? next_blocks_need(self, 1) : 0, INFINITY);
+    if (is_idle(self) && blocks_ready(self, run) < n_full)
+        run = sample_ring_wait(self->setup.ring, next_blocks_need(self, n_full), clock_now_s() + front->gathering_s);
+    while (self->n_dealt - self->n_collected < front->n_slots) {
+        const size_t n_blocks = MIN(blocks_ready(self, run), n_full);
+        if (n_blocks == 0 || (n_blocks < n_full && !is_idle(self) && !run.complete))
+            break;
+        deal_group(self, run, n_blocks);
     }
 }
 
-/* The oldest block in front, once it is done; NULL if there is none. */
-static const block_task *collect_block(scheduler *self)
+/* The oldest group in front, once it is done; NULL if there is none. */
+static const block_group *collect_group(scheduler *self)
 {
-    if (self->n_collected == self->n_dealt)
+    if (is_idle(self))
         return NULL;
-    block_task *entry = &self->entries[self->n_collected++ % self->setup.n_blocks];
-    semaphore_wait(&entry->done);
-    return entry;
+    front_stage *front = self->setup.front;
+    const block_group *group = &self->groups[self->n_collected++ % front->n_slots];
+    frame_flow_fail(self->setup.frames, front->finish(front, group));
+    return group;
 }
 
 /* Without this, a carrier of dummy frames alone would never reach the deframer's diagnosis. */
@@ -177,20 +177,38 @@ static void note_dummy_frames(scheduler *self, const frame_emitter *frames, cons
     frames->emit(frames->context, note);
 }
 
-/* Returns whether to tune again. */
-static bool track(scheduler *self, const block_task *entry)
+static track_result track_block(scheduler *self, waveform_block *block)
 {
     const open_waveform *wave = self->setup.wave;
     const frame_emitter frames = frame_flow_emitter(self->setup.frames);
+    const bool may_wait = self->setup.front->is_short_of_pages(self->setup.front);
+    if (may_wait)
+        frame_flow_begin_hurry(self->setup.frames);
     track_result result = {0};
-    const double began_s = stage_begin(self->setup.board);
-    wave->stages->track(wave->state, entry->block, &frames, &result);
-    stage_end(self->setup.board, STAGE_TRACK, began_s);
+    wave->stages->track(wave->state, block, &frames, &result);
+    if (may_wait)
+        frame_flow_end_hurry(self->setup.frames);
 
     scoreboard_post_tracking(self->setup.board, &result);
-    note_dummy_frames(self, &frames, &entry->block->span, result.n_dummy_frames);
-    advance(self, entry->block->span.n_samples, entry->n_invalid);
-    return result.retune;
+    note_dummy_frames(self, &frames, &block->span, result.n_dummy_frames);
+    return result;
+}
+
+/* Returns whether the same run needs tuning again. */
+static bool track_group(scheduler *self, const block_group *group)
+{
+    const double began_s = stage_begin(self->setup.board);
+    size_t n_samples = 0, n_invalid = 0;
+    bool retune = false;
+    for (size_t i = 0; i < group->n_blocks && !retune && !frame_flow_has_given_up(self->setup.frames); i++) {
+        waveform_block *block = group->blocks[i];
+        retune = track_block(self, block).retune && !block->span.ends_run;
+        n_samples += block->span.n_samples;
+        n_invalid += block->n_invalid;
+    }
+    advance(self, n_samples, n_invalid);
+    stage_end(self->setup.board, STAGE_TRACK, began_s);
+    return retune;
 }
 
 /* Tracks from where tune left off. Returns whether the same run needs tuning again. */
@@ -200,12 +218,12 @@ static bool follow_carrier(scheduler *self)
     bool retune = false;
     while (!retune && !frame_flow_has_given_up(self->setup.frames)) {
         deal_blocks(self);
-        const block_task *entry = collect_block(self);
-        if (!entry)
+        const block_group *group = collect_group(self);
+        if (!group)
             return false;
-        retune = track(self, entry) && !entry->block->span.ends_run;
+        retune = track_group(self, group);
     }
-    while (collect_block(self))
+    while (collect_group(self))
         ;
     return retune;
 }
@@ -213,7 +231,7 @@ static bool follow_carrier(scheduler *self)
 static void discard_rest_of_run(scheduler *self)
 {
     for (run_extent run = {0}; !run.complete;) {
-        run = sample_ring_wait(self->setup.ring, self->position + 1);
+        run = sample_ring_wait(self->setup.ring, self->position + 1, INFINITY);
         advance(self, run.end - self->position, 0);
     }
 }
@@ -234,26 +252,32 @@ static void *schedule(void *argument)
     return NULL;
 }
 
+static size_t count_blocks(const scheduler *self)
+{
+    return self->setup.front->n_slots * self->setup.front->max_group_blocks;
+}
+
 static qcrx_status start(scheduler *self)
 {
     const open_waveform *wave = self->setup.wave;
+    const front_stage *front = self->setup.front;
     self->tune_samples = malloc(MAX(wave->layout.max_tune_samples, 1) * sizeof *self->tune_samples);
-    if (!self->tune_samples)
+    self->blocks = calloc(count_blocks(self), sizeof(waveform_block *));
+    if (!self->tune_samples || !self->blocks)
         return FAIL_OUT_OF_MEMORY();
-    for (block_task *entry = self->entries; entry < self->entries + self->setup.n_blocks; entry++) {
-        entry->block = wave->stages->create_block(wave->state);
-        if (!entry->block)
+    for (size_t i = 0; i < count_blocks(self); i++) {
+        self->blocks[i] = wave->stages->create_block(wave->state);
+        if (!self->blocks[i])
             return FAIL_OUT_OF_MEMORY();
-        entry->scheduler = self;
-        entry->task = (task){.run = front, .argument = entry};
-        sem_init(&entry->done, 0, 0);
     }
+    for (unsigned slot = 0; slot < front->n_slots; slot++)
+        self->groups[slot] = (block_group){.slot = slot, .blocks = self->blocks + slot * front->max_group_blocks};
     return thread_start(&self->thread, "qcrx-track", schedule, self);
 }
 
 qcrx_status scheduler_create(scheduler **out, const scheduler_setup *setup)
 {
-    scheduler *self = calloc(1, sizeof *self + setup->n_blocks * sizeof(block_task));
+    scheduler *self = calloc(1, sizeof *self + setup->front->n_slots * sizeof(block_group));
     if (!self)
         return FAIL_OUT_OF_MEMORY();
     self->setup = *setup;
@@ -274,11 +298,9 @@ void scheduler_destroy(scheduler *self)
 {
     if (!self)
         return;
-    for (block_task *entry = self->entries; entry < self->entries + self->setup.n_blocks && entry->block;
-         entry++) {
-        self->setup.wave->stages->destroy_block(entry->block);
-        sem_destroy(&entry->done);
-    }
+    for (size_t i = 0; self->blocks && i < count_blocks(self) && self->blocks[i]; i++)
+        self->setup.wave->stages->destroy_block(self->blocks[i]);
+    free(self->blocks);
     free(self->tune_samples);
     free(self);
 }

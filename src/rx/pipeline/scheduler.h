@@ -1,24 +1,23 @@
-/* The thread that takes samples to frames: it runs tune, deals blocks to the workers for front, and gives
+/* The thread that takes samples to frames: it runs tune, deals blocks to front, and gives
  * their results to track in order. Where it cuts the samples never depends on how they arrived.
  *
- * If tune fails, so does the frame flow. Once that has given up, the samples are discarded. */
+ * If tune or front fails, so does the frame flow. Once that has given up, the samples are discarded. */
 #pragma once
 
 #include "rx/pipeline/frame_flow.h"
-#include "rx/pipeline/sample_ring.h"
+#include "rx/pipeline/front_stage.h"
 
 typedef struct {
     const open_waveform *wave;
     sample_ring *ring;
-    pool_member *workers;
+    front_stage *front;
     frame_flow *frames;
     scoreboard *board;
-    size_t n_blocks; /* In front at once. */
 } scheduler_setup;
 
 typedef struct scheduler scheduler;
 
 qcrx_status scheduler_create(scheduler **out, const scheduler_setup *setup);
-void scheduler_destroy(scheduler *self); /* After finish, and once its tasks have returned. Accepts NULL. */
+void scheduler_destroy(scheduler *self); /* After finish. Accepts NULL. */
 
 void scheduler_finish(scheduler *self); /* Once the ring is closed, returns when it is empty. */

@@ -2,8 +2,14 @@
  * so short that phase and level stand still in each. */
 #pragma once
 
-#include "rx/dsp/demod/arena.h"
+#include "rx/card/arena.h"
 #include "rx/dsp/demod/demodulator.h"
+
+LANE_INLINE split_complex arena_split(arena *from, size_t count)
+{
+    float *re = arena_floats(from, count);
+    return (split_complex){re, arena_floats(from, count)};
+}
 
 enum {
     CELL_SYMBOLS = 16,

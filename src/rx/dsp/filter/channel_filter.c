@@ -45,7 +45,7 @@ void channel_tuning_init(channel_tuning *tuning, double samples_per_symbol, doub
         .gain = gain,
     };
     for (int i = 0; i < CHANNEL_BINS; i++)
-        tuning->response[2 * i] = tuning->response[2 * i + 1] =
+        tuning->response[i] =
             (float)(gain / (double)tuning->fft_size *
                     root_raised_cosine((i - 0.5 * CHANNEL_BINS) / bins_per_symbol_rate, rolloff));
 }
@@ -65,12 +65,4 @@ size_t channel_outputs_from(const channel_tuning *tuning, size_t n_ffts)
 size_t channel_input_samples(const channel_tuning *tuning, size_t n_out)
 {
     return (size_t)ceil((double)n_out * tuning->step) + 2 * tuning->margin_samples + 1;
-}
-
-double channel_mixer_cycles(const channel_tuning *tuning, const channel_job *job, size_t index)
-{
-    /* Unsigned wrap-around keeps the remainder, as the size is a power of two. */
-    return tuning->phase_cycles +
-           (double)((size_t)tuning->centre_bin * (job->mixer_index + index) % tuning->fft_size) /
-               (double)tuning->fft_size;
 }

@@ -21,8 +21,9 @@ typedef struct {
     size_t reach_symbols;  /* Of the filter, to each side. */
     size_t margin_samples; /* Input read before the first output and after the last. */
     float gain;
-    float response[2 *
-                   CHANNEL_BINS]; /* From the lowest frequency up, with the gain; each twice, for I and Q. */
+    /* From the lowest frequency up, with the gain. The fast form and the card take any response that is over
+     * within the margin; liquid's designs its own, from the roll-off. */
+    complex_float response[CHANNEL_BINS];
 } channel_tuning;
 
 size_t channel_fft_size(double samples_per_symbol);
@@ -36,14 +37,24 @@ size_t channel_outputs_from(const channel_tuning *tuning, size_t n_ffts);
 
 /* Output i is the signal at in[margin_samples + fraction + i * step]. */
 typedef struct {
-    const float complex *in; /* An fft_buffer() that holds channel_input_samples(). */
+    const complex_float *in; /* An fft_buffer() that holds channel_input_samples(). */
     size_t mixer_index;      /* That of in[0]. */
     double fraction;         /* From 0 to 1; 0 if the step is a power of two. */
     size_t n_out;
-    float complex *out;
+    complex_float *out;
 } channel_job;
 
 size_t channel_input_samples(const channel_tuning *tuning, size_t n_out);
+
+/* How the fast form cuts a job. The places are among its decimated samples. */
+typedef struct {
+    size_t hop, n_dropped; /* Of each inverse transform: how many are kept, and how many come before them. */
+    size_t n_decimated;
+    bool is_resampled; /* If not, they are the outputs. */
+    double first, step;
+} fast_channel_plan;
+
+fast_channel_plan fast_channel_plan_job(const channel_tuning *tuning, const channel_job *job);
 
 /* Each is one thread's work space. NULL means out of memory, and the destructors accept it. */
 typedef struct fast_channel fast_channel;
@@ -57,5 +68,22 @@ liquid_channel *liquid_channel_create(void);
 void liquid_channel_destroy(liquid_channel *channel);
 void liquid_channel_run(liquid_channel *channel, const channel_tuning *tuning, const channel_job *job);
 
-/* For the two forms: the mixer's phase at job->in[index]. */
-double channel_mixer_cycles(const channel_tuning *tuning, const channel_job *job, size_t index);
+/* The mixer's phase at an index. */
+LANE_INLINE double channel_mixer_cycles(const channel_tuning *tuning, size_t mixer_index)
+{
+    /* Unsigned wrap-around keeps the remainder, as the size is a power of two. */
+    const size_t bins = (size_t)tuning->centre_bin * mixer_index & (tuning->fft_size - 1);
+    return tuning->phase_cycles + (double)bins / (double)tuning->fft_size;
+}
+
+/* The bin of the input's transform that response[0] weighs, modulo fft_size. */
+LANE_INLINE size_t channel_first_bin(const channel_tuning *tuning)
+{
+    return (size_t)tuning->centre_bin - CHANNEL_BINS / 2;
+}
+
+/* `turn` takes off the mixer's phase at the transform's start. */
+LANE_INLINE lane_complex weigh_bin(lane_complex bin, lane_complex response, lane_complex turn)
+{
+    return lane_times(lane_times(bin, turn), response);
+}

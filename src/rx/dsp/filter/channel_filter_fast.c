@@ -56,13 +56,11 @@ void fast_channel_destroy(fast_channel *channel)
     free(channel);
 }
 
-VECTORISED static void weigh_bins(const float *spectrum, const float *response, float complex turn,
-                                  size_t n_bins, float *restrict bins)
+VECTORISED static void weigh_bins(const float complex *spectrum, const float complex *response,
+                                  lane_complex turn, size_t n_bins, float complex *restrict bins)
 {
-    for (size_t i = 0; i < 2 * n_bins; i += 2) {
-        bins[i] = response[i] * (spectrum[i] * crealf(turn) - spectrum[i + 1] * cimagf(turn));
-        bins[i + 1] = response[i + 1] * (spectrum[i + 1] * crealf(turn) + spectrum[i] * cimagf(turn));
-    }
+    for (size_t i = 0; i < n_bins; i++)
+        lane_set(bins, i, weigh_bin(lane_get(spectrum, i), lane_get(response, i), turn));
 }
 
 /* In runs, since both the spectrum and the bins wrap round. */
@@ -70,10 +68,10 @@ static void pick_bins(fast_channel *channel, const channel_tuning *tuning, float
 {
     const size_t half = CHANNEL_BINS / 2;
     for (size_t i = 0; i < CHANNEL_BINS;) {
-        const size_t first = ((size_t)tuning->centre_bin - half + i) % tuning->fft_size;
+        const size_t first = (channel_first_bin(tuning) + i) % tuning->fft_size;
         const size_t n_bins = MIN(tuning->fft_size - first, half - i % half);
-        weigh_bins((const float *)(channel->spectrum + first), tuning->response + 2 * i, turn, n_bins,
-                   (float *)(channel->bins + (i + half) % CHANNEL_BINS));
+        weigh_bins(channel->spectrum + first, tuning->response + i, lane_get(&turn, 0), n_bins,
+                   channel->bins + (i + half) % CHANNEL_BINS);
         i += n_bins;
     }
 }
@@ -89,31 +87,35 @@ static void filter_from(fast_channel *channel, const channel_tuning *tuning, con
         in = channel->padded;
     }
     fft_forward(channel->ffts, tuning->fft_size, in, channel->spectrum);
-    pick_bins(channel, tuning, (float complex)phasor_of_cycles(-channel_mixer_cycles(tuning, job, first)));
+    pick_bins(channel, tuning, (float complex)phasor_of_cycles(-channel_mixer_cycles(tuning, job->mixer_index + first)));
     fft_inverse(channel->ffts, channel->bins, channel->filtered);
 }
 
-/* Writes n_out decimated samples, from `n_early` before the end of the job's first margin. */
-static void filter_and_decimate(fast_channel *channel, const channel_tuning *tuning, const channel_job *job,
-                                size_t n_early, size_t n_out, float complex *out)
+/* The interpolator needs a few samples more at each end. */
+fast_channel_plan fast_channel_plan_job(const channel_tuning *tuning, const channel_job *job)
 {
-    const size_t margin = tuning->margin_samples * CHANNEL_BINS / tuning->fft_size,
-                 hop = CHANNEL_BINS - 2 * margin;
-    for (size_t done = 0; done < n_out; done += hop) {
-        filter_from(channel, tuning, job, done * tuning->fft_size / CHANNEL_BINS);
-        memcpy(out + done, channel->filtered + margin - n_early, MIN(hop, n_out - done) * sizeof *out);
-    }
+    const double decimation = (double)tuning->fft_size / CHANNEL_BINS;
+    const size_t margin = tuning->margin_samples * CHANNEL_BINS / tuning->fft_size;
+    fast_channel_plan plan = {.hop = CHANNEL_BINS - 2 * margin, .n_dropped = margin, .n_decimated = job->n_out};
+    if (tuning->step == decimation)
+        return plan;
+    plan.is_resampled = true;
+    plan.first = INTERPOLATOR_REACH + job->fraction / decimation;
+    plan.step = tuning->step / decimation;
+    plan.n_dropped -= INTERPOLATOR_REACH;
+    plan.n_decimated = (size_t)(plan.first + plan.step * (double)(job->n_out - 1)) + INTERPOLATOR_REACH + 2;
+    return plan;
 }
 
 void fast_channel_run(fast_channel *channel, const channel_tuning *tuning, const channel_job *job)
 {
-    const double decimation = (double)tuning->fft_size / CHANNEL_BINS;
-    if (tuning->step == decimation) {
-        filter_and_decimate(channel, tuning, job, 0, job->n_out, job->out);
-        return;
+    const fast_channel_plan plan = fast_channel_plan_job(tuning, job);
+    float complex *decimated = plan.is_resampled ? channel->joined : job->out;
+    for (size_t done = 0; done < plan.n_decimated; done += plan.hop) {
+        filter_from(channel, tuning, job, done * tuning->fft_size / CHANNEL_BINS);
+        memcpy(decimated + done, channel->filtered + plan.n_dropped,
+               MIN(plan.hop, plan.n_decimated - done) * sizeof *decimated);
     }
-    const double first = INTERPOLATOR_REACH + job->fraction / decimation, step = tuning->step / decimation;
-    const size_t n_joined = (size_t)(first + step * (double)(job->n_out - 1)) + INTERPOLATOR_REACH + 2;
-    filter_and_decimate(channel, tuning, job, INTERPOLATOR_REACH, n_joined, channel->joined);
-    resample(channel->table, channel->joined, first, step, job->n_out, job->out);
+    if (plan.is_resampled)
+        resample(channel->table, decimated, plan.first, plan.step, job->n_out, job->out);
 }

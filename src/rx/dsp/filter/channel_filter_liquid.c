@@ -96,7 +96,7 @@ static float complex take_mixed(liquid_channel *channel, const channel_tuning *t
         const size_t n_input = channel_input_samples(tuning, job->n_out);
         const size_t n_mixed = index < n_input ? MIN(n_input - index, MIX_SAMPLES) : 0;
         memset(channel->mixed + n_mixed, 0, (MIX_SAMPLES - n_mixed) * sizeof *channel->mixed);
-        nco_crcf_set_phase(channel->mixer, (float)(2 * M_PI * channel_mixer_cycles(tuning, job, index)));
+        nco_crcf_set_phase(channel->mixer, (float)(2 * M_PI * channel_mixer_cycles(tuning, job->mixer_index + index)));
         if (n_mixed > 0)
             nco_crcf_mix_block_down(channel->mixer, (float complex *)job->in + index, channel->mixed,
                                     n_mixed);

@@ -184,32 +184,37 @@ static void load_samples(const down_converter *converter, const sample_span *blo
         memcpy(out, block->samples + first, n_samples * sizeof *out);
 }
 
+channel_job down_converter_job(const down_converter *converter, const sample_span *block, int64_t first,
+                               size_t n_outputs, ptrdiff_t *first_input)
+{
+    const channel_tuning *channel = &converter->channel;
+    const double place = (double)first * channel->step; /* This and the next count from the origin. */
+    const int64_t mixer_index = (int64_t)floor(place) - (int64_t)channel->margin_samples;
+    *first_input = mixer_index - (int64_t)(block->first_sample - converter->origin);
+    return (channel_job){.mixer_index = (size_t)mixer_index, .fraction = place - floor(place), .n_out = n_outputs};
+}
+
 void down_converter_run(const down_converter *converter, down_converter_scratch *scratch,
                         const sample_span *block, int64_t first, size_t n_outputs, float complex *out,
                         sample_statistics *statistics)
 {
     const channel_tuning *channel = &converter->channel;
-    const double place = (double)first * channel->step; /* This and the next count from the origin. */
-    const int64_t first_input = (int64_t)floor(place) - (int64_t)channel->margin_samples;
-    load_samples(converter, block, first_input - (int64_t)(block->first_sample - converter->origin),
-                 channel_input_samples(channel, n_outputs), scratch->corrected, statistics);
-
-    const channel_job job = {.in = scratch->corrected,
-                             .mixer_index = (size_t)first_input,
-                             .fraction = place - floor(place),
-                             .n_out = n_outputs,
-                             .out = out};
-    if (down_converter_current_setting(converter).frontend == FRONTEND_FAST)
-        fast_channel_run(scratch->fast, channel, &job);
-    else
+    ptrdiff_t first_input;
+    channel_job job = down_converter_job(converter, block, first, n_outputs, &first_input);
+    load_samples(converter, block, first_input, channel_input_samples(channel, n_outputs), scratch->corrected,
+                 statistics);
+    job.in = scratch->corrected;
+    job.out = out;
+    if (down_converter_current_setting(converter).frontend == FRONTEND_LIQUID)
         liquid_channel_run(scratch->liquid, channel, &job);
+    else
+        fast_channel_run(scratch->fast, channel, &job);
 }
 
 void down_converter_mix(const down_converter *converter, const float complex *in, int64_t first,
                         size_t n_symbols, float complex *out)
 {
-    const channel_job job = {.mixer_index = (size_t)first - (size_t)converter->origin};
-    const double cycles = channel_mixer_cycles(&converter->channel, &job, 0);
+    const double cycles = channel_mixer_cycles(&converter->channel, (size_t)first - (size_t)converter->origin);
     if (converter->channel.centre_bin != 0 || cycles != 0)
         turn_values(out, in, (long)n_symbols, -cycles, -down_converter_frequency(converter));
     else if (out != in)

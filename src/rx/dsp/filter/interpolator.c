@@ -8,9 +8,6 @@
 #include "base/arith.h"
 #include "base/cpu.h"
 
-enum { FRACTION_BITS = 32, PHASE_BITS = 8 };
-_Static_assert(INTERPOLATOR_PHASES == 1 << PHASE_BITS, "a phase is the top of the fraction");
-
 static const float STOP_BAND_DB = 60;
 
 static double bessel_i0(double x)
@@ -43,25 +40,13 @@ void interpolator_init(interpolator *table)
             table->taps[phase][lane] = prototype[(lane / 2 + 1) * INTERPOLATOR_PHASES - phase];
 }
 
-/* The place of the first tap in fixed point, rounded to the nearest phase. */
-static int64_t first_tap_at(double place)
-{
-    const double rounding = 0.5 / INTERPOLATOR_PHASES;
-    return (int64_t)((place - (INTERPOLATOR_REACH - 1) + rounding) * (double)(INT64_C(1) << FRACTION_BITS));
-}
-
-static const float *taps_at(const interpolator *table, int64_t place)
-{
-    return table->taps[(uint32_t)place >> (FRACTION_BITS - PHASE_BITS)];
-}
-
 typedef float four_floats __attribute__((vector_size(16), aligned(4), may_alias));
 
 VECTORISED static void resample_fixed(const interpolator *table, const float complex *in, int64_t place,
                                       int64_t step, size_t n_out, float complex *out)
 {
     for (size_t i = 0; i < n_out; i++, place += step) {
-        const four_floats *x = (const four_floats *)(in + (place >> FRACTION_BITS));
+        const four_floats *x = (const four_floats *)(in + (place >> TAP_FRACTION_BITS));
         const four_floats *h = (const four_floats *)taps_at(table, place);
         const four_floats halves = (x[0] * h[0] + x[1] * h[1]) + (x[2] * h[2] + x[3] * h[3]);
         const four_floats sum = halves + (four_floats){halves[2], halves[3], halves[0], halves[1]};
@@ -72,7 +57,7 @@ VECTORISED static void resample_fixed(const interpolator *table, const float com
 void resample(const interpolator *table, const float complex *in, double first, double step, size_t n_out,
               float complex *out)
 {
-    resample_fixed(table, in, first_tap_at(first), llround(ldexp(step, FRACTION_BITS)), n_out, out);
+    resample_fixed(table, in, first_tap_at(first), tap_step(step), n_out, out);
 }
 
 /* The taps fall on `a` and `b` in turn. As they are real, I and Q need not be told apart. */
@@ -92,7 +77,7 @@ VECTORISED static void filter_pairs(const float *restrict taps, const float *a, 
 void sample_each_period(const interpolator *table, sample_pairs in, double first, size_t n_out,
                         float complex *out)
 {
-    const int64_t place = first_tap_at(2 * first), sample = place >> FRACTION_BITS, period = sample >> 1;
+    const int64_t place = first_tap_at(2 * first), sample = place >> TAP_FRACTION_BITS, period = sample >> 1;
     const float complex *a = sample & 1 ? in.odd + period : in.even + period;
     const float complex *b = sample & 1 ? in.even + period + 1 : in.odd + period;
     filter_pairs(taps_at(table, place), (const float *)a, (const float *)b, 2 * n_out, (float *)out);

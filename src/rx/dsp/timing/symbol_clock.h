@@ -7,10 +7,6 @@
 
 enum { CLOCK_MAX_SEGMENTS = MAX_SEGMENTS + TIMING_MAX_WINDOW }; /* The most that one call times. */
 
-/* From a segment's start to its first symbol: from -0.5 to 1.5 periods, in steps. */
-typedef int16_t symbol_offset;
-enum { OFFSET_STEPS_PER_PERIOD = 1 << 14 };
-
 /* How many later segments a symbol waits for. */
 typedef enum {
     LOOK_FAR,     /* A whole window, which a signal's first symbols need. */
@@ -33,9 +29,3 @@ size_t symbol_clock_advance(symbol_clock *clock, const float complex *vectors, s
                             look_ahead look, symbol_offset offsets[CLOCK_MAX_SEGMENTS]);
 
 bool symbol_clock_is_slipping(const symbol_clock *clock);
-
-/* A segment's symbols lie a period apart, up to its end. So as the timing wraps, it has one more or less. */
-static inline size_t symbols_in_segment(symbol_offset offset)
-{
-    return (size_t)(SEGMENT_PERIODS + (offset < 0) - (offset >= OFFSET_STEPS_PER_PERIOD));
-}

@@ -19,13 +19,6 @@ struct symbol_store {
     timed_page ring[];
 };
 
-/* When a segment's symbol number `index` is due, in periods from the page's start. */
-static double instant_in_page(const timed_page *page, size_t segment, size_t index)
-{
-    return (double)(segment * SEGMENT_PERIODS + index) +
-           (double)page->offsets[segment] / OFFSET_STEPS_PER_PERIOD;
-}
-
 /* Another core wrote the samples, so fetching them would take longer than the arithmetic. */
 static void prefetch_segment(const period_page *page, size_t segment)
 {
@@ -49,6 +42,7 @@ static void interpolate_page(const interpolator *table, const timed_page *page, 
         if (end > from) {
             const size_t first = MAX(start, from), n_symbols = MIN(end, to) - first;
             const double instant = instant_in_page(page, segment, first - start);
+            period_page_fetch(page->page, segment, segment + 1);
             sample_each_period(table, samples, instant, n_symbols, out);
             if (page->turn_frequency != 0)
                 turn_values(out, out, (long)n_symbols,
@@ -67,10 +61,12 @@ static void read_page(const interpolator *table, const timed_page *page, const p
     const size_t from = MAX(first, page->first_symbol) - page->first_symbol;
     const size_t to = MIN(end - page->first_symbol, page->n_symbols);
     float complex *out = symbols + (page->first_symbol + from - first);
-    if (table)
+    if (table) {
         interpolate_page(table, page, next, from, to, out);
-    else
+    } else {
+        period_page_fetch(page->page, from / SEGMENT_PERIODS, divide_up(to, SEGMENT_PERIODS));
         memcpy(out, period_page_samples(page->page).even + from, (to - from) * sizeof *out);
+    }
 }
 
 void frame_timing_interpolate(frame_timing *timing, float complex *symbols)
@@ -81,6 +77,13 @@ void frame_timing_interpolate(frame_timing *timing, float complex *symbols)
         read_page(timing->table, &timing->pages[i], next, timing->first_symbol, end, symbols);
         period_page_release(timing->pages[i].page);
     }
+    timing->n_pages = 0;
+}
+
+void frame_timing_release(frame_timing *timing)
+{
+    for (size_t i = 0; i < timing->n_pages; i++)
+        period_page_release(timing->pages[i].page);
     timing->n_pages = 0;
 }
 

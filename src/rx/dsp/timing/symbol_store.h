@@ -6,7 +6,6 @@
 #include <stdint.h>
 
 #include "rx/dsp/timing/period_pool.h"
-#include "rx/dsp/timing/symbol_clock.h"
 
 /* Of any block but a run's last. So pages hold at least this many on average, however short the blocks. */
 enum { BLOCK_MIN_SEGMENTS = 5 };
@@ -23,18 +22,31 @@ typedef struct {
     symbol_offset offsets[PAGE_SEGMENTS];
 } timed_page;
 
-enum { FRAME_TIMING_MAX_SYMBOLS = 33 * 1024 };
+/* When a segment's symbol number `index` is due, in periods from the page's start. */
+LANE_INLINE double instant_in_page(const timed_page *page, size_t segment, size_t index)
+{
+    return (double)(segment * SEGMENT_PERIODS + index) +
+           (double)page->offsets[segment] / OFFSET_STEPS_PER_PERIOD;
+}
+
+enum {
+    FRAME_TIMING_MAX_SYMBOLS = 33 * 1024,
+    FRAME_TIMING_MAX_PAGES = PAGES_FOR_SYMBOLS(FRAME_TIMING_MAX_SYMBOLS),
+};
 
 /* A frame's place and timing: all that it takes to make its symbols, on any thread. */
 typedef struct {
     const interpolator *table; /* NULL if the pages hold symbols already. */
     uint64_t first_symbol;
     size_t n_symbols, n_pages;
-    timed_page pages[PAGES_FOR_SYMBOLS(FRAME_TIMING_MAX_SYMBOLS)];
+    timed_page pages[FRAME_TIMING_MAX_PAGES];
 } frame_timing;
 
-/* Writes the frame's symbols, and releases its pages. Call it once for each symbol_store_lend. */
-void frame_timing_interpolate(frame_timing *timing, float complex *symbols);
+/* Writes the frame's symbols, and releases its pages. */
+void frame_timing_interpolate(frame_timing *timing, complex_float *symbols);
+
+/* Only releases them. Call one of the two for each symbol_store_lend. */
+void frame_timing_release(frame_timing *timing);
 
 typedef struct symbol_store symbol_store; /* Use from one thread at a time. */
 
@@ -54,8 +66,8 @@ void symbol_store_time(symbol_store *store, const symbol_offset *offsets, size_t
 uint64_t symbol_store_end(const symbol_store *store);           /* One past the last symbol that is timed. */
 uint64_t symbol_store_timed_periods(const symbol_store *store); /* The periods that those symbols cover. */
 
-/* These three are for symbols that are timed and not released. */
-void symbol_store_read(const symbol_store *store, uint64_t first, size_t n_symbols, float complex *symbols);
+/* These three are for symbols that are timed and not released. The first fetches what is still on the card. */
+void symbol_store_read(const symbol_store *store, uint64_t first, size_t n_symbols, complex_float *symbols);
 void symbol_store_lend(const symbol_store *store, uint64_t first, size_t n_symbols, frame_timing *timing);
 double symbol_store_instant(const symbol_store *store, uint64_t symbol); /* In periods. */
 

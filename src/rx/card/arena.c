@@ -1,4 +1,4 @@
-#include "rx/dsp/demod/arena.h"
+#include "rx/card/arena.h"
 
 #include <stdlib.h>
 

@@ -4,7 +4,6 @@
 #include <stdbool.h>
 
 #include "base/arith.h"
-#include "rx/dsp/lane_math.h"
 
 enum { ARENA_ALIGNMENT = 128 }; /* For any SIMD, and a card's cache line. */
 
@@ -14,22 +13,16 @@ typedef struct {
 } arena;
 
 /* Not initialised. */
-LANE_INLINE void *arena_take(arena *from, size_t count, size_t item_bytes)
+HOST_DEVICE void *arena_take(arena *from, size_t count, size_t item_bytes)
 {
     const size_t first = from->n_bytes;
     from->n_bytes += round_up(count * item_bytes, ARENA_ALIGNMENT);
     return from->memory ? from->memory + first : NULL;
 }
 
-LANE_INLINE float *arena_floats(arena *from, size_t count)
+HOST_DEVICE float *arena_floats(arena *from, size_t count)
 {
     return (float *)arena_take(from, count, sizeof(float));
-}
-
-LANE_INLINE split_complex arena_split(arena *from, size_t count)
-{
-    float *re = arena_floats(from, count);
-    return (split_complex){re, arena_floats(from, count)};
 }
 
 /* After the first pass: gets its memory from the heap, for free() to release. False if there is none. */
