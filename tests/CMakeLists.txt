@@ -27,6 +27,15 @@ foreach(source ${test_sources})
     endif()
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
 endforeach()
+# Its own copies of the sources that the card shares take the place of the library's.
+file(GLOB twin_units CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/rx/dsp/card/*.cu ${PROJECT_SOURCE_DIR}/src/rx/dvbs2/*.cu)
+foreach(unit ${twin_units})
+    file(STRINGS ${unit} twins REGEX "^#include")
+    list(TRANSFORM twins REPLACE "#include \"([^\"]+)\".*" "${PROJECT_SOURCE_DIR}/src/\\1")
+    target_sources(card.teams PRIVATE ${twins})
+endforeach()
+target_compile_definitions(card.teams PRIVATE TEAM_OF_THREADS)
+target_compile_options(card.teams PRIVATE -fno-openmp-simd -Wno-unknown-pragmas)
 target_link_options(ldpc.fallback PRIVATE
     LINKER:--wrap=qcrx_private_${PROJECT_VERSION}_require_device,--wrap=ldpc_cuda_is_installed)
 

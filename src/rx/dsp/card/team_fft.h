@@ -9,10 +9,12 @@ enum { TEAM_FFT_MAX_SIZE = FFT_INVERSE_SIZE };
 /* Where a transform of `size` keeps a bin. */
 LANE_INLINE int bit_reversed(int bin, int size)
 {
-    int place = 0;
-    for (int bit = 1; bit < size; bit *= 2, bin /= 2)
-        place = 2 * place + bin % 2;
-    return place;
+    unsigned bits = (unsigned)bin;
+    bits = (bits & 0x5555) << 1 | (bits >> 1 & 0x5555);
+    bits = (bits & 0x3333) << 2 | (bits >> 2 & 0x3333);
+    bits = (bits & 0x0F0F) << 4 | (bits >> 4 & 0x0F0F);
+    bits = (bits & 0x00FF) << 8 | bits >> 8;
+    return (int)(bits * (unsigned)size >> 16);
 }
 
 /* Decimation in frequency (Gentleman and Sande, 1966). */

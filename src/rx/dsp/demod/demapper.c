@@ -6,7 +6,7 @@
 enum { TILE = TEAM_LANES(DEMAPPER_TILE_SYMBOLS) };
 
 /* Far enough below the largest LLR to change none, and far from underflow. */
-#define LEAST_LOG2_LIKELIHOOD (-40.0f)
+#define LEAST_LOG2_WEIGHT (-40.0f)
 
 typedef float tile_row[TILE];
 
@@ -34,7 +34,7 @@ LANE_INLINE void weigh_points(tile_row *restrict weights, const constellation *t
     for (size_t label = 0; label < n_points; label++)
         for (int i = 0; i < TILE; i++)
             weights[label][i] =
-                lane_exp2(lane_max((weights[label][i] - best[i]) * scale[i], LEAST_LOG2_LIKELIHOOD));
+                lane_exp2(lane_max((weights[label][i] - best[i]) * scale[i], LEAST_LOG2_WEIGHT));
 }
 
 /* The first bit splits the labels in halves. Folding one half on the other leaves the same task for the rest,

@@ -12,7 +12,7 @@
 TWIN void evidence_init(phase_evidence *evidence, const cell_frame *cells, arena *memory, size_t max_symbols)
 {
     evidence->cells = cells;
-    evidence->harmonics.table.n_bits = 0;
+    harmonics_init(&evidence->harmonics, memory);
     for (size_t term = 0; term < MAX_TERMS; term++)
         evidence->values[term] = arena_split(memory, cells_for_symbols(max_symbols));
 }

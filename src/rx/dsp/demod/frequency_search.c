@@ -7,7 +7,7 @@
 #define PRIOR_FLOOR_NATS 9.0f
 
 /* A peak is dropped if it is this far below the best, and further by a share of the scores' spread. */
-#define RIVAL_NATS 14.0f
+#define RIVAL_PEAK_NATS 14.0f
 #define GRID_ERROR_SHARE 0.08f
 #define MODEL_ERROR_SHARE 0.02f
 
@@ -162,16 +162,16 @@ TWIN static float pick_peaks(frequency_list *list, const float *scores, const se
     return list->ranked[0].score - worst;
 }
 
-TWIN static void drop_distant_rivals(frequency_list *list, float allowance)
+TWIN static void drop_distant_peaks(frequency_list *list, float allowance)
 {
-    while (list->ranked[list->count - 1].score < list->ranked[0].score - RIVAL_NATS - allowance)
+    while (list->ranked[list->count - 1].score < list->ranked[0].score - RIVAL_PEAK_NATS - allowance)
         list->count--;
 }
 
 TWIN static void pick_rough_peaks(frequency_search *search, const search_grid *grid)
 {
     search->spread = pick_peaks(&search->rough, search->scores, grid);
-    drop_distant_rivals(&search->rough, GRID_ERROR_SHARE * search->spread);
+    drop_distant_peaks(&search->rough, GRID_ERROR_SHARE * search->spread);
     search->found = search->rough;
     search->found.count = search->rough.count == 1;
 }
@@ -199,5 +199,5 @@ TWIN void frequency_search_run(frequency_search *search, const phase_evidence *e
         score_grid(search, evidence, n_terms, &close, prior);
         TEAM_ONCE(pick_close_peak(search, &close));
     }
-    TEAM_ONCE(drop_distant_rivals(&search->found, MODEL_ERROR_SHARE * search->spread));
+    TEAM_ONCE(drop_distant_peaks(&search->found, MODEL_ERROR_SHARE * search->spread));
 }

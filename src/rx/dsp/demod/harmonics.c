@@ -69,11 +69,18 @@ TWIN static unsigned ring_order(const ring *points)
     return 0;
 }
 
-typedef struct {
+struct radial_model {
     by_radius radius, density;
     by_radius re[1 + MAX_HARMONIC_ORDER], im[1 + MAX_HARMONIC_ORDER]; /* Density times w, by order. */
     bool shown[1 + MAX_HARMONIC_ORDER];
-} radial_model;
+    by_radius ratio[1 + MAX_HARMONIC_ORDER]; /* For add_ring. */
+};
+
+TWIN void harmonics_init(harmonic_set *set, arena *memory)
+{
+    set->table.n_bits = 0;
+    set->model = (radial_model *)arena_take(memory, 1, sizeof(radial_model));
+}
 
 /* At radius r, a point at radius a has Rice's density, and its angle is spread so that harmonic h shrinks
  * by I_h(x) / I_0(x), with x = 2 r a / N0. The ratios of neighbouring Bessel functions are stable downwards
@@ -81,7 +88,8 @@ typedef struct {
 VECTORISED static void add_ring(radial_model *model, const ring *points, float noise)
 {
     const float top = MAX_HARMONIC_ORDER;
-    TEAM_LOCAL by_radius x, density, ratio[1 + MAX_HARMONIC_ORDER];
+    TEAM_LOCAL by_radius x, density;
+    by_radius *ratio = model->ratio;
     TEAM_FOR (bin, RADIUS_BINS) {
         const float r = model->radius[bin], miss = r - points->radius;
         x[bin] = 2 * r * points->radius / noise;
@@ -195,19 +203,19 @@ TWIN void harmonics_design(harmonic_set *set, const constellation *table, float 
     noise = powf(10, (float)-esn0_db / 10);
     TEAM_ONCE(begin_design(set, table, esn0_db, noise));
 
-    TEAM_LOCAL radial_model model;
+    radial_model *model = set->model;
     TEAM_LOCAL ring points;
     TEAM_LOCAL bool taken[CONSTELLATION_MAX_POINTS];
-    clear_model(&model, set->bins_per_radius);
+    clear_model(model, set->bins_per_radius);
     TEAM_FOR (label, CONSTELLATION_MAX_POINTS)
         taken[label] = false;
     for (size_t label = 0; label < constellation_size(table); label++) {
         if (taken[label])
             continue;
         TEAM_ONCE(take_ring(&points, table, label, taken));
-        add_ring(&model, &points, noise);
-        TEAM_ONCE(model.shown[ring_order(&points)] = true);
+        add_ring(model, &points, noise);
+        TEAM_ONCE(model->shown[ring_order(&points)] = true);
         TEAM_ONCE(set->n_rings++);
     }
-    TEAM_ONCE(keep_strongest(set, &model));
+    TEAM_ONCE(keep_strongest(set, model));
 }

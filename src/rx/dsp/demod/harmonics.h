@@ -10,6 +10,7 @@
 
 #include <stdbool.h>
 
+#include "rx/card/arena.h"
 #include "rx/dsp/demod/constellation.h"
 #include "rx/dsp/lane_math.h"
 
@@ -21,7 +22,8 @@ typedef struct {
     float weight[RADIUS_BINS]; /* times a real weight. */
 } harmonic;
 
-/* Start with a table of no bits. */
+typedef struct radial_model radial_model;
+
 typedef struct {
     harmonic harmonics[MAX_HARMONICS]; /* The strongest first. */
     size_t n_harmonics, n_rings;
@@ -29,7 +31,10 @@ typedef struct {
 
     constellation table; /* What it was made for. */
     int esn0_db;
+    radial_model *model; /* Work space. */
 } harmonic_set;
+
+TWIN void harmonics_init(harmonic_set *set, arena *memory);
 
 /* Does nothing if the set already suits the constellation and, to the nearest decibel, the noise. */
 TWIN void harmonics_design(harmonic_set *set, const constellation *table, float noise);

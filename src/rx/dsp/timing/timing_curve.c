@@ -5,7 +5,7 @@
 #include "base/arith.h"
 #include "base/cpu.h"
 #include "rx/dsp/complex_math.h"
-#include "rx/dsp/lane_math.h"
+#include "rx/dsp/reductions.h"
 #include "rx/dsp/timing/band_edge.h"
 
 enum {
