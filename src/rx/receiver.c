@@ -249,7 +249,7 @@ size_t receiver_write(receiver *rx, const void *raw, size_t n_samples, double de
         n = MIN(n, n_samples - done);
         const uint8_t *samples = (const uint8_t *)raw + done * rx->sample_bytes;
         if (rx->gpu)
-            bulk_copy(room, samples, n * rx->sample_bytes, rx->member.workers, context_worker_count(rx->member.context));
+            bulk_copy(room, samples, n * rx->sample_bytes, &rx->member, &rx->board);
         else
             memcpy(room, samples, n * rx->sample_bytes);
         receiver_commit(rx, n);

@@ -54,7 +54,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     require_gpu();
-    use_scratch_cache();
+    tcase_add_unchecked_fixture(tests, use_scratch_cache, NULL);
     tested_card = (card_under_test){NULL, QCRX_BACKEND_CUDA, .is_slow = getenv("QCRX_FEW_CASES")};
     add_filter_checks(tests);
     add_demap_checks(tests);

@@ -2,6 +2,7 @@
 #pragma once
 
 #define TEAM_LOCAL __shared__
+#define TEAM_NO_INLINE __noinline__
 #define TEAM_UNROLL _Pragma("unroll")
 
 enum { TEAM_WARP_THREADS = 32, TEAM_WARPS = TEAM_THREADS / TEAM_WARP_THREADS };

@@ -34,6 +34,10 @@ float team_max(float value);
 #endif
 
 #ifndef __CUDACC__
+/* Marks a function with a long local array. The card keeps the greatest stack for every thread that it could
+ * run, and the arrays of inlined functions add up. */
+#define TEAM_NO_INLINE
+
 #define TEAM_UNROLL /* Before a loop over an array that should stay in the card's registers. */
 
 /* For a uint32_t that teams contend for. The host runs one team at a time. */

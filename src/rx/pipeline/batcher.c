@@ -21,6 +21,8 @@
 #include "base/threads.h"
 #include "rx/pipeline/card_batches.h"
 
+enum { JOBS_FOR_WORKER = 48 }; /* Checking so many takes several times as long as waking it. */
+
 typedef struct {
     waveform_codeword *codeword;
     decode_request *finishes; /* NULL unless it is the last of its request. */
@@ -226,9 +228,11 @@ static void hand_back(const batcher *b, const batch *done, bool lost)
         }
         if (entry->is_job)
             entry->finishes->conclude(entry->finishes->owner,
-                                      lost ? NULL : card_batch_report(b->on_card, done->slot, n_jobs++));
+                                      lost ? NULL : card_batch_report(b->on_card, done->slot, n_jobs));
+        n_jobs += entry->is_job;
+        const bool is_followed = entry->is_job && n_jobs < done->n_jobs && n_jobs % JOBS_FOR_WORKER != 0;
         if (entry->finishes)
-            entry->finishes->on_done(entry->finishes->owner, lost);
+            entry->finishes->on_done(entry->finishes->owner, lost, is_followed);
     }
 }
 

@@ -29,6 +29,7 @@ typedef struct {
     uint8_t *to;
     const uint8_t *from;
     size_t n_bytes;
+    scoreboard *board;
     sem_t *done;
 } share;
 
@@ -36,12 +37,15 @@ static void copy_share(void *argument, const workbench *bench)
 {
     (void)bench;
     const share *part = argument;
+    const double began_s = stage_begin(part->board);
     copy_past_cache(part->to, part->from, part->n_bytes);
+    stage_end(part->board, STAGE_INPUT, began_s);
     sem_post(part->done);
 }
 
-void bulk_copy(void *to, const void *from, size_t n_bytes, pool_member *workers, unsigned n_workers)
+void bulk_copy(void *to, const void *from, size_t n_bytes, const context_member *member, scoreboard *board)
 {
+    const unsigned n_workers = context_worker_count(member->context);
     const size_t n_shares = MIN(MIN(n_bytes / LEAST_SHARE_BYTES, MAX_SHARES), n_workers / WORKERS_FOR_SHARE);
     if (n_shares < 2) {
         copy_past_cache(to, from, n_bytes);
@@ -56,8 +60,8 @@ void bulk_copy(void *to, const void *from, size_t n_bytes, pool_member *workers,
                             (uint8_t *)to + i * share_bytes,
                             (const uint8_t *)from + i * share_bytes,
                             share_bytes,
-                            &done};
-        worker_pool_add_urgent(workers, &shares[i].task);
+                            board, &done};
+        worker_pool_add_urgent(member->workers, &shares[i].task);
     }
     copy_past_cache((uint8_t *)to + own_first, (const uint8_t *)from + own_first, n_bytes - own_first);
     for (size_t i = 0; i + 1 < n_shares; i++)

@@ -2,6 +2,7 @@
  * it overwrites. So the stores pass the cache by, and workers take shares of a long copy. */
 #pragma once
 
-#include "rx/pipeline/worker_pool.h"
+#include "rx/pipeline/context.h"
+#include "rx/pipeline/scoreboard.h"
 
-void bulk_copy(void *to, const void *from, size_t n_bytes, pool_member *workers, unsigned n_workers);
+void bulk_copy(void *to, const void *from, size_t n_bytes, const context_member *member, scoreboard *board);

@@ -72,11 +72,12 @@ static void give_up(void *argument, const workbench *bench)
 }
 
 /* On the batcher's thread, or a worker's if there was nothing to decode. */
-static void on_decoded(void *owner, bool lost)
+static void on_decoded(void *owner, bool lost, bool is_followed)
 {
     frame_entry *entry = owner;
     entry->task.run = lost ? give_up : check;
-    worker_pool_add_urgent(entry->flow->setup.workers, &entry->task); /* It frees a frame. */
+    /* Urgent, as it frees a frame. */
+    (is_followed ? worker_pool_add_quietly : worker_pool_add_urgent)(entry->flow->setup.workers, &entry->task);
 }
 
 /* Returns how many are due. A decoding that fails runs every iteration, at the cost of many good frames. */
@@ -132,17 +133,6 @@ static void conclude_from_card(void *owner, const demap_report *report)
     entry->request.describe = NULL;
 }
 
-/* False if the card has failed. */
-static bool fetch_symbols(frame_entry *entry)
-{
-    frame_flow *flow = entry->flow;
-    const qcrx_status status = card_symbols_bring_home(flow->on_card, index_of(entry), entry->n_card_symbols,
-                                                       flow->setup.wave, entry->item.frame);
-    frame_flow_fail(flow, status);
-    note_esn0(entry);
-    return status == QCRX_OK;
-}
-
 static void demap(void *argument, const workbench *bench)
 {
     frame_entry *entry = argument;
@@ -160,7 +150,29 @@ static void demap(void *argument, const workbench *bench)
     else if (n_due > 0)
         batcher_add(setup->batcher, &entry->request);
     else
-        on_decoded(entry, false);
+        on_decoded(entry, false, false);
+}
+
+static void try_again(frame_entry *entry, const workbench *bench)
+{
+    if (++entry->attempt < entry->flow->setup.wave->layout.max_attempts)
+        demap(entry, bench);
+    else
+        settle(entry);
+}
+
+static void fetch_and_try_again(void *argument, const workbench *bench)
+{
+    frame_entry *entry = argument;
+    frame_flow *flow = entry->flow;
+    const qcrx_status status = card_symbols_bring_home(flow->on_card, index_of(entry), entry->n_card_symbols,
+                                                       flow->setup.wave, entry->item.frame);
+    frame_flow_fail(flow, status);
+    note_esn0(entry);
+    if (status == QCRX_OK)
+        try_again(entry, bench);
+    else
+        settle(entry);
 }
 
 static void check(void *argument, const workbench *bench)
@@ -179,11 +191,14 @@ static void check(void *argument, const workbench *bench)
     frame->good = wave->stages->check(wave->state, bench->scratch, frame);
     stage_end(setup->board, STAGE_CHECK, began_s);
     entry->item.was_checked = true;
-    const bool lacks_symbols = !frame->good && entry->attempt == 0 && entry->flow->on_card && !fetch_symbols(entry);
-    if (!frame->good && !lacks_symbols && ++entry->attempt < wave->layout.max_attempts)
-        demap(entry, bench);
-    else
+    if (frame->good) {
         settle(entry);
+    } else if (entry->attempt == 0 && entry->flow->on_card) { /* Wakes a worker: this one has many to check. */
+        entry->task.run = fetch_and_try_again;
+        worker_pool_add_urgent(setup->workers, &entry->task);
+    } else {
+        try_again(entry, bench);
+    }
 }
 
 /* For track. */

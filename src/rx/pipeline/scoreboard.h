@@ -7,6 +7,7 @@
 #include "rx/pipeline/diagnosis.h"
 
 typedef enum {
+    STAGE_INPUT, /* Only what workers do of it. */
     STAGE_TUNE,
     STAGE_FRONT,
     STAGE_TRACK,

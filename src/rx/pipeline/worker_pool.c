@@ -149,15 +149,23 @@ static void append(pool_member *member, task_list *list, task *work)
         list->first = work;
     list->last = work;
     pthread_mutex_unlock(&pool->lock);
-    pthread_cond_signal(&pool->has_task);
 }
 
 void worker_pool_add(pool_member *member, task *work)
 {
-    append(member, &member->pool->other, work);
+    worker_pool *pool = member->pool;
+    append(member, &pool->other, work);
+    pthread_cond_signal(&pool->has_task);
 }
 
 void worker_pool_add_urgent(pool_member *member, task *work)
+{
+    worker_pool *pool = member->pool;
+    append(member, &pool->urgent, work);
+    pthread_cond_signal(&pool->has_task);
+}
+
+void worker_pool_add_quietly(pool_member *member, task *work)
 {
     append(member, &member->pool->urgent, work);
 }

@@ -29,3 +29,6 @@ void worker_pool_leave(pool_member *member); /* Waits until its tasks have retur
 
 void worker_pool_add(pool_member *member, task *work);
 void worker_pool_add_urgent(pool_member *member, task *work); /* Ahead of all that are not urgent. */
+
+/* The same, but wakes no worker, which costs more than a brief task does. One that wakes must follow soon. */
+void worker_pool_add_quietly(pool_member *member, task *work);

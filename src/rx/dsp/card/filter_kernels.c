@@ -72,6 +72,12 @@ TWIN static void clean_block(filter_job *job, int team)
 }
 CARD_KERNEL(clean_kernel, clean_block, filter_job);
 
+/* Which bin, from the lowest frequency up, the inverse transform wants at a place. */
+LANE_INLINE int bin_kept_at(int place)
+{
+    return bit_reversed(place, CHANNEL_BINS) ^ CHANNEL_BINS / 2;
+}
+
 /* The input's transform may be far longer than a team can hold, but only CHANNEL_BINS of it are wanted. Those
  * are a sum over the input's polyphase parts (transform decomposition; Sorensen and Burrus, 1993):
  *
@@ -91,12 +97,11 @@ TWIN static void transform_to_bins(lane_complex *bins, const filter_job *job, co
             spectrum[i] = place < n_in ? lane_get(in, place) : zero;
         }
         team_fft_forward(spectrum, size, job->twiddles);
-        TEAM_FOR (i, CHANNEL_BINS) {
-            const size_t bin = channel_first_bin(&job->channel) + i;
+        TEAM_FOR (place, CHANNEL_BINS) {
+            const size_t bin = channel_first_bin(&job->channel) + bin_kept_at(place);
             const lane_complex value = spectrum[bit_reversed((int)(bin & (size - 1)), size)];
             const float turns = (float)(int)(part * bin & (fft_size - 1)) / (float)(int)fft_size;
-            lane_complex *sum = &bins[bit_reversed(i ^ CHANNEL_BINS / 2, CHANNEL_BINS)];
-            *sum = part == 0 ? value : lane_plus(*sum, lane_times(value, exact_phasor(-turns)));
+            bins[place] = part == 0 ? value : lane_plus(bins[place], lane_times(value, exact_phasor(-turns)));
         }
     }
 }
@@ -114,10 +119,8 @@ TWIN static void filter_hop(const filter_job *job, int team)
     TEAM_LOCAL lane_complex bins[CHANNEL_BINS];
     transform_to_bins(bins, job, cleaned_view(job, index) + first, block->n_inputs - MIN(first, block->n_inputs));
     const lane_complex turn = mixer_turn(job, block->mixer_index + first);
-    TEAM_FOR (i, CHANNEL_BINS) {
-        lane_complex *bin = &bins[bit_reversed(i ^ CHANNEL_BINS / 2, CHANNEL_BINS)];
-        *bin = weigh_bin(*bin, lane_get(job->channel.response, i), turn);
-    }
+    TEAM_FOR (place, CHANNEL_BINS)
+        bins[place] = weigh_bin(bins[place], lane_get(job->channel.response, bin_kept_at(place)), turn);
     team_fft_inverse(bins, CHANNEL_BINS, job->twiddles);
     TEAM_FOR (i, MIN(plan->hop, plan->n_decimated - done))
         lane_set(decimated_samples(job, index), done + i, bins[plan->n_dropped + i]);

@@ -45,7 +45,7 @@ LANE_INLINE void weigh_points(tile_row *restrict weights, const constellation *t
  *         for each bit, from the highest:
  *             LLR = log(sum of the lower half's weights / sum of the upper half's)
  *             add the upper half to the lower, and keep only that */
-VECTORISED static void demap_by_sums(int8_t *restrict llr, const constellation *table,
+VECTORISED static TEAM_NO_INLINE void demap_by_sums(int8_t *restrict llr, const constellation *table,
                                      const noisy_symbols *symbols)
 {
     alignas(64) tile_row weights[CONSTELLATION_MAX_POINTS];
@@ -106,7 +106,7 @@ TWIN void demap_exact(int8_t *llr, const constellation *table, const noisy_symbo
         demap_along(llr + bit * symbols->count, axes[bit], *symbols);
 }
 
-VECTORISED static void expect_symbols(split_complex mean, float *energy, const constellation *table,
+VECTORISED static TEAM_NO_INLINE void expect_symbols(split_complex mean, float *energy, const constellation *table,
                                       const noisy_symbols *symbols)
 {
     alignas(64) tile_row weights[CONSTELLATION_MAX_POINTS];
