@@ -64,9 +64,14 @@ static qcrx_status report_stages(const receiver_bench_result *result, bool as_js
         const char *name;
         double cpu_s;
     } stages[] = {
-        {"input", result->input_cpu_s + timed_s[STAGE_INPUT]},  {"tune", timed_s[STAGE_TUNE]},       {"front", timed_s[STAGE_FRONT]},
-        {"track", timed_s[STAGE_TRACK]}, {"demap", timed_s[STAGE_DEMAP]},     {"decode", rest_s},
-        {"check", timed_s[STAGE_CHECK]}, {"deframe", timed_s[STAGE_DEFRAME]},
+        {"input", result->input_cpu_s + timed_s[STAGE_INPUT]},
+        {"tune", timed_s[STAGE_TUNE]},
+        {"front", timed_s[STAGE_FRONT]},
+        {"track", timed_s[STAGE_TRACK]},
+        {"demap", timed_s[STAGE_DEMAP]},
+        {"decode", rest_s},
+        {"check", timed_s[STAGE_CHECK]},
+        {"deframe", timed_s[STAGE_DEFRAME]},
     };
     *figure = (plot){.title = "Receiver, stage by stage", .x.label = "CPU ns a symbol", .style = PLOT_BARS};
     report table = {.columns = columns, .as_json = as_json};

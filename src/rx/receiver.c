@@ -39,14 +39,16 @@ struct receiver {
 
 /* Beginning and end. */
 
-static qcrx_status join(receiver *rx, receiver_context *context, size_t memory_bytes, memory_plan *plan)
+static qcrx_status join(receiver *rx, receiver_context *context, const receiver_options *options,
+                        memory_plan *plan)
 {
     const memory_request request = {
-        .budget_bytes = memory_bytes,
+        .budget_bytes = options->memory_bytes,
         .sample_bytes = rx->sample_bytes,
         .n_workers = context_worker_count(context),
         .on_gpu = context_expects_gpu(context),
         .front_end = rx->gpu,
+        .sample_rate_hz = options->signal.sample_rate_hz,
     };
     TRY(plan_memory(plan, &rx->wave, &request));
     TRY(context_join(&rx->member, context, &rx->wave, plan->batch_codewords));
@@ -56,7 +58,8 @@ static qcrx_status join(receiver *rx, receiver_context *context, size_t memory_b
 static qcrx_status open_card(receiver *rx, const receiver_context *context, const waveform *stages)
 {
     if (!stages->on_card)
-        return FAIL(QCRX_ERR_ARGUMENT, "the %s waveform has no GPU front end: set `frontend` to auto", stages->name);
+        return FAIL(QCRX_ERR_ARGUMENT, "the %s waveform has no GPU front end: set `frontend` to auto",
+                    stages->name);
     const qcrx_status status = context_open_card(&rx->gpu, context);
     return status == QCRX_OK ? status : FAIL(status, "`frontend = gpu` needs a card: %s", qcrx_last_error());
 }
@@ -66,7 +69,8 @@ static qcrx_status open_front(receiver *rx, const memory_plan *plan)
     const front_setup setup = {&rx->wave, rx->ring, &rx->board};
     if (!rx->gpu)
         return worker_front_create(&rx->front, &setup, rx->member.workers, plan->n_blocks);
-    return card_front_create(&rx->front, &setup, &(card_plan){rx->gpu, plan->n_blocks / CARD_GROUPS, plan->n_frame_pages});
+    return card_front_create(&rx->front, &setup,
+                             &(card_plan){rx->gpu, plan->n_blocks / CARD_GROUPS, plan->n_frame_pages});
 }
 
 static qcrx_status assemble(receiver *rx, receiver_context *context, const receiver_options *options)
@@ -78,7 +82,7 @@ static qcrx_status assemble(receiver *rx, receiver_context *context, const recei
     TRY(waveform_open(&rx->wave, options->waveform, &signal));
     const waveform_layout *layout = &rx->wave.layout;
     memory_plan plan;
-    TRY(join(rx, context, options->memory_bytes, &plan));
+    TRY(join(rx, context, options, &plan));
 
     const sample_ring_setup ring = {
         .format = options->format,

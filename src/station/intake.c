@@ -38,13 +38,15 @@ static qcrx_status move_chunk(const intake *in, double timeout_s, source_chunk *
         TRY(source_read(in->source, room, pace_step_samples(&in->pace, max_samples), timeout_s, chunk));
     if (chunk->n_samples == 0)
         return QCRX_OK;
+    first_failure observed = {0}; /* Samples that could not be recorded are still received. */
     if (in->options->observe)
-        TRY(in->options->observe(in->options->context, room, chunk));
+        succeeds(&observed, in->options->observe(in->options->context, room, chunk));
     if (chunk->follows_gap)
         TRY(qcrx_receiver_mark_gap(in->to->rx, chunk->n_lost));
     if (chunk->restarts)
         receiver_end_signal(receiver_handle_pipeline(in->to->rx));
-    return qcrx_receiver_commit(in->to->rx, chunk->n_samples);
+    TRY(qcrx_receiver_commit(in->to->rx, chunk->n_samples));
+    return report_failure(&observed);
 }
 
 static qcrx_status take_what_has_arrived(const intake *in)

@@ -1,5 +1,5 @@
-/* The kernels as the card runs them, a piece of work to each thread, but by a team of the host's threads. This
- * program has its own build of their sources. ThreadSanitizer then finds any wait that is missing. */
+/* The kernels as the card runs them, a piece of work to each thread, but by a team of the host's threads.
+ * This program has its own build of their sources. ThreadSanitizer then finds any wait that is missing. */
 #include <math.h>
 #include <pthread.h>
 #include <sched.h>

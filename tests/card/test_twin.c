@@ -26,8 +26,8 @@ static void assert_receives_all(card_reception setup, const known_signal *signal
     packet_list_free(&received);
 }
 
-/* The decoder is on the host here, so it gets the LLRs back. No header follows the last frame, so track fetches
- * and searches all of that one. */
+/* The decoder is on the host here, so it gets the LLRs back. No header follows the last frame, so track
+ * fetches and searches all of that one. */
 START_TEST(samples_go_up_once_and_little_comes_back)
 {
     enum { N_FRAMES = 60, FRAME_LLRS = 64800 };
@@ -92,8 +92,10 @@ END_TEST
 static void take_packets(receiver *rx, double deadline_s, packet_list *received)
 {
     received_packet packet;
-    for (pull_outcome outcome; receiver_pull(rx, &packet, deadline_s, &outcome) == QCRX_OK && outcome == PULLED_PACKET;)
-        packet_list_add(received, &(qcrx_packet){.data = packet.content.bytes, .n_bytes = packet.content.n_bytes});
+    for (pull_outcome outcome;
+         receiver_pull(rx, &packet, deadline_s, &outcome) == QCRX_OK && outcome == PULLED_PACKET;)
+        packet_list_add(received,
+                        &(qcrx_packet){.data = packet.content.bytes, .n_bytes = packet.content.n_bytes});
 }
 
 START_TEST(receivers_on_the_card_and_off_it_share_batches)
@@ -138,7 +140,8 @@ START_TEST(what_cannot_use_the_card_is_told_why)
                  QCRX_ERR_ARGUMENT, "framed waveform has no GPU front end");
     card_reception setup = card_reception_at(2);
     setup.receiver.memory_bytes = 5e6;
-    assert_fails(receiver_handle_create(&rx, &setup.receiver, &setup.context), QCRX_ERR_ARGUMENT, "give at least");
+    assert_fails(receiver_handle_create(&rx, &setup.receiver, &setup.context), QCRX_ERR_ARGUMENT,
+                 "give at least");
 }
 END_TEST
 

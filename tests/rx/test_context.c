@@ -93,8 +93,11 @@ static size_t frames_in_pool(const toy_script *script, size_t memory_bytes)
     open_waveform wave;
     memory_plan plan;
     assert_ok(waveform_open(&wave, &toy_waveform, &(waveform_options){.own = &script->options}));
-    assert_ok(
-        plan_memory(&plan, &wave, &(memory_request){memory_bytes, sizeof(float complex), N_THREADS, false}));
+    assert_ok(plan_memory(&plan, &wave,
+                          &(memory_request){.budget_bytes = memory_bytes,
+                                            .sample_bytes = sizeof(float complex),
+                                            .n_workers = N_THREADS,
+                                            .on_gpu = false}));
     waveform_close(&wave);
     return plan.n_frames;
 }

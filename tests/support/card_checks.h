@@ -32,6 +32,6 @@ typedef struct {
 card_reception card_reception_at(double samples_per_symbol);
 known_signal make_mixed_signal(const char *modcods, size_t n_frames, channel_options path);
 
-/* For short frames of QPSK 1/2. The receiver must give the packets up to a point, account for every frame that
- * it found, and then fail with these words. */
+/* For short frames of QPSK 1/2. The receiver must give the packets up to a point, account for every frame
+ * that it found, and then fail with these words. */
 void assert_fails_in_good_order(card_reception setup, const known_signal *signal, const char *words);

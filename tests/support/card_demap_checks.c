@@ -15,7 +15,7 @@
 enum {
     N_SYNC = 64,
     PILOT_SPACING = 7, /* So that pilots share cells. */
-    N_PILOTS = 20,
+    N_PILOTS = 6,
     N_DATA = 4000,
     N_SYMBOLS = N_SYNC + N_PILOTS + N_DATA,
     N_PAGES = N_SYMBOLS / PAGE_PERIODS + 2,
@@ -152,10 +152,10 @@ static const struct {
     double esn0_db, needed_db;
     enum { STEADY, FADED, SILENT } fault;
 } frames[] = {
-    {"psk8", 11, 8, STEADY},    {"apsk32", 16, 16, FADED},   {"psk8", 8.2, 8, STEADY},
-    {"bpsk", 3, 0, STEADY},     {"qpsk", 1, 1, STEADY},      {"qpsk", 9, 1, FADED},
-    {"qpsk", 9, 1, SILENT},     {"ask4", 12, 9, STEADY},     {"qam16", 13, 13, STEADY},
-    {"apsk16", 14, 10, FADED},  {"qam64", 19, 15, STEADY},   {"arb64vt", 24, 20, STEADY},
+    {"psk8", 11, 8, STEADY},     {"apsk32", 16, 16, FADED},   {"psk8", 8.2, 8, STEADY},
+    {"bpsk", 3, 0, STEADY},      {"qpsk", 1, 1, STEADY},      {"qpsk", 9, 1, FADED},
+    {"qpsk", 9, 1, SILENT},      {"ask4", 12, 9, STEADY},     {"qam16", 13, 13, STEADY},
+    {"apsk16", 14, 10, FADED},   {"qam64", 19, 15, STEADY},   {"arb64vt", 24, 20, STEADY},
     {"sqam128", 22, 22, STEADY}, {"apsk256", 28, 24, STEADY}, {"qam256", 25, 25, STEADY},
 };
 
@@ -235,7 +235,8 @@ START_TEST(symbols_are_interpolated_as_on_the_host)
         memcpy(period_page_rows(pages[page]), image.rows[page], sizeof image.rows[page]);
     }
     symbol_offset offsets[N_PAGES * PAGE_SEGMENTS];
-    for (size_t i = 0, phase = 0; i < COUNT_OF(offsets); i++, phase = (phase + step) % OFFSET_STEPS_PER_PERIOD)
+    for (size_t i = 0, phase = 0; i < COUNT_OF(offsets);
+         i++, phase = (phase + step) % OFFSET_STEPS_PER_PERIOD)
         offsets[i] = (symbol_offset)((int)phase + step);
     symbol_store_append(store, pages, (size_t)N_PAGES * PAGE_PERIODS);
     symbol_store_time(store, offsets, COUNT_OF(offsets));
@@ -258,7 +259,8 @@ END_TEST
 void add_demap_checks(TCase *tests)
 {
     const bool is_slow = tested_card.is_slow;
-    tcase_add_loop_test(tests, any_constellation_gives_the_llrs_of_the_host, 0, is_slow ? 2 : COUNT_OF(frames));
+    tcase_add_loop_test(tests, any_constellation_gives_the_llrs_of_the_host, 0,
+                        is_slow ? 2 : COUNT_OF(frames));
     tcase_add_loop_test(tests, a_hopeless_frame_becomes_the_codeword_of_zeros, 0, is_slow ? 1 : 2);
     tcase_add_loop_test(tests, symbols_are_interpolated_as_on_the_host, is_slow ? 3 : 0, 4);
 }

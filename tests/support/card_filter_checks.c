@@ -95,10 +95,12 @@ typedef struct {
 static void compare(mismatch *sums, const float complex *found, const float complex *expected, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        *sums = (mismatch){sums->error + energy_of(found[i] - expected[i]), sums->energy + energy_of(expected[i])};
+        *sums = (mismatch){sums->error + energy_of(found[i] - expected[i]),
+                           sums->energy + energy_of(expected[i])};
 }
 
-static void assert_like_host(const filtered_block *found, const float complex *padded_run, filtered_block *expected)
+static void assert_like_host(const filtered_block *found, const float complex *padded_run,
+                             filtered_block *expected)
 {
     block_filter *on_host = block_filter_create(converter);
     ck_assert_ptr_nonnull(on_host);
@@ -112,7 +114,8 @@ static void assert_like_host(const filtered_block *found, const float complex *p
     mismatch pages = {0}, timing = {0};
     for (size_t page = 0; page < found->n_pages; page++) {
         const size_t count = MIN(found->n_periods - page * PAGE_PERIODS, PAGE_PERIODS) + 2 * guard;
-        const sample_pairs a = period_page_samples(found->pages[page]), b = period_page_samples(expected->pages[page]);
+        const sample_pairs a = period_page_samples(found->pages[page]),
+                           b = period_page_samples(expected->pages[page]);
         compare(&pages, a.even - guard, b.even - guard, count);
         compare(&pages, a.odd - guard, b.odd - guard, converter->takes_symbols ? 0 : count);
     }
@@ -210,7 +213,8 @@ static void forget_pages(const filtered_block *block)
 
 static sample_buffer send_headers(const sync_frames *sent, double esn0_db, double cfo, bool inverted)
 {
-    const channel_options path = {2, 0.2, .delay_symbols = 20.25, .cfo = cfo, .has_noise = true, .esn0_db = esn0_db};
+    const channel_options path = {
+        2, 0.2, .delay_symbols = 20.25, .cfo = cfo, .has_noise = true, .esn0_db = esn0_db};
     sample_buffer samples = {0};
     channel *sender = NULL;
     assert_ok(channel_create(&sender, &path, sample_buffer_writer(&samples)));
@@ -227,7 +231,8 @@ START_TEST(headers_come_home_and_little_else)
 {
     const bool inverted = _i % 2, is_weak = _i / 2;
     const double cfo = 0.004;
-    const uint8_t modes[] = {dvbs2_pls(1, true, true), dvbs2_pls(0, false, false), dvbs2_pls(28, false, false)};
+    const uint8_t modes[] = {dvbs2_pls(1, true, true), dvbs2_pls(0, false, false),
+                             dvbs2_pls(28, false, false)};
     static sync_frames sent;
     sync_make_frames(&sent, modes, COUNT_OF(modes), tested_card.is_slow ? 3 : 60, _i);
     const sample_buffer samples = send_headers(&sent, is_weak ? -2.3 : 5, cfo, inverted);
@@ -242,7 +247,8 @@ START_TEST(headers_come_home_and_little_else)
 
     const size_t lead_periods = 20 + (size_t)(-block_filter_output_at(converter, 0) / 2);
     size_t n_periods = 0, n_at_home = 0, n_headers_missed = 0, next = 0;
-    for (size_t first = 0; first < samples.n_samples; first += group.n_blocks * converter->cut.block_samples) {
+    for (size_t first = 0; first < samples.n_samples;
+         first += group.n_blocks * converter->cut.block_samples) {
         const card_group dealt = deal(first, samples.n_samples);
         const filled_pages pages = card_filter_begin(filter, &dealt, SPOTTER_EDGE_PERIODS);
         for (size_t i = 0; i < group.n_blocks; i++)
@@ -253,7 +259,8 @@ START_TEST(headers_come_home_and_little_else)
             for (size_t period = 0; period < block->n_periods; period++, n_periods++) {
                 n_at_home += is_at_home(block, period);
                 const size_t header = sent.start[next] + lead_periods;
-                const bool is_missed = next < sent.n_frames && n_periods >= header && !is_at_home(block, period);
+                const bool is_missed =
+                    next < sent.n_frames && n_periods >= header && !is_at_home(block, period);
                 n_headers_missed += is_missed;
                 next += next < sent.n_frames && (is_missed || n_periods == header + DVBS2_HEADER_SYMBOLS);
             }
@@ -271,7 +278,9 @@ END_TEST
 void add_filter_checks(TCase *tests)
 {
     const bool is_slow = tested_card.is_slow;
-    tcase_add_loop_test(tests, any_oversampling_is_filtered_as_on_the_host, 0, is_slow ? 3 : COUNT_OF(oversamplings));
-    tcase_add_loop_test(tests, any_format_is_filtered_as_on_the_host, SAMPLE_CI16, is_slow ? SAMPLE_CI8 : N_SAMPLE_FORMATS);
+    tcase_add_loop_test(tests, any_oversampling_is_filtered_as_on_the_host, 0,
+                        is_slow ? 3 : COUNT_OF(oversamplings));
+    tcase_add_loop_test(tests, any_format_is_filtered_as_on_the_host, SAMPLE_CI16,
+                        is_slow ? SAMPLE_CI8 : N_SAMPLE_FORMATS);
     tcase_add_loop_test(tests, headers_come_home_and_little_else, 0, is_slow ? 1 : 4);
 }

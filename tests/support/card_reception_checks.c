@@ -9,17 +9,21 @@
 
 card_under_test tested_card;
 
-static const char MIXED_MODES[] = "qpsk-1/2:short,8psk-3/4:pilots,dummy,16apsk-2/3:short:pilots,qpsk-1/4:short,"
-                                  "32apsk-3/4:short:pilots,dummy,dummy,8psk-3/5:short";
+static const char MIXED_MODES[] =
+    "qpsk-1/2:short,8psk-3/4:pilots,dummy,16apsk-2/3:short:pilots,qpsk-1/4:short,"
+    "32apsk-3/4:short:pilots,dummy,dummy,8psk-3/5:short";
 
 card_reception card_reception_at(double samples_per_symbol)
 {
     card_reception setup = {
         .receiver = {.waveform = &dvbs2_waveform,
-                     .signal = {.sample_rate_hz = samples_per_symbol * SIGNAL_SYMBOL_RATE_HZ, .frontend = FRONTEND_GPU},
+                     .signal = {.sample_rate_hz = samples_per_symbol * SIGNAL_SYMBOL_RATE_HZ,
+                                .frontend = FRONTEND_GPU},
                      .format = SAMPLE_CF32,
                      .memory_bytes = 20e6},
-        .context = {.decoder = QCRX_DECODER_OPTIONS_INIT, .deadline_s = 5e-3, .card_driver = tested_card.driver},
+        .context = {.decoder = QCRX_DECODER_OPTIONS_INIT,
+                    .deadline_s = 5e-3,
+                    .card_driver = tested_card.driver},
     };
     setup.context.decoder.backend = tested_card.backend;
     setup.context.decoder.n_threads = 2;
@@ -85,14 +89,16 @@ static outcome assert_like_fast(card_reception setup, const known_signal *signal
 static const struct {
     double samples_per_symbol;
     bool is_blind, inverted;
-} carriers[] = {{2, false, false}, {1, false, true}, {1.25, true, false}, {2.6, true, true}, {9.1, true, false}};
+} carriers[] = {
+    {2, false, false}, {1, false, true}, {1.25, true, false}, {2.6, true, true}, {9.1, true, false}};
 
 START_TEST(every_packet_of_a_mixed_carrier_arrives)
 {
     const double samples_per_symbol = carriers[_i].samples_per_symbol;
     const bool is_bare = samples_per_symbol == 1;
-    known_signal signal = make_mixed_signal(
-        NULL, 27, (channel_options){samples_per_symbol, .sco_ppm = is_bare ? 0 : 35, .cfo = 0.013, .esn0_db = 15, .seed = _i});
+    known_signal signal = make_mixed_signal(NULL, 27,
+                                            (channel_options){samples_per_symbol, .sco_ppm = is_bare ? 0 : 35,
+                                                              .cfo = 0.013, .esn0_db = 15, .seed = _i});
     for (size_t i = 0; carriers[_i].inverted && i < signal.n_samples; i++)
         signal.samples[i] = conjf(signal.samples[i]);
     card_reception setup = card_reception_at(samples_per_symbol);
@@ -105,11 +111,20 @@ START_TEST(every_packet_of_a_mixed_carrier_arrives)
 }
 END_TEST
 
-typedef enum { GAP, LOST_SAMPLES, NOT_FINITE, DC_STEP, FREQUENCY_STEP, LONG_SILENCE, N_SAMPLE_FAULTS } sample_fault;
+typedef enum {
+    GAP,
+    LOST_SAMPLES,
+    NOT_FINITE,
+    DC_STEP,
+    FREQUENCY_STEP,
+    LONG_SILENCE,
+    N_SAMPLE_FAULTS
+} sample_fault;
 
 START_TEST(faults_cost_what_they_cost_on_the_host)
 {
-    known_signal signal = make_mixed_signal(NULL, 90, (channel_options){2, .cfo = -0.02, .esn0_db = 16, .seed = _i});
+    known_signal signal =
+        make_mixed_signal(NULL, 90, (channel_options){2, .cfo = -0.02, .esn0_db = 16, .seed = _i});
     const size_t start = signal.n_samples / 3, n_after = signal.n_samples - start;
     float complex *rest = signal.samples + start;
     if (_i == GAP || _i == LOST_SAMPLES)
@@ -130,8 +145,9 @@ END_TEST
 /* The 32APSK frames are hopeless, and phase noise leaves some of the rest to the host's further attempts. */
 START_TEST(failed_frames_go_on_to_the_host)
 {
-    known_signal signal = make_mixed_signal("8psk-3/5:short,32apsk-9/10:pilots,8psk-3/5:short", 90,
-                                            (channel_options){2, .phase_noise_deg = 0.35, .esn0_db = 7, .seed = 1});
+    known_signal signal =
+        make_mixed_signal("8psk-3/5:short,32apsk-9/10:pilots,8psk-3/5:short", 90,
+                          (channel_options){2, .phase_noise_deg = 0.35, .esn0_db = 7, .seed = 1});
     outcome found = assert_like_fast(card_reception_at(2), &signal, 0);
     ck_assert_uint_eq(found.status.n_frames, 90);
     ck_assert_uint_ge(found.status.n_frames_failed, 30);
@@ -144,8 +160,8 @@ END_TEST
 /* At the threshold, where the least change in an LLR would show in the count of iterations. */
 START_TEST(the_output_depends_on_the_input_alone)
 {
-    known_signal signal =
-        make_mixed_signal("qpsk-1/2:short,8psk-3/5:short,dummy", 60, (channel_options){2, .cfo = 0.03, .esn0_db = 5.7});
+    known_signal signal = make_mixed_signal("qpsk-1/2:short,8psk-3/5:short,dummy", 60,
+                                            (channel_options){2, .cfo = 0.03, .esn0_db = 5.7});
     card_reception setup = card_reception_at(2);
     outcome expected = receive(setup, &signal, signal.n_samples, 0);
     for (size_t variant = 0; variant < 2; variant++) {

@@ -23,8 +23,9 @@ static size_t buffer_holding(const void *memory)
 {
     const uintptr_t address = (uintptr_t)memory;
     size_t i = 0;
-    while (i < MAX_CARD_BUFFERS && !(address ? card_buffers[i].first <= address && address < card_buffers[i].end
-                                             : card_buffers[i].end == 0))
+    while (i < MAX_CARD_BUFFERS &&
+           !(address ? card_buffers[i].first <= address && address < card_buffers[i].end
+                     : card_buffers[i].end == 0))
         i++;
     return i;
 }

@@ -1,5 +1,6 @@
 /* A card made of the host, on which every kernel runs as its twin. So a machine without a GPU tests all of
- * the GPU front end but CUDA itself. Its memory starts as NaNs, which show any read of what was not written. */
+ * the GPU front end but CUDA itself. Its memory starts as NaNs, which show any read of what was not written.
+ */
 #pragma once
 
 #include <stdatomic.h>

@@ -1,8 +1,8 @@
 /* A part's buffers, in one piece of the card's memory and one of pinned memory. */
 #pragma once
 
-#include "rx/card/card.h"
 #include "rx/card/arena.h"
+#include "rx/card/card.h"
 
 /* Start from all zeros. Lay the buffers out, allocate, and lay them out again. */
 typedef struct {

@@ -1,5 +1,5 @@
-/* A queue is a stream. The receiver's library holds a CUDA runtime of its own, which shares the card's primary
- * context with the decoder's, and so its memory and streams. */
+/* A queue is a stream. The receiver's library holds a CUDA runtime of its own, which shares the card's
+ * primary context with the decoder's, and so its memory and streams. */
 #include <stdlib.h>
 
 #include "ldpc/backend.h"
@@ -60,7 +60,8 @@ static qcrx_status start_queue(cuda_queue *queue)
 {
     TRY_CUDA(cudaStreamCreateWithFlags(&queue->stream, cudaStreamNonBlocking));
     TRY_CUDA(cudaEventCreateWithFlags(&queue->reached, cudaEventDisableTiming));
-    return CUDA_STATUS(cudaEventCreateWithFlags(&queue->done, cudaEventDisableTiming | cudaEventBlockingSync));
+    return CUDA_STATUS(
+        cudaEventCreateWithFlags(&queue->done, cudaEventDisableTiming | cudaEventBlockingSync));
 }
 
 static qcrx_status open_queue(unsigned index, void **out)
@@ -85,8 +86,8 @@ static qcrx_status follow(const cuda_queue *queue, const cuda_queue *leader)
 static qcrx_status launch(const cuda_queue *queue, const card_kernel *kernel, size_t n_teams, void *arguments)
 {
     const dim3 grid = {(unsigned)n_teams, 1, 1}, block = {TEAM_THREADS, 1, 1};
-    return CUDA_STATUS(
-        cudaLaunchKernel((const void *)kernel->on_card, grid, block, (void *[]){&arguments}, 0, queue->stream));
+    return CUDA_STATUS(cudaLaunchKernel((const void *)kernel->on_card, grid, block, (void *[]){&arguments}, 0,
+                                        queue->stream));
 }
 
 static qcrx_status obey(const cuda_queue *queue, const card_command *command)

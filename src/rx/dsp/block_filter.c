@@ -134,7 +134,8 @@ static uint64_t segments_before(const down_converter *converter, uint64_t sample
     return (uint64_t)ceil(down_converter_output_at(converter, sample) / (2 * SEGMENT_PERIODS));
 }
 
-block_outputs block_filter_take_pages(const down_converter *converter, period_pool *pool, filtered_block *block)
+block_outputs block_filter_take_pages(const down_converter *converter, period_pool *pool,
+                                      filtered_block *block)
 {
     const sample_span *span = &block->base.span;
     if (converter->takes_symbols) {

@@ -35,7 +35,8 @@ typedef struct {
 } block_outputs;
 
 /* Gives the block its periods, and the pages for them. The pool must have BLOCK_MAX_PAGES reserved for it. */
-block_outputs block_filter_take_pages(const down_converter *converter, period_pool *pool, filtered_block *block);
+block_outputs block_filter_take_pages(const down_converter *converter, period_pool *pool,
+                                      filtered_block *block);
 
 typedef struct block_filter block_filter; /* One thread's work space. */
 

@@ -32,7 +32,8 @@ typedef struct {
     float complex factors[DVBS2_HEADER_SYMBOLS];
 } header_hypothesis;
 
-void header_hypothesis_init(header_hypothesis *guess, const header_detector *detector, double frequency, bool inverted);
+void header_hypothesis_init(header_hypothesis *guess, const header_detector *detector, double frequency,
+                            bool inverted);
 
 /* The likeliest header in these DVBS2_HEADER_SYMBOLS, at a frequency known to about 0.001. */
 header_match header_read(const header_detector *detector, const float complex *symbols, double frequency,

@@ -10,8 +10,9 @@ enum { SPOTTER_EDGE_PERIODS = DVBS2_HEADER_SYMBOLS + 6 };
 
 typedef struct header_spotter header_spotter;
 
-qcrx_status header_spotter_create(header_spotter **out, const card_plan *plan); /* On failure, *out is NULL. */
-void header_spotter_destroy(header_spotter *spotter);                           /* Accepts NULL. */
+qcrx_status header_spotter_create(header_spotter **out,
+                                  const card_plan *plan); /* On failure, *out is NULL. */
+void header_spotter_destroy(header_spotter *spotter);     /* Accepts NULL. */
 
 /* Between card_filter_begin and card_filter_end. */
 void header_spotter_enqueue(header_spotter *spotter, const card_group *group, filled_pages pages,

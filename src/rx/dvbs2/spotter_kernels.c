@@ -71,8 +71,8 @@ LANE_INLINE float score_place(const spotter_job *job, const block_job *block, in
     float power = 0;
     TEAM_UNROLL
     for (int i = 0; i < DVBS2_PLS_SYMBOLS; i++)
-        power = lane_max(lane_max(lane_power(lane_plus(start, rows[i])), lane_power(lane_minus(start, rows[i]))),
-                         power);
+        power = lane_max(
+            lane_max(lane_power(lane_plus(start, rows[i])), lane_power(lane_minus(start, rows[i]))), power);
     return header_score(power, energy);
 }
 
@@ -85,7 +85,8 @@ TWIN static void correlate_places(const spotter_job *job, int team)
         block_job *block = &job->pages->jobs[page / n_pages];
         const int period = (int)(page % n_pages * PAGE_PERIODS + place % PAGE_PERIODS);
         if (score_place(job, block, period, (int)(place % PAGE_PLACES / PAGE_PERIODS)) >= SPOTTING_SCORE)
-            want_periods(block, period - SPOTTED_SLACK_PERIODS, period + SPOTTED_SYMBOLS + SPOTTED_SLACK_PERIODS);
+            want_periods(block, period - SPOTTED_SLACK_PERIODS,
+                         period + SPOTTED_SYMBOLS + SPOTTED_SLACK_PERIODS);
     }
 }
 CARD_KERNEL(correlate_kernel, correlate_places, spotter_job);

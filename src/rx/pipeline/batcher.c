@@ -137,7 +137,8 @@ static void append_first_request(batcher *b, batch *open)
         b->first = request->next;
 }
 
-/* Called with the lock held. A job has no LLRs to copy, so it is not worth waking for until there are enough. */
+/* Called with the lock held. A job has no LLRs to copy, so it is not worth waking for until there are enough.
+ */
 static bool wait_for_more(batcher *b, const batch *open, double deadline_s)
 {
     b->n_jobs_to_wake = b->max_batch_codewords - open->n_codewords;
@@ -182,7 +183,9 @@ static bool submit(batcher *b, const batch *full)
     job.llr = full->llr;
     job.messages = full->messages;
     job.results = full->results;
-    if (has_failed(&b->failure) || !succeeds(&b->failure, full->n_jobs > 0 ? submit_to_card(b, full, &job) : qcrx_decoder_submit(b->decoder, &job)))
+    if (has_failed(&b->failure) ||
+        !succeeds(&b->failure,
+                  full->n_jobs > 0 ? submit_to_card(b, full, &job) : qcrx_decoder_submit(b->decoder, &job)))
         return false;
     b->counters->n_batches++;
     b->counters->n_shared_batches += full->n_members > 1;

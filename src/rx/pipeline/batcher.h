@@ -34,13 +34,13 @@ typedef struct {
 typedef struct decode_request {
     waveform_frame *frame;
     /* NULL, or the frame is one codeword that the card has yet to demap. Both are called on the batcher's
-     * threads, once each and before on_done. The first also sets the frame's code, and the second gets NULL if
-     * the frame is lost. */
+     * threads, once each and before on_done. The first also sets the frame's code, and the second gets NULL
+     * if the frame is lost. */
     void (*describe)(void *owner, demap_job *job);
     void (*conclude)(void *owner, const demap_report *report);
     /* Called on the batcher's thread when the last one is back; must not wait. If the decoder has failed,
-     * `lost` is true and no message can be trusted. If `is_followed`, another request is done at once, and can wake
-     * the workers for both. */
+     * `lost` is true and no message can be trusted. If `is_followed`, another request is done at once, and
+     * can wake the workers for both. */
     void (*on_done)(void *owner, bool lost, bool is_followed);
     void *owner;
 

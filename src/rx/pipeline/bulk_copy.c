@@ -60,7 +60,8 @@ void bulk_copy(void *to, const void *from, size_t n_bytes, const context_member 
                             (uint8_t *)to + i * share_bytes,
                             (const uint8_t *)from + i * share_bytes,
                             share_bytes,
-                            board, &done};
+                            board,
+                            &done};
         worker_pool_add_urgent(member->workers, &shares[i].task);
     }
     copy_past_cache((uint8_t *)to + own_first, (const uint8_t *)from + own_first, n_bytes - own_first);

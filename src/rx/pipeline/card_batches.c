@@ -71,8 +71,10 @@ static qcrx_status upload_tables(card_batches *self)
     card_queue *queue = self->slots[0].queue;
     for (size_t i = 0; i < codes->n_codes; i++) {
         const qcrx_code *code = codes->codes[i];
-        card_copy(queue, self->codes[i].circulants, code->circulants, code->n_circulants * sizeof *code->circulants);
-        card_copy(queue, self->codes[i].sent_of_column, code->sent_of_column, code->n * sizeof *code->sent_of_column);
+        card_copy(queue, self->codes[i].circulants, code->circulants,
+                  code->n_circulants * sizeof *code->circulants);
+        card_copy(queue, self->codes[i].sent_of_column, code->sent_of_column,
+                  code->n * sizeof *code->sent_of_column);
     }
     card_copy(queue, self->card_codes, self->codes, codes->n_codes * sizeof(qcrx_code));
 
@@ -129,7 +131,8 @@ void card_batch_aim(const card_batches *self, unsigned slot, demap_job *job, uin
     job->llr = self->slots[slot].llr + first_llr;
 }
 
-void card_batch_upload(card_batches *self, unsigned slot, const int8_t *batch_llr, size_t first_llr, size_t n_llr)
+void card_batch_upload(card_batches *self, unsigned slot, const int8_t *batch_llr, size_t first_llr,
+                       size_t n_llr)
 {
     card_copy(self->slots[slot].queue, self->slots[slot].llr + first_llr, batch_llr + first_llr, n_llr);
 }
@@ -184,7 +187,8 @@ qcrx_status card_batch_submit(card_batches *self, unsigned slot, size_t n_jobs, 
 {
     const slot_buffers *buffers = &self->slots[slot];
     enqueue_demap(self, buffers, n_jobs);
-    card_copy(buffers->queue, buffers->reports.on_host, buffers->reports.on_card, n_jobs * sizeof(demap_report));
+    card_copy(buffers->queue, buffers->reports.on_host, buffers->reports.on_card,
+              n_jobs * sizeof(demap_report));
     const bool decodes_there = qcrx_decoder_backend(self->setup.decoder) == QCRX_BACKEND_CUDA;
     return (decodes_there ? decode_on_card : decode_on_host)(self, buffers, batch);
 }

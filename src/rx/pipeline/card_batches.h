@@ -32,7 +32,8 @@ demap_job *card_batch_job(card_batches *self, unsigned slot, size_t index);
 void card_batch_aim(const card_batches *self, unsigned slot, demap_job *job, uint16_t code, size_t first_llr);
 
 /* For the batch's other codewords. */
-void card_batch_upload(card_batches *self, unsigned slot, const int8_t *batch_llr, size_t first_llr, size_t n_llr);
+void card_batch_upload(card_batches *self, unsigned slot, const int8_t *batch_llr, size_t first_llr,
+                       size_t n_llr);
 
 /* As qcrx_decoder_submit for a batch in host memory, where its messages and results will be. */
 qcrx_status card_batch_submit(card_batches *self, unsigned slot, size_t n_jobs, const qcrx_batch *batch);

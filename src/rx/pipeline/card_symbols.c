@@ -77,7 +77,8 @@ qcrx_status card_symbols_bring_home(card_symbols *self, size_t frame_index, size
                                     const open_waveform *wave, waveform_frame *frame)
 {
     copy_lane *lane = queue_pop(self->free_lanes);
-    card_copy(lane->queue, lane->symbols, card_symbols_of(self, frame_index), n_symbols * sizeof *lane->symbols);
+    card_copy(lane->queue, lane->symbols, card_symbols_of(self, frame_index),
+              n_symbols * sizeof *lane->symbols);
     const qcrx_status status = card_queue_wait(lane->queue);
     if (status == QCRX_OK)
         wave->stages->on_card->take_symbols(wave->state, frame, lane->symbols, n_symbols);

@@ -13,7 +13,7 @@ typedef struct {
      * chooses the size of its batches. */
     qcrx_decoder_options decoder;
     ldpc_overrides overrides;
-    double deadline_s; /* The longest that a frame waits for its batch to fill. */
+    double deadline_s;              /* The longest that a frame waits for its batch to fill. */
     const card_driver *card_driver; /* For the GPU front end. NULL is CUDA's, and only tests have another. */
 } context_options;
 

@@ -6,7 +6,8 @@
  *         if check passes: stop
  *     settle
  *
- * With the GPU front end, attempt 0 is demapped within its batch, and a frame that fails it fetches its symbols.
+ * With the GPU front end, attempt 0 is demapped within its batch, and a frame that fails it fetches its
+ * symbols.
  */
 #include "rx/pipeline/frame_flow.h"
 
@@ -77,7 +78,8 @@ static void on_decoded(void *owner, bool lost, bool is_followed)
     frame_entry *entry = owner;
     entry->task.run = lost ? give_up : check;
     /* Urgent, as it frees a frame. */
-    (is_followed ? worker_pool_add_quietly : worker_pool_add_urgent)(entry->flow->setup.workers, &entry->task);
+    (is_followed ? worker_pool_add_quietly : worker_pool_add_urgent)(entry->flow->setup.workers,
+                                                                     &entry->task);
 }
 
 /* Returns how many are due. A decoding that fails runs every iteration, at the cost of many good frames. */
@@ -193,7 +195,8 @@ static void check(void *argument, const workbench *bench)
     entry->item.was_checked = true;
     if (frame->good) {
         settle(entry);
-    } else if (entry->attempt == 0 && entry->flow->on_card) { /* Wakes a worker: this one has many to check. */
+    } else if (entry->attempt == 0 &&
+               entry->flow->on_card) { /* Wakes a worker: this one has many to check. */
         entry->task.run = fetch_and_try_again;
         worker_pool_add_urgent(setup->workers, &entry->task);
     } else {
@@ -315,7 +318,8 @@ static qcrx_status make_entry(frame_flow *flow, frame_entry *entry)
     frame->codewords = entry->codewords;
     frame->n_codewords = 0;
     entry->task.argument = entry;
-    entry->request = (decode_request){.frame = frame, .conclude = conclude_from_card, .on_done = on_decoded, .owner = entry};
+    entry->request = (decode_request){
+        .frame = frame, .conclude = conclude_from_card, .on_done = on_decoded, .owner = entry};
     return QCRX_OK;
 }
 

@@ -16,11 +16,19 @@ enum {
 static const double SAMPLES_SHARE = 0.25, MAX_BLOCKS_SHARE = 0.125;
 static const double PINNED_SAMPLES_SHARE = 0.125; /* They lie on the card a second time. */
 
+/* Much of it is taken at once, used or not, so it is only as large as the rate and the card can use. */
+static size_t pinned_budget_bytes(const memory_request *request)
+{
+    const double by_rate_mb = 2.56 * request->sample_rate_hz / MEGABYTE;
+    const double by_card_mb = 4.0 * card_describe(request->front_end).n_sms;
+    return (size_t)fmin(fmax(fmin(by_rate_mb, by_card_mb), 128), 512) * MEGABYTE;
+}
+
 /* A GPU wants long batches, and a CPU decoder wants its frames still in the cache. */
 static size_t default_budget_bytes(const memory_request *request)
 {
     if (request->front_end)
-        return MIN(MAX(4 * (size_t)card_describe(request->front_end).n_sms, 128), 512) * MEGABYTE;
+        return pinned_budget_bytes(request);
     if (request->on_gpu)
         return MIN(64 + 20 * (size_t)request->n_workers, 512) * MEGABYTE;
     return MIN(10 + 4 * (size_t)request->n_workers, 40) * MEGABYTE;
@@ -31,12 +39,13 @@ qcrx_status plan_memory(memory_plan *plan, const open_waveform *wave, const memo
     /* A codeword's LLRs and message lie once in the frame, and once in a batch. */
     const size_t n_codewords = wave->layout.max_codewords;
     const size_t n_pages = request->front_end ? PAGES_PER_FRAME : 0;
-    const size_t frame_bytes = n_pages * period_page_bytes() +
-        wave->layout.frame_bytes + 2 * n_codewords * (wave->max_sent_bits + wave->max_message_bytes);
+    const size_t frame_bytes = n_pages * period_page_bytes() + wave->layout.frame_bytes +
+                               2 * n_codewords * (wave->max_sent_bits + wave->max_message_bytes);
     const size_t min_frames = divide_up(QCRX_MAX_IN_FLIGHT, n_codewords); /* A codeword for each batch. */
     const size_t block_bytes = MAX(wave->layout.block_bytes, 1);
     const size_t min_blocks = request->front_end ? CARD_GROUPS : 1;
-    const size_t max_blocks = request->front_end ? CARD_GROUPS * MAX_GROUP_BLOCKS : BLOCKS_PER_WORKER * (size_t)request->n_workers;
+    const size_t max_blocks =
+        request->front_end ? CARD_GROUPS * MAX_GROUP_BLOCKS : BLOCKS_PER_WORKER * (size_t)request->n_workers;
     const double samples_share = request->front_end ? PINNED_SAMPLES_SHARE : SAMPLES_SHARE;
     const double least_bytes =
         MAX((double)(min_blocks * block_bytes) / MAX_BLOCKS_SHARE,

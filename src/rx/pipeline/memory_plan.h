@@ -10,6 +10,7 @@ typedef struct {
     unsigned n_workers;
     bool on_gpu;
     const card *front_end; /* NULL unless that is on the card too. */
+    double sample_rate_hz;
 } memory_request;
 
 typedef struct {

@@ -34,7 +34,8 @@ static qcrx_status allocate_pages(sample_ring *ring)
 {
     const size_t page_bytes = PAGE_SAMPLES * ring->sample_bytes;
     if (ring->setup.pinned_for)
-        TRY(card_alloc(ring->setup.pinned_for, PINNED_MEMORY, (void **)&ring->memory, ring->n_pages * page_bytes));
+        TRY(card_alloc(ring->setup.pinned_for, PINNED_MEMORY, (void **)&ring->memory,
+                       ring->n_pages * page_bytes));
     else
         ring->memory = malloc(ring->n_pages * page_bytes);
     ring->page_table = calloc(ring->n_pages, sizeof *ring->page_table);
@@ -127,7 +128,8 @@ bool sample_ring_has_room(sample_ring *ring)
 /* How many whole pages lie right after the writer's, and are its to fill. */
 static size_t further_pages(const sample_ring *ring)
 {
-    const uint64_t page = ring->written / PAGE_SAMPLES, last_allowed = (writers_limit(ring) - 1) / PAGE_SAMPLES;
+    const uint64_t page = ring->written / PAGE_SAMPLES,
+                   last_allowed = (writers_limit(ring) - 1) / PAGE_SAMPLES;
     return MIN(MIN(last_allowed - page, ring->n_pages - 1 - page % ring->n_pages), MAX_ROOM_PAGES - 1);
 }
 
@@ -213,7 +215,8 @@ void sample_ring_advance(sample_ring *ring, uint64_t position)
     pthread_mutex_lock(&ring->lock);
     ring->position = position;
     time_idleness(ring);
-    while (!ring->setup.pinned_for && (ring->first_page + 1) * PAGE_SAMPLES + ring->setup.history_samples <= position)
+    while (!ring->setup.pinned_for &&
+           (ring->first_page + 1) * PAGE_SAMPLES + ring->setup.history_samples <= position)
         ring->free_pages[ring->n_free_pages++] = ring->page_table[ring->first_page++ % ring->n_pages];
     pthread_mutex_unlock(&ring->lock);
     doorbell_ring(ring->setup.has_room);

@@ -28,9 +28,9 @@ struct scheduler {
     run_start start;
     tune_result cut;
 
-    uint64_t position;  /* Samples before it have been tracked or dropped. */
-    uint64_t dealt_end; /* Samples before it have been dealt to front. */
-    uint64_t n_dealt, n_collected; /* Groups. */
+    uint64_t position;               /* Samples before it have been tracked or dropped. */
+    uint64_t dealt_end;              /* Samples before it have been dealt to front. */
+    uint64_t n_dealt, n_collected;   /* Groups. */
     uint64_t n_dummy_frames_excused; /* A count past this is noted. */
     block_group groups[];
 };
@@ -142,9 +142,11 @@ static void deal_blocks(scheduler *self)
 {
     const front_stage *front = self->setup.front;
     const size_t n_full = blocks_in_group(self);
-    run_extent run = sample_ring_wait(self->setup.ring, is_idle(self) ? next_blocks_need(self, 1) : 0, INFINITY);
+    run_extent run =
+        sample_ring_wait(self->setup.ring, is_idle(self) ? next_blocks_need(self, 1) : 0, INFINITY);
     if (is_idle(self) && blocks_ready(self, run) < n_full)
-        run = sample_ring_wait(self->setup.ring, next_blocks_need(self, n_full), clock_now_s() + front->gathering_s);
+        run = sample_ring_wait(self->setup.ring, next_blocks_need(self, n_full),
+                               clock_now_s() + front->gathering_s);
     while (self->n_dealt - self->n_collected < front->n_slots) {
         const size_t n_blocks = MIN(blocks_ready(self, run), n_full);
         if (n_blocks == 0 || (n_blocks < n_full && !is_idle(self) && !run.complete))
@@ -271,7 +273,8 @@ static qcrx_status start(scheduler *self)
             return FAIL_OUT_OF_MEMORY();
     }
     for (unsigned slot = 0; slot < front->n_slots; slot++)
-        self->groups[slot] = (block_group){.slot = slot, .blocks = self->blocks + slot * front->max_group_blocks};
+        self->groups[slot] =
+            (block_group){.slot = slot, .blocks = self->blocks + slot * front->max_group_blocks};
     return thread_start(&self->thread, "qcrx-track", schedule, self);
 }
 

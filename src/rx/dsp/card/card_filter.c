@@ -94,7 +94,8 @@ static size_t view_samples(const block_cut *cut)
 
 size_t card_filter_group_blocks(const card_filter *filter)
 {
-    const size_t n_fitting = filter->scratch_samples / scratch_for_view(view_samples(&filter->converter->cut));
+    const size_t n_fitting =
+        filter->scratch_samples / scratch_for_view(view_samples(&filter->converter->cut));
     return MIN(n_fitting, filter->group_blocks);
 }
 
@@ -112,14 +113,16 @@ static void plan_filtering(block_job *job, const down_converter *converter, cons
                            block_outputs outputs)
 {
     ptrdiff_t first_input;
-    const channel_job filtering = down_converter_job(converter, span, outputs.first, outputs.count, &first_input);
+    const channel_job filtering =
+        down_converter_job(converter, span, outputs.first, outputs.count, &first_input);
     job->first_input = (uint32_t)((ptrdiff_t)job->own_first + first_input);
     job->n_inputs = (uint32_t)channel_input_samples(&converter->channel, outputs.count);
     job->mixer_index = filtering.mixer_index;
     job->plan = fast_channel_plan_job(&converter->channel, &filtering);
 }
 
-static void plan_block(block_job *job, const card_filter *filter, const card_group *group, filtered_block *block)
+static void plan_block(block_job *job, const card_filter *filter, const card_group *group,
+                       filtered_block *block)
 {
     const down_converter *converter = filter->converter;
     const sample_span *span = &block->base.span;
@@ -184,7 +187,8 @@ filled_pages card_filter_begin(card_filter *filter, const card_group *group, siz
 
 void card_filter_end(card_filter *filter, const card_group *group)
 {
-    card_launch(group->queue, &report_kernel, group->blocks->n_blocks, filter->jobs[group->blocks->slot].on_card);
+    card_launch(group->queue, &report_kernel, group->blocks->n_blocks,
+                filter->jobs[group->blocks->slot].on_card);
 }
 
 void card_filter_collect(card_filter *filter, const block_group *blocks)

@@ -78,7 +78,8 @@ typedef struct {
 } frame_desk;
 
 /* Whoever holds a work space is running, so one is soon free. */
-TWIN static void set_up_desk(frame_desk *desk, const demap_work_spaces *spaces, const demap_job *job, int team)
+TWIN static void set_up_desk(frame_desk *desk, const demap_work_spaces *spaces, const demap_job *job,
+                             int team)
 {
     for (desk->space = team % spaces->count; !team_try_lock(&spaces->is_taken[desk->space]);)
         desk->space = (desk->space + 1) % spaces->count;

@@ -39,7 +39,8 @@ LANE_INLINE lane_complex mixer_turn(const filter_job *job, size_t mixer_index)
 LANE_INLINE lane_complex load_sample(raw_ring ring, size_t place)
 {
     const size_t sample_bytes = ring.is_real ? ring.layout.n_bytes : 2 * ring.layout.n_bytes;
-    const uint8_t *raw = ring.bytes + (place < ring.n_samples ? place : place - ring.n_samples) * sample_bytes;
+    const uint8_t *raw =
+        ring.bytes + (place < ring.n_samples ? place : place - ring.n_samples) * sample_bytes;
     return (lane_complex){load_value(raw, ring.layout),
                           ring.is_real ? 0 : load_value(raw + ring.layout.n_bytes, ring.layout)};
 }
@@ -117,7 +118,8 @@ TWIN static void filter_hop(const filter_job *job, int team)
         return;
 
     TEAM_LOCAL lane_complex bins[CHANNEL_BINS];
-    transform_to_bins(bins, job, cleaned_view(job, index) + first, block->n_inputs - MIN(first, block->n_inputs));
+    transform_to_bins(bins, job, cleaned_view(job, index) + first,
+                      block->n_inputs - MIN(first, block->n_inputs));
     const lane_complex turn = mixer_turn(job, block->mixer_index + first);
     TEAM_FOR (place, CHANNEL_BINS)
         bins[place] = weigh_bin(bins[place], lane_get(job->channel.response, bin_kept_at(place)), turn);
@@ -197,11 +199,13 @@ CARD_KERNEL(fill_with_symbols_kernel, fill_page_with_symbols, filter_job);
 TWIN static void send_segments(const filter_job *job, const block_job *block, int page)
 {
     const segment_set wanted = block->wanted[page];
-    const int guard = job->takes_symbols ? 0 : (int)PAGE_GUARD_PERIODS, n_periods = periods_of_page(block, page);
+    const int guard = job->takes_symbols ? 0 : (int)PAGE_GUARD_PERIODS,
+              n_periods = periods_of_page(block, page);
     const sample_pairs from = pairs_in_rows(block->rows[page]), to = pairs_in_rows(block->host_rows[page]);
     TEAM_FOR (i, wanted ? n_periods + 2 * guard : 0) {
         const int period = i - guard;
-        const int before = MAX(period - guard, 0) / SEGMENT_PERIODS, after = (period + guard) / SEGMENT_PERIODS;
+        const int before = MAX(period - guard, 0) / SEGMENT_PERIODS,
+                  after = (period + guard) / SEGMENT_PERIODS;
         if (!((wanted >> before | wanted >> after) & 1))
             continue;
         to.even[period] = from.even[period];

@@ -39,11 +39,11 @@ typedef struct {
 
 /* The view is the block with its overlaps, and other places count from its start. */
 typedef struct {
-    size_t view_in_ring;               /* Where the view starts. */
-    uint32_t run_first, run_end;       /* The part of the view that lies in the run, */
-    uint32_t own_first, own_end;       /* and the part that is the block's own. */
-    uint32_t first_input, n_inputs;    /* The filter's. */
-    size_t mixer_index;                /* That of first_input. */
+    size_t view_in_ring;            /* Where the view starts. */
+    uint32_t run_first, run_end;    /* The part of the view that lies in the run, */
+    uint32_t own_first, own_end;    /* and the part that is the block's own. */
+    uint32_t first_input, n_inputs; /* The filter's. */
+    size_t mixer_index;             /* That of first_input. */
     fast_channel_plan plan;
     uint32_t n_periods;
     complex_float *rows[BLOCK_MAX_PAGES], *host_rows[BLOCK_MAX_PAGES];
@@ -95,6 +95,7 @@ LANE_INLINE lane_complex block_sample(const block_job *block, uint32_t period, i
 LANE_INLINE void want_periods(block_job *block, int first, int end)
 {
     const int last = (end < (int)block->n_periods ? end : (int)block->n_periods) - 1;
-    for (int segment = (first > 0 ? first : 0) / SEGMENT_PERIODS; segment * SEGMENT_PERIODS <= last; segment++)
+    for (int segment = (first > 0 ? first : 0) / SEGMENT_PERIODS; segment * SEGMENT_PERIODS <= last;
+         segment++)
         team_set_bits(&block->wanted[segment / PAGE_SEGMENTS], 1U << segment % PAGE_SEGMENTS);
 }

@@ -34,7 +34,7 @@ typedef struct {
     bool is_real;              /* As the frame. */
 } cell_frame;
 
-TWIN size_t cells_for_symbols(size_t n_symbols); /* Padding included. */
+TWIN size_t cells_for_symbols(size_t n_symbols);                            /* Padding included. */
 TWIN void cells_init(cell_frame *cells, arena *memory, size_t max_symbols); /* One thread calls each _init. */
 TWIN void cells_load(cell_frame *cells, const symbol_frame *frame, const carrier_estimate *carrier);
 

@@ -92,7 +92,7 @@ TWIN static void tabulate_signs(float *of_llr, float scale)
 }
 
 TWIN static void multiply_by_columns(float *restrict products, const soft_signs *signs, uint32_t first_column,
-                                uint32_t count)
+                                     uint32_t count)
 {
     const int32_t *sent = signs->code->sent_of_column + first_column;
     TEAM_FOR (i, count)
@@ -109,7 +109,7 @@ typedef struct {
 /* For the checks from `first_check` on, of the block row whose circulants lie from `first` up to `end`.
  * It misreads the one check of DVB's thousands that lacks an edge. */
 TWIN static void add_checks(agreement *sums, const soft_signs *signs, uint32_t first, uint32_t end,
-                       uint32_t first_check)
+                            uint32_t first_check)
 {
     const qcrx_code *code = signs->code;
     const uint32_t count = MIN(code->z - first_check, (uint32_t)CHECKS_AT_ONCE);

@@ -46,7 +46,7 @@ LANE_INLINE void weigh_points(tile_row *restrict weights, const constellation *t
  *             LLR = log(sum of the lower half's weights / sum of the upper half's)
  *             add the upper half to the lower, and keep only that */
 VECTORISED static TEAM_NO_INLINE void demap_by_sums(int8_t *restrict llr, const constellation *table,
-                                     const noisy_symbols *symbols)
+                                                    const noisy_symbols *symbols)
 {
     alignas(64) tile_row weights[CONSTELLATION_MAX_POINTS];
     const size_t count = symbols->count;
@@ -106,8 +106,8 @@ TWIN void demap_exact(int8_t *llr, const constellation *table, const noisy_symbo
         demap_along(llr + bit * symbols->count, axes[bit], *symbols);
 }
 
-VECTORISED static TEAM_NO_INLINE void expect_symbols(split_complex mean, float *energy, const constellation *table,
-                                      const noisy_symbols *symbols)
+VECTORISED static TEAM_NO_INLINE void expect_symbols(split_complex mean, float *energy,
+                                                     const constellation *table, const noisy_symbols *symbols)
 {
     alignas(64) tile_row weights[CONSTELLATION_MAX_POINTS];
     TEAM_FOR (tile, symbols->count / TILE) {
@@ -133,7 +133,7 @@ VECTORISED static TEAM_NO_INLINE void expect_symbols(split_complex mean, float *
 }
 
 TWIN void demap_expected(split_complex mean, float *energy, const constellation *table,
-                    const noisy_symbols *symbols)
+                         const noisy_symbols *symbols)
 {
     expect_symbols(mean, energy, table, symbols);
 }

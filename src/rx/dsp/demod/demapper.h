@@ -21,7 +21,7 @@ TWIN void demap_exact(int8_t *llr, const constellation *table, const noisy_symbo
 
 /* The expected value and the expected energy of each symbol sent. */
 TWIN void demap_expected(split_complex mean, float *energy, const constellation *table,
-                    const noisy_symbols *symbols);
+                         const noisy_symbols *symbols);
 
 /* Rounds an LLR that is in the decoder's steps, and saturates it. */
 LANE_INLINE int8_t to_steps(float steps)

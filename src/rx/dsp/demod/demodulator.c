@@ -260,7 +260,7 @@ TWIN static void begin_attempt(demodulator *self, const symbol_frame *frame)
 }
 
 TWIN bool demodulate(demodulator *self, const symbol_frame *frame, unsigned attempt, int8_t *llr,
-                demodulator_result *result)
+                     demodulator_result *result)
 {
     TEAM_ONCE(begin_attempt(self, frame));
     if (load(self)) {

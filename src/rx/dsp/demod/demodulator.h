@@ -52,7 +52,7 @@ void demodulator_destroy(demodulator *self);         /* Accepts NULL. */
 /* Writes n_bits LLRs for each data symbol. Attempt 0 always does, as cheaply as the frame allows. Each later
  * one is for when the one before did not decode, and returns false if it has nothing else to offer. */
 TWIN bool demodulate(demodulator *self, const symbol_frame *frame, unsigned attempt, int8_t *llr,
-                demodulator_result *result);
+                     demodulator_result *result);
 
 /* Whether attempt 0's Es/N0 rules out later ones. demodulate would measure the frame again to say so. */
 TWIN bool demodulator_is_hopeless(const symbol_frame *frame, float esn0_db);

@@ -84,8 +84,7 @@ VECTORISED static void harmonics_of_chunk(phase_evidence *evidence, size_t first
         raise_to(parts_of(&power), parts_of(&unit), shape->order);
 #pragma omp simd
         TEAM_FOR (i, CHUNK_SYMBOLS)
-            split_set(parts_of(&power), i,
-                      lane_scaled(split_get(raised, i), shape->weight[bin[i]]));
+            split_set(parts_of(&power), i, lane_scaled(split_get(raised, i), shape->weight[bin[i]]));
 
         const split_complex sums = split_from(evidence->values[1 + index], first_cell);
         const float *precision = evidence->cells->cell_precision + first_cell;
@@ -179,7 +178,7 @@ VECTORISED static void sum_steps(split_complex sums, const phase_evidence *evide
 }
 
 TWIN void evidence_sum_steps(split_complex sums, const phase_evidence *evidence, size_t term,
-                        carrier_offset offset, size_t step_cells)
+                             carrier_offset offset, size_t step_cells)
 {
     sum_steps(sums, evidence, term, offset, step_cells);
 }

@@ -41,4 +41,4 @@ TWIN unsigned evidence_highest_order(const phase_evidence *evidence);
 /* Takes an offset off one term, and adds up its cells in steps, of a power of two up to CHUNK_CELLS.
  * `sums` needs room for every cell. */
 TWIN void evidence_sum_steps(split_complex sums, const phase_evidence *evidence, size_t term,
-                        carrier_offset offset, size_t step_cells);
+                             carrier_offset offset, size_t step_cells);

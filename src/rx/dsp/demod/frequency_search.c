@@ -47,8 +47,8 @@ LANE_INLINE float bessel_argument(lane_complex belief)
  *             shorten the belief by the phase noise since the last evidence
  *             score += log I0(|belief + evidence|) - log I0(|belief|)
  *             belief += evidence */
-VECTORISED static void score_lanes(float *restrict scores, int first, split_complex steps, size_t n_steps, float spacing,
-                                  float step_variance)
+VECTORISED static void score_lanes(float *restrict scores, int first, split_complex steps, size_t n_steps,
+                                   float spacing, float step_variance)
 {
     float turn_re[BAND_LANES], turn_im[BAND_LANES], re[BAND_LANES] = {0}, im[BAND_LANES] = {0};
     float gained[BAND_LANES] = {0};
@@ -87,7 +87,7 @@ typedef struct {
 } search_grid;
 
 TWIN static search_grid plan_grid(const phase_evidence *evidence, size_t n_terms, size_t longest_data_run,
-                             const frequency_prior *prior)
+                                  const frequency_prior *prior)
 {
     const size_t n_symbols = evidence->cells->n_symbols;
     size_t order = 1;
@@ -111,7 +111,7 @@ TWIN static search_grid plan_grid(const phase_evidence *evidence, size_t n_terms
 }
 
 TWIN static void score_grid(frequency_search *search, const phase_evidence *evidence, size_t n_terms,
-                       const search_grid *grid, const frequency_prior *prior)
+                            const search_grid *grid, const frequency_prior *prior)
 {
     TEAM_FOR (point, grid->n_bands * BAND)
         search->scores[point] = frequency_log_prior(prior, grid->lowest + grid->spacing * (float)point);
@@ -124,9 +124,9 @@ TWIN static void score_grid(frequency_search *search, const phase_evidence *evid
             const float order = (float)evidence->order[term], walk = order * WALK_RAD;
             evidence_sum_steps(search->steps, evidence, term, centre, grid->step_cells);
             TEAM_FOR (piece, BAND / BAND_LANES)
-            score_lanes(search->scores + band * BAND, piece * BAND_LANES, search->steps,
-                       evidence->cells->n_cells / grid->step_cells, order * grid->spacing * step_symbols,
-                       walk * walk * step_symbols);
+                score_lanes(search->scores + band * BAND, piece * BAND_LANES, search->steps,
+                            evidence->cells->n_cells / grid->step_cells, order * grid->spacing * step_symbols,
+                            walk * walk * step_symbols);
         }
     }
 }
@@ -184,7 +184,7 @@ TWIN static void pick_close_peak(frequency_search *search, const search_grid *gr
 }
 
 TWIN void frequency_search_run(frequency_search *search, const phase_evidence *evidence, size_t n_terms,
-                          size_t longest_data_run, const frequency_prior *prior)
+                               size_t longest_data_run, const frequency_prior *prior)
 {
     const search_grid grid = plan_grid(evidence, n_terms, longest_data_run, prior);
     score_grid(search, evidence, n_terms, &grid, prior);

@@ -43,6 +43,6 @@ TWIN void frequency_search_init(frequency_search *search, arena *memory, size_t 
 
 /* Uses the first n_terms. `longest_data_run` is the most symbols between two runs of known ones. */
 TWIN void frequency_search_run(frequency_search *search, const phase_evidence *evidence, size_t n_terms,
-                          size_t longest_data_run, const frequency_prior *prior);
+                               size_t longest_data_run, const frequency_prior *prior);
 
 TWIN float frequency_log_prior(const frequency_prior *prior, float frequency);

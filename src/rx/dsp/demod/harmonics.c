@@ -164,7 +164,8 @@ TWIN static bool suits(const harmonic_set *set, const constellation *table, int 
 {
     bool same = set->table.n_bits == table->n_bits && set->esn0_db == esn0_db;
     for (size_t label = 0; same && label < constellation_size(table); label++)
-        same = lane_power(lane_minus(lane_get(set->table.points, label), lane_get(table->points, label))) == 0;
+        same =
+            lane_power(lane_minus(lane_get(set->table.points, label), lane_get(table->points, label))) == 0;
     return same;
 }
 

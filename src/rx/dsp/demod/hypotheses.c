@@ -33,7 +33,8 @@ TWIN static hypothesis try_walk(phase_tracker *tracker, size_t walk)
 }
 
 /* Climbs from the middling walk to the likeliest. */
-TWIN static hypothesis try_offset(phase_tracker *tracker, const phase_evidence *evidence, carrier_offset offset)
+TWIN static hypothesis try_offset(phase_tracker *tracker, const phase_evidence *evidence,
+                                  carrier_offset offset)
 {
     phase_tracker_observe(tracker, evidence, offset, TRACK_NORMALLY);
     hypothesis best = try_walk(tracker, MIDDLING_WALK);
@@ -56,7 +57,7 @@ TWIN static carrier_offset refit(phase_tracker *tracker, float walk_deg, bool be
 }
 
 TWIN static hypothesis fit_candidate(phase_tracker *tracker, const phase_evidence *evidence,
-                                carrier_offset candidate)
+                                     carrier_offset candidate)
 {
     phase_tracker_observe(tracker, evidence, candidate, TRACK_NORMALLY);
     hypothesis best = try_offset(tracker, evidence, refit(tracker, walks[MIDDLING_WALK].deg, false));
@@ -97,7 +98,8 @@ TWIN static void drop_distant_rivals(hypothesis_list *list)
         list->count--;
 }
 
-TWIN static void insert(hypothesis_list *list, hypothesis found, size_t n_symbols, const frequency_prior *prior)
+TWIN static void insert(hypothesis_list *list, hypothesis found, size_t n_symbols,
+                        const frequency_prior *prior)
 {
     found.log_likelihood += frequency_log_prior(prior, found.offset.frequency);
     size_t place = 0;
@@ -111,7 +113,7 @@ TWIN static void insert(hypothesis_list *list, hypothesis found, size_t n_symbol
 }
 
 TWIN void weigh_hypotheses(hypothesis_list *list, phase_tracker *tracker, const phase_evidence *evidence,
-                      const frequency_list *candidates, const frequency_prior *prior)
+                           const frequency_list *candidates, const frequency_prior *prior)
 {
     TEAM_ONCE(list->count = 0);
     for (size_t i = 0; i < candidates->count; i++) {
@@ -127,7 +129,8 @@ TWIN void weigh_hypotheses(hypothesis_list *list, phase_tracker *tracker, const 
     TEAM_ONCE(drop_distant_rivals(list));
 }
 
-TWIN void add_slipped_hypotheses(hypothesis_list *list, phase_tracker *tracker, const phase_evidence *evidence)
+TWIN void add_slipped_hypotheses(hypothesis_list *list, phase_tracker *tracker,
+                                 const phase_evidence *evidence)
 {
     const unsigned order = evidence_highest_order(evidence);
     if (order == 1)

@@ -20,8 +20,9 @@ typedef struct {
 
 /* Follows each of the candidates through the frame, and fits it. The team shares the list. */
 TWIN void weigh_hypotheses(hypothesis_list *list, phase_tracker *tracker, const phase_evidence *evidence,
-                      const frequency_list *candidates, const frequency_prior *prior);
+                           const frequency_list *candidates, const frequency_prior *prior);
 
 /* Adds the likeliest ways in which the best hypotheses may have slipped to a phase at which the data looks
  * the same. The best stays the best. */
-TWIN void add_slipped_hypotheses(hypothesis_list *list, phase_tracker *tracker, const phase_evidence *evidence);
+TWIN void add_slipped_hypotheses(hypothesis_list *list, phase_tracker *tracker,
+                                 const phase_evidence *evidence);

@@ -144,7 +144,7 @@ TWIN static void split_into_stretches(frame_levels *levels)
 
 /* Sets the flags of the stretch's cells that do not fit it. */
 TWIN static void flag_misfits(float *is_misfit, const frame_levels *levels, const cell_frame *cells,
-                         const stretch *part, level_method method)
+                              const stretch *part, level_method method)
 {
     const size_t first = part->first_cell;
     float energy = 0, n_data = 0;
@@ -168,7 +168,7 @@ TWIN static void flag_misfits(float *is_misfit, const frame_levels *levels, cons
 /* Sets each cell's precision to 1, or to 0 if it is erased. What goes wrong in one cell spills into the next,
  * and a change of level lies somewhere in the two cells beside it. */
 TWIN static void erase_misfits(const frame_levels *levels, cell_frame *cells, size_t n_used_cells,
-                          level_method method)
+                               level_method method)
 {
     float *is_misfit = levels->split_cost + 1;
     TEAM_ONCE(is_misfit[-1] = is_misfit[n_used_cells] = 0);
@@ -207,9 +207,9 @@ TWIN static moments gather_moments(const frame_levels *levels, const cell_frame 
             sum.n_scatters += tally->n_scatters;
         }
     }
-    return (moments){team_sum_double(sum.energy),       team_sum_double(sum.squared_energy),
-                     team_sum_double(sum.n_data),       team_sum_double(sum.known_energy),
-                     team_sum_double(sum.n_known),      team_sum_double(sum.scatter),
+    return (moments){team_sum_double(sum.energy),    team_sum_double(sum.squared_energy),
+                     team_sum_double(sum.n_data),    team_sum_double(sum.known_energy),
+                     team_sum_double(sum.n_known),   team_sum_double(sum.scatter),
                      team_sum_double(sum.n_scatters)};
 }
 
@@ -230,7 +230,8 @@ TWIN static envelope envelope_of(const constellation *table, bool is_real)
             mean[power] += term *= lane_power(lane_get(table->points, label));
     }
     const double k = mean[2];
-    return (envelope){k, is_real ? 3.0 : 2.0, fmax(mean[4] - 4 * k * mean[3] + 4 * k * k * k - k * k, 0.0) / 4};
+    return (envelope){k, is_real ? 3.0 : 2.0,
+                      fmax(mean[4] - 4 * k * mean[3] + 4 * k * k * k - k * k, 0.0) / 4};
 }
 
 /* The noise's share of the power: the data's second and fourth moments give one estimate, and the known
@@ -259,7 +260,8 @@ TWIN static double noise_share(const moments *sum, double power, const envelope 
 }
 
 /* Sets the stretch's power, and its noise, to NaN if it cannot tell. */
-TWIN static void measure_stretch(stretch *part, const moments *sum, level_method method, const envelope *shape)
+TWIN static void measure_stretch(stretch *part, const moments *sum, level_method method,
+                                 const envelope *shape)
 {
     const bool by_known = method == LEVEL_FROM_KNOWN_SYMBOLS && sum->n_known > 0;
     const double power = by_known ? sum->known_energy / sum->n_known : sum->energy / sum->n_data;
@@ -271,7 +273,8 @@ TWIN static void measure_stretch(stretch *part, const moments *sum, level_method
         return;
     const double share = method == LEVEL_FROM_KNOWN_SYMBOLS ? sum->scatter / sum->n_scatters / power
                                                             : noise_share(sum, power, shape);
-    part->noise = share < 1 ? fminf(fmaxf((float)(share / (1 - share)), LEAST_NOISE), MOST_NOISE) : MOST_NOISE;
+    part->noise =
+        share < 1 ? fminf(fmaxf((float)(share / (1 - share)), LEAST_NOISE), MOST_NOISE) : MOST_NOISE;
 }
 
 /* With no known symbols to go by, the noise that just lets a dense constellation through. */
@@ -321,7 +324,8 @@ TWIN static void take_as_one_stretch(frame_levels *levels, size_t n_cells)
     levels->n_stretches = 1;
 }
 
-TWIN void levels_measure(frame_levels *levels, cell_frame *cells, const constellation *table, level_method method)
+TWIN void levels_measure(frame_levels *levels, cell_frame *cells, const constellation *table,
+                         level_method method)
 {
     const size_t n_used_cells = divide_up(cells->n_symbols, CELL_SYMBOLS);
     sum_moments(levels, cells);
@@ -380,7 +384,7 @@ VECTORISED static void scale_values(float *values, size_t count, float factor)
 /* Expectation-maximisation (Dempster, Laird and Rubin, 1977). The expected symbols are the first half of a
  * step, and the least-squares gain and the power that it leaves unexplained are the second. */
 TWIN static void refine_stretch(const stretch *part, cell_frame *cells, const constellation *table,
-                           size_t n_symbols)
+                                size_t n_symbols)
 {
     enum { TILE = DEMAPPER_TILE_SYMBOLS };
     const size_t begin = part->first_cell * CELL_SYMBOLS, length = part->n_cells * CELL_SYMBOLS,
@@ -388,7 +392,8 @@ TWIN static void refine_stretch(const stretch *part, cell_frame *cells, const co
     decision_sums sums = {0};
     for (size_t first = begin / TILE * TILE; first < end; first += TILE * divide_up(length, n_symbols))
         add_decisions(&sums, cells, table, first, MAX(begin, first) - first, MIN((size_t)TILE, end - first));
-    sums = (decision_sums){team_sum(sums.received), team_sum(sums.matched), team_sum(sums.expected), team_sum(sums.count), team_sum(sums.noise)};
+    sums = (decision_sums){team_sum(sums.received), team_sum(sums.matched), team_sum(sums.expected),
+                           team_sum(sums.count), team_sum(sums.noise)};
     if (sums.count < CELL_SYMBOLS || !(sums.matched > 0))
         return;
 
@@ -402,7 +407,7 @@ TWIN static void refine_stretch(const stretch *part, cell_frame *cells, const co
 }
 
 TWIN void levels_refine(const frame_levels *levels, cell_frame *cells, const constellation *table,
-                   size_t n_symbols)
+                        size_t n_symbols)
 {
     for (size_t i = 0; i < levels->n_stretches; i++)
         refine_stretch(&levels->stretches[i], cells, table, n_symbols);

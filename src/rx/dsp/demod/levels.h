@@ -34,9 +34,10 @@ typedef enum {
 TWIN void levels_init(frame_levels *levels, arena *memory, size_t max_symbols);
 
 /* Brings the data to unit energy, erases, and sets each cell's precision. */
-TWIN void levels_measure(frame_levels *levels, cell_frame *cells, const constellation *table, level_method method);
+TWIN void levels_measure(frame_levels *levels, cell_frame *cells, const constellation *table,
+                         level_method method);
 
 /* Once the phase is corrected: one step of expectation-maximisation on gain and noise, from soft decisions
  * on about `n_symbols` of each stretch. */
 TWIN void levels_refine(const frame_levels *levels, cell_frame *cells, const constellation *table,
-                   size_t n_symbols);
+                        size_t n_symbols);

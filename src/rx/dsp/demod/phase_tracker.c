@@ -20,7 +20,8 @@ enum {
     PHASE_LANES = TEAM_LANES(64),
 };
 
-TWIN void phase_tracker_init(phase_tracker *tracker, const cell_frame *cells, arena *memory, size_t max_symbols)
+TWIN void phase_tracker_init(phase_tracker *tracker, const cell_frame *cells, arena *memory,
+                             size_t max_symbols)
 {
     const size_t max_cells = cells_for_symbols(max_symbols);
     const size_t max_steps = MAX(max_cells / FINE_STEP_CELLS, (size_t)2 * MIN_STEPS);
@@ -98,7 +99,7 @@ TWIN static void choose_steps(phase_tracker *tracker, carrier_offset offset, tra
 }
 
 TWIN void phase_tracker_observe(phase_tracker *tracker, const phase_evidence *evidence, carrier_offset offset,
-                           tracking_grain grain)
+                                tracking_grain grain)
 {
     TEAM_ONCE(choose_steps(tracker, offset, grain));
     for (size_t term = 0; term < evidence->n_terms; term++)
@@ -142,7 +143,8 @@ VECTORISED static float advance(float *restrict belief, float *restrict weighed,
                                 const float *restrict likelihood, const walk_kernel *kernel)
 {
     const int n_phases = whole_or_half(kernel->n_phases);
-    alignas(64) TEAM_LOCAL float wrapped[MAX_REACH + PHASES + MAX_REACH]; /* The ends repeat, round the circle. */
+    alignas(64)
+        TEAM_LOCAL float wrapped[MAX_REACH + PHASES + MAX_REACH]; /* The ends repeat, round the circle. */
     float *middle = wrapped + MAX_REACH;
     TEAM_FOR (phase, n_phases)
         middle[phase] = weighed[phase] = belief[phase] * likelihood[phase];

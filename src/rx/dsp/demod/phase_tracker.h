@@ -34,12 +34,13 @@ typedef struct {
     cell_phases phases;
 } phase_tracker;
 
-TWIN void phase_tracker_init(phase_tracker *tracker, const cell_frame *cells, arena *memory, size_t max_symbols);
+TWIN void phase_tracker_init(phase_tracker *tracker, const cell_frame *cells, arena *memory,
+                             size_t max_symbols);
 TWIN void phase_tracker_tabulate(phase_tracker *tracker); /* Once, when it has its memory. */
 
 /* These three run in order. A short frame gets shorter steps than were asked for. */
 TWIN void phase_tracker_observe(phase_tracker *tracker, const phase_evidence *evidence, carrier_offset offset,
-                           tracking_grain grain);
+                                tracking_grain grain);
 /* `walk_deg` is the phase's rms change each symbol. Returns the log-likelihood of that and of the offset. */
 TWIN double phase_tracker_filter(phase_tracker *tracker, float walk_deg);
 TWIN void phase_tracker_smooth(phase_tracker *tracker);

@@ -10,7 +10,7 @@ struct demodulator {
     phase_evidence evidence;
     frequency_search search;
     phase_tracker tracker;
-    int8_t *planes; /* LLRs, a row for each bit of the label. */
+    int8_t *planes;   /* LLRs, a row for each bit of the label. */
     void *own_memory; /* From the heap, on the host. */
 
     /* Of the attempt under way. */

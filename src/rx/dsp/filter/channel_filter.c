@@ -1,5 +1,6 @@
 #include "rx/dsp/filter/channel_filter.h"
 
+#include <liquid/liquid.h>
 #include <math.h>
 
 #include "base/arith.h"
@@ -14,10 +15,39 @@ static size_t reach_symbols(double rolloff)
     return (size_t)ceil(7 / cbrt(rolloff * rolloff)) + INTERPOLATOR_REACH;
 }
 
-static double root_raised_cosine(double frequency, double rolloff)
+unsigned channel_matched_taps(const channel_tuning *tuning, float taps[MAX_MATCHED_TAPS])
 {
-    const double slope = (fabs(frequency) - (1 - rolloff) / 2) / rolloff;
-    return slope < 1 ? cos(M_PI / 2 * fmax(slope, 0)) : 0;
+    const unsigned reach = MIN(tuning->reach_symbols - INTERPOLATOR_REACH - 1, MAX_MATCHED_TAPS / 4);
+    liquid_firdes_rrcos(2, reach, (float)tuning->rolloff, 0, taps);
+    scale_to_sum(taps, 4 * reach + 1, 1);
+    return 4 * reach + 1;
+}
+
+/* Of symmetric taps, at a frequency in cycles a tap: a cosine series, by Clenshaw's recurrence. */
+static double response_at(const float *taps, unsigned n_taps, double frequency)
+{
+    const double cosine = cos(2 * M_PI * frequency);
+    double later = 0, latest = 0;
+    for (unsigned i = 0; i < n_taps / 2; i++) {
+        const double term = taps[i] + 2 * cosine * later - latest;
+        latest = later;
+        later = term;
+    }
+    return taps[n_taps / 2] + 2 * (cosine * later - latest);
+}
+
+/* It ends at its first zero. The side lobes beyond would only let a strong neighbour in. */
+static void fill_response(channel_tuning *tuning, double bins_per_symbol_rate)
+{
+    float taps[MAX_MATCHED_TAPS];
+    const unsigned n_taps = channel_matched_taps(tuning, taps);
+    float complex *centre = tuning->response + CHANNEL_BINS / 2;
+    for (int bin = 0; bin < CHANNEL_BINS / 2 && bin <= bins_per_symbol_rate; bin++) {
+        const double response = response_at(taps, n_taps, bin / (2 * bins_per_symbol_rate));
+        if (response <= 0)
+            break;
+        centre[bin] = centre[-bin] = (float)(response * tuning->gain / (double)tuning->fft_size);
+    }
 }
 
 size_t channel_fft_size(double samples_per_symbol)
@@ -44,10 +74,7 @@ void channel_tuning_init(channel_tuning *tuning, double samples_per_symbol, doub
         .margin_samples = (size_t)((double)margin * decimation),
         .gain = gain,
     };
-    for (int i = 0; i < CHANNEL_BINS; i++)
-        tuning->response[i] =
-            (float)(gain / (double)tuning->fft_size *
-                    root_raised_cosine((i - 0.5 * CHANNEL_BINS) / bins_per_symbol_rate, rolloff));
+    fill_response(tuning, bins_per_symbol_rate);
 }
 
 /* The input that the interpolator reads before the first output or after the last. */

@@ -10,7 +10,7 @@
 #include "rx/dsp/fft_bank.h"
 #include "rx/dsp/filter/interpolator.h"
 
-enum { CHANNEL_BINS = FFT_INVERSE_SIZE, MAX_SAMPLES_PER_SYMBOL = 120 };
+enum { CHANNEL_BINS = FFT_INVERSE_SIZE, MAX_SAMPLES_PER_SYMBOL = 120, MAX_MATCHED_TAPS = 257 };
 
 typedef struct {
     double samples_per_symbol, rolloff;
@@ -22,7 +22,7 @@ typedef struct {
     size_t margin_samples; /* Input read before the first output and after the last. */
     float gain;
     /* From the lowest frequency up, with the gain. The fast form and the card take any response that is over
-     * within the margin; liquid's designs its own, from the roll-off. */
+     * within the margin; liquid's has only the matched filter. */
     complex_float response[CHANNEL_BINS];
 } channel_tuning;
 
@@ -31,6 +31,10 @@ size_t channel_fft_size(double samples_per_symbol);
 /* `frequency` is in cycles a sample, and moves to the nearest bin. */
 void channel_tuning_init(channel_tuning *tuning, double samples_per_symbol, double rolloff, double frequency,
                          float gain);
+
+/* The matched filter of every form, as liquid-dsp designs it: at two samples a symbol, symmetric, and with a
+ * gain of 1. Returns how many taps. */
+unsigned channel_matched_taps(const channel_tuning *tuning, float taps[MAX_MATCHED_TAPS]);
 
 /* How many outputs the fast form gets from so many FFTs. */
 size_t channel_outputs_from(const channel_tuning *tuning, size_t n_ffts);

@@ -87,7 +87,8 @@ static void filter_from(fast_channel *channel, const channel_tuning *tuning, con
         in = channel->padded;
     }
     fft_forward(channel->ffts, tuning->fft_size, in, channel->spectrum);
-    pick_bins(channel, tuning, (float complex)phasor_of_cycles(-channel_mixer_cycles(tuning, job->mixer_index + first)));
+    pick_bins(channel, tuning,
+              (float complex)phasor_of_cycles(-channel_mixer_cycles(tuning, job->mixer_index + first)));
     fft_inverse(channel->ffts, channel->bins, channel->filtered);
 }
 
@@ -96,7 +97,8 @@ fast_channel_plan fast_channel_plan_job(const channel_tuning *tuning, const chan
 {
     const double decimation = (double)tuning->fft_size / CHANNEL_BINS;
     const size_t margin = tuning->margin_samples * CHANNEL_BINS / tuning->fft_size;
-    fast_channel_plan plan = {.hop = CHANNEL_BINS - 2 * margin, .n_dropped = margin, .n_decimated = job->n_out};
+    fast_channel_plan plan = {
+        .hop = CHANNEL_BINS - 2 * margin, .n_dropped = margin, .n_decimated = job->n_out};
     if (tuning->step == decimation)
         return plan;
     plan.is_resampled = true;

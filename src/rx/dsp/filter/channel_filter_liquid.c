@@ -10,8 +10,8 @@
 #include "base/arith.h"
 
 enum {
-    MIX_SAMPLES = 1024,   /* The oscillator is set anew this often, as its frequency is only a float. */
-    FILTER_SAMPLES = 256, /* One turn of fftfilt. The filter may have one tap more. */
+    MIX_SAMPLES = 1024, /* The oscillator is set anew this often, as its frequency is only a float. */
+    FILTER_SAMPLES = MAX_MATCHED_TAPS - 1, /* One turn of fftfilt. */
     PHASES_PER_SYMBOL = 512,
     MAX_TAPS = 2 * INTERPOLATOR_REACH * (PHASES_PER_SYMBOL + MAX_SAMPLES_PER_SYMBOL) + 2 * PHASES_PER_SYMBOL,
 };
@@ -56,15 +56,6 @@ void liquid_channel_destroy(liquid_channel *channel)
     free(channel);
 }
 
-static void scale_to_sum(float *taps, unsigned n_taps, double wanted)
-{
-    double sum = 0;
-    for (unsigned i = 0; i < n_taps; i++)
-        sum += taps[i];
-    for (unsigned i = 0; i < n_taps; i++)
-        taps[i] *= (float)(wanted / sum);
-}
-
 /* The resampler cuts off at the symbol rate: what it lets alias, the matched filter then removes. */
 static void make_filters(liquid_channel *channel, const channel_tuning *tuning)
 {
@@ -80,11 +71,8 @@ static void make_filters(liquid_channel *channel, const channel_tuning *tuning)
     scale_to_sum(channel->taps, n_taps, channel->n_phases);
     channel->resampler = firpfb_crcf_create(channel->n_phases, channel->taps, n_taps);
 
-    const unsigned reach_symbols = MIN(tuning->reach_symbols - INTERPOLATOR_REACH - 1, FILTER_SAMPLES / 4);
-    channel->matched_delay = 2 * reach_symbols;
-    n_taps = 2 * channel->matched_delay + 1;
-    liquid_firdes_rrcos(2, reach_symbols, (float)tuning->rolloff, 0, channel->taps);
-    scale_to_sum(channel->taps, n_taps, 1);
+    n_taps = channel_matched_taps(tuning, channel->taps);
+    channel->matched_delay = n_taps / 2;
     channel->matched = fftfilt_crcf_create(channel->taps, n_taps, FILTER_SAMPLES);
 }
 
@@ -96,7 +84,8 @@ static float complex take_mixed(liquid_channel *channel, const channel_tuning *t
         const size_t n_input = channel_input_samples(tuning, job->n_out);
         const size_t n_mixed = index < n_input ? MIN(n_input - index, MIX_SAMPLES) : 0;
         memset(channel->mixed + n_mixed, 0, (MIX_SAMPLES - n_mixed) * sizeof *channel->mixed);
-        nco_crcf_set_phase(channel->mixer, (float)(2 * M_PI * channel_mixer_cycles(tuning, job->mixer_index + index)));
+        nco_crcf_set_phase(channel->mixer,
+                           (float)(2 * M_PI * channel_mixer_cycles(tuning, job->mixer_index + index)));
         if (n_mixed > 0)
             nco_crcf_mix_block_down(channel->mixer, (float complex *)job->in + index, channel->mixed,
                                     n_mixed);

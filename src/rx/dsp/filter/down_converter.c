@@ -191,7 +191,8 @@ channel_job down_converter_job(const down_converter *converter, const sample_spa
     const double place = (double)first * channel->step; /* This and the next count from the origin. */
     const int64_t mixer_index = (int64_t)floor(place) - (int64_t)channel->margin_samples;
     *first_input = mixer_index - (int64_t)(block->first_sample - converter->origin);
-    return (channel_job){.mixer_index = (size_t)mixer_index, .fraction = place - floor(place), .n_out = n_outputs};
+    return (channel_job){
+        .mixer_index = (size_t)mixer_index, .fraction = place - floor(place), .n_out = n_outputs};
 }
 
 void down_converter_run(const down_converter *converter, down_converter_scratch *scratch,
@@ -214,7 +215,8 @@ void down_converter_run(const down_converter *converter, down_converter_scratch 
 void down_converter_mix(const down_converter *converter, const float complex *in, int64_t first,
                         size_t n_symbols, float complex *out)
 {
-    const double cycles = channel_mixer_cycles(&converter->channel, (size_t)first - (size_t)converter->origin);
+    const double cycles =
+        channel_mixer_cycles(&converter->channel, (size_t)first - (size_t)converter->origin);
     if (converter->channel.centre_bin != 0 || cycles != 0)
         turn_values(out, in, (long)n_symbols, -cycles, -down_converter_frequency(converter));
     else if (out != in)

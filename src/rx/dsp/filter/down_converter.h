@@ -93,7 +93,8 @@ void down_converter_run(const down_converter *converter, down_converter_scratch 
 channel_job down_converter_job(const down_converter *converter, const sample_span *block, int64_t first,
                                size_t n_outputs, ptrdiff_t *first_input);
 
-/* In place of down_converter_run, if the samples are symbols. in[0] is the input's sample `first`, and `out` may be `in`.
+/* In place of down_converter_run, if the samples are symbols. in[0] is the input's sample `first`, and `out`
+ * may be `in`.
  */
 void down_converter_mix(const down_converter *converter, const float complex *in, int64_t first,
                         size_t n_symbols, float complex *out);

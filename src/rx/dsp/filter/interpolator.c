@@ -31,6 +31,15 @@ void design_lowpass(float *taps, size_t n_taps, double cutoff, double stop_band_
     }
 }
 
+void scale_to_sum(float *taps, unsigned n_taps, double wanted)
+{
+    double sum = 0;
+    for (unsigned i = 0; i < n_taps; i++)
+        sum += taps[i];
+    for (unsigned i = 0; i < n_taps; i++)
+        taps[i] *= (float)(wanted / sum);
+}
+
 void interpolator_init(interpolator *table)
 {
     float prototype[INTERPOLATOR_TAPS * INTERPOLATOR_PHASES + 1];

@@ -26,6 +26,7 @@ typedef struct {
 
 /* As liquid_firdes_kaiser, which takes 10 us a tap and so would slow every start. The middle tap is 1. */
 void design_lowpass(float *taps, size_t n_taps, double cutoff, double stop_band_db);
+void scale_to_sum(float *taps, unsigned n_taps, double wanted);
 
 void interpolator_init(interpolator *table);
 
@@ -47,7 +48,8 @@ LANE_INLINE int64_t tap_step(double n_samples)
 LANE_INLINE int64_t first_tap_at(double place)
 {
     const double rounding = 0.5 / INTERPOLATOR_PHASES;
-    return (int64_t)((place - (INTERPOLATOR_REACH - 1) + rounding) * (double)(INT64_C(1) << TAP_FRACTION_BITS));
+    return (int64_t)((place - (INTERPOLATOR_REACH - 1) + rounding) *
+                     (double)(INT64_C(1) << TAP_FRACTION_BITS));
 }
 
 LANE_INLINE const float *taps_at(const interpolator *table, int64_t first_tap)

@@ -59,8 +59,9 @@ static double typical_rms(sample_view view)
 
 static bool dc_is_off(const sample_correction *correction, const sample_statistics *statistics)
 {
-    return correction->removes.dc &&
-           energy_of(statistics->dc) > CORRECTION_SIGNIFICANT * correction->samples_per_symbol * statistics->weight;
+    return correction->removes.dc && energy_of(statistics->dc) > CORRECTION_SIGNIFICANT *
+                                                                     correction->samples_per_symbol *
+                                                                     statistics->weight;
 }
 
 static void move_dc(sample_correction *correction, sample_statistics *statistics)

@@ -102,7 +102,8 @@ TWIN static void add_statistics(sample_statistics *statistics, const chunk_sums 
                              team_sum_double(dc_re),          team_sum_double(dc_im),
                              team_sum_double(circularity_re), team_sum_double(circularity_im)};
     TEAM_ONCE(statistics->n_samples += totals[0], statistics->weight += totals[1],
-              add_to(&statistics->dc, totals[2], totals[3]), add_to(&statistics->circularity, totals[4], totals[5]));
+              add_to(&statistics->dc, totals[2], totals[3]),
+              add_to(&statistics->circularity, totals[4], totals[5]));
 }
 
 /* The running mean where chunks[0] begins, or 0 if chance explains it. */
@@ -144,7 +145,8 @@ TWIN static float clean_piece(const sample_correction *correction, sample_view v
     TEAM_FOR (index, n_chunks + 2 * REACH_CHUNKS) {
         const ptrdiff_t start = piece.first - reach + index * size;
         const range part = overlap(live, (range){start, start + size});
-        all_chunks[index] = sum_chunk(correction, view.samples + MIN(part.first, live.end), part.end - part.first);
+        all_chunks[index] =
+            sum_chunk(correction, view.samples + MIN(part.first, live.end), part.end - part.first);
     }
     const chunk_sums *chunks = all_chunks + REACH_CHUNKS;
     if (statistics)

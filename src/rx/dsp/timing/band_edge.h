@@ -26,7 +26,8 @@ typedef struct {
 LANE_INLINE band_edge_sums band_edge_terms(const float *even, const float *odd, int i)
 {
     /* cos^2(pi k / 16), for the sample k places away. */
-    const float hann[] = {1, 0.96193977f, 0.85355339f, 0.69134172f, 0.5f, 0.30865828f, 0.14644661f, 0.03806023f};
+    const float hann[] = {1,    0.96193977f, 0.85355339f, 0.69134172f,
+                          0.5f, 0.30865828f, 0.14644661f, 0.03806023f};
     const float e = even[i] - hann[2] * (even[i + 2] + even[i - 2]) + hann[4] * (even[i + 4] + even[i - 4]) -
                     hann[6] * (even[i + 6] + even[i - 6]);
     const float o = hann[1] * (odd[i] - odd[i - 2]) - hann[3] * (odd[i + 2] - odd[i - 4]) +

@@ -107,9 +107,10 @@ static qcrx_status add_slab(period_pool *pool, size_t n_pages)
     added->next = pool->slabs;
     pool->slabs = added;
     for (size_t i = n_pages; status == QCRX_OK && i-- > 0;) {
-        added->pages[i] = (period_page){.pool = pool,
-                                        .rows = added->samples + i * PAGE_SAMPLES,
-                                        .card_rows = pool->gpu ? added->card_samples + i * PAGE_SAMPLES : NULL};
+        added->pages[i] =
+            (period_page){.pool = pool,
+                          .rows = added->samples + i * PAGE_SAMPLES,
+                          .card_rows = pool->gpu ? added->card_samples + i * PAGE_SAMPLES : NULL};
         push_free(pool, &added->pages[i]);
     }
     pthread_mutex_unlock(&pool->lock);

@@ -7,8 +7,8 @@
  * Every block has pages reserved, so front never waits. Only so many may be kept, so track waits when demap
  * is far behind. The page freed last is taken first, as it is likeliest to be in a cache.
  *
- * In a pool on the card, each page also has its rows there. The card fills those, and sends the host only some
- * segments. */
+ * In a pool on the card, each page also has its rows there. The card fills those, and sends the host only
+ * some segments. */
 #pragma once
 
 #include <stdbool.h>
@@ -43,7 +43,8 @@ period_pool *period_pool_create(size_t max_kept_pages); /* NULL means out of mem
 void period_pool_destroy(period_pool *pool);            /* Frees every page. Accepts NULL. */
 
 /* Its pages are all made at once, `n_reserved` of them for blocks. On failure, *out is NULL. */
-qcrx_status period_pool_create_on_card(period_pool **out, card *gpu, size_t max_kept_pages, size_t n_reserved);
+qcrx_status period_pool_create_on_card(period_pool **out, card *gpu, size_t max_kept_pages,
+                                       size_t n_reserved);
 
 bool period_pool_reserve(period_pool *pool, size_t n_pages); /* For one block. False if out of memory. */
 size_t period_page_bytes(void);

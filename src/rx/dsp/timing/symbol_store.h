@@ -66,7 +66,8 @@ void symbol_store_time(symbol_store *store, const symbol_offset *offsets, size_t
 uint64_t symbol_store_end(const symbol_store *store);           /* One past the last symbol that is timed. */
 uint64_t symbol_store_timed_periods(const symbol_store *store); /* The periods that those symbols cover. */
 
-/* These three are for symbols that are timed and not released. The first fetches what is still on the card. */
+/* These three are for symbols that are timed and not released. The first fetches what is still on the card.
+ */
 void symbol_store_read(const symbol_store *store, uint64_t first, size_t n_symbols, complex_float *symbols);
 void symbol_store_lend(const symbol_store *store, uint64_t first, size_t n_symbols, frame_timing *timing);
 double symbol_store_instant(const symbol_store *store, uint64_t symbol); /* In periods. */
