@@ -45,6 +45,7 @@ float team_max(float value);
 #define team_unlock(lock) (*(lock) = 0)
 #endif
 
+// NOLINTBEGIN(bugprone-macro-parentheses): they declare `index`.
 #ifdef TEAM_IS_ALONE
 
 /* Shares out the values of `index` from 0 up to `count`. */
@@ -93,3 +94,4 @@ float team_max(float value);
 #define restrict
 
 #endif
+// NOLINTEND(bugprone-macro-parentheses)

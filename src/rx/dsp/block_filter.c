@@ -125,7 +125,7 @@ static void fill_pages(const float complex *outputs, filtered_block *block)
                          (sample_pairs){samples.even - PAGE_GUARD_PERIODS, samples.odd - PAGE_GUARD_PERIODS});
         measure_timing(samples, n_periods / SEGMENT_PERIODS, block->timing + segment, levels + segment);
     }
-    normalise_timing(block->timing, levels, block->n_periods / SEGMENT_PERIODS);
+    normalise_timing(block->timing, levels, (int)(block->n_periods / SEGMENT_PERIODS));
 }
 
 /* The segments that belong to the samples before this one. */

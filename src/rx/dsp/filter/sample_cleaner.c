@@ -158,10 +158,14 @@ TWIN static float clean_piece(const sample_correction *correction, sample_view v
         means[index] = local_dc(correction, chunks + index);
         n_moved += index < n_chunks && !is_zero(means[index]);
     }
-    if (out && (live.first > piece.first || live.end < piece.end))
+    n_moved = team_sum(n_moved);
+    if (!out)
+        return n_moved;
+
+    if (live.first > piece.first || live.end < piece.end)
         TEAM_FOR (i, piece.end - piece.first)
             lane_set(out, i, (lane_complex){0, 0});
-    TEAM_FOR (index, out ? n_chunks : 0) {
+    TEAM_FOR (index, n_chunks) {
         const ptrdiff_t start = piece.first + index * size;
         const range part = overlap(overlap(live, piece), (range){start, start + size});
         const lane_complex slope = lane_scaled(lane_minus(means[index + 1], means[index]), 1 / (float)size);
@@ -170,7 +174,7 @@ TWIN static float clean_piece(const sample_correction *correction, sample_view v
                           lane_plus(means[index], lane_scaled(slope, (float)(part.first - start))), slope,
                           out + (part.first - piece.first));
     }
-    return team_sum(n_moved);
+    return n_moved;
 }
 
 TWIN float correct_samples(const sample_correction *correction, sample_view view, ptrdiff_t first,

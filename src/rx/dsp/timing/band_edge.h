@@ -50,13 +50,13 @@ LANE_INLINE lane_complex band_edge_vector(band_edge_sums segment, float *level)
  *
  * Beside a signal, silence holds the filter's ringing, which is all band edge. It must not count as much
  * as the signal, so a segment's level is never far below its neighbours', nor far below 1. */
-LANE_INLINE void normalise_timing(complex_float *timing, float *levels, size_t n_segments)
+LANE_INLINE void normalise_timing(complex_float *timing, float *levels, int n_segments)
 {
     const float decay = 0.8f, least_level = 1e-4f;
     float level = least_level;
-    for (size_t s = 0; s < n_segments; s++)
+    for (int s = 0; s < n_segments; s++)
         level = levels[s] = lane_max(levels[s], decay * level);
-    for (size_t s = n_segments; s-- > 0;) {
+    for (int s = n_segments - 1; s >= 0; s--) {
         level = lane_max(levels[s], decay * level);
         lane_set(timing, s, lane_scaled(lane_get(timing, s), 1 / lane_max(level, least_level)));
     }
