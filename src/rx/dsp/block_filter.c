@@ -117,7 +117,7 @@ static void fill_pages_with_symbols(const down_converter *converter, filtered_bl
 /* `outputs` begins with the first page's guard. */
 static void fill_pages(const float complex *outputs, filtered_block *block)
 {
-    float levels[MAX_SEGMENTS];
+    float levels[MAX_SEGMENTS] = {0};
     for (size_t page = 0; page < block->n_pages; page++) {
         const size_t n_periods = periods_in_page(block, page), segment = page * PAGE_SEGMENTS;
         const sample_pairs samples = period_page_samples(block->pages[page]);
