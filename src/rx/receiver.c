@@ -14,9 +14,6 @@
 
 #define NO_FLUSH UINT64_MAX
 
-/* From here up, the card saves the host more time than it costs. */
-static const double LEAST_CARD_SAMPLE_RATE_HZ = 10e6;
-
 struct receiver {
     open_waveform wave;
     context_member member;
@@ -141,10 +138,15 @@ static qcrx_status create(receiver **out, receiver_context *context, const recei
     return status;
 }
 
+/* The card takes less of the host's time than the fast front end at any rate that liquid-dsp leaves to them.
+ * It must be chosen before a symbol rate is found, so that is taken to be half the sample rate. */
 static bool prefers_card(const receiver_context *context, const receiver_options *options)
 {
-    return options->signal.frontend == FRONTEND_AUTO && options->waveform->on_card &&
-           context_expects_gpu(context) && options->signal.sample_rate_hz >= LEAST_CARD_SAMPLE_RATE_HZ;
+    const waveform_options *signal = &options->signal;
+    const double symbol_rate_hz =
+        signal->symbol_rate_hz > 0 ? signal->symbol_rate_hz : signal->sample_rate_hz / 2;
+    return signal->frontend == FRONTEND_AUTO && options->waveform->on_card && context_expects_gpu(context) &&
+           symbol_rate_hz > FASTEST_LIQUID_HZ;
 }
 
 /* The card needs more memory than the host does. Where that is lacking, auto does without it. */
@@ -158,6 +160,7 @@ qcrx_status receiver_create(receiver **out, receiver_context *context, const rec
         return QCRX_OK;
     char reason[ERROR_MESSAGE_BYTES];
     snprintf(reason, sizeof reason, "%s", qcrx_last_error());
+    context_close_idle_decoders(context);
     TRY(create(out, context, options));
     log_line(&options->signal.log, "the front end stays on the CPU: %s", reason);
     return QCRX_OK;

@@ -24,6 +24,11 @@
 #include "rx/fault.h"
 
 typedef enum { FRONTEND_AUTO, FRONTEND_LIQUID, FRONTEND_FAST, FRONTEND_GPU } frontend_choice;
+
+/* The symbol rate above which auto leaves liquid-dsp's filters. It is a little over 4 Msymbol/s, so that this
+ * nominal rate stays on one side whatever its clock error. */
+#define FASTEST_LIQUID_HZ 4.004e6
+
 typedef enum { DEMAPPER_EXACT, DEMAPPER_LIQUID } demapper_choice;
 
 /* For the receiver and the transmitter alike. */

@@ -1,6 +1,11 @@
-/* The GPU front end on the card's twin, which can also be made to fail, and counts what crosses to it. */
+/* The GPU front end on the card's twin, which can also be made to fail, and counts what crosses to it.
+ * With QCRX_FEW_CASES set, it runs few enough for ThreadSanitizer or an emulator. */
+#include <stdlib.h>
+
+#include "base/random.h"
 #include "rx/api/handle.h"
 #include "rx/framed/options.h"
+#include "rx/pipeline/bulk_copy.h"
 #include "support/card_checks.h"
 #include "support/harness.h"
 #include "support/twin_card.h"
@@ -32,6 +37,7 @@ START_TEST(samples_go_up_once_and_little_comes_back)
 {
     enum { N_FRAMES = 60, FRAME_LLRS = 64800 };
     twin_card.is_integrated = _i;
+    twin_card.is_eager = true;
     known_signal signal = make_mixed_signal("8psk-3/4:pilots", N_FRAMES, (channel_options){2, .esn0_db = 10});
     card_reception setup = card_reception_at(2);
     setup.receiver.memory_bytes = 60e6;
@@ -52,6 +58,7 @@ START_TEST(a_card_that_fails_at_any_step_ends_the_run_in_good_order)
     qcrx_receiver_destroy(rx);
     const size_t n_commands_to_start = twin_card.n_commands;
     reset_twin();
+    twin_card.is_eager = _i % 2;
     twin_card.failing_command = n_commands_to_start + 1 + 23 * (size_t)_i;
     assert_fails_in_good_order(setup, &signal, "told to fail");
     signal_free(&signal);
@@ -133,6 +140,35 @@ START_TEST(receivers_on_the_card_and_off_it_share_batches)
 }
 END_TEST
 
+/* A share is taken by a worker or withdrawn, as chance has it. */
+START_TEST(long_copies_are_shared_out_whole)
+{
+    enum { MOST_BYTES = 3 << 20 };
+    static uint8_t from[MOST_BYTES], to[MOST_BYTES];
+    card_reception setup = card_reception_at(2);
+    setup.context.decoder.n_threads = 12;
+    receiver_context *context = NULL;
+    open_waveform wave;
+    context_member member;
+    scoreboard board;
+    assert_ok(receiver_context_create(&context, &setup.context));
+    assert_ok(waveform_open(&wave, setup.receiver.waveform, &setup.receiver.signal));
+    assert_ok(context_join(&member, context, &wave, 1));
+    scoreboard_init(&board, false, (logger){0});
+    random_fill_bytes(from, sizeof from, (random_sequence){.seed = 1});
+    for (size_t first = 1, n_bytes = 5; first + n_bytes < MOST_BYTES; first++, n_bytes += 200003) {
+        memset(to, 0, sizeof to);
+        bulk_copy(to + first, from + 2 * first, n_bytes - first % 5, &member, &board);
+        ck_assert(memcmp(to + first, from + 2 * first, n_bytes - first % 5) == 0);
+        ck_assert(to[first - 1] == 0 && to[first + n_bytes - first % 5] == 0);
+    }
+    scoreboard_release(&board);
+    context_leave(&member);
+    waveform_close(&wave);
+    receiver_context_release(context);
+}
+END_TEST
+
 START_TEST(what_cannot_use_the_card_is_told_why)
 {
     qcrx_receiver *rx = NULL;
@@ -147,15 +183,19 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tested_card = (card_under_test){&twin_card_driver, QCRX_BACKEND_CPU, false};
+    tested_card = (card_under_test){&twin_card_driver, QCRX_BACKEND_CPU, .is_slow = getenv("QCRX_FEW_CASES")};
     tcase_add_checked_fixture(tests, reset_twin, assert_nothing_is_left);
     add_filter_checks(tests);
     add_demap_checks(tests);
     add_reception_checks(tests);
-    tcase_add_loop_test(tests, samples_go_up_once_and_little_comes_back, 0, 2);
-    tcase_add_loop_test(tests, a_card_that_fails_at_any_step_ends_the_run_in_good_order, 0, 12);
-    tcase_add_test(tests, any_allocation_may_fail);
+    tcase_add_loop_test(tests, a_card_that_fails_at_any_step_ends_the_run_in_good_order, 0,
+                        tested_card.is_slow ? 2 : 12);
     tcase_add_test(tests, a_receiver_may_be_destroyed_in_full_flow);
-    tcase_add_test(tests, receivers_on_the_card_and_off_it_share_batches);
     tcase_add_test(tests, what_cannot_use_the_card_is_told_why);
+    tcase_add_test(tests, long_copies_are_shared_out_whole);
+    if (tested_card.is_slow)
+        return;
+    tcase_add_loop_test(tests, samples_go_up_once_and_little_comes_back, 0, 2);
+    tcase_add_test(tests, any_allocation_may_fail);
+    tcase_add_test(tests, receivers_on_the_card_and_off_it_share_batches);
 }

@@ -200,7 +200,7 @@ START_TEST(any_format_is_filtered_as_on_the_host)
 }
 END_TEST
 
-static bool is_at_home(const filtered_block *block, size_t period)
+static bool is_on_host(const filtered_block *block, size_t period)
 {
     return period_page_samples(block->pages[period / PAGE_PERIODS]).even[period % PAGE_PERIODS] != 0;
 }
@@ -227,7 +227,7 @@ static sample_buffer send_headers(const sync_frames *sent, double esn0_db, doubl
 }
 
 /* At the worst timing, a quarter of a symbol from both samples. */
-START_TEST(headers_come_home_and_little_else)
+START_TEST(headers_come_back_and_little_else)
 {
     const bool inverted = _i % 2, is_weak = _i / 2;
     const double cfo = 0.004;
@@ -246,7 +246,7 @@ START_TEST(headers_come_home_and_little_else)
     header_hypothesis_init(&carrier, &detector, inverted ? -cfo : cfo, inverted);
 
     const size_t lead_periods = 20 + (size_t)(-block_filter_output_at(converter, 0) / 2);
-    size_t n_periods = 0, n_at_home = 0, n_headers_missed = 0, next = 0;
+    size_t n_periods = 0, n_on_host = 0, n_headers_missed = 0, next = 0;
     for (size_t first = 0; first < samples.n_samples;
          first += group.n_blocks * converter->cut.block_samples) {
         const card_group dealt = deal(first, samples.n_samples);
@@ -257,17 +257,17 @@ START_TEST(headers_come_home_and_little_else)
         finish(&dealt);
         for (const filtered_block *block = blocks; block < blocks + group.n_blocks; block++)
             for (size_t period = 0; period < block->n_periods; period++, n_periods++) {
-                n_at_home += is_at_home(block, period);
+                n_on_host += is_on_host(block, period);
                 const size_t header = sent.start[next] + lead_periods;
                 const bool is_missed =
-                    next < sent.n_frames && n_periods >= header && !is_at_home(block, period);
+                    next < sent.n_frames && n_periods >= header && !is_on_host(block, period);
                 n_headers_missed += is_missed;
                 next += next < sent.n_frames && (is_missed || n_periods == header + DVBS2_HEADER_SYMBOLS);
             }
     }
     ck_assert_uint_eq(next, sent.n_frames);
     ck_assert_uint_le(n_headers_missed, is_weak ? sent.n_frames / 10 : 0);
-    ck_assert_uint_lt(n_at_home, n_periods / 20);
+    ck_assert_uint_lt(n_on_host, n_periods / 20);
     header_spotter_destroy(spotter);
     close_filter();
     free(samples.samples);
@@ -282,5 +282,5 @@ void add_filter_checks(TCase *tests)
                         is_slow ? 3 : COUNT_OF(oversamplings));
     tcase_add_loop_test(tests, any_format_is_filtered_as_on_the_host, SAMPLE_CI16,
                         is_slow ? SAMPLE_CI8 : N_SAMPLE_FORMATS);
-    tcase_add_loop_test(tests, headers_come_home_and_little_else, 0, is_slow ? 1 : 4);
+    tcase_add_loop_test(tests, headers_come_back_and_little_else, 0, is_slow ? 1 : 4);
 }

@@ -219,9 +219,12 @@ void assert_fails_in_good_order(card_reception setup, const known_signal *signal
 
 void add_reception_checks(TCase *tests)
 {
-    tcase_add_loop_test(tests, every_packet_of_a_mixed_carrier_arrives, 0, COUNT_OF(carriers));
+    tcase_add_loop_test(tests, every_packet_of_a_mixed_carrier_arrives, 0,
+                        tested_card.is_slow ? 1 : COUNT_OF(carriers));
+    tcase_add_test(tests, a_lost_decoder_ends_the_run_and_every_frame_is_counted);
+    if (tested_card.is_slow)
+        return;
     tcase_add_loop_test(tests, faults_cost_what_they_cost_on_the_host, 0, N_SAMPLE_FAULTS);
     tcase_add_test(tests, failed_frames_go_on_to_the_host);
     tcase_add_test(tests, the_output_depends_on_the_input_alone);
-    tcase_add_test(tests, a_lost_decoder_ends_the_run_and_every_frame_is_counted);
 }

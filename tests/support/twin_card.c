@@ -12,7 +12,18 @@ enum { N_SMS = 2, MAX_CARD_BUFFERS = 256 };
 
 twin_card_state twin_card;
 
-/* Commands run as they are given, one at a time. */
+typedef struct pending {
+    card_command command;
+    size_t n_followed; /* How many the leader had been given. */
+    struct pending *next;
+} pending;
+
+typedef struct {
+    pending *first, *last;
+    size_t n_given, n_done;
+} twin_queue;
+
+/* Commands run one at a time. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
     uintptr_t first, end;
@@ -68,16 +79,25 @@ static void release(unsigned index, card_memory kind, void *memory)
     free(memory);
 }
 
+static qcrx_status load(unsigned index, const card_kernel *kernel)
+{
+    (void)index;
+    (void)kernel;
+    return QCRX_OK;
+}
+
 static qcrx_status open_queue(unsigned index, void **out)
 {
     (void)index;
-    *out = malloc(1);
+    *out = calloc(1, sizeof(twin_queue));
     return *out ? QCRX_OK : FAIL_OUT_OF_MEMORY();
 }
 
 static void close_queue(unsigned index, void *queue)
 {
     (void)index;
+    if (((twin_queue *)queue)->first)
+        abort(); /* Its buffers are about to be freed. */
     free(queue);
 }
 
@@ -91,32 +111,58 @@ static void launch(const card_kernel *kernel, size_t n_teams, void *arguments)
     }
 }
 
-static qcrx_status enqueue(unsigned index, void *queue, const card_command *command)
+static void run_command(const card_command *command)
 {
-    (void)index;
-    (void)queue;
-    if (++twin_card.n_commands >= twin_card.failing_command && twin_card.failing_command > 0)
-        return FAIL(QCRX_ERR_DEVICE, "GPU: the twin was told to fail");
-    pthread_mutex_lock(&lock);
     if (command->kind == COMMAND_COPY) {
         memcpy(command->copy.to, command->copy.from, command->copy.n_bytes);
         const bool goes_up = buffer_holding(command->copy.to) < MAX_CARD_BUFFERS;
         *(goes_up ? &twin_card.n_bytes_up : &twin_card.n_bytes_down) += command->copy.n_bytes;
     } else if (command->kind == COMMAND_LAUNCH) {
         launch(command->launch.kernel, command->launch.n_teams, command->launch.arguments);
-    } else if (command->kind == COMMAND_COMPACT) {
+    } else {
         const card_compaction *list = &command->compact;
         compact_plain(list->indices, list->n_indices, list->flags, list->count);
     }
-    pthread_mutex_unlock(&lock);
-    return QCRX_OK;
+}
+
+static void run_up_to(twin_queue *queue,
+                      size_t n_commands) // NOLINT(misc-no-recursion): along a chain of leaders.
+{
+    for (pending *next; queue->n_done < n_commands && (next = queue->first); queue->n_done++) {
+        queue->first = next->next;
+        if (next->command.kind == COMMAND_FOLLOW)
+            run_up_to(next->command.leader, next->n_followed);
+        else
+            run_command(&next->command);
+        free(next);
+    }
 }
 
 static qcrx_status wait_for_queue(unsigned index, void *queue)
 {
     (void)index;
-    (void)queue;
+    pthread_mutex_lock(&lock);
+    run_up_to(queue, SIZE_MAX);
+    pthread_mutex_unlock(&lock);
     return QCRX_OK;
+}
+
+static qcrx_status enqueue(unsigned index, void *own, const card_command *command)
+{
+    if (++twin_card.n_commands >= twin_card.failing_command && twin_card.failing_command > 0)
+        return FAIL(QCRX_ERR_DEVICE, "GPU: the twin was told to fail");
+    twin_queue *queue = own;
+    pending *added = malloc(sizeof *added);
+    if (!added)
+        return FAIL_OUT_OF_MEMORY();
+    pthread_mutex_lock(&lock);
+    *added = (pending){*command,
+                       command->kind == COMMAND_FOLLOW ? ((twin_queue *)command->leader)->n_given : 0, NULL};
+    *(queue->first ? &queue->last->next : &queue->first) = added;
+    queue->last = added;
+    queue->n_given++;
+    pthread_mutex_unlock(&lock);
+    return twin_card.is_eager ? wait_for_queue(index, queue) : QCRX_OK;
 }
 
 static void *no_stream(void *queue)
@@ -129,6 +175,7 @@ const card_driver twin_card_driver = {
     .describe = describe,
     .alloc = alloc,
     .free = release,
+    .load = load,
     .open_queue = open_queue,
     .close_queue = close_queue,
     .enqueue = enqueue,

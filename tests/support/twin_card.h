@@ -12,6 +12,7 @@ extern const card_driver twin_card_driver;
 /* Set these while no receiver is using it. */
 typedef struct {
     bool is_integrated;
+    bool is_eager;          /* Commands run at once. If not, only when they are waited for. */
     size_t failing_command; /* This one, counting from 1, and all after it fail. 0 for none. */
     size_t failing_alloc;   /* Only this one fails. */
     void (*run_team)(const card_kernel *kernel, void *arguments, int team); /* NULL: one thread does. */

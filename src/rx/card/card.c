@@ -78,6 +78,11 @@ qcrx_status card_clone(card *gpu, void **out, const void *from, size_t n_bytes)
     return status;
 }
 
+qcrx_status card_load(card *gpu, const card_kernel *kernel)
+{
+    return gpu->driver->load(gpu->index, kernel);
+}
+
 qcrx_status card_queue_open(card_queue **out, card *gpu)
 {
     *out = NULL;

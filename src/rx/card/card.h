@@ -37,6 +37,9 @@ void card_free(card *gpu, card_memory kind, void *memory); /* Accepts NULL. */
 /* Makes a copy in the card's memory, and waits for it. Free it even after a failure. */
 qcrx_status card_clone(card *gpu, void **out, const void *from, size_t n_bytes);
 
+/* Loads a kernel's file now, and not at its first launch. For a newer card, the driver must compile it. */
+qcrx_status card_load(card *gpu, const card_kernel *kernel);
+
 typedef struct card_queue card_queue;
 
 qcrx_status card_queue_open(card_queue **out, card *gpu);

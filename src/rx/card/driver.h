@@ -26,6 +26,7 @@ struct card_driver {
     qcrx_status (*describe)(unsigned index, card_facts *facts);
     qcrx_status (*alloc)(unsigned index, card_memory kind, void **out, size_t n_bytes);
     void (*free)(unsigned index, card_memory kind, void *memory);
+    qcrx_status (*load)(unsigned index, const card_kernel *kernel);
     qcrx_status (*open_queue)(unsigned index, void **out);
     void (*close_queue)(unsigned index, void *queue);
     qcrx_status (*enqueue)(unsigned index, void *queue, const card_command *command);

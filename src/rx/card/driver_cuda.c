@@ -40,6 +40,14 @@ static void release(unsigned index, card_memory kind, void *memory)
     gpu_visit_end(&visit, QCRX_OK);
 }
 
+static qcrx_status load(unsigned index, const card_kernel *kernel)
+{
+    gpu_visit visit;
+    struct cudaFuncAttributes unused;
+    TRY(gpu_visit_begin(&visit, (int)index));
+    return gpu_visit_end(&visit, CUDA_STATUS(cudaFuncGetAttributes(&unused, (const void *)kernel->on_card)));
+}
+
 static void close_queue(unsigned index, void *own)
 {
     cuda_queue *queue = own;
@@ -90,7 +98,7 @@ static qcrx_status launch(const cuda_queue *queue, const card_kernel *kernel, si
                                         queue->stream));
 }
 
-static qcrx_status obey(const cuda_queue *queue, const card_command *command)
+static qcrx_status add_to_stream(const cuda_queue *queue, const card_command *command)
 {
     const card_compaction *list = &command->compact;
     switch (command->kind) {
@@ -112,7 +120,7 @@ static qcrx_status enqueue(unsigned index, void *queue, const card_command *comm
 {
     gpu_visit visit;
     TRY(gpu_visit_begin(&visit, (int)index));
-    return gpu_visit_end(&visit, obey(queue, command));
+    return gpu_visit_end(&visit, add_to_stream(queue, command));
 }
 
 static qcrx_status sleep_until_done(const cuda_queue *queue)
@@ -137,6 +145,7 @@ const card_driver cuda_card_driver = {
     .describe = describe,
     .alloc = alloc,
     .free = release,
+    .load = load,
     .open_queue = open_queue,
     .close_queue = close_queue,
     .enqueue = enqueue,

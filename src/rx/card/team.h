@@ -34,8 +34,7 @@ float team_max(float value);
 #endif
 
 #ifndef __CUDACC__
-/* Marks a function with a long local array. The card keeps the greatest stack for every thread that it could
- * run, and the arrays of inlined functions add up. */
+/* Marks a long function with several callers, which nvcc would copy into each. */
 #define TEAM_NO_INLINE
 
 #define TEAM_UNROLL /* Before a loop over an array that should stay in the card's registers. */

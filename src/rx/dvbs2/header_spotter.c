@@ -31,6 +31,7 @@ static void lay_out(header_spotter *spotter, const card_plan *plan)
 qcrx_status header_spotter_create(header_spotter **out, const card_plan *plan)
 {
     *out = NULL;
+    TRY(card_load(plan->gpu, &gate_kernel));
     header_spotter *spotter = calloc(1, sizeof *spotter);
     if (!spotter)
         return FAIL_OUT_OF_MEMORY();

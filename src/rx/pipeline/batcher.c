@@ -104,7 +104,7 @@ static void append_job(const batcher *b, batch *open, decode_request *request)
     request->describe(request->owner, job);
     const size_t first_llr =
         append_entry(b, open, request->member, (batch_entry){request->frame->codewords, request, true});
-    card_batch_aim(b->on_card, open->slot, job, open->code_of[open->n_codewords - 1], first_llr);
+    card_batch_place(b->on_card, open->slot, job, open->code_of[open->n_codewords - 1], first_llr);
     request->next_codeword = 1;
 }
 
@@ -233,9 +233,9 @@ static void hand_back(const batcher *b, const batch *done, bool lost)
             entry->finishes->conclude(entry->finishes->owner,
                                       lost ? NULL : card_batch_report(b->on_card, done->slot, n_jobs));
         n_jobs += entry->is_job;
-        const bool is_followed = entry->is_job && n_jobs < done->n_jobs && n_jobs % JOBS_FOR_WORKER != 0;
+        const bool wakes_worker = !entry->is_job || n_jobs == done->n_jobs || n_jobs % JOBS_FOR_WORKER == 0;
         if (entry->finishes)
-            entry->finishes->on_done(entry->finishes->owner, lost, is_followed);
+            entry->finishes->on_done(entry->finishes->owner, lost, wakes_worker);
     }
 }
 

@@ -39,9 +39,9 @@ typedef struct decode_request {
     void (*describe)(void *owner, demap_job *job);
     void (*conclude)(void *owner, const demap_report *report);
     /* Called on the batcher's thread when the last one is back; must not wait. If the decoder has failed,
-     * `lost` is true and no message can be trusted. If `is_followed`, another request is done at once, and
-     * can wake the workers for both. */
-    void (*on_done)(void *owner, bool lost, bool is_followed);
+     * `lost` is true and no message can be trusted. Without `wakes_worker`, a later request of the same batch
+     * wakes one for both. */
+    void (*on_done)(void *owner, bool lost, bool wakes_worker);
     void *owner;
 
     batcher_member *member; /* These are the batcher's own. */

@@ -65,7 +65,15 @@ void bulk_copy(void *to, const void *from, size_t n_bytes, const context_member 
         worker_pool_add_urgent(member->workers, &shares[i].task);
     }
     copy_past_cache((uint8_t *)to + own_first, (const uint8_t *)from + own_first, n_bytes - own_first);
-    for (size_t i = 0; i + 1 < n_shares; i++)
+    /* The workers may be busy for long, and a push must keep to its timeout. */
+    size_t n_begun = 0;
+    for (size_t i = n_shares - 1; i-- > 0;) {
+        if (worker_pool_withdraw(&shares[i].task))
+            copy_past_cache(shares[i].to, shares[i].from, shares[i].n_bytes);
+        else
+            n_begun++;
+    }
+    for (; n_begun > 0; n_begun--)
         semaphore_wait(&done);
     sem_destroy(&done);
 }

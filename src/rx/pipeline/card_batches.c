@@ -78,7 +78,7 @@ static qcrx_status upload_tables(card_batches *self)
     }
     card_copy(queue, self->card_codes, self->codes, codes->n_codes * sizeof(qcrx_code));
 
-    void *zeros = self->slots[0].jobs.on_host;
+    void *zeros = self->slots[0].jobs.on_host; /* Idle yet, and far longer. */
     memset(zeros, 0, self->spaces.count * sizeof *self->spaces.is_taken);
     card_copy(queue, self->spaces.is_taken, zeros, self->spaces.count * sizeof *self->spaces.is_taken);
     return card_queue_wait(queue);
@@ -87,6 +87,7 @@ static qcrx_status upload_tables(card_batches *self)
 static qcrx_status open_parts(card_batches *self)
 {
     TRY(card_open(&self->gpu, self->setup.driver, self->setup.device));
+    TRY(card_load(self->gpu, &demap_kernel));
     lay_out(self);
     TRY(card_arenas_allocate(&self->memory, self->gpu));
     lay_out(self);
@@ -125,7 +126,8 @@ demap_job *card_batch_job(card_batches *self, unsigned slot, size_t index)
     return &((job_list *)self->slots[slot].jobs.on_host)->jobs[index];
 }
 
-void card_batch_aim(const card_batches *self, unsigned slot, demap_job *job, uint16_t code, size_t first_llr)
+void card_batch_place(const card_batches *self, unsigned slot, demap_job *job, uint16_t code,
+                      size_t first_llr)
 {
     job->code = self->card_codes + code;
     job->llr = self->slots[slot].llr + first_llr;

@@ -29,7 +29,8 @@ void card_batches_destroy(card_batches *self); /* With none in flight. Accepts N
 demap_job *card_batch_job(card_batches *self, unsigned slot, size_t index);
 
 /* Sets a job's code, and where in the batch its LLRs go. */
-void card_batch_aim(const card_batches *self, unsigned slot, demap_job *job, uint16_t code, size_t first_llr);
+void card_batch_place(const card_batches *self, unsigned slot, demap_job *job, uint16_t code,
+                      size_t first_llr);
 
 /* For the batch's other codewords. */
 void card_batch_upload(card_batches *self, unsigned slot, const int8_t *batch_llr, size_t first_llr,

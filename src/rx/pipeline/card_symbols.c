@@ -73,8 +73,8 @@ float complex *card_symbols_of(const card_symbols *self, size_t frame_index)
     return self->symbols + frame_index * FRAME_TIMING_MAX_SYMBOLS;
 }
 
-qcrx_status card_symbols_bring_home(card_symbols *self, size_t frame_index, size_t n_symbols,
-                                    const open_waveform *wave, waveform_frame *frame)
+qcrx_status card_symbols_fetch(card_symbols *self, size_t frame_index, size_t n_symbols,
+                               const open_waveform *wave, waveform_frame *frame)
 {
     copy_lane *lane = queue_pop(self->free_lanes);
     card_copy(lane->queue, lane->symbols, card_symbols_of(self, frame_index),

@@ -171,6 +171,13 @@ qcrx_status context_demap_on_card(const context_member *member)
     return status;
 }
 
+void context_close_idle_decoders(receiver_context *context)
+{
+    pthread_mutex_lock(&context->joining);
+    close_idle_batchers(context);
+    pthread_mutex_unlock(&context->joining);
+}
+
 void context_leave(context_member *member)
 {
     if (!member->context)

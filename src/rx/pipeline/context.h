@@ -49,4 +49,5 @@ typedef struct {
 qcrx_status context_join(context_member *member, receiver_context *context, const open_waveform *wave,
                          size_t batch_codewords);
 qcrx_status context_demap_on_card(const context_member *member); /* Readies its batcher for that. */
+void context_close_idle_decoders(receiver_context *context);
 void context_leave(context_member *member); /* Once it has nothing in flight. Accepts all zeros. */

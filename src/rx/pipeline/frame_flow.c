@@ -73,13 +73,13 @@ static void give_up(void *argument, const workbench *bench)
 }
 
 /* On the batcher's thread, or a worker's if there was nothing to decode. */
-static void on_decoded(void *owner, bool lost, bool is_followed)
+static void on_decoded(void *owner, bool lost, bool wakes_worker)
 {
     frame_entry *entry = owner;
     entry->task.run = lost ? give_up : check;
     /* Urgent, as it frees a frame. */
-    (is_followed ? worker_pool_add_quietly : worker_pool_add_urgent)(entry->flow->setup.workers,
-                                                                     &entry->task);
+    (wakes_worker ? worker_pool_add_urgent : worker_pool_add_quietly)(entry->flow->setup.workers,
+                                                                      &entry->task);
 }
 
 /* Returns how many are due. A decoding that fails runs every iteration, at the cost of many good frames. */
@@ -152,7 +152,7 @@ static void demap(void *argument, const workbench *bench)
     else if (n_due > 0)
         batcher_add(setup->batcher, &entry->request);
     else
-        on_decoded(entry, false, false);
+        on_decoded(entry, false, true);
 }
 
 static void try_again(frame_entry *entry, const workbench *bench)
@@ -167,8 +167,8 @@ static void fetch_and_try_again(void *argument, const workbench *bench)
 {
     frame_entry *entry = argument;
     frame_flow *flow = entry->flow;
-    const qcrx_status status = card_symbols_bring_home(flow->on_card, index_of(entry), entry->n_card_symbols,
-                                                       flow->setup.wave, entry->item.frame);
+    const qcrx_status status = card_symbols_fetch(flow->on_card, index_of(entry), entry->n_card_symbols,
+                                                  flow->setup.wave, entry->item.frame);
     frame_flow_fail(flow, status);
     note_esn0(entry);
     if (status == QCRX_OK)
@@ -195,8 +195,8 @@ static void check(void *argument, const workbench *bench)
     entry->item.was_checked = true;
     if (frame->good) {
         settle(entry);
-    } else if (entry->attempt == 0 &&
-               entry->flow->on_card) { /* Wakes a worker: this one has many to check. */
+    } else if (entry->attempt == 0 && entry->flow->on_card) {
+        /* As a task that wakes another worker, since the rest of the batch waits for this one. */
         entry->task.run = fetch_and_try_again;
         worker_pool_add_urgent(setup->workers, &entry->task);
     } else {
@@ -255,6 +255,8 @@ frame_emitter frame_flow_emitter(frame_flow *flow)
 
 void frame_flow_end_run(frame_flow *flow)
 {
+    if (flow->setup.gpu) /* track may have been the last to use it. */
+        frame_flow_fail(flow, card_failure(flow->setup.gpu));
     waveform_frame *frame = take_frame(flow);
     frame->kind = FRAME_BREAK;
     flow->taken->ends_run = true;

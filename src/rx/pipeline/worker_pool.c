@@ -169,3 +169,20 @@ void worker_pool_add_quietly(pool_member *member, task *work)
 {
     append(member, &member->pool->urgent, work);
 }
+
+bool worker_pool_withdraw(task *work)
+{
+    worker_pool *pool = work->member->pool;
+    pthread_mutex_lock(&pool->lock);
+    task **link = &pool->urgent.first, *before = NULL;
+    for (; *link && *link != work; link = &before->next)
+        before = *link;
+    const bool is_waiting = *link;
+    if (is_waiting) {
+        *link = work->next;
+        pool->urgent.last = work->next ? pool->urgent.last : before;
+        work->member->n_unfinished--;
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return is_waiting;
+}

@@ -32,3 +32,6 @@ void worker_pool_add_urgent(pool_member *member, task *work); /* Ahead of all th
 
 /* The same, but wakes no worker, which costs more than a brief task does. One that wakes must follow soon. */
 void worker_pool_add_quietly(pool_member *member, task *work);
+
+/* Takes an urgent task back, unless it has begun. Returns whether it did. */
+bool worker_pool_withdraw(task *work);

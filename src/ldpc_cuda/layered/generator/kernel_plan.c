@@ -87,9 +87,9 @@ static void place_quads(kernel_plan *plan)
     const uint32_t n_leaves_moved = spread_to_global(leaf_quads, shape->n_leaf_quads, shape->n_global_quads);
     spread_to_global(plan->quads, shape->n_message_quads, shape->n_global_quads - n_leaves_moved);
 
-    uint32_t n_at_home[QUAD_IN_GLOBAL + 1] = {0};
+    uint32_t n_on_host[QUAD_IN_GLOBAL + 1] = {0};
     for (uint32_t q = 0; q < n_quads; q++)
-        plan->quads[q].index = n_at_home[plan->quads[q].home]++;
+        plan->quads[q].index = n_on_host[plan->quads[q].home]++;
 }
 
 /* Returns the registers that are left. */

@@ -48,6 +48,7 @@ static void lay_out(card_filter *filter)
 
 static qcrx_status allocate(card_filter *filter, card *gpu)
 {
+    TRY(card_load(gpu, &filter_kernel));
     lay_out(filter);
     TRY(card_arenas_allocate(&filter->memory, gpu));
     lay_out(filter);
@@ -200,7 +201,7 @@ void card_filter_collect(card_filter *filter, const block_group *blocks)
         block->statistics = report->statistics;
         memcpy(block->timing, report->timing, block->n_periods / SEGMENT_PERIODS * sizeof *block->timing);
         for (size_t page = 0; page < block->n_pages; page++)
-            period_page_set_at_home(block->pages[page], report->sent[page]);
+            period_page_set_on_host(block->pages[page], report->sent[page]);
     }
 }
 

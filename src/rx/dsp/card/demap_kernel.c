@@ -75,27 +75,27 @@ typedef struct {
     uint32_t space;
     demodulator demodulating;
     symbol_frame frame;
-} frame_desk;
+} team_state;
 
 /* Whoever holds a work space is running, so one is soon free. */
-TWIN static void set_up_desk(frame_desk *desk, const demap_work_spaces *spaces, const demap_job *job,
-                             int team)
+TWIN static void take_work_space(team_state *own, const demap_work_spaces *spaces, const demap_job *job,
+                                 int team)
 {
-    for (desk->space = team % spaces->count; !team_try_lock(&spaces->is_taken[desk->space]);)
-        desk->space = (desk->space + 1) % spaces->count;
-    arena memory = {spaces->memory + desk->space * spaces->n_bytes_each, 0};
-    demodulator_lay_out(&desk->demodulating, &memory, FRAME_TIMING_MAX_SYMBOLS);
-    desk->frame = job->frame;
-    desk->frame.symbols = job->symbols;
-    desk->frame.known = job->known;
+    for (own->space = team % spaces->count; !team_try_lock(&spaces->is_taken[own->space]);)
+        own->space = (own->space + 1) % spaces->count;
+    arena memory = {spaces->memory + own->space * spaces->n_bytes_each, 0};
+    demodulator_lay_out(&own->demodulating, &memory, FRAME_TIMING_MAX_SYMBOLS);
+    own->frame = job->frame;
+    own->frame.symbols = job->symbols;
+    own->frame.known = job->known;
 }
 
-TWIN static void write_report(demap_report *report, const frame_desk *desk, demodulator_result result,
+TWIN static void write_report(demap_report *report, const team_state *own, demodulator_result result,
                               bool is_hopeless)
 {
     report->result = result;
     report->is_undecodable = is_hopeless;
-    report->n_plot_points = (uint32_t)demodulator_plot(&desk->demodulating, report->plot, DEMAP_PLOT_POINTS);
+    report->n_plot_points = (uint32_t)demodulator_plot(&own->demodulating, report->plot, DEMAP_PLOT_POINTS);
 }
 
 TWIN static void demap_frame(const demap_batch *batch, int team)
@@ -103,16 +103,16 @@ TWIN static void demap_frame(const demap_batch *batch, int team)
     const demap_job *job = &batch->jobs[team];
     make_symbols(job);
 
-    TEAM_LOCAL frame_desk desk;
-    TEAM_ONCE(set_up_desk(&desk, &batch->spaces, job, team));
-    phase_tracker_tabulate(&desk.demodulating.tracker);
+    TEAM_LOCAL team_state own;
+    TEAM_ONCE(take_work_space(&own, &batch->spaces, job, team));
+    phase_tracker_tabulate(&own.demodulating.tracker);
     demodulator_result result = {0, 0};
-    demodulate(&desk.demodulating, &desk.frame, 0, job->llr, &result);
+    demodulate(&own.demodulating, &own.frame, 0, job->llr, &result);
 
     const bool is_hopeless = is_undecodable(job->code, job->llr);
     TEAM_FOR (bit, is_hopeless ? job->code->n_sent : 0)
         job->llr[bit] = INT8_MAX;
-    TEAM_ONCE(write_report(&batch->reports[team], &desk, result, is_hopeless));
-    TEAM_ONCE(team_unlock(&batch->spaces.is_taken[desk.space]));
+    TEAM_ONCE(write_report(&batch->reports[team], &own, result, is_hopeless));
+    TEAM_ONCE(team_unlock(&batch->spaces.is_taken[own.space]));
 }
 CARD_KERNEL(demap_kernel, demap_frame, demap_batch);

@@ -111,9 +111,14 @@ TWIN static void take_known_runs(const cell_frame *cells, const symbol_frame *fr
         split_set(cells->known, cell, (lane_complex){0, 0});
         cells->tallies[cell] = (known_tally){0, 0, 0, 0};
     }
-    TEAM_FOR (first, frame->n_known_runs)
-        for (size_t run = first; joins_run_before(frame, run) == (run > (size_t)first); run++)
+    TEAM_FOR (first, frame->n_known_runs) {
+        if (joins_run_before(frame, first))
+            continue;
+        size_t run = first;
+        do
             take_known_run(cells, &frame->known[run]);
+        while (joins_run_before(frame, ++run));
+    }
 }
 
 TWIN static void take_sizes(cell_frame *cells, const symbol_frame *frame)
@@ -123,7 +128,8 @@ TWIN static void take_sizes(cell_frame *cells, const symbol_frame *frame)
     cells->n_cells = cells_for_symbols(frame->n_symbols);
 }
 
-TWIN void cells_load(cell_frame *cells, const symbol_frame *frame, const carrier_estimate *carrier)
+TWIN TEAM_NO_INLINE void cells_load(cell_frame *cells, const symbol_frame *frame,
+                                    const carrier_estimate *carrier)
 {
     TEAM_ONCE(take_sizes(cells, frame));
     const float gain = rough_gain(frame);
@@ -146,7 +152,7 @@ VECTORISED static void scale(split_complex values, size_t count, float gain)
     }
 }
 
-TWIN void cells_scale(cell_frame *cells, size_t first_cell, size_t n_cells, float gain)
+TWIN TEAM_NO_INLINE void cells_scale(cell_frame *cells, size_t first_cell, size_t n_cells, float gain)
 {
     scale(split_from(cells->data, first_cell * CELL_SYMBOLS), n_cells * CELL_SYMBOLS, gain);
     scale(split_from(cells->known, first_cell), n_cells, gain);
@@ -182,7 +188,8 @@ VECTORISED static void turn_back(const cell_frame *cells, const cell_phases *pha
         split_set(known, cell, lane_times(split_get(known, cell), lane_phasor(-phases->turns[cell])));
 }
 
-TWIN void cells_correct(cell_frame *cells, const symbol_frame *frame, const cell_phases *phases)
+TWIN TEAM_NO_INLINE void cells_correct(cell_frame *cells, const symbol_frame *frame,
+                                       const cell_phases *phases)
 {
     turn_back(cells, phases);
     TEAM_FOR (run, frame->n_known_runs)

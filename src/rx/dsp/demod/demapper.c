@@ -10,64 +10,99 @@ enum { TILE = TEAM_LANES(DEMAPPER_TILE_SYMBOLS) };
 
 typedef float tile_row[TILE];
 
-/* Each point's likelihood, over that of the likeliest. */
-LANE_INLINE void weigh_points(tile_row *restrict weights, const constellation *table,
-                              const noisy_symbols *symbols, size_t first)
+/* A tile of symbols, ready to weigh points against. */
+typedef struct {
+    tile_row re, im;
+    tile_row best, scale; /* The likeliest point's fit, and what turns a fit into a log2 likelihood. */
+} symbol_tile;
+
+/* Minus half the squared distance, but for a constant. */
+LANE_INLINE float fit_of(const symbol_tile *tile, int i, lane_complex point)
 {
-    const float *re = symbols->values.re + first, *im = symbols->values.im + first;
-    const float *precision = symbols->precision + first;
-    const size_t n_points = constellation_size(table);
-    tile_row best;
-    for (int i = 0; i < TILE; i++)
-        best[i] = -INFINITY;
-    for (size_t label = 0; label < n_points; label++) {
-        const lane_complex point = lane_get(table->points, label);
-        const float half_energy = lane_power(point) / 2;
-        for (int i = 0; i < TILE; i++) {
-            weights[label][i] = re[i] * point.re - half_energy + im[i] * point.im;
-            best[i] = lane_max(best[i], weights[label][i]);
-        }
-    }
-    tile_row scale;
-    for (int i = 0; i < TILE; i++)
-        scale[i] = 2 * LOG2_E * precision[i];
-    for (size_t label = 0; label < n_points; label++)
-        for (int i = 0; i < TILE; i++)
-            weights[label][i] =
-                lane_exp2(lane_max((weights[label][i] - best[i]) * scale[i], LEAST_LOG2_WEIGHT));
+    return tile->re[i] * point.re - lane_power(point) / 2 + tile->im[i] * point.im;
 }
 
-/* The first bit splits the labels in halves. Folding one half on the other leaves the same task for the rest,
- * so all the bits together take three additions a point.
- *
- *     for each symbol y, a tile of them at once:
- *         weight[label] = exp(-|y - point[label]|^2 / N0)
- *         for each bit, from the highest:
- *             LLR = log(sum of the lower half's weights / sum of the upper half's)
- *             add the upper half to the lower, and keep only that */
-VECTORISED static TEAM_NO_INLINE void demap_by_sums(int8_t *restrict llr, const constellation *table,
-                                                    const noisy_symbols *symbols)
+LANE_INLINE void load_tile(symbol_tile *tile, const constellation *table, const noisy_symbols *symbols,
+                           size_t first)
 {
-    alignas(64) tile_row weights[CONSTELLATION_MAX_POINTS];
-    const size_t count = symbols->count;
-    TEAM_FOR (tile, count / TILE) {
-        const size_t first = (size_t)tile * TILE;
-        weigh_points(weights, table, symbols, first);
-        for (unsigned bit = 0; bit < table->n_bits; bit++) {
-            const size_t half = constellation_size(table) >> (bit + 1);
-            tile_row zero, one;
-            for (int i = 0; i < TILE; i++)
-                zero[i] = one[i] = 0;
-            for (size_t label = 0; label < half; label++)
 #pragma omp simd
-                for (int i = 0; i < TILE; i++) {
-                    zero[i] += weights[label][i];
-                    one[i] += weights[half + label][i];
-                    weights[label][i] += weights[half + label][i];
-                }
-            int8_t *out = llr + bit * count + first;
+    for (int i = 0; i < TILE; i++) {
+        tile->re[i] = symbols->values.re[first + i];
+        tile->im[i] = symbols->values.im[first + i];
+        tile->scale[i] = 2 * LOG2_E * symbols->precision[first + i];
+        tile->best[i] = -INFINITY;
+    }
+    for (size_t label = 0; label < constellation_size(table); label++) {
+        const lane_complex point = lane_get(table->points, label);
+        for (int i = 0; i < TILE; i++)
+            tile->best[i] = lane_max(tile->best[i], fit_of(tile, i, point));
+    }
+}
+
+/* A point's likelihood, over that of the likeliest. */
+LANE_INLINE float weight_of(const symbol_tile *tile, int i, lane_complex point)
+{
+    return lane_exp2(lane_max((fit_of(tile, i, point) - tile->best[i]) * tile->scale[i], LEAST_LOG2_WEIGHT));
+}
+
+/* By a bit's place in the label, from the lowest: the weights of the labels in which it is 0, and 1. */
+typedef struct {
+    tile_row zero[CONSTELLATION_MAX_BITS], one[CONSTELLATION_MAX_BITS];
+    tile_row latest_zeros[CONSTELLATION_MAX_BITS]; /* Of the latest run of labels in which it was 0. */
+} bit_sums;
+
+/* Takes labels 2 * pair and the next. Runs of labels join up as the carries of a binary counter do, so all
+ * the bits together take three additions a point, and no weight need be kept. */
+LANE_INLINE void add_pair(bit_sums *sums, const symbol_tile *tile, const constellation *table, unsigned pair)
+{
+    const lane_complex even = lane_get(table->points, 2 * pair), odd = lane_get(table->points, 2 * pair + 1);
+    tile_row run;
+    for (int i = 0; i < TILE; i++) {
+        const float zero = weight_of(tile, i, even), one = weight_of(tile, i, odd);
+        sums->zero[0][i] += zero;
+        sums->one[0][i] += one;
+        run[i] = zero + one;
+    }
+    TEAM_UNROLL
+    for (int place = 1; place < CONSTELLATION_MAX_BITS; place++) {
+        if (!(pair >> (place - 1) & 1)) {
             for (int i = 0; i < TILE; i++)
-                out[i] = to_steps(QCRX_LLR_STEPS_PER_UNIT * LN_2 * lane_log2(zero[i] / one[i]));
+                sums->zero[place][i] += sums->latest_zeros[place][i] = run[i];
+            return;
+        }
+        for (int i = 0; i < TILE; i++) {
+            sums->one[place][i] += run[i];
+            run[i] += sums->latest_zeros[place][i];
+        }
+    }
+}
+
+/*     for each symbol y, a tile of them at once:
+ *         for each label: weight = exp(-|y - point[label]|^2 / N0)
+ *         for each bit: LLR = log(the weights where it is 0 / the weights where it is 1) */
+VECTORISED static void demap_by_sums(int8_t *restrict llr, const constellation *table,
+                                     const noisy_symbols *symbols)
+{
+    const size_t count = symbols->count;
+    const int n_bits = (int)table->n_bits;
+    TEAM_FOR (index, count / TILE) {
+        alignas(sizeof(tile_row)) symbol_tile tile;
+        alignas(sizeof(tile_row)) bit_sums sums;
+        load_tile(&tile, table, symbols, (size_t)index * TILE);
+        TEAM_UNROLL
+        for (int place = 0; place < CONSTELLATION_MAX_BITS; place++)
+            for (int i = 0; i < TILE; i++)
+                sums.zero[place][i] = sums.one[place][i] = 0;
+        for (unsigned pair = 0; pair < constellation_size(table) / 2; pair++)
+            add_pair(&sums, &tile, table, pair);
+        TEAM_UNROLL
+        for (int place = 0; place < CONSTELLATION_MAX_BITS; place++) {
+            if (place >= n_bits)
+                break;
+            int8_t *out = llr + (n_bits - 1 - place) * count + (size_t)index * TILE;
+            for (int i = 0; i < TILE; i++)
+                out[i] = to_steps(QCRX_LLR_STEPS_PER_UNIT * LN_2 *
+                                  lane_log2(sums.zero[place][i] / sums.one[place][i]));
         }
     }
 }
@@ -106,21 +141,22 @@ TWIN void demap_exact(int8_t *llr, const constellation *table, const noisy_symbo
         demap_along(llr + bit * symbols->count, axes[bit], *symbols);
 }
 
-VECTORISED static TEAM_NO_INLINE void expect_symbols(split_complex mean, float *energy,
-                                                     const constellation *table, const noisy_symbols *symbols)
+VECTORISED static void expect_symbols(split_complex mean, float *energy, const constellation *table,
+                                      const noisy_symbols *symbols)
 {
-    alignas(64) tile_row weights[CONSTELLATION_MAX_POINTS];
-    TEAM_FOR (tile, symbols->count / TILE) {
-        const size_t first = (size_t)tile * TILE;
-        weigh_points(weights, table, symbols, first);
+    TEAM_FOR (index, symbols->count / TILE) {
+        const size_t first = (size_t)index * TILE;
+        alignas(sizeof(tile_row)) symbol_tile tile;
+        load_tile(&tile, table, symbols, first);
         tile_row total = {0}, re = {0}, im = {0}, power = {0};
         for (size_t label = 0; label < constellation_size(table); label++) {
             const lane_complex point = lane_get(table->points, label);
             for (int i = 0; i < TILE; i++) {
-                total[i] += weights[label][i];
-                re[i] += weights[label][i] * point.re;
-                im[i] += weights[label][i] * point.im;
-                power[i] += weights[label][i] * lane_power(point);
+                const float weight = weight_of(&tile, i, point);
+                total[i] += weight;
+                re[i] += weight * point.re;
+                im[i] += weight * point.im;
+                power[i] += weight * lane_power(point);
             }
         }
 #pragma omp simd

@@ -33,7 +33,7 @@ VECTORISED static void weigh_known_cells(phase_evidence *evidence)
                   lane_scaled(split_get(cells.known, cell), known_weight(cells.cell_precision[cell])));
 }
 
-TWIN void evidence_from_known(phase_evidence *evidence)
+TWIN TEAM_NO_INLINE void evidence_from_known(phase_evidence *evidence)
 {
     weigh_known_cells(evidence);
 }
@@ -105,7 +105,8 @@ TWIN static void add_orders(phase_evidence *evidence)
         evidence->order[evidence->n_terms++] = evidence->harmonics.harmonics[index].order;
 }
 
-TWIN void evidence_add_harmonics(phase_evidence *evidence, const constellation *table, float noise)
+TWIN TEAM_NO_INLINE void evidence_add_harmonics(phase_evidence *evidence, const constellation *table,
+                                                float noise)
 {
     harmonics_design(&evidence->harmonics, table, noise);
     TEAM_ONCE(add_orders(evidence));
@@ -147,7 +148,8 @@ VECTORISED static void decisions_of_chunk(phase_evidence *evidence, size_t first
     }
 }
 
-TWIN void evidence_add_decisions(phase_evidence *evidence, const constellation *table, size_t n_symbols)
+TWIN TEAM_NO_INLINE void evidence_add_decisions(phase_evidence *evidence, const constellation *table,
+                                                size_t n_symbols)
 {
     const size_t n_cells = divide_up(n_symbols, CELL_SYMBOLS);
     for (size_t cell = 0; cell < n_cells; cell += CHUNK_CELLS)
@@ -177,8 +179,8 @@ VECTORISED static void sum_steps(split_complex sums, const phase_evidence *evide
     sum_neighbours(sums.im, cells.n_cells, step_cells);
 }
 
-TWIN void evidence_sum_steps(split_complex sums, const phase_evidence *evidence, size_t term,
-                             carrier_offset offset, size_t step_cells)
+TWIN TEAM_NO_INLINE void evidence_sum_steps(split_complex sums, const phase_evidence *evidence, size_t term,
+                                            carrier_offset offset, size_t step_cells)
 {
     sum_steps(sums, evidence, term, offset, step_cells);
 }

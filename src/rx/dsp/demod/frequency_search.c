@@ -183,8 +183,9 @@ TWIN static void pick_close_peak(frequency_search *search, const search_grid *gr
     offer(&search->found, peaks.ranked[0]);
 }
 
-TWIN void frequency_search_run(frequency_search *search, const phase_evidence *evidence, size_t n_terms,
-                               size_t longest_data_run, const frequency_prior *prior)
+TWIN TEAM_NO_INLINE void frequency_search_run(frequency_search *search, const phase_evidence *evidence,
+                                              size_t n_terms, size_t longest_data_run,
+                                              const frequency_prior *prior)
 {
     const search_grid grid = plan_grid(evidence, n_terms, longest_data_run, prior);
     score_grid(search, evidence, n_terms, &grid, prior);

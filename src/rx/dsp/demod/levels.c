@@ -324,8 +324,8 @@ TWIN static void take_as_one_stretch(frame_levels *levels, size_t n_cells)
     levels->n_stretches = 1;
 }
 
-TWIN void levels_measure(frame_levels *levels, cell_frame *cells, const constellation *table,
-                         level_method method)
+TWIN TEAM_NO_INLINE void levels_measure(frame_levels *levels, cell_frame *cells, const constellation *table,
+                                        level_method method)
 {
     const size_t n_used_cells = divide_up(cells->n_symbols, CELL_SYMBOLS);
     sum_moments(levels, cells);
@@ -406,8 +406,8 @@ TWIN static void refine_stretch(const stretch *part, cell_frame *cells, const co
     scale_values(cells->precision + begin, length, sharpening);
 }
 
-TWIN void levels_refine(const frame_levels *levels, cell_frame *cells, const constellation *table,
-                        size_t n_symbols)
+TWIN TEAM_NO_INLINE void levels_refine(const frame_levels *levels, cell_frame *cells,
+                                       const constellation *table, size_t n_symbols)
 {
     for (size_t i = 0; i < levels->n_stretches; i++)
         refine_stretch(&levels->stretches[i], cells, table, n_symbols);

@@ -98,8 +98,8 @@ TWIN static void choose_steps(phase_tracker *tracker, carrier_offset offset, tra
     tracker->n_steps = divide_up(tracker->cells->n_symbols, step_cells * CELL_SYMBOLS);
 }
 
-TWIN void phase_tracker_observe(phase_tracker *tracker, const phase_evidence *evidence, carrier_offset offset,
-                                tracking_grain grain)
+TWIN TEAM_NO_INLINE void phase_tracker_observe(phase_tracker *tracker, const phase_evidence *evidence,
+                                               carrier_offset offset, tracking_grain grain)
 {
     TEAM_ONCE(choose_steps(tracker, offset, grain));
     for (size_t term = 0; term < evidence->n_terms; term++)
@@ -181,7 +181,7 @@ LANE_INLINE void prefetch_row(phase_row *rows, size_t step, size_t n_steps)
         team_prefetch(&rows[step][team_rank() % PHASES]);
 }
 
-TWIN double phase_tracker_filter(phase_tracker *tracker, float walk_deg)
+TWIN TEAM_NO_INLINE double phase_tracker_filter(phase_tracker *tracker, float walk_deg)
 {
     TEAM_ONCE(tracker->walk_deg = walk_deg);
     const walk_kernel kernel = make_kernel(tracker);
@@ -212,7 +212,7 @@ VECTORISED static lane_complex join_beliefs(const phase_tracker *tracker, float 
                        1 / lanes_total(belief, n_phases));
 }
 
-TWIN void phase_tracker_smooth(phase_tracker *tracker)
+TWIN TEAM_NO_INLINE void phase_tracker_smooth(phase_tracker *tracker)
 {
     const walk_kernel kernel = make_kernel(tracker);
     alignas(64) TEAM_LOCAL phase_row belief, weighed;
@@ -230,7 +230,8 @@ TWIN void phase_tracker_smooth(phase_tracker *tracker)
 }
 
 /* For a random walk, the likeliest frequency and drift are the line through its steps' changes. */
-TWIN carrier_offset phase_tracker_refit(const phase_tracker *tracker, size_t n_symbols, bool bend)
+TWIN TEAM_NO_INLINE carrier_offset phase_tracker_refit(const phase_tracker *tracker, size_t n_symbols,
+                                                       bool bend)
 {
     carrier_offset offset = tracker->offset;
     const size_t n_changes = divide_up(n_symbols, tracker->step_cells * CELL_SYMBOLS) - 1;

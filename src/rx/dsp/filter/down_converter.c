@@ -8,8 +8,6 @@
 #include "rx/dsp/complex_math.h"
 
 static const double LEAST_OVERSAMPLING = 1.05;
-/* A little over 4 Msymbol/s, so that this nominal rate stays on one side whatever its clock error. */
-static const double FASTEST_LIQUID_HZ = 4.004e6;
 
 struct down_converter_scratch {
     float complex *corrected;

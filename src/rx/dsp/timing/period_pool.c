@@ -214,7 +214,7 @@ float complex *period_page_card_rows(const period_page *page)
     return page->card_rows;
 }
 
-void period_page_set_at_home(period_page *page, segment_set segments)
+void period_page_set_on_host(period_page *page, segment_set segments)
 {
     page->absent = ~segments;
 }

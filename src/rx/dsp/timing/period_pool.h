@@ -66,8 +66,8 @@ complex_float *period_page_rows(const period_page *page);
 
 /* For a pool on the card, from track's thread. */
 complex_float *period_page_card_rows(const period_page *page);
-void period_page_set_at_home(period_page *page, segment_set segments); /* Those that the card has sent. */
+void period_page_set_on_host(period_page *page, segment_set segments); /* Those that the card has sent. */
 
-/* Waits for a copy of the page, unless the segments from `first` up to `end` are at home, as they always are
- * in other pools. If the card has failed, they are zeros. */
+/* Waits for a copy of the page, unless the segments from `first` up to `end` are on the host, as they always
+ * are in other pools. If the card has failed, they are zeros. */
 void period_page_fetch(period_page *page, size_t first, size_t end);
