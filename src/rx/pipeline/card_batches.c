@@ -39,7 +39,7 @@ static void lay_out(card_batches *self)
 
     /* A few more than a batch takes, so that its slowest frames do not hold up the next. */
     demap_work_spaces *spaces = &self->spaces;
-    spaces->count = (uint32_t)MIN(TEAMS_PER_SM * (size_t)card_describe(self->gpu).n_sms, count + count / 2);
+    spaces->count = (uint32_t)MIN(TEAMS_PER_SM * (size_t)card_describe(self->gpu).n_sms, count + count / 8);
     spaces->n_bytes_each = demodulator_arena_bytes(FRAME_TIMING_MAX_SYMBOLS);
     spaces->memory = arena_take(memory, spaces->count, spaces->n_bytes_each);
     spaces->is_taken = arena_take(memory, spaces->count, sizeof *spaces->is_taken);

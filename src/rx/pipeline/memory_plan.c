@@ -63,7 +63,8 @@ qcrx_status plan_memory(memory_plan *plan, const open_waveform *wave, const memo
     plan->backlog_samples = divide_up((size_t)(budget_bytes * samples_share), request->sample_bytes);
     const size_t frames_bytes = (size_t)(budget_bytes * (1 - samples_share)) - plan->n_blocks * block_bytes;
     plan->n_frames = MAX(MIN(frames_bytes / frame_bytes, MAX_CODEWORDS / n_codewords), min_frames);
-    plan->batch_codewords = plan->n_frames * n_codewords / QCRX_MAX_IN_FLIGHT;
+    /* A batch that is demapped on the card takes about as long however many frames it has. */
+    plan->batch_codewords = plan->n_frames * n_codewords / (request->front_end ? 3 : QCRX_MAX_IN_FLIGHT);
     plan->n_frame_pages = plan->n_frames * n_pages;
     return QCRX_OK;
 }

@@ -191,7 +191,6 @@ static track_result track_block(scheduler *self, waveform_block *block)
     if (may_wait)
         frame_flow_end_hurry(self->setup.frames);
 
-    scoreboard_post_tracking(self->setup.board, &result);
     note_dummy_frames(self, &frames, &block->span, result.n_dummy_frames);
     return result;
 }
@@ -201,10 +200,15 @@ static bool track_group(scheduler *self, const block_group *group)
 {
     const double began_s = stage_begin(self->setup.board);
     size_t n_samples = 0, n_invalid = 0;
-    bool retune = false;
+    bool retune = false, was_locked = false;
     for (size_t i = 0; i < group->n_blocks && !retune && !frame_flow_has_given_up(self->setup.frames); i++) {
         waveform_block *block = group->blocks[i];
-        retune = track_block(self, block).retune && !block->span.ends_run;
+        const track_result result = track_block(self, block);
+        retune = result.retune && !block->span.ends_run;
+        /* Other threads contend for the board, so a steady lock is posted only once a group. */
+        if (i + 1 == group->n_blocks || result.retune || result.locked != was_locked)
+            scoreboard_post_tracking(self->setup.board, &result);
+        was_locked = result.locked;
         n_samples += block->span.n_samples;
         n_invalid += block->n_invalid;
     }

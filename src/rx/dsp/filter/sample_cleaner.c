@@ -165,9 +165,12 @@ TWIN static float clean_piece(const sample_correction *correction, sample_view v
     if (live.first > piece.first || live.end < piece.end)
         TEAM_FOR (i, piece.end - piece.first)
             lane_set(out, i, (lane_complex){0, 0});
-    TEAM_FOR (index, n_chunks) {
-        const ptrdiff_t start = piece.first + index * size;
-        const range part = overlap(overlap(live, piece), (range){start, start + size});
+    const int share_samples = TEAM_LANES((int)size), shares_in_chunk = (int)size / share_samples;
+    TEAM_FOR (share, n_chunks * shares_in_chunk) {
+        const int index = share / shares_in_chunk;
+        const ptrdiff_t start = piece.first + index * size,
+                        first = piece.first + (ptrdiff_t)share * share_samples;
+        const range part = overlap(overlap(live, piece), (range){first, first + share_samples});
         const lane_complex slope = lane_scaled(lane_minus(means[index + 1], means[index]), 1 / (float)size);
         if (part.first < part.end)
             correct_chunk(correction, view.samples + part.first, (int)(part.end - part.first),

@@ -18,7 +18,6 @@ struct period_page {
     _Alignas(CACHE_LINE_BYTES) period_pool *pool;
     float complex *rows, *card_rows;
     segment_set absent; /* From the host's rows. */
-    period_page *next_free;
     atomic_uint n_holders;
 };
 
@@ -32,8 +31,10 @@ struct period_pool {
     pthread_mutex_t lock;
     pthread_cond_t has_room;
     slab *slabs;
-    period_page *first_free;
-    size_t n_kept, max_kept;
+    period_page **free_pages; /* A stack. A list would fetch each page from another core in turn. */
+    size_t n_free, n_pages;
+    atomic_size_t n_kept; /* Changed under the lock. */
+    size_t max_kept;
     size_t n_wanted; /* By track's latest call, which is woken only once they all fit. */
     card *gpu;       /* NULL unless it is on the card. */
     card_queue *fetches;
@@ -73,6 +74,7 @@ void period_pool_destroy(period_pool *pool)
         card_free(pool->gpu, CARD_MEMORY, first->card_samples);
         free(first);
     }
+    free(pool->free_pages);
     card_queue_close(pool->fetches);
     pthread_cond_destroy(&pool->has_room);
     pthread_mutex_destroy(&pool->lock);
@@ -81,8 +83,7 @@ void period_pool_destroy(period_pool *pool)
 
 static void push_free(period_pool *pool, period_page *page)
 {
-    page->next_free = pool->first_free;
-    pool->first_free = page;
+    pool->free_pages[pool->n_free++] = page;
 }
 
 static qcrx_status allocate_samples(const period_pool *pool, slab *empty, size_t n_pages)
@@ -96,14 +97,27 @@ static qcrx_status allocate_samples(const period_pool *pool, slab *empty, size_t
     return card_alloc(pool->gpu, CARD_MEMORY, (void **)&empty->card_samples, n_bytes);
 }
 
+/* Called with the lock held. */
+static qcrx_status grow_stack(period_pool *pool, size_t n_pages)
+{
+    period_page **grown = realloc(pool->free_pages, (pool->n_pages + n_pages) * sizeof(period_page *));
+    if (!grown)
+        return FAIL_OUT_OF_MEMORY();
+    pool->free_pages = grown;
+    pool->n_pages += n_pages;
+    return QCRX_OK;
+}
+
 static qcrx_status add_slab(period_pool *pool, size_t n_pages)
 {
     slab *added = aligned_alloc(CACHE_LINE_BYTES, sizeof *added + n_pages * sizeof(period_page));
     if (!added)
         return FAIL_OUT_OF_MEMORY();
     *added = (slab){0};
-    const qcrx_status status = allocate_samples(pool, added, n_pages);
+    qcrx_status status = allocate_samples(pool, added, n_pages);
     pthread_mutex_lock(&pool->lock);
+    if (status == QCRX_OK)
+        status = grow_stack(pool, n_pages);
     added->next = pool->slabs;
     pool->slabs = added;
     for (size_t i = n_pages; status == QCRX_OK && i-- > 0;) {
@@ -147,10 +161,8 @@ size_t period_page_bytes(void)
 void period_pool_take(period_pool *pool, period_page **pages, size_t n_pages)
 {
     pthread_mutex_lock(&pool->lock);
-    for (size_t i = 0; i < n_pages; i++) {
-        pages[i] = pool->first_free;
-        pool->first_free = pages[i]->next_free;
-    }
+    for (size_t i = 0; i < n_pages; i++)
+        pages[i] = pool->free_pages[--pool->n_free];
     pthread_mutex_unlock(&pool->lock);
 }
 
@@ -174,12 +186,9 @@ void period_pool_keep(period_pool *pool, period_page *const *pages, size_t n_pag
         atomic_store_explicit(&pages[i]->n_holders, 1, memory_order_relaxed);
 }
 
-bool period_pool_can_keep(period_pool *pool, size_t n_pages)
+bool period_pool_can_keep(const period_pool *pool, size_t n_pages)
 {
-    pthread_mutex_lock(&pool->lock);
-    const bool has_room = pool->n_kept + n_pages <= pool->max_kept;
-    pthread_mutex_unlock(&pool->lock);
-    return has_room;
+    return pool->n_kept + n_pages <= pool->max_kept;
 }
 
 void period_page_hold(period_page *page)
@@ -187,16 +196,27 @@ void period_page_hold(period_page *page)
     page->n_holders++;
 }
 
+void period_pages_release(period_page *const *pages, size_t n_pages)
+{
+    period_pool *pool = NULL;
+    for (size_t i = 0; i < n_pages; i++) {
+        if (--pages[i]->n_holders > 0)
+            continue;
+        if (!pool) {
+            pool = pages[i]->pool;
+            pthread_mutex_lock(&pool->lock);
+        }
+        push_free(pool, pages[i]);
+        if (--pool->n_kept + pool->n_wanted == pool->max_kept)
+            pthread_cond_signal(&pool->has_room);
+    }
+    if (pool)
+        pthread_mutex_unlock(&pool->lock);
+}
+
 void period_page_release(period_page *page)
 {
-    if (--page->n_holders > 0)
-        return;
-    period_pool *pool = page->pool;
-    pthread_mutex_lock(&pool->lock);
-    push_free(pool, page);
-    if (--pool->n_kept + pool->n_wanted == pool->max_kept)
-        pthread_cond_signal(&pool->has_room);
-    pthread_mutex_unlock(&pool->lock);
+    period_pages_release(&page, 1);
 }
 
 sample_pairs period_page_samples(const period_page *page)

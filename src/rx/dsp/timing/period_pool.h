@@ -55,11 +55,12 @@ void period_pool_put_back(period_pool *pool, period_page *const *pages, size_t n
 
 /* The pages are the block's no longer, and the caller holds each once. Waits if too many are kept. */
 void period_pool_keep(period_pool *pool, period_page *const *pages, size_t n_pages);
-bool period_pool_can_keep(period_pool *pool, size_t n_pages); /* Without waiting. */
+bool period_pool_can_keep(const period_pool *pool, size_t n_pages); /* Without waiting. */
 
 /* For kept pages. The last release frees the page. */
 void period_page_hold(period_page *page);
 void period_page_release(period_page *page);
+void period_pages_release(period_page *const *pages, size_t n_pages); /* Of one pool, under one lock. */
 
 sample_pairs period_page_samples(const period_page *page); /* On the host. */
 complex_float *period_page_rows(const period_page *page);

@@ -82,8 +82,10 @@ void frame_timing_interpolate(frame_timing *timing, float complex *symbols)
 
 void frame_timing_release(frame_timing *timing)
 {
+    period_page *pages[FRAME_TIMING_MAX_PAGES];
     for (size_t i = 0; i < timing->n_pages; i++)
-        period_page_release(timing->pages[i].page);
+        pages[i] = timing->pages[i].page;
+    period_pages_release(pages, timing->n_pages);
     timing->n_pages = 0;
 }
 
