@@ -125,8 +125,8 @@ static void run_command(const card_command *command)
     }
 }
 
-static void run_up_to(twin_queue *queue,
-                      size_t n_commands) // NOLINT(misc-no-recursion): along a chain of leaders.
+// NOLINTNEXTLINE(misc-no-recursion): it goes back along a chain of leaders.
+static void run_up_to(twin_queue *queue, size_t n_commands)
 {
     for (pending *next; queue->n_done < n_commands && (next = queue->first); queue->n_done++) {
         queue->first = next->next;
