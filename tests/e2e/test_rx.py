@@ -15,6 +15,15 @@ REQUIRED_KEYS = {"backend", "frontend", "locked", "samples", "samples_dropped", 
 QPSK = Vector("dvbs2/qpsk-1_2")
 
 
+def test_the_gpu_front_end_receives_or_says_why_not(qcrx, tmp_path):
+    command = ("rx", "--input", QPSK.meta, "--output", tmp_path / "out.ts", "--frontend", "gpu")
+    if qcrx.run("devices", "--json").stdout:
+        [summary] = qcrx.json(*command, "--summary", "-")
+        assert summary["frontend"] == "gpu" and (tmp_path / "out.ts").read_bytes() == QPSK.expected
+    else:
+        assert "--frontend gpu needs a card" in qcrx.run(*command, status=1).stderr
+
+
 @pytest.mark.smoke
 def test_the_summary_tells_the_truth(qcrx, tmp_path):
     [summary] = qcrx.json("rx", "--input", QPSK.meta, "--output", tmp_path / "out.ts", "--summary", "-")

@@ -21,6 +21,11 @@ else:
 HIT = N_FRAMES - 5  # The frame at which an accident begins.
 
 
+@pytest.fixture
+def frontends(qcrx):
+    return FRONTENDS + (("gpu",) if qcrx.run("devices", "--json").stdout else ())
+
+
 @pytest.fixture(params=MODES)
 def transmit(request, make_signal):
     """transmit(*options) is a signal at 1 Mbaud."""
@@ -43,13 +48,13 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_fault_costs_nothing(receive, transmit, fault):
-    for frontend in FRONTENDS:
+def test_a_fault_costs_nothing(receive, frontends, transmit, fault):
+    for frontend in frontends:
         got = receive(transmit(*FAULTS[fault]), "--frontend", frontend)
         assert got.is_whole, got
 
 
-def test_equal_neighbours_cost_nothing(receive, transmit):
+def test_equal_neighbours_cost_nothing(receive, frontends, transmit):
     signal = transmit(sps=4)
     samples = np.fromfile(signal.data, np.complex64)
     level = json.loads(signal.meta.read_text())["global"]["truth:amplitude"]
@@ -57,7 +62,7 @@ def test_equal_neighbours_cost_nothing(receive, transmit):
     neighbour = np.resize(neighbour * level / np.std(neighbour), len(samples))
     for centre, delay in ((0.05 - 1.2, 0), (0.05 + 1.2, 12345)):
         samples = samples + np.roll(neighbour, delay) * np.exp(2j * np.pi * centre / 4 * np.arange(len(samples)))
-    for frontend in FRONTENDS:
+    for frontend in frontends:
         got = receive(signal, "--frontend", frontend, samples=samples)
         assert got.is_whole, got
 
@@ -93,7 +98,7 @@ ACCIDENTS = {
 
 
 @pytest.mark.parametrize("accident", ACCIDENTS)
-def test_an_accident_costs_only_the_frames_it_touches(receive, transmit, tmp_path, accident):
+def test_an_accident_costs_only_the_frames_it_touches(receive, frontends, transmit, tmp_path, accident):
     spoil, start, stop, loses_lock = ACCIDENTS[accident]
     signal = transmit()
     frames = json.loads(signal.meta.read_text())["annotations"]
@@ -101,7 +106,7 @@ def test_an_accident_costs_only_the_frames_it_touches(receive, transmit, tmp_pat
     sent = signal.ts.read_bytes()
     before = sent[:frames[HIT]["truth:first_ts_byte"] // 188 * 188]
     after = sent[-(-frames[HIT + int(stop) + 1]["truth:first_ts_byte"] // 188) * 188:]
-    for frontend in FRONTENDS:
+    for frontend in frontends:
         got = receive(signal, "--frontend", frontend, samples=spoil(np.fromfile(signal.data, np.complex64), first, end))
         received = (tmp_path / "received.ts").read_bytes()
         assert (received.startswith(before), received.endswith(after), got.score["corrupt"]) == (True, True, 0), got
