@@ -34,8 +34,8 @@ TWIN void demodulator_lay_out(demodulator *self, arena *memory, size_t max_symbo
     evidence_init(&self->evidence, &self->cells, memory, max_symbols);
     frequency_search_init(&self->search, memory, max_symbols);
     phase_tracker_init(&self->tracker, &self->cells, memory, max_symbols);
-    self->planes =
-        (int8_t *)arena_take(memory, cells_for_symbols(max_symbols) * CELL_SYMBOLS, CONSTELLATION_MAX_BITS);
+    /* The tracker is done by the time they are written, and its rows take 16 bytes a symbol. */
+    self->planes = (int8_t *)self->tracker.likelihood;
 }
 
 /* False if nothing is left of the frame. */
