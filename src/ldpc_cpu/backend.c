@@ -3,7 +3,6 @@
 
 #include "base/arith.h"
 #include "base/error.h"
-#include "ldpc_cpu/arena.h"
 #include "ldpc_cpu/frame_decoder.h"
 #include "ldpc_cpu/pool.h"
 

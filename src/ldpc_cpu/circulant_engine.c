@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/arena.h"
 #include "base/error.h"
-#include "ldpc_cpu/arena.h"
 #include "ldpc_cpu/bit_order.h"
 #include "ldpc_cpu/block_rows.h"
 
@@ -28,26 +28,26 @@ static size_t message_bytes(const ldpc_plan *plan, size_t n_circulants)
     return ldpc_message_bytes(plan->kernels, n_circulants, plan->code->z);
 }
 
-static frame lay_out(const ldpc_plan *plan, ldpc_arena *arena)
+static frame lay_out(const ldpc_plan *plan, arena *memory)
 {
     const qcrx_code *code = plan->code;
     const size_t ring_bytes = ldpc_ring_bytes(plan->kernels, code->z);
     frame f = {0};
-    ldpc_arena_take(arena, sizeof f);
-    f.columns = ldpc_arena_take(arena, n_column_rings(plan) * sizeof *f.columns);
-    f.spare_rings = ldpc_arena_take(arena, plan->max_degree * sizeof *f.spare_rings);
-    f.rings = ldpc_arena_take(arena, (n_column_rings(plan) + plan->max_degree) * ring_bytes);
-    f.messages = ldpc_arena_take(arena, message_bytes(plan, code->n_circulants));
-    f.no_messages = ldpc_arena_take(arena, message_bytes(plan, plan->max_degree));
-    f.posterior = ldpc_arena_take(arena, (size_t)code->n * plan->kernels->value_bytes);
+    arena_take(memory, 1, sizeof f);
+    f.columns = arena_take(memory, n_column_rings(plan), sizeof *f.columns);
+    f.spare_rings = arena_take(memory, plan->max_degree, sizeof *f.spare_rings);
+    f.rings = arena_take(memory, 1, (n_column_rings(plan) + plan->max_degree) * ring_bytes);
+    f.messages = arena_take(memory, 1, message_bytes(plan, code->n_circulants));
+    f.no_messages = arena_take(memory, 1, message_bytes(plan, plan->max_degree));
+    f.posterior = arena_take(memory, (size_t)code->n, plan->kernels->value_bytes);
     return f;
 }
 
 static qcrx_status prepare(ldpc_plan *plan)
 {
-    ldpc_arena measured = {0};
+    arena measured = {0};
     lay_out(plan, &measured);
-    plan->workspace_bytes = measured.used_bytes;
+    plan->workspace_bytes = measured.n_bytes;
     plan->tables = calloc(1, sizeof(ldpc_bit_order));
     if (!plan->tables)
         return FAIL_OUT_OF_MEMORY();
@@ -71,7 +71,7 @@ static void load(const ldpc_plan *plan, void *workspace, const int8_t *llr)
 {
     const qcrx_code *code = plan->code;
     frame *f = workspace;
-    *f = lay_out(plan, &(ldpc_arena){.base = workspace});
+    *f = lay_out(plan, &(arena){.memory = workspace});
     const size_t ring_bytes = ldpc_ring_bytes(plan->kernels, code->z);
     uint8_t *ring = f->rings;
     for (uint32_t c = 0; c < n_column_rings(plan); c++, ring += ring_bytes)

@@ -1,12 +1,14 @@
 /* The pipelined decoder of convolutional codes on the CPU. Threads share out the streams, and a stream's
  * processors run one after another on the block decoder's own block rows. */
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/arena.h"
 #include "base/bytes.h"
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/parallel.h"
 #include "ldpc/convolutional/decoder.h"
-#include "ldpc_cpu/arena.h"
 #include "ldpc_cpu/bit_order.h"
 #include "ldpc_cpu/block_rows.h"
 
@@ -46,18 +48,18 @@ static size_t n_window_columns(const cpu_streams *cpu)
     return (size_t)cpu->n_window_frames * cpu->two_frames.n_block_columns;
 }
 
-static stream lay_out(const cpu_streams *cpu, ldpc_arena *arena)
+static stream lay_out(const cpu_streams *cpu, arena *memory)
 {
     const qcrx_code *code = &cpu->two_frames;
     const size_t n_rings = n_window_columns(cpu) + cpu->plan.max_degree;
     stream s = {0};
-    s.columns = ldpc_arena_take(arena, n_window_columns(cpu) * sizeof *s.columns);
-    s.silent = ldpc_arena_take(arena, cpu->n_window_frames * sizeof *s.silent);
-    s.spare_rings = ldpc_arena_take(arena, cpu->plan.max_degree * sizeof *s.spare_rings);
-    s.rings = ldpc_arena_take(arena, n_rings * ldpc_ring_bytes(cpu->plan.kernels, code->z));
-    s.messages = ldpc_arena_take(arena, cpu->n_iterations * message_bytes(cpu, code->n_circulants));
-    s.no_messages = ldpc_arena_take(arena, message_bytes(cpu, cpu->plan.max_degree));
-    s.flat = ldpc_arena_take(arena, code->n * sizeof *s.flat);
+    s.columns = arena_take(memory, n_window_columns(cpu), sizeof *s.columns);
+    s.silent = arena_take(memory, cpu->n_window_frames, sizeof *s.silent);
+    s.spare_rings = arena_take(memory, cpu->plan.max_degree, sizeof *s.spare_rings);
+    s.rings = arena_take(memory, n_rings, ldpc_ring_bytes(cpu->plan.kernels, code->z));
+    s.messages = arena_take(memory, cpu->n_iterations, message_bytes(cpu, code->n_circulants));
+    s.no_messages = arena_take(memory, 1, message_bytes(cpu, cpu->plan.max_degree));
+    s.flat = arena_take(memory, code->n, sizeof *s.flat);
     return s;
 }
 
@@ -192,12 +194,12 @@ static qcrx_status start(cpu_streams *cpu, const convolutional_setup *setup, con
     cpu->streams = calloc(cpu->n_streams, sizeof *cpu->streams);
     if (!cpu->streams)
         return FAIL_OUT_OF_MEMORY();
-    ldpc_arena arena = {0};
-    lay_out(cpu, &arena);
-    TRY(ldpc_allocate_aligned(&cpu->memory, cpu->n_streams * arena.used_bytes));
-    arena = (ldpc_arena){.base = cpu->memory};
+    arena memory = {0};
+    lay_out(cpu, &memory);
+    TRY(ldpc_allocate_aligned(&cpu->memory, cpu->n_streams * memory.n_bytes));
+    memory = (arena){.memory = cpu->memory};
     for (size_t i = 0; i < cpu->n_streams; i++)
-        cpu->streams[i] = lay_out(cpu, &arena);
+        cpu->streams[i] = lay_out(cpu, &memory);
     return reset(cpu);
 }
 

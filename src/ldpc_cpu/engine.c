@@ -38,3 +38,8 @@ void ldpc_plan_free(ldpc_plan *plan)
     free(plan->fine_corrections);
     free(plan->first_circulant);
 }
+
+qcrx_status ldpc_allocate_aligned(void **out, size_t n_bytes)
+{
+    return posix_memalign(out, LDPC_MAX_VECTOR_BYTES, n_bytes) == 0 ? QCRX_OK : FAIL_OUT_OF_MEMORY();
+}

@@ -23,6 +23,8 @@ qcrx_status ldpc_plan_init(ldpc_plan *plan, const qcrx_code *code, const qcrx_de
                            const ldpc_kernels *kernels);
 void ldpc_plan_free(ldpc_plan *plan);
 
+qcrx_status ldpc_allocate_aligned(void **out, size_t n_bytes); /* For the widest vectors. */
+
 typedef struct {
     qcrx_status (*prepare)(ldpc_plan *plan); /* Sets tables and workspace_bytes. */
     void (*release)(ldpc_plan *plan);        /* Also if prepare failed, or never ran. */

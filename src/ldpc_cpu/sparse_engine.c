@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/arena.h"
 #include "base/error.h"
-#include "ldpc_cpu/arena.h"
 #include "ldpc_cpu/bit_order.h"
 #include "ldpc_cpu/check_groups.h"
 
@@ -23,19 +23,18 @@ typedef struct {
     uint8_t *messages;
 } frame;
 
-static frame lay_out(const ldpc_plan *plan, ldpc_arena *arena)
+static frame lay_out(const ldpc_plan *plan, arena *memory)
 {
     const tables *own = plan->tables;
     frame f = {0};
-    ldpc_arena_take(arena, sizeof f);
-    f.gathered = ldpc_arena_take(arena, plan->max_degree * sizeof *f.gathered);
-    f.rings = ldpc_arena_take(arena, plan->max_degree * sizeof *f.rings);
-    f.ring_memory =
-        ldpc_arena_take(arena, plan->max_degree * ldpc_ring_bytes(plan->kernels, LDPC_GROUP_CHECKS));
-    f.messages = ldpc_arena_take(arena, own->n_message_bytes);
-    f.posterior = ldpc_arena_take(arena, plan->code->n * sizeof *f.posterior);
+    arena_take(memory, 1, sizeof f);
+    f.gathered = arena_take(memory, plan->max_degree, sizeof *f.gathered);
+    f.rings = arena_take(memory, plan->max_degree, sizeof *f.rings);
+    f.ring_memory = arena_take(memory, plan->max_degree, ldpc_ring_bytes(plan->kernels, LDPC_GROUP_CHECKS));
+    f.messages = arena_take(memory, 1, own->n_message_bytes);
+    f.posterior = arena_take(memory, plan->code->n, sizeof *f.posterior);
     if (plan->schedule == QCRX_SCHEDULE_FLOODING)
-        f.deferred = ldpc_arena_take(arena, plan->code->n * sizeof *f.deferred);
+        f.deferred = arena_take(memory, plan->code->n, sizeof *f.deferred);
     return f;
 }
 
@@ -52,9 +51,9 @@ static qcrx_status prepare(ldpc_plan *plan)
     TRY(ldpc_group_checks(&own->checks, plan));
     for (size_t g = 0; g < own->checks.n_groups; g++)
         own->n_message_bytes += message_bytes(plan, &own->checks.groups[g]);
-    ldpc_arena measured = {0};
+    arena measured = {0};
     lay_out(plan, &measured);
-    plan->workspace_bytes = measured.used_bytes;
+    plan->workspace_bytes = measured.n_bytes;
     return ldpc_bit_order_init(&own->order, plan->code, 1);
 }
 
@@ -72,7 +71,7 @@ static void load(const ldpc_plan *plan, void *workspace, const int8_t *llr)
 {
     const tables *own = plan->tables;
     frame *f = workspace;
-    *f = lay_out(plan, &(ldpc_arena){.base = workspace});
+    *f = lay_out(plan, &(arena){.memory = workspace});
     for (uint32_t e = 0; e < plan->max_degree; e++) {
         f->rings[e] = f->ring_memory + e * ldpc_ring_bytes(plan->kernels, LDPC_GROUP_CHECKS);
         f->gathered[e] = (ldpc_view){f->rings[e], 0};

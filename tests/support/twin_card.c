@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/arena.h"
 #include "base/error.h"
-#include "rx/card/arena.h"
 #include "util_kernels/scan.h"
 
 enum { N_SMS = 2, MAX_CARD_BUFFERS = 256 };

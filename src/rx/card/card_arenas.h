@@ -1,7 +1,7 @@
 /* A part's buffers, in one piece of the card's memory and one of pinned memory. */
 #pragma once
 
-#include "rx/card/arena.h"
+#include "base/arena.h"
 #include "rx/card/card.h"
 
 /* Start from all zeros. Lay the buffers out, allocate, and lay them out again. */

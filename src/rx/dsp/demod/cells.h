@@ -2,7 +2,7 @@
  * so short that phase and level stand still in each. */
 #pragma once
 
-#include "rx/card/arena.h"
+#include "base/arena.h"
 #include "rx/dsp/demod/demodulator.h"
 
 LANE_INLINE split_complex arena_split(arena *from, size_t count)

@@ -10,7 +10,7 @@
 
 #include <stdbool.h>
 
-#include "rx/card/arena.h"
+#include "base/arena.h"
 #include "rx/dsp/demod/constellation.h"
 #include "rx/dsp/lane_math.h"
 

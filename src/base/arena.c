@@ -1,4 +1,4 @@
-#include "rx/card/arena.h"
+#include "base/arena.h"
 
 #include <stdlib.h>
 
