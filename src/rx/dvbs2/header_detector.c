@@ -117,15 +117,9 @@ static float energy_over(const float complex *symbols, int n_symbols)
 /* Turns symbol i by i * step_cycles. */
 VECTORISED static void turn_header(float complex *restrict out, const float complex *in, float step_cycles)
 {
-    const float *parts = (const float *)in;
-    float *turned_parts = (float *)out;
 #pragma omp simd
-    for (int i = 0; i < DVBS2_HEADER_SYMBOLS; i++) {
-        const lane_complex turned =
-            lane_times((lane_complex){parts[2 * i], parts[2 * i + 1]}, lane_phasor(step_cycles * (float)i));
-        turned_parts[2 * i] = turned.re;
-        turned_parts[2 * i + 1] = turned.im;
-    }
+    for (int i = 0; i < DVBS2_HEADER_SYMBOLS; i++)
+        lane_set(out, i, lane_times(lane_get(in, i), lane_phasor(step_cycles * (float)i)));
 }
 
 void header_hypothesis_init(header_hypothesis *guess, const header_detector *detector, double frequency,

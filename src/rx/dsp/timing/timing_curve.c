@@ -81,15 +81,12 @@ LANE_INLINE void turn_group(vector_group *restrict group, const float complex *v
         memset(padded, 0, sizeof padded);
         vectors = memcpy(padded, vectors, n_vectors * sizeof *vectors);
     }
-    const float *parts = (const float *)vectors;
-    float *steadied_parts = (float *)group->steadied;
 #pragma omp simd
     for (int i = 0; i < MAX_GROUP_SEGMENTS; i++) {
-        const lane_complex vector = {parts[2 * i], parts[2 * i + 1]};
-        const lane_complex steadied = lane_times(vector, lane_phasor(-expected - slope * (float)i));
+        const lane_complex steadied =
+            lane_times(lane_get(vectors, i), lane_phasor(-expected - slope * (float)i));
         const lane_complex relative = lane_times(steadied, to_mean);
-        steadied_parts[2 * i] = steadied.re;
-        steadied_parts[2 * i + 1] = steadied.im;
+        lane_set(group->steadied, i, steadied);
         group->along[i] = relative.re;
         group->across[i] = relative.im;
         group->is_heard[i] = (relative.re != 0) | (relative.im != 0);
