@@ -1,4 +1,8 @@
 /* What a child of fork can do with its parent's decoders and receivers. */
+#include <dlfcn.h>
+#include <glob.h>
+#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -7,7 +11,7 @@
 #include "support/harness.h"
 #include "support/receiver_fixture.h"
 
-enum { N_FRAMES = 40 };
+enum { N_FRAMES = 40, CHILD_TIMEOUT_S = 60 };
 
 static const qcrx_code *code;
 static test_frames frames;
@@ -15,12 +19,39 @@ static qcrx_batch batch;
 static qcrx_decoder *decoder;
 static qcrx_context *context;
 
-/* An assertion that fails there ends the child with another status. */
+static size_t count_threads_awake(void)
+{
+    glob_t threads;
+    ck_assert_int_eq(glob("/proc/self/task/*/stat", 0, NULL, &threads), 0);
+    size_t n_awake = 0;
+    for (size_t i = 0; i < threads.gl_pathc; i++) {
+        FILE *stat = fopen(threads.gl_pathv[i], "r");
+        char state = 0;
+        ck_assert(stat && fscanf(stat, "%*s (%*[^)]) %c", &state) == 1);
+        fclose(stat);
+        n_awake += state != 'S';
+    }
+    globfree(&threads);
+    return n_awake;
+}
+
+/* The C library takes its allocator's locks across fork, but AddressSanitizer's allocator does not. A thread
+ * that is still starting may hold one, and the child would then wait for it for ever. */
+static void wait_for_sanitizer_locks(void)
+{
+    for (int n_quiet_looks = 0; dlsym(RTLD_DEFAULT, "__asan_init") && n_quiet_looks < 3; usleep(1000))
+        n_quiet_looks = count_threads_awake() == 1 ? n_quiet_looks + 1 : 0;
+}
+
+/* An assertion that fails there ends the child with another status, and so does a hang. */
 static void in_child(void (*work)(void))
 {
+    wait_for_sanitizer_locks();
     const pid_t child = fork();
     ck_assert_int_ge(child, 0);
     if (child == 0) {
+        signal(SIGALRM, SIG_DFL); /* Not the handler that Check set. */
+        alarm(CHILD_TIMEOUT_S);
         work();
         _exit(EXIT_SUCCESS);
     }
