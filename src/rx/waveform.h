@@ -21,6 +21,7 @@
 
 #include "base/log.h"
 #include "qcrx/decoder.h"
+#include "rx/channel_report.h"
 #include "rx/fault.h"
 
 typedef enum { FRONTEND_AUTO, FRONTEND_LIQUID, FRONTEND_FAST, FRONTEND_GPU } frontend_choice;
@@ -120,6 +121,8 @@ typedef struct {
     float esn0_db;               /* From demap; NaN if unknown. */
     float needed_esn0_db;        /* From demap: about the least at which its mode decodes; NaN if unknown. */
     double cfo_hz;               /* From track or demap: the carrier's place above frequency_offset_hz. */
+    double drift_hz_per_s;       /* From track or demap: how fast that moves; NaN if unknown. */
+    channel_report channel;      /* From demap, for some frames only. */
     float complex plot[FRAME_PLOT_POINTS]; /* From demap: some corrected symbols, at unit mean energy. */
     size_t n_plot_points;
     waveform_codeword *codewords; /* The pipeline's: max_codewords of them. */

@@ -112,6 +112,8 @@ static void count_frame(receiver_status *status, const open_waveform *wave, cons
         status->ever_locked = true;
         status->latest_frame = *frame;
         status->latest_frame.codewords = NULL;
+        if (frame->channel.is_measured)
+            status->channel = frame->channel;
     }
 }
 

@@ -36,6 +36,7 @@ typedef struct {
     uint64_t n_esn0_estimates;
     double esn0_sum_db;
     waveform_frame latest_frame;
+    channel_report channel; /* The latest that was measured. */
 
     uint64_t n_packets, n_packet_bytes;
     deframe_counters deframed;
