@@ -1,6 +1,7 @@
 """Fixtures shared by the end-to-end tests."""
 
 import faulthandler
+import functools
 import json
 import os
 import shlex
@@ -8,6 +9,8 @@ import socket
 import subprocess
 import sys
 from dataclasses import dataclass
+from importlib.machinery import SourceFileLoader
+from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
 
 import pytest
@@ -69,6 +72,14 @@ class Signal:
     ts: Path
 
 
+@functools.cache
+def load_tool(name):
+    loader = SourceFileLoader(name.replace("-", "_"), str(TOOLS / name))
+    module = sys.modules[loader.name] = module_from_spec(spec_from_loader(loader.name, loader))
+    loader.exec_module(module)
+    return module
+
+
 @pytest.fixture(autouse=True)
 def never_hangs():
     """Ends the run if a test blocks, even inside a library."""
@@ -94,6 +105,18 @@ def qcrx():
 @pytest.fixture(scope="session")
 def gnuradio():
     return pytest.importorskip("gnuradio.gr", reason="GNU Radio is not installed")
+
+
+@pytest.fixture(scope="session")
+def dvbs2_signal(gnuradio):
+    """tests/tools/dvbs2-signal as a module."""
+    return load_tool("dvbs2-signal")
+
+
+@pytest.fixture(scope="session")
+def dvbs2_channel():
+    """tests/tools/dvbs2-channel as a module."""
+    return load_tool("dvbs2-channel")
 
 
 @pytest.fixture(scope="session")
@@ -155,6 +178,11 @@ class Reception:
     messages: str
 
     @property
+    def lost(self):
+        """Packets."""
+        return self.score["sent"] - self.score["correct"]
+
+    @property
     def is_whole(self):
         return self.score["correct"] == self.score["received"] == self.score["sent"] and not self.score["out_of_order"]
 
@@ -173,5 +201,25 @@ def receive(qcrx, ts_score, tmp_path):
         result = qcrx.run("rx", "--input", "-", "--format", sample_format, "--output", output, "--summary", summary,
                           "--sample-rate", recording["core:sample_rate"], *options, input=data)
         return Reception(ts_score(signal.ts, output), json.loads(summary.read_text()), result.stderr)
+
+    return run
+
+
+@pytest.fixture
+def receive_through(qcrx, gnuradio, dvbs2_channel, ts_score, tmp_path):
+    """receive_through("8psk-3/4:short", "echo:-10:1.5", over_ideal_db, *options) is a Reception of dvbs2-channel's
+    signal. A test's calls that differ only in level or options share one recording."""
+    @functools.cache
+    def record(mode, channel, frames, seed):
+        return dvbs2_channel.Recording(tmp_path, mode, channel, frames, seed)
+
+    def run(mode, channel, over_ideal_db, *options, frames=8, seed=1):
+        recording = record(mode, channel, frames, seed)
+        samples = recording.samples(dvbs2_channel.ideal_esn0_db(mode) + over_ideal_db)
+        sent, output, summary = tmp_path / "sent.ts", tmp_path / "received.ts", tmp_path / "summary.json"
+        sent.write_bytes(recording.sent)
+        result = qcrx.run("rx", "--input", "-", "--output", output, "--summary", summary,
+                          "--sample-rate", recording.sample_rate_hz, *options, input=samples.tobytes())
+        return Reception(ts_score(sent, output), json.loads(summary.read_text()), result.stderr)
 
     return run

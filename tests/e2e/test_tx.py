@@ -1,9 +1,6 @@
 """qcrx tx: DVB-S2 against GNU Radio's transmitter, and the command's streams and errors."""
 
 import json
-import sys
-from importlib.machinery import SourceFileLoader
-from importlib.util import module_from_spec, spec_from_loader
 
 import numpy as np
 import pytest
@@ -12,13 +9,9 @@ BARE = ("--sample-rate", "1M", "--symbol-rate", "1M")
 LEVEL = 0.25
 
 
-@pytest.fixture(scope="module")
-def peer(gnuradio, root):
-    """tests/tools/dvbs2-signal as a module."""
-    loader = SourceFileLoader("dvbs2_signal", str(root / "tests" / "tools" / "dvbs2-signal"))
-    module = sys.modules[loader.name] = module_from_spec(spec_from_loader(loader.name, loader))
-    loader.exec_module(module)
-    return module
+@pytest.fixture
+def peer(dvbs2_signal):
+    return dvbs2_signal
 
 
 def symbols_of(qcrx, packets, *options):
