@@ -99,6 +99,7 @@ static qcrx_status assemble(receiver *rx, receiver_context *context, const recei
         .board = &rx->board,
         .has_output = &rx->has_output,
         .n_frames = plan.n_frames,
+        .sample_rate_hz = options->signal.sample_rate_hz,
         .gpu = rx->gpu,
     };
     TRY(frame_flow_create(&rx->frames, &flow));

@@ -7,10 +7,11 @@
  *     track     in order       each block's result; emits frames
  *     demap     in parallel    one frame to the LLRs of any number of codewords
  *     check     in parallel    one frame, once the last of its codewords is decoded
+ *     survey    in parallel    a frame now and then, to report the channel
  *     deframe   in order       packets; then diagnose says why there were none
  *
  * Stages of different rows run at once, except that tune never overlaps front or track. So front may read
- * what tune wrote, but demap, check and deframe may read only their frame and what create wrote.
+ * what tune wrote, but the later stages may read only their frame and what create wrote.
  * Everything is counted in samples, so the output depends on the input alone. */
 #pragma once
 
@@ -122,14 +123,15 @@ typedef struct {
     float needed_esn0_db;        /* From demap: about the least at which its mode decodes; NaN if unknown. */
     double cfo_hz;               /* From track or demap: the carrier's place above frequency_offset_hz. */
     double drift_hz_per_s;       /* From track or demap: how fast that moves; NaN if unknown. */
-    channel_report channel;      /* From demap, for some frames only. */
+    channel_report channel;      /* From survey. */
     float complex plot[FRAME_PLOT_POINTS]; /* From demap: some corrected symbols, at unit mean energy. */
     size_t n_plot_points;
     waveform_codeword *codewords; /* The pipeline's: max_codewords of them. */
     size_t n_codewords;           /* From demap's attempt 0, and 0 until then. */
     /* From track, and false unless it says so: it may be a false alarm, so only what is good counts. */
     bool tentative;
-    bool good; /* From the pipeline, for deframe: the last check's verdict. */
+    bool is_surveyed; /* From the pipeline, for demap: survey will see it. */
+    bool good;        /* From the pipeline, for deframe: the last check's verdict. */
 } waveform_frame;
 
 /* How track hands frames on. `take` waits for a free frame and never fails; every frame taken is emitted
@@ -207,6 +209,8 @@ typedef struct {
     bool (*demap)(const void *state, void *scratch, waveform_frame *frame, unsigned attempt);
     /* Marks the codewords that are good, and says whether the whole frame is. */
     bool (*check)(const void *state, void *scratch, waveform_frame *frame);
+    /* May be NULL. Fills the frame's channel, after its last attempt. It may spoil the LLRs. */
+    void (*survey)(const void *state, void *scratch, waveform_frame *frame);
     /* A frame that never reached check comes as a FRAME_BREAK. */
     void (*deframe)(void *state, const waveform_frame *frame, const packet_writer *packets,
                     deframe_counters *counters);

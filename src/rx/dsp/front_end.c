@@ -93,6 +93,11 @@ qcrx_status front_end_open_card(front_end *front, const card_plan *plan, card_fi
     return QCRX_OK;
 }
 
+const fft_bank *front_end_ffts(const front_end *front)
+{
+    return front->converter->ffts;
+}
+
 void *front_end_create_scratch(const front_end *front)
 {
     return block_filter_create(front->converter);

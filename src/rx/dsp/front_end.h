@@ -41,6 +41,8 @@ void front_end_destroy(front_end *front); /* Accepts NULL. */
  * the place of front_end_filter. */
 qcrx_status front_end_open_card(front_end *front, const card_plan *plan, card_filter **filter);
 
+const fft_bank *front_end_ffts(const front_end *front); /* Up to DOWN_CONVERTER_LEAST_FFT_SIZE at least. */
+
 /* The destructors and front_end_filter's `scratch` have the types of the waveform's own functions. */
 void *front_end_create_scratch(const front_end *front);
 void front_end_destroy_scratch(void *scratch);

@@ -98,7 +98,7 @@ static symbol_frame describe_symbols(const dvbs2_demapper *tables, const dvbs2_f
         .n_known_runs = list_known_runs(known, tables, frame),
         .quarter_turns = tables->quarter_turns,
         .n_scrambled = mode->n_symbols,
-        .constellation = &tables->constellations[mode->modcod],
+        .constellation = frame->is_corrected ? &frame->arrived : &tables->constellations[mode->modcod],
         .carrier = frame->carrier,
         .order = dvbs2_llr_order(mode),
         .needed_esn0 = powf(10, mode->ideal_esn0_db / 10),
@@ -108,8 +108,11 @@ static symbol_frame describe_symbols(const dvbs2_demapper *tables, const dvbs2_f
 static void take_result(dvbs2_frame *frame, const demodulator_result *result, unsigned attempt)
 {
     frame->base.esn0_db = result->esn0_db;
-    if (attempt == 0)
-        frame->base.cfo_hz += (result->frequency - frame->carrier.frequency) * frame->symbol_rate_hz;
+    if (attempt > 0)
+        return;
+    frame->base.cfo_hz -= frame->cfo_refinement_hz;
+    frame->cfo_refinement_hz = (result->frequency - frame->carrier.frequency) * frame->symbol_rate_hz;
+    frame->base.cfo_hz += frame->cfo_refinement_hz;
 }
 
 bool dvbs2_demap(const dvbs2_demapper *tables, demodulator *scratch, dvbs2_frame *frame, unsigned attempt,
@@ -125,6 +128,37 @@ bool dvbs2_demap(const dvbs2_demapper *tables, demodulator *scratch, dvbs2_frame
     take_result(frame, &result, attempt);
     frame->base.n_plot_points = demodulator_plot(scratch, frame->base.plot, FRAME_PLOT_POINTS);
     return true;
+}
+
+void dvbs2_correct(const dvbs2_demapper *tables, demodulator *scratch, corrector *undoing, dvbs2_frame *frame,
+                   int8_t *llr)
+{
+    known_run known[MAX_KNOWN_RUNS];
+    const symbol_frame symbols = describe_symbols(tables, frame, known);
+    symbol_frame corrected;
+    if (!corrector_run(undoing, scratch, &symbols, frame->base.esn0_db, llr, &corrected))
+        return;
+    memcpy(frame->symbols, corrected.symbols, corrected.n_symbols * sizeof *frame->symbols);
+    frame->arrived = *corrected.constellation;
+    frame->carrier = corrected.carrier;
+    frame->is_corrected = true;
+    if (frame->base.is_surveyed)
+        corrector_report(undoing, frame->symbol_rate_hz, &frame->base.channel);
+}
+
+void dvbs2_survey(const dvbs2_demapper *tables, demodulator *scratch, corrector *undoing, dvbs2_frame *frame,
+                  int8_t *llr)
+{
+    known_run known[MAX_KNOWN_RUNS];
+    symbol_frame symbols = describe_symbols(tables, frame, known);
+    if (!isfinite(frame->base.esn0_db))
+        return;
+    if (!frame->is_corrected) {
+        symbols = corrector_survey(undoing, scratch, &symbols, llr);
+        corrector_report(undoing, frame->symbol_rate_hz, &frame->base.channel);
+    }
+    frame->base.channel.phase_noise_deg = NAN; // WALK
+    frame->base.channel.is_measured = true;
 }
 
 qcrx_status dvbs2_demapper_clone(dvbs2_demapper **on_card, card *gpu, const dvbs2_demapper *tables)

@@ -2,9 +2,12 @@
 #pragma once
 
 #include "rx/dsp/card/demap_kernel.h"
+#include "rx/dsp/equalise/corrector.h"
 #include "rx/dvbs2/frame.h"
 
-enum { DVBS2_DEMAP_ATTEMPTS = DEMODULATOR_ATTEMPTS }; /* For waveform_layout.max_attempts. */
+/* For waveform_layout.max_attempts: one on the symbols as they came, and all again once they are corrected.
+ */
+enum { DVBS2_DEMAP_ATTEMPTS = 1 + DEMODULATOR_ATTEMPTS };
 
 typedef struct dvbs2_demapper dvbs2_demapper; /* Tables that never change, so threads may share it. */
 
@@ -25,7 +28,16 @@ void dvbs2_interpolate(dvbs2_frame *frame);
 bool dvbs2_demap(const dvbs2_demapper *tables, demodulator *scratch, dvbs2_frame *frame, unsigned attempt,
                  int8_t *llr);
 
-/* The same for attempt 0 on the card, in two halves. `on_card` is a copy of the tables there. */
+/* After attempt 0 has failed. If the channel has done anything that can be undone, the frame is corrected,
+ * and its attempts begin again from 0. It spoils `llr`. */
+void dvbs2_correct(const dvbs2_demapper *tables, demodulator *scratch, corrector *undoing, dvbs2_frame *frame,
+                   int8_t *llr);
+
+/* As waveform.survey. */
+void dvbs2_survey(const dvbs2_demapper *tables, demodulator *scratch, corrector *undoing, dvbs2_frame *frame,
+                  int8_t *llr);
+
+/* Attempt 0 on the card, in two halves. `on_card` is a copy of the tables there. */
 qcrx_status dvbs2_demapper_clone(dvbs2_demapper **on_card, card *gpu, const dvbs2_demapper *tables);
 void dvbs2_describe_job(const dvbs2_demapper *on_card, const dvbs2_frame *frame, demap_job *job);
 void dvbs2_take_report(dvbs2_frame *frame, const demap_report *report);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rx/dsp/carrier.h"
+#include "rx/dsp/demod/constellation.h"
 #include "rx/dsp/timing/symbol_store.h"
 #include "rx/dvbs2/bbframe.h"
 #include "rx/dvbs2/modcod.h"
@@ -20,6 +21,11 @@ typedef struct {
     /* From dvbs2_interpolate. From the header on: filtered, timed and not mirrored, but still scrambled, at
      * any level, and on a carrier whose phase has no steps. */
     float complex symbols[DVBS2_MAX_FRAME_SYMBOLS + DVBS2_HEADER_SYMBOLS];
+
+    /* From demap. */
+    double cfo_refinement_hz; /* What it has added to base.cfo_hz. */
+    bool is_corrected; /* `symbols` have had the channel undone, and `arrived` is their constellation. */
+    constellation arrived;
 
     union {
         frame_timing timing;   /* From track, until dvbs2_interpolate. */

@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     void *front;
     demodulator *demap;
+    corrector *undoing;
 } dvbs2_scratch;
 
 static void destroy(void *state)
@@ -95,6 +96,7 @@ static void destroy_scratch(void *scratch)
         return;
     front_end_destroy_scratch(parts->front);
     demodulator_destroy(parts->demap);
+    corrector_destroy(parts->undoing);
     free(parts);
 }
 
@@ -104,8 +106,10 @@ static void *create_scratch(const void *state)
     dvbs2_scratch *parts = malloc(sizeof *parts);
     if (!parts)
         return NULL;
-    *parts = (dvbs2_scratch){front_end_create_scratch(receiver->front), dvbs2_demap_scratch_create()};
-    if (parts->front && parts->demap)
+    *parts = (dvbs2_scratch){
+        front_end_create_scratch(receiver->front), dvbs2_demap_scratch_create(),
+        corrector_create(front_end_ffts(receiver->front), DVBS2_MAX_FRAME_SYMBOLS + DVBS2_HEADER_SYMBOLS)};
+    if (parts->front && parts->demap && parts->undoing)
         return parts;
     destroy_scratch(parts);
     return NULL;
@@ -146,10 +150,12 @@ static void track(void *state, waveform_block *block, const frame_emitter *frame
     frame_sync_track(&((dvbs2_receiver *)state)->sync, block, frames, result);
 }
 
-static void name_mode(dvbs2_frame *frame)
+static void begin_attempts(dvbs2_frame *frame)
 {
     frame->base.needed_esn0_db = frame->mode.ideal_esn0_db;
     dvbs2_describe_mode(frame->base.mode, sizeof frame->base.mode, &frame->mode);
+    frame->cfo_refinement_hz = 0;
+    frame->is_corrected = false;
     frame->base.n_codewords = 1;
     frame->base.codewords->code = frame->mode.code;
 }
@@ -158,12 +164,16 @@ static bool demap(const void *state, void *scratch, waveform_frame *frame, unsig
 {
     const dvbs2_receiver *receiver = state;
     dvbs2_frame *whole = (dvbs2_frame *)frame;
+    const dvbs2_scratch *parts = scratch;
+    int8_t *llr = frame->codewords->llr;
     if (attempt == 0) {
-        name_mode(whole);
+        begin_attempts(whole);
         dvbs2_interpolate(whole);
+    } else if (attempt == 1) {
+        dvbs2_correct(receiver->demapper, parts->demap, parts->undoing, whole, llr);
     }
-    const bool has_offer = dvbs2_demap(receiver->demapper, ((dvbs2_scratch *)scratch)->demap, whole, attempt,
-                                       frame->codewords->llr);
+    const bool has_offer =
+        dvbs2_demap(receiver->demapper, parts->demap, whole, attempt - whole->is_corrected, llr);
     if (has_offer)
         post_mortem_correct_esn0(&receiver->failures, whole);
     return has_offer;
@@ -179,6 +189,13 @@ static bool check(const void *state, void *scratch, waveform_frame *frame)
                                  codeword->decoded, &whole->bbframe);
     whole->bbframe.modcod = whole->mode.modcod;
     return codeword->good;
+}
+
+static void survey(const void *state, void *scratch, waveform_frame *frame)
+{
+    const dvbs2_scratch *parts = scratch;
+    dvbs2_survey(((const dvbs2_receiver *)state)->demapper, parts->demap, parts->undoing,
+                 (dvbs2_frame *)frame, frame->codewords->llr);
 }
 
 static void deframe(void *state, const waveform_frame *frame, const packet_writer *packets,
@@ -241,7 +258,7 @@ static void describe(const void *state, waveform_frame *frame, demap_job *job)
 {
     const dvbs2_receiver *receiver = state;
     dvbs2_frame *whole = (dvbs2_frame *)frame;
-    name_mode(whole);
+    begin_attempts(whole);
     dvbs2_describe_job(receiver->card_demapper, whole, job);
     demap_job_place(job, &whole->timing, card_filter_table(receiver->filter));
 }
@@ -287,6 +304,7 @@ const waveform dvbs2_waveform = {
     .track = track,
     .demap = demap,
     .check = check,
+    .survey = survey,
     .deframe = deframe,
     .diagnose = diagnose,
     .explain = explain,

@@ -1,4 +1,4 @@
-/* Each frame's symbols on the card, where they stay unless the frame fails. */
+/* Each frame's symbols on the card, where they stay unless the frame fails or is surveyed. */
 #pragma once
 
 #include "rx/card/card.h"

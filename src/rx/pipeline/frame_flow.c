@@ -4,11 +4,10 @@
  *         if demap has nothing to offer: stop
  *         decode the codewords that are not good yet, unless hopeless      the last one back starts check
  *         if check passes: stop
- *     settle
+ *     survey it, if that is due, and settle
  *
- * With the GPU front end, attempt 0 is demapped within its batch, and a frame that fails it fetches its
- * symbols.
- */
+ * With the GPU front end, attempt 0 is demapped within its batch. A frame that fails it, or is surveyed, then
+ * fetches its symbols. */
 #include "rx/pipeline/frame_flow.h"
 
 #include <math.h>
@@ -21,6 +20,10 @@
 #include "rx/dsp/card/card_stages.h"
 #include "rx/dsp/demod/decodability.h"
 #include "rx/pipeline/card_symbols.h"
+
+/* A survey costs as much as two or three frames, so there is one only when both of these have passed. */
+enum { SURVEY_FRAMES = 64 };
+static const double SURVEY_S = 1;
 
 /* A frame and its place in the flow. One stage owns it at a time. */
 typedef struct {
@@ -44,6 +47,10 @@ struct frame_flow {
     frame_entry *taken;            /* By track, and not yet emitted. */
     _Atomic(frame_entry *) oldest; /* Out of entries_in_order already. NULL until the puller has looked. */
     uint64_t n_runs_ended;
+    struct {
+        size_t n_frames_to_go;
+        uint64_t sample;
+    } next_survey; /* For track. */
     first_failure failure;
     atomic_bool abandoned;
     frame_entry entries[];
@@ -60,6 +67,17 @@ static void settle(frame_entry *entry)
     const frame_entry *oldest = flow->oldest;
     if (!oldest || oldest == entry)
         doorbell_ring(flow->setup.has_output);
+}
+
+static void finish(frame_entry *entry, const workbench *bench)
+{
+    const frame_flow_setup *setup = &entry->flow->setup;
+    if (entry->item.frame->is_surveyed && !entry->flow->abandoned) {
+        const double began_s = stage_begin(setup->board);
+        setup->wave->stages->survey(setup->wave->state, bench->scratch, entry->item.frame);
+        stage_end(setup->board, STAGE_DEMAP, began_s);
+    }
+    settle(entry);
 }
 
 static void check(void *argument, const workbench *bench);
@@ -148,22 +166,22 @@ static void demap(void *argument, const workbench *bench)
 
     note_esn0(entry);
     if (!has_offer || entry->flow->abandoned)
-        settle(entry);
+        finish(entry, bench);
     else if (n_due > 0)
         batcher_add(setup->batcher, &entry->request);
     else
         on_decoded(entry, false, true);
 }
 
-static void try_again(frame_entry *entry, const workbench *bench)
+static void go_on(frame_entry *entry, const workbench *bench)
 {
-    if (++entry->attempt < entry->flow->setup.wave->layout.max_attempts)
+    if (!entry->item.frame->good && ++entry->attempt < entry->flow->setup.wave->layout.max_attempts)
         demap(entry, bench);
     else
-        settle(entry);
+        finish(entry, bench);
 }
 
-static void fetch_and_try_again(void *argument, const workbench *bench)
+static void fetch_and_go_on(void *argument, const workbench *bench)
 {
     frame_entry *entry = argument;
     frame_flow *flow = entry->flow;
@@ -172,7 +190,7 @@ static void fetch_and_try_again(void *argument, const workbench *bench)
     frame_flow_fail(flow, status);
     note_esn0(entry);
     if (status == QCRX_OK)
-        try_again(entry, bench);
+        go_on(entry, bench);
     else
         settle(entry);
 }
@@ -193,14 +211,12 @@ static void check(void *argument, const workbench *bench)
     frame->good = wave->stages->check(wave->state, bench->scratch, frame);
     stage_end(setup->board, STAGE_CHECK, began_s);
     entry->item.was_checked = true;
-    if (frame->good) {
-        settle(entry);
-    } else if (entry->attempt == 0 && entry->flow->on_card) {
+    if (entry->attempt == 0 && entry->flow->on_card && (!frame->good || frame->is_surveyed)) {
         /* As a task that wakes another worker, since the rest of the batch waits for this one. */
-        entry->task.run = fetch_and_try_again;
+        entry->task.run = fetch_and_go_on;
         worker_pool_add_urgent(setup->workers, &entry->task);
     } else {
-        try_again(entry, bench);
+        go_on(entry, bench);
     }
 }
 
@@ -232,11 +248,24 @@ static waveform_frame *take_frame(void *context)
     return frame;
 }
 
+static bool is_survey_due(frame_flow *flow, const waveform_frame *frame)
+{
+    if (!flow->setup.wave->stages->survey || frame->tentative)
+        return false;
+    flow->next_survey.n_frames_to_go -= flow->next_survey.n_frames_to_go > 0;
+    if (flow->next_survey.n_frames_to_go > 0 || frame->first_sample < flow->next_survey.sample)
+        return false;
+    flow->next_survey.n_frames_to_go = SURVEY_FRAMES;
+    flow->next_survey.sample = frame->first_sample + (uint64_t)(SURVEY_S * flow->setup.sample_rate_hz);
+    return true;
+}
+
 static void emit_frame(void *context, waveform_frame *frame)
 {
     frame_flow *flow = context;
     frame_entry *entry = flow->taken;
     const bool has_data = frame->kind == FRAME_DATA;
+    frame->is_surveyed = has_data && is_survey_due(flow, frame);
     entry->task.run = demap;
     queue_push(flow->entries_in_order, entry);
     if (!has_data) {

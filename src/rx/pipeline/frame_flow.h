@@ -13,6 +13,7 @@ typedef struct {
     scoreboard *board;
     doorbell *has_output; /* Rung when the oldest frame settles, and on a failure. */
     size_t n_frames;
+    double sample_rate_hz;
     card *gpu; /* NULL, or the card that makes each frame's first attempt. */
 } frame_flow_setup;
 

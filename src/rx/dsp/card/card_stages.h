@@ -20,7 +20,7 @@ struct card_stages {
     void (*describe)(const void *state, waveform_frame *frame, demap_job *job);
     void (*conclude)(const void *state, waveform_frame *frame, const demap_report *report);
 
-    /* If that attempt fails check, before the next: the job's symbols. */
+    /* Before a later attempt or a survey: the job's symbols. */
     void (*take_symbols)(const void *state, waveform_frame *frame, const float complex *symbols,
                          size_t n_symbols);
 };

@@ -1,0 +1,274 @@
+#include "rx/dsp/equalise/corrector.h"
+
+#include <float.h>
+#include <stdlib.h>
+
+#include "base/cpu.h"
+#include "rx/dsp/complex_math.h"
+#include "rx/dsp/equalise/compression.h"
+#include "rx/dsp/equalise/equaliser.h"
+#include "rx/dsp/equalise/tones.h"
+
+_Static_assert((int)TONE_FFT_SIZE <= CORRECTOR_FFT_SIZE, "the bank must serve the tones");
+
+enum { LEVEL_ROUNDS = 8, ISI_POINTS = 4 * EQUALISER_REACH };
+
+static const float MOST_MAGNITUDE = 5;      /* Of the rms. An impulse is cut down to it. */
+static const float WORTHWHILE_GAIN = 1.01f; /* In Es/N0. */
+static const float GLANCE_SHORTFALL_DB = 1; /* A frame that lacks more is first only glanced at, */
+static const float GLANCE_ESN0 = 4;         /* for one block at this Es/N0, and for longer below it. */
+
+struct corrector {
+    void *memory;
+    float complex *symbols;
+    ring_set rings;
+    residuals errors;
+    tone_canceller tones;
+    equaliser linear;
+
+    /* Of the latest frame. */
+    double carrier_frequency;
+    float carrier_power;
+    bool has_ring_gains;
+    ring_gains gains;
+    constellation table;
+};
+
+static void lay_out(corrector *self, const fft_bank *ffts, arena *memory, size_t max_symbols)
+{
+    self->symbols = arena_take(memory, max_symbols, sizeof *self->symbols);
+    self->errors.values = arena_take(memory, max_symbols, sizeof *self->errors.values);
+    self->errors.bins = arena_take(memory, max_symbols, sizeof *self->errors.bins);
+    tone_canceller_init(&self->tones, ffts, memory, max_symbols);
+    equaliser_init(&self->linear, ffts, memory, max_symbols);
+}
+
+corrector *corrector_create(const fft_bank *ffts, size_t max_symbols)
+{
+    corrector *self = calloc(1, sizeof *self);
+    arena memory = {0};
+    if (self)
+        lay_out(self, ffts, &memory, max_symbols);
+    if (!self || !arena_allocate(&memory)) {
+        free(self);
+        return NULL;
+    }
+    self->memory = memory.memory;
+    lay_out(self, ffts, &memory, max_symbols);
+    return self;
+}
+
+void corrector_destroy(corrector *self)
+{
+    if (self)
+        free(self->memory);
+    free(self);
+}
+
+/* Returns the mean power that it leaves. */
+VECTORISED static float scale_and_limit(float complex *out, const float complex *in, size_t n_symbols,
+                                        float gain)
+{
+    float energy = 0;
+#pragma omp simd reduction(+ : energy)
+    for (size_t i = 0; i < 2 * n_symbols; i++) {
+        const float part = lane_min(lane_max(gain * ((const float *)in)[i], -MOST_MAGNITUDE), MOST_MAGNITUDE);
+        ((float *)out)[i] = part;
+        energy += part * part;
+    }
+    return energy / (float)n_symbols;
+}
+
+VECTORISED static float mean_magnitude(const float complex *symbols, size_t n_symbols)
+{
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (size_t i = 0; i < 2 * n_symbols; i++)
+        sum += fabsf(((const float *)symbols)[i]);
+    return sum / (float)n_symbols;
+}
+
+/* Brings the symbols near unit power, whatever impulses they hold. False if they are silent. */
+static bool load(corrector *self, const symbol_frame *frame)
+{
+    float gain = 1.2f / mean_magnitude(frame->symbols, frame->n_symbols);
+    for (int round = 0; round < LEVEL_ROUNDS && gain > 0 && gain < FLT_MAX; round++) {
+        const float power = scale_and_limit(self->symbols, frame->symbols, frame->n_symbols, gain);
+        if (power > 0.5f)
+            return true;
+        gain /= sqrtf(power);
+    }
+    return false;
+}
+
+static float noise_of(const corrector *self)
+{
+    return self->errors.fit.noise / self->errors.fit.signal;
+}
+
+/* The first look at the loaded symbols. Returns whether the equaliser has work. */
+static bool begin(corrector *self, const symbol_frame *frame)
+{
+    tones_cancel_plain(&self->tones, self->symbols, frame->n_symbols);
+    residuals_measure(&self->errors, frame, &self->rings, self->symbols);
+    self->carrier_power = self->errors.fit.signal;
+    return equaliser_begin(&self->linear, self->symbols, frame->n_symbols, &self->errors);
+}
+
+static symbol_frame start_of_frame(symbol_frame frame, size_t n_symbols)
+{
+    if (n_symbols >= frame.n_symbols)
+        return frame;
+    frame.carrier.frequency -= frame.carrier.drift * (double)(frame.n_symbols - n_symbols) / 2;
+    frame.n_symbols = n_symbols;
+    while (frame.n_known_runs > 0 &&
+           frame.known[frame.n_known_runs - 1].first + frame.known[frame.n_known_runs - 1].n_symbols >
+               n_symbols)
+        frame.n_known_runs--;
+    return frame;
+}
+
+/* Most frames that fall far short are only weak. Whatever else could cost so much is plain in a part of one.
+ */
+static bool is_only_weak(corrector *self, const symbol_frame *frame, float esn0_db)
+{
+    if (!(esn0_db < 10 * log10f(frame->needed_esn0) - GLANCE_SHORTFALL_DB))
+        return false;
+    const float n_blocks = ceilf(GLANCE_ESN0 / frame->needed_esn0);
+    const symbol_frame part = start_of_frame(*frame, (size_t)n_blocks * EQUALISER_BLOCK_SYMBOLS);
+    return load(self, &part) && !begin(self, &part) && self->tones.count == 0 && !self->errors.fit.has_moved;
+}
+
+/* Tones and echoes, from the loaded symbols. Returns the noise that it took out, relative to the signal. */
+static float undo_linear(corrector *self, const symbol_frame *frame)
+{
+    const bool has_echoes = begin(self, frame);
+    const float noise_before = noise_of(self);
+    if (has_echoes)
+        equaliser_finish(&self->linear, self->symbols, frame, &self->rings, &self->errors);
+    /* Until then, what the channel had spread counted as noise. */
+    self->carrier_power =
+        fmaxf(self->carrier_power, self->carrier_power * (1 + noise_before) / (1 + noise_of(self)));
+    tones_cancel_faint(&self->tones, self->symbols, frame->n_symbols, &self->errors);
+
+    float removed = fmaxf(noise_before - noise_of(self), 0);
+    for (size_t i = 0; i < self->tones.count; i++)
+        removed += self->tones.tones[i].power / self->carrier_power;
+    if (self->tones.count > 0)
+        residuals_measure(&self->errors, frame, &self->rings, self->symbols);
+    return removed;
+}
+
+/* Interference that is the same in every frame, as an echo of the known symbols is, biases the frequency that
+ * they gave. This is four deviations of that, at the Cramer-Rao bound. */
+static double frequency_bias(const symbol_frame *frame, float interference)
+{
+    return 4 * sqrt(6 * interference / pow((double)frame->known[0].n_symbols, 3)) / (2 * M_PI);
+}
+
+static symbol_frame with_own_symbols(const corrector *self, symbol_frame frame, float interference)
+{
+    frame.symbols = self->symbols;
+    frame.carrier.frequency_error += frequency_bias(&frame, interference);
+    return frame;
+}
+
+static void fit_constellation(corrector *self, demodulator *work, symbol_frame *frame, int8_t *llr)
+{
+    self->gains = compression_measure(work, frame, &self->rings, &self->errors.fit, llr);
+    self->has_ring_gains = true;
+    self->table = *frame->constellation;
+    compression_apply(&self->table, &self->rings, &self->gains);
+    frame->constellation = &self->table;
+    frame->liquid_soft_bits = false;
+}
+
+static void take_frame(corrector *self, const symbol_frame *frame)
+{
+    ring_set_init(&self->rings, frame->constellation);
+    self->carrier_frequency = frame->carrier.frequency;
+    self->has_ring_gains = false;
+}
+
+bool corrector_run(corrector *self, demodulator *work, const symbol_frame *frame, float esn0_db, int8_t *llr,
+                   symbol_frame *corrected)
+{
+    take_frame(self, frame);
+    if (isnan(esn0_db) || is_only_weak(self, frame, esn0_db) || !load(self, frame))
+        return false;
+    const float removed = undo_linear(self, frame);
+    *corrected = with_own_symbols(self, *frame, removed);
+    if (self->errors.fit.has_moved)
+        fit_constellation(self, work, corrected, llr);
+    return self->has_ring_gains || removed > (WORTHWHILE_GAIN - 1) * noise_of(self);
+}
+
+symbol_frame corrector_survey(corrector *self, demodulator *work, const symbol_frame *frame, int8_t *llr)
+{
+    take_frame(self, frame);
+    self->tones.count = 0;
+    self->linear.n_orders_in_use = 0;
+    if (!load(self, frame))
+        return *frame;
+    symbol_frame corrected = with_own_symbols(self, *frame, undo_linear(self, frame));
+    if (self->errors.fit.has_moved)
+        fit_constellation(self, work, &corrected, llr);
+    return corrected;
+}
+
+/* The report. */
+
+static void report_response(const equaliser *linear, double centre, double sense, channel_report *report)
+{
+    enum { POINTS_IN_BAND = ISI_POINTS / CHANNEL_RESPONSE_POINTS };
+    double complex main_tap = 0;
+    double power = 0, band_power[CHANNEL_RESPONSE_POINTS] = {0}, band_delay[CHANNEL_RESPONSE_POINTS] = {0};
+    for (int i = 0; i < ISI_POINTS; i++) {
+        const double frequency = centre + sense * ((i + 0.5) / ISI_POINTS - 0.5);
+        const channel_point point = linear->n_orders_in_use > 0 ? equaliser_channel_at(linear, frequency)
+                                                                : (channel_point){.gain = 1};
+        main_tap += point.gain * cexp(I * point.phase_rad) / ISI_POINTS;
+        power += (double)point.gain * point.gain / ISI_POINTS;
+        band_power[i / POINTS_IN_BAND] += (double)point.gain * point.gain / POINTS_IN_BAND;
+        band_delay[i / POINTS_IN_BAND] += (double)point.group_delay_symbols / POINTS_IN_BAND;
+    }
+    for (int band = 0; band < CHANNEL_RESPONSE_POINTS; band++) {
+        report->gain_db[band] = (float)(10 * log10(band_power[band] / power));
+        report->group_delay_symbols[band] = (float)band_delay[band];
+    }
+    report->isi_db = (float)(10 * log10(fmax(power / energy_of(main_tap) - 1, 1e-6)));
+}
+
+static int by_falling_level(const void *a, const void *b)
+{
+    const float first = ((const channel_tone *)a)->level_db, second = ((const channel_tone *)b)->level_db;
+    return (first < second) - (first > second);
+}
+
+static void report_tones(const corrector *self, double symbol_rate_hz, channel_report *report)
+{
+    channel_tone tones[MAX_TONES];
+    for (size_t i = 0; i < self->tones.count; i++) {
+        const tone *found = &self->tones.tones[i];
+        tones[i] =
+            (channel_tone){(float)(remainder(found->frequency - self->carrier_frequency, 1) * symbol_rate_hz),
+                           10 * log10f(found->power / self->carrier_power)};
+    }
+    qsort(tones, self->tones.count, sizeof *tones, by_falling_level);
+    report->n_tones = MIN(self->tones.count, CHANNEL_MAX_TONES);
+    memcpy(report->tones, tones, report->n_tones * sizeof *tones);
+}
+
+void corrector_report(const corrector *self, double symbol_rate_hz, channel_report *report)
+{
+    const double sense = copysign(1, symbol_rate_hz);
+    report_response(&self->linear, self->carrier_frequency, sense, report);
+    report_tones(self, symbol_rate_hz, report);
+    const size_t n_rings = self->rings.count;
+    report->compression_db = report->am_pm_deg = n_rings > 1 && n_rings <= MAX_MOVING_RINGS ? 0 : NAN;
+    if (self->has_ring_gains) {
+        const float complex ratio = self->gains.of_ring[n_rings - 1] / self->gains.of_ring[0];
+        report->compression_db = -10 * log10f(energy_of_sample(ratio));
+        report->am_pm_deg = (float)(360 * cycles_of(ratio));
+    }
+}

@@ -1,0 +1,33 @@
+/* Undoes what a channel has done to one frame of timed symbols: tones, then echoes, tilt and group delay,
+ * then fainter tones, and then the rings that an amplifier has moved. It keeps nothing from one frame to the
+ * next, so frames run in parallel, the first does as well as any, and a channel may change as it likes
+ * between them.
+ *
+ * The data must be scrambled or otherwise white. */
+#pragma once
+
+#include "rx/channel_report.h"
+#include "rx/dsp/demod/demodulator.h"
+#include "rx/dsp/fft_bank.h"
+
+enum { CORRECTOR_FFT_SIZE = 32768 };
+
+typedef struct corrector corrector; /* Work space: use from one thread at a time. */
+
+/* The bank must go up to CORRECTOR_FFT_SIZE, and outlive it. NULL means out of memory. */
+corrector *corrector_create(const fft_bank *ffts, size_t max_symbols);
+void corrector_destroy(corrector *self); /* Accepts NULL. */
+
+/* Returns whether it found something to undo. If so, `corrected` is the frame to demodulate instead, on the
+ * same carrier. Its symbols and constellation are the corrector's until the next call.
+ * `esn0_db` is what the demodulator measured. It uses `work`, and spoils `llr`. */
+bool corrector_run(corrector *self, demodulator *work, const symbol_frame *frame, float esn0_db, int8_t *llr,
+                   symbol_frame *corrected);
+
+/* The same work, for the report's sake, however strong or weak the frame is. Returns the frame as corrected.
+ */
+symbol_frame corrector_survey(corrector *self, demodulator *work, const symbol_frame *frame, int8_t *llr);
+
+/* After a survey, or a run that found something: all of the report but its phase noise and is_measured.
+ * The symbol rate is negative if the spectrum was mirrored. */
+void corrector_report(const corrector *self, double symbol_rate_hz, channel_report *report);

@@ -1,0 +1,174 @@
+#include "rx/dsp/equalise/rings.h"
+
+#include "base/arith.h"
+#include "base/cpu.h"
+
+enum { N_BINS = MAGNITUDE_BINS, RIGID_STEPS = 6, FREE_STEPS = 40, BESSEL_ORDERS = 4 };
+
+static const float SAME_RADIUS = 1e-3f;
+static const float LEAST_NOISE = 2e-3f, LEAST_SIGNAL = 0.1f; /* Of the power. The bins resolve no less. */
+static const float LEAST_CONTRAST = 0.1f; /* Between the kurtosis of noise and that of the constellation. */
+static const float MOVED_NATS = 12;       /* What free radii must gain. */
+static const float SETTLED_NATS = 0.1f;
+
+typedef float by_bin[N_BINS];
+
+void ring_set_init(ring_set *rings, const constellation *table)
+{
+    const size_t n_points = constellation_size(table);
+    float radii[CONSTELLATION_MAX_POINTS];
+    for (size_t label = 0; label < n_points; label++)
+        radii[label] = sqrtf(lane_power(lane_get(table->points, label)));
+
+    *rings = (ring_set){0};
+    for (float inside = -1; rings->count < MAX_RINGS; rings->count++) {
+        float next = INFINITY;
+        for (size_t label = 0; label < n_points; label++) {
+            if (radii[label] > inside + SAME_RADIUS) {
+                next = fminf(next, radii[label]);
+                rings->of_label[label] = (uint8_t)rings->count;
+            }
+        }
+        if (next == INFINITY)
+            break;
+        rings->radius[rings->count] = inside = next;
+    }
+    for (size_t label = 0; label < n_points; label++)
+        rings->share[rings->of_label[label]] += 1 / (float)n_points;
+}
+
+/* I1(x) / I0(x): the mean cosine of the angle between a point and its noisy copy. */
+LANE_INLINE float mean_cosine(float x)
+{
+    const float top = BESSEL_ORDERS + 1;
+    float ratio = x / (top - 0.5f + sqrtf(x * x + (top + 0.5f) * (top + 0.5f)));
+    for (int order = BESSEL_ORDERS; order >= 1; order--)
+        ratio = x / (2 * (float)order + x * ratio);
+    return ratio;
+}
+
+/* Sums over the symbols, each weighed by its chance of being the ring's. */
+typedef struct {
+    float count[MAX_RINGS], along[MAX_RINGS]; /* The second is of their part in the point's direction. */
+    float log_likelihood;
+} ring_sums;
+
+/* The first half of a step of expectation-maximisation. Also sets the fit's expected radii. */
+VECTORISED static void share_among_rings(ring_sums *sums, ring_fit *fit, const ring_set *rings,
+                                         const magnitude_histogram *histogram)
+{
+    by_bin density[MAX_RINGS], cosine[MAX_RINGS], total = {0}, expected = {0};
+    const float precision = 1 / fit->noise, bin_width = 1 / histogram->bins_per_radius;
+    for (size_t ring = 0; ring < rings->count; ring++) {
+        const float radius = fit->radius[ring], scale = rings->share[ring] * precision;
+#pragma omp simd
+        for (int bin = 0; bin < N_BINS; bin++) {
+            const float r = ((float)bin + 0.5f) * bin_width, x = 2 * r * radius * precision;
+            const float s = sqrtf(x * x + 2.25f); /* I0(x) is nearly exp(s) / sqrt(s + 1/2). */
+            const float exponent = s - x - (r - radius) * (r - radius) * precision;
+            density[ring][bin] = scale * lane_exp2(lane_max(LOG2_E * exponent, -60)) / sqrtf(s + 0.5f);
+            cosine[ring][bin] = mean_cosine(x);
+            total[bin] += density[ring][bin];
+            expected[bin] += density[ring][bin] * cosine[ring][bin] * radius;
+        }
+    }
+    float log2_likelihood = 0;
+#pragma omp simd reduction(+ : log2_likelihood)
+    for (int bin = 0; bin < N_BINS; bin++) {
+        log2_likelihood += histogram->count[bin] * lane_log2(total[bin]);
+        fit->expected_radius[bin] = expected[bin] / total[bin];
+        total[bin] = histogram->count[bin] / total[bin];
+    }
+    sums->log_likelihood = LN_2 * log2_likelihood;
+    for (size_t ring = 0; ring < rings->count; ring++) {
+        float count = 0, along = 0;
+#pragma omp simd reduction(+ : count, along)
+        for (int bin = 0; bin < N_BINS; bin++) {
+            count += total[bin] * density[ring][bin];
+            along += total[bin] * density[ring][bin] * cosine[ring][bin] * ((float)bin + 0.5f);
+        }
+        sums->count[ring] = count;
+        sums->along[ring] = along * bin_width;
+    }
+}
+
+typedef struct {
+    float count, power, kurtosis;
+} magnitude_moments;
+
+static magnitude_moments moments_of(const magnitude_histogram *histogram)
+{
+    float count = 0, second = 0, fourth = 0;
+    for (int bin = 0; bin < N_BINS; bin++) {
+        const float energy = radius_of_bin(histogram, bin) * radius_of_bin(histogram, bin);
+        count += histogram->count[bin];
+        second += histogram->count[bin] * energy;
+        fourth += histogram->count[bin] * energy * energy;
+    }
+    return (magnitude_moments){count, second / count, fourth * count / (second * second)};
+}
+
+/* By the M2M4 estimator, as in levels.c. Where noise is strong, no further step would improve on it. */
+static void begin_fit(ring_fit *fit, const ring_set *rings, const magnitude_moments *moments)
+{
+    float contrast = 2;
+    for (size_t ring = 0; ring < rings->count; ring++)
+        contrast -= rings->share[ring] * powf(rings->radius[ring], 4);
+    const float by_moments = sqrtf(fmaxf(2 - moments->kurtosis, 0) / fmaxf(contrast, LEAST_CONTRAST));
+    /* Rings that an amplifier has pressed together look like no noise at all. */
+    const float most = rings->count > 1 ? 0.95f : 1 - LEAST_NOISE;
+    fit->signal = moments->power * fminf(fmaxf(by_moments, LEAST_SIGNAL), most);
+    fit->noise = moments->power - fit->signal;
+    fit->has_moved = false;
+    for (size_t ring = 0; ring < rings->count; ring++)
+        fit->radius[ring] = rings->radius[ring] * sqrtf(fit->signal);
+}
+
+/* The second half of a step: the least-squares radii, all by one gain unless they have moved. */
+static void refit(ring_fit *fit, const ring_set *rings, const ring_sums *sums,
+                  const magnitude_moments *moments)
+{
+    float along = 0, energy = 0, explained = 0;
+    for (size_t ring = 0; ring < rings->count; ring++) {
+        along += sums->along[ring] * rings->radius[ring];
+        energy += sums->count[ring] * rings->radius[ring] * rings->radius[ring];
+    }
+    fit->signal = 0;
+    for (size_t ring = 0; ring < rings->count; ring++) {
+        const bool is_free = fit->has_moved && sums->count[ring] > 1;
+        fit->radius[ring] =
+            is_free ? sums->along[ring] / sums->count[ring] : rings->radius[ring] * along / energy;
+        fit->signal += rings->share[ring] * fit->radius[ring] * fit->radius[ring];
+        explained += fit->radius[ring] * sums->along[ring];
+    }
+    fit->noise = fmaxf(moments->power - explained / moments->count, LEAST_NOISE * moments->power);
+}
+
+/* Returns the log-likelihood, but for a constant. */
+static float converge(ring_fit *fit, const ring_set *rings, const magnitude_histogram *histogram,
+                      const magnitude_moments *moments, int max_steps)
+{
+    ring_sums sums;
+    share_among_rings(&sums, fit, rings, histogram);
+    for (int step = 0; step < max_steps; step++) {
+        const float before = sums.log_likelihood;
+        refit(fit, rings, &sums, moments);
+        share_among_rings(&sums, fit, rings, histogram);
+        if (sums.log_likelihood < before + SETTLED_NATS)
+            break;
+    }
+    return sums.log_likelihood;
+}
+
+void rings_fit(ring_fit *fit, const ring_set *rings, const magnitude_histogram *histogram)
+{
+    const magnitude_moments moments = moments_of(histogram);
+    begin_fit(fit, rings, &moments);
+    const float rigid = converge(fit, rings, histogram, &moments, RIGID_STEPS);
+    if (rings->count == 1 || rings->count > MAX_MOVING_RINGS)
+        return;
+    ring_fit moved = *fit;
+    moved.has_moved = true;
+    if (converge(&moved, rings, histogram, &moments, FREE_STEPS) > rigid + MOVED_NATS)
+        *fit = moved;
+}

@@ -1,0 +1,41 @@
+/* The symbols' magnitudes as a mixture of Rice distributions, one for each ring of the constellation. That
+ * gives the signal, the noise and the rings' radii without the carrier's phase. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "rx/dsp/demod/constellation.h"
+
+enum { MAX_RINGS = 32, MAX_MOVING_RINGS = 8, MAGNITUDE_BINS = 128 };
+
+typedef struct {
+    size_t count;
+    float radius[MAX_RINGS], share[MAX_RINGS]; /* The innermost first. */
+    uint8_t of_label[CONSTELLATION_MAX_POINTS];
+} ring_set;
+
+/* If the constellation has more than MAX_RINGS, its outermost ones count as one. */
+void ring_set_init(ring_set *rings, const constellation *table);
+
+typedef struct {
+    float bins_per_radius;
+    float count[MAGNITUDE_BINS]; /* The last bin takes all that is beyond the others, and is left out. */
+} magnitude_histogram;
+
+/* At the symbols' own level. */
+typedef struct {
+    float radius[MAX_RINGS];
+    float signal, noise; /* Powers. */
+    bool has_moved;      /* The radii are not in the constellation's proportions. */
+    /* By bin: the expected point lies in the symbol's own direction, at this radius. */
+    float expected_radius[MAGNITUDE_BINS];
+} ring_fit;
+
+static inline float radius_of_bin(const magnitude_histogram *histogram, int bin)
+{
+    return ((float)bin + 0.5f) / histogram->bins_per_radius;
+}
+
+/* The histogram must not be empty. */
+void rings_fit(ring_fit *fit, const ring_set *rings, const magnitude_histogram *histogram);
