@@ -3,6 +3,7 @@
 #include "base/arith.h"
 #include "base/cpu.h"
 #include "rx/dsp/demod/liquid_demapper.h"
+#include "rx/dsp/demod/noisy_carrier.h"
 #include "rx/dsp/demod/work_space.h"
 
 /* Es/N0 over what the frame needs. Decoding twice costs far more than estimating well once. */
@@ -252,6 +253,17 @@ TWIN static void write_llrs(demodulator *self, int8_t *llr)
     }
 }
 
+#ifndef __CUDACC__
+static walk_fit fit_walk(demodulator *self)
+{
+    const frequency_prior prior = doubting_prior(self);
+    frequency_search_run(&self->search, &self->evidence, self->evidence.n_terms,
+                         longest_data_run(self->frame), &prior);
+    return noisy_carrier_fit(self->noisy, self->frame, self->levels.noise, &self->evidence,
+                             self->search.found.ranked[0].frequency);
+}
+#endif
+
 TWIN static void begin_attempt(demodulator *self, const symbol_frame *frame)
 {
     self->frame = frame;
@@ -276,6 +288,17 @@ TWIN bool demodulate(demodulator *self, const symbol_frame *frame, unsigned atte
     *result = (demodulator_result){-10 * log10f(self->levels.noise), self->carrier.frequency};
     return true;
 }
+
+#ifndef __CUDACC__
+float demodulator_measure_walk_deg(demodulator *self, const symbol_frame *frame)
+{
+    begin_attempt(self, frame);
+    if (frame->is_real || !load(self))
+        return NAN;
+    const walk_fit fit = fit_walk(self);
+    return noisy_carrier_walk_deg(self->noisy, &fit);
+}
+#endif
 
 TWIN bool demodulator_is_hopeless(const symbol_frame *frame, float esn0_db)
 {

@@ -57,6 +57,10 @@ TWIN bool demodulate(demodulator *self, const symbol_frame *frame, unsigned atte
 /* Whether attempt 0's Es/N0 rules out later ones. demodulate would measure the frame again to say so. */
 TWIN bool demodulator_is_hopeless(const symbol_frame *frame, float esn0_db);
 
+/* The likeliest rms change of phase in one symbol, as a random walk. NaN if the frame cannot tell. Only for
+ * the host. It leaves no corrected symbols to plot. */
+float demodulator_measure_walk_deg(demodulator *self, const symbol_frame *frame);
+
 /* Evenly spaced data symbols of the latest frame, corrected and at unit mean energy. Returns how many.
  * One thread calls it. */
 TWIN size_t demodulator_plot(const demodulator *self, complex_float *points, size_t capacity);

@@ -8,6 +8,8 @@
 #define LEAST_LOG2_LIKELIHOOD (-30.0f)
 #define JUMP_PROBABILITY 1e-11f
 
+#define REACH_DEVIATIONS 3.0f
+
 /* Of a slip. More than 1, since a walk that is torn between two ways runs midway between them. */
 #define FORK_WIDTH 1.2f
 
@@ -20,11 +22,10 @@ enum {
     PHASE_LANES = TEAM_LANES(64),
 };
 
-TWIN void phase_tracker_init(phase_tracker *tracker, const cell_frame *cells, arena *memory,
-                             size_t max_symbols)
+TWIN void phase_tracker_init_steps(phase_tracker *tracker, const cell_frame *cells, arena *memory,
+                                   size_t max_symbols, size_t max_steps)
 {
     const size_t max_cells = cells_for_symbols(max_symbols);
-    const size_t max_steps = MAX(max_cells / FINE_STEP_CELLS, (size_t)2 * MIN_STEPS);
     tracker->cells = cells;
     tracker->likelihood = (phase_row *)arena_take(memory, max_steps, sizeof(phase_row));
     tracker->belief = (phase_row *)arena_take(memory, max_steps, sizeof(phase_row));
@@ -37,6 +38,13 @@ TWIN void phase_tracker_init(phase_tracker *tracker, const cell_frame *cells, ar
     tracker->phases.noise = arena_floats(memory, max_cells);
     tracker->cosine = (phase_row *)arena_take(memory, 1 + MAX_HARMONIC_ORDER, sizeof(phase_row));
     tracker->sine = (phase_row *)arena_take(memory, 1 + MAX_HARMONIC_ORDER, sizeof(phase_row));
+}
+
+TWIN void phase_tracker_init(phase_tracker *tracker, const cell_frame *cells, arena *memory,
+                             size_t max_symbols)
+{
+    const size_t max_steps = MAX(cells_for_symbols(max_symbols) / FINE_STEP_CELLS, (size_t)2 * MIN_STEPS);
+    phase_tracker_init_steps(tracker, cells, memory, max_symbols, max_steps);
 }
 
 TWIN void phase_tracker_tabulate(phase_tracker *tracker)
@@ -64,6 +72,14 @@ LANE_INLINE unsigned row_of_order(const phase_tracker *tracker, unsigned order)
     return tracker->n_phases == PHASES ? order : 2 * order;
 }
 
+LANE_INLINE float exponentiate(float *likelihood, const float *logs, int n_phases)
+{
+    const float most = lanes_greatest(logs, n_phases);
+    TEAM_FOR (phase, n_phases)
+        likelihood[phase] = lane_exp2(lane_max(logs[phase] - most, LEAST_LOG2_LIKELIHOOD));
+    return most;
+}
+
 /* Fills one step's likelihoods, and returns the log2 of what it divided them by. */
 VECTORISED static float weigh_phases(const phase_tracker *tracker, const phase_evidence *evidence,
                                      size_t step)
@@ -80,12 +96,20 @@ VECTORISED static float weigh_phases(const phase_tracker *tracker, const phase_e
             TEAM_FOR (phase, n_phases)
                 logs[phase] += sum.re * cosine[phase] + sum.im * sine[phase];
     }
-    const float most = lanes_greatest(logs, n_phases);
-    float *likelihood = tracker->likelihood[step];
-    TEAM_FOR (phase, n_phases)
-        likelihood[phase] = lane_exp2(lane_max(logs[phase] - most, LEAST_LOG2_LIKELIHOOD));
-    return most;
+    return exponentiate(tracker->likelihood[step], logs, n_phases);
 }
+
+#ifndef __CUDACC__
+VECTORISED static float weigh_step(const phase_tracker *tracker, size_t step, const phase_row logs)
+{
+    return exponentiate(tracker->likelihood[step], logs, whole_or_half(tracker->n_phases));
+}
+
+float phase_tracker_set_step(phase_tracker *tracker, size_t step, const phase_row log2_likelihood)
+{
+    return weigh_step(tracker, step, log2_likelihood);
+}
+#endif
 
 TWIN static void choose_steps(phase_tracker *tracker, carrier_offset offset, tracking_grain grain)
 {
@@ -93,7 +117,8 @@ TWIN static void choose_steps(phase_tracker *tracker, carrier_offset offset, tra
     while (step_cells > 1 && tracker->cells->n_cells / step_cells < MIN_STEPS)
         step_cells /= 2;
     tracker->offset = offset;
-    tracker->step_cells = step_cells;
+    tracker->step_symbols = (unsigned)(step_cells * CELL_SYMBOLS);
+    tracker->reach_deviations = REACH_DEVIATIONS;
     tracker->n_phases = grain == TRACK_COARSELY ? PHASES / 2 : PHASES;
     tracker->n_steps = divide_up(tracker->cells->n_symbols, step_cells * CELL_SYMBOLS);
 }
@@ -103,7 +128,7 @@ TWIN TEAM_NO_INLINE void phase_tracker_observe(phase_tracker *tracker, const pha
 {
     TEAM_ONCE(choose_steps(tracker, offset, grain));
     for (size_t term = 0; term < evidence->n_terms; term++)
-        evidence_sum_steps(tracker->sums[term], evidence, term, offset, tracker->step_cells);
+        evidence_sum_steps(tracker->sums[term], evidence, term, offset, tracker->step_symbols / CELL_SYMBOLS);
     double log2_scale = 0;
     for (size_t step = 0; step < tracker->n_steps; step++)
         log2_scale += weigh_phases(tracker, evidence, step);
@@ -120,10 +145,11 @@ typedef struct {
 TWIN static walk_kernel make_kernel(const phase_tracker *tracker)
 {
     const float deviation = tracker->walk_deg * (float)tracker->n_phases / 360;
-    const float variance = deviation * deviation * (float)(tracker->step_cells * CELL_SYMBOLS);
+    const float variance = deviation * deviation * (float)tracker->step_symbols;
     const int n_hops = (int)ceilf(3 * variance);
     walk_kernel kernel = {.taps = {1},
-                          .reach = (int)lane_min(ceilf(3 * sqrtf(variance)), MAX_REACH),
+                          .reach =
+                              (int)lane_min(ceilf(tracker->reach_deviations * sqrtf(variance)), MAX_REACH),
                           .n_phases = tracker->n_phases};
     for (int hop = 0; hop < n_hops; hop++) {
         const float chance = variance / (float)(2 * n_hops);
@@ -234,10 +260,10 @@ TWIN TEAM_NO_INLINE carrier_offset phase_tracker_refit(const phase_tracker *trac
                                                        bool bend)
 {
     carrier_offset offset = tracker->offset;
-    const size_t n_changes = divide_up(n_symbols, tracker->step_cells * CELL_SYMBOLS) - 1;
+    const size_t n_changes = divide_up(n_symbols, tracker->step_symbols) - 1;
     if (n_changes < 2)
         return offset;
-    const float step_symbols = (float)(tracker->step_cells * CELL_SYMBOLS);
+    const float step_symbols = (float)tracker->step_symbols;
     offset.frequency += (tracker->turns[n_changes] - tracker->turns[0]) / ((float)n_changes * step_symbols);
     if (!bend)
         return offset;
@@ -270,7 +296,7 @@ TWIN phase_fork phase_tracker_find_fork(const phase_tracker *tracker, float slip
             inside += belief[(first + i) & (n_phases - 1)];
         const float probability = inside / lanes_total(belief, n_phases);
         if (probability > best.probability)
-            best = (phase_fork){step * tracker->step_cells * CELL_SYMBOLS, from, width, probability};
+            best = (phase_fork){step * tracker->step_symbols, from, width, probability};
     }
     return best;
 }
@@ -279,7 +305,7 @@ TWIN void phase_tracker_take_fork(phase_tracker *tracker, const phase_fork *fork
 {
     if (fork->width_turns == 0)
         return;
-    float *likelihood = tracker->likelihood[fork->symbol / (tracker->step_cells * CELL_SYMBOLS)];
+    float *likelihood = tracker->likelihood[fork->symbol / tracker->step_symbols];
     const int first = wrapped_phase(tracker, fork->from_turns);
     const int n_inside = wrapped_phase(tracker, fork->width_turns);
     TEAM_FOR (i, tracker->n_phases - n_inside)
@@ -292,7 +318,7 @@ VECTORISED static const cell_phases *interpolate_phases(phase_tracker *tracker)
     const cell_phases phases = tracker->phases;
     const carrier_offset offset = tracker->offset;
     const float *turns = tracker->turns, *doubt = tracker->doubt;
-    const float steps_per_cell = 1 / (float)tracker->step_cells;
+    const float steps_per_cell = CELL_SYMBOLS / (float)tracker->step_symbols;
     const int last = (int)tracker->n_steps - 1;
 #pragma omp simd
     TEAM_FOR (cell, cells.n_cells) {

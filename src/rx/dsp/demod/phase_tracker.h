@@ -22,7 +22,9 @@ typedef enum {
 typedef struct {
     const cell_frame *cells;
     carrier_offset offset; /* The walk is about this. */
-    size_t step_cells, n_steps;
+    unsigned step_symbols;
+    float reach_deviations; /* The walk is cut off this far from its mean. */
+    size_t n_steps;
     int n_phases;
     float walk_deg;
     double log_scale;      /* What the likelihoods were divided by. */
@@ -36,6 +38,9 @@ typedef struct {
 
 TWIN void phase_tracker_init(phase_tracker *tracker, const cell_frame *cells, arena *memory,
                              size_t max_symbols);
+/* With room for shorter steps than phase_tracker_observe takes. */
+TWIN void phase_tracker_init_steps(phase_tracker *tracker, const cell_frame *cells, arena *memory,
+                                   size_t max_symbols, size_t max_steps);
 TWIN void phase_tracker_tabulate(phase_tracker *tracker); /* Once, when it has its memory. */
 
 /* These three run in order. A short frame gets shorter steps than were asked for. */
@@ -44,6 +49,9 @@ TWIN void phase_tracker_observe(phase_tracker *tracker, const phase_evidence *ev
 /* `walk_deg` is the phase's rms change each symbol. Returns the log-likelihood of that and of the offset. */
 TWIN double phase_tracker_filter(phase_tracker *tracker, float walk_deg);
 TWIN void phase_tracker_smooth(phase_tracker *tracker);
+
+/* For an observer of another kind, on the host. Returns the log2 of what it divided the likelihoods by. */
+float phase_tracker_set_step(phase_tracker *tracker, size_t step, const phase_row log2_likelihood);
 
 /* The offset that leaves the smoothed walk the least to do over the first `n_symbols`. Its drift changes
  * only if `bend`. */

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "rx/dsp/demod/noisy_carrier.h"
+
 size_t demodulator_arena_bytes(size_t max_symbols)
 {
     demodulator unused;
@@ -21,12 +23,18 @@ demodulator *demodulator_create(size_t max_symbols)
     self->own_memory = memory.memory;
     demodulator_lay_out(self, &memory, max_symbols);
     phase_tracker_tabulate(&self->tracker);
-    return self;
+    self->noisy = noisy_carrier_create(&self->cells, max_symbols);
+    if (self->noisy)
+        return self;
+    demodulator_destroy(self);
+    return NULL;
 }
 
 void demodulator_destroy(demodulator *self)
 {
-    if (self)
-        free(self->own_memory);
+    if (!self)
+        return;
+    noisy_carrier_destroy(self->noisy);
+    free(self->own_memory);
     free(self);
 }

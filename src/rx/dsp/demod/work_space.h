@@ -4,6 +4,8 @@
 #include "rx/dsp/demod/hypotheses.h"
 #include "rx/dsp/demod/levels.h"
 
+typedef struct noisy_carrier noisy_carrier;
+
 struct demodulator {
     cell_frame cells;
     frame_levels levels;
@@ -12,6 +14,9 @@ struct demodulator {
     phase_tracker tracker;
     int8_t *planes;   /* LLRs, a row for each bit of the label. */
     void *own_memory; /* From the heap, on the host. */
+#ifndef __CUDACC__
+    noisy_carrier *noisy; /* For later attempts, so only demodulator_create makes it. */
+#endif
 
     /* Of the attempt under way. */
     const symbol_frame *frame;

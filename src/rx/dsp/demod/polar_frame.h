@@ -1,0 +1,31 @@
+/* A frame symbol by symbol, for a carrier whose phase does not stand still in a cell. It gives the phase
+ * tracker exact likelihoods in steps of any length, and takes LLRs from the tracker's whole belief, so that
+ * where the phase may have slipped they are weak, and not wrong. Only for the host. */
+#pragma once
+
+#include "rx/dsp/demod/polar_table.h"
+
+typedef struct {
+    const cell_frame *cells;
+    polar_design design; /* Of the latest observation. */
+    polar_table table;
+    float noise; /* N0 */
+
+    /* By symbol. */
+    float *turns;   /* Its angle. That of a known symbol is taken from the value that was sent. */
+    float *weight;  /* Of its log-likelihood: 1 for data, less in a fade, and 0 if it is erased. */
+    uint8_t *row;   /* In the table. */
+    uint8_t *shift; /* In the row, at the latest observation. */
+} polar_frame;
+
+void polar_frame_init(polar_frame *self, const cell_frame *cells, arena *memory, size_t max_symbols);
+
+/* The cells must hold `frame`, off its own carrier, at their levels but not yet corrected. */
+void polar_frame_load(polar_frame *self, const symbol_frame *frame, float noise);
+
+/* As phase_tracker_observe, for a walk of about `walk_deg`. */
+void polar_frame_observe(polar_frame *self, phase_tracker *tracker, carrier_offset offset,
+                         unsigned step_symbols, float walk_deg);
+
+/* As demap_exact, once the tracker has smoothed that observation. */
+void polar_frame_demap(polar_frame *self, const phase_tracker *tracker, int8_t *llr, size_t plane_length);
