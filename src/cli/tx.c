@@ -14,6 +14,8 @@
 #include "io/sink/sink.h"
 #include "rx/dvbs2/options.h"
 #include "station/recorded_signal.h"
+#include "tx/impairments.h"
+#include "tx/orbit.h"
 #include "tx/signal_generator.h"
 
 enum { DEFAULT_FRAMES = 100, LEAD_IN_SYMBOLS = 32, START_STREAM = 0x53544152 };
@@ -65,6 +67,9 @@ static const option_spec channel_option_table[] = {
      .help = "Clock offset; positive gives more samples a symbol"},
     {"phase-noise", OPTION_REAL, GENERATOR(channel.phase_noise_deg), .unit = "DEGREES", .max = 180,
      .help = "A random walk of this rms step a symbol"},
+    {"channel", OPTION_CUSTOM, GENERATOR(channel.steps), .unit = "STEPS", .parse = channel_steps_parse,
+     .help = "Any of echo:DB:SYMBOLS[:HZ[:DEG]], tilt:DB, gd:SYMBOLS, twta:DB, cw:DB:PLACE, walk:DEG, "
+             "pn:typical, pn:critical and leo:GHZ:T, joined by +"},
     {"seed", OPTION_UNSIGNED, GENERATOR(payload.seed), .unit = "N", .fallback = "1",
      .help = "For the noise and the packets"},
     {0},
@@ -103,9 +108,11 @@ static void write_sent(void *context, const waveform_packet *packet)
         run->sent_status = packet_sink_write(run->sent, packet->bytes, packet->n_bytes);
 }
 
-static void settle_rates(waveform_settings *settings)
+static void settle_rates(waveform_settings *settings, const channel_steps *steps)
 {
     waveform_options *signal = &settings->options;
+    if (signal->symbol_rate_hz == 0)
+        signal->symbol_rate_hz = steps->symbol_rate_hz;
     if (signal->sample_rate_hz == 0)
         signal->sample_rate_hz = signal->symbol_rate_hz != 0
                                      ? default_samples_per_symbol * signal->symbol_rate_hz
@@ -116,28 +123,42 @@ static void settle_rates(waveform_settings *settings)
         signal->rolloff = chosen_waveform(settings)->transmitter->default_rolloff;
 }
 
-static qcrx_status settle_channel(channel_options *impairments, const waveform_options *signal, uint64_t seed)
+static qcrx_status check_doppler(const channel_options *options, const waveform_options *signal)
+{
+    const channel_step *orbit = channel_steps_find(&options->steps, STEP_ORBIT);
+    const double offset_hz =
+        orbit ? options->cfo * signal->symbol_rate_hz + orbit_first_doppler_hz(orbit) : 0;
+    if (fabs(offset_hz) > signal->sample_rate_hz / 2)
+        return FAIL(
+            QCRX_ERR_ARGUMENT,
+            "the step leo starts the carrier %.0f Hz out, but the samples reach %g Hz; raise --sample-rate",
+            offset_hz, signal->sample_rate_hz / 2);
+    return QCRX_OK;
+}
+
+static qcrx_status settle_channel(channel_options *options, const waveform_options *signal, uint64_t seed)
 {
     const double samples_per_symbol = signal->sample_rate_hz / signal->symbol_rate_hz;
     const bool has_pulses = samples_per_symbol != 1;
-    impairments->samples_per_symbol = samples_per_symbol;
-    impairments->rolloff = signal->rolloff;
-    impairments->seed = seed;
-    impairments->cfo += signal->frequency_offset_hz / signal->symbol_rate_hz;
-    impairments->delay_symbols = has_pulses ? LEAD_IN_SYMBOLS : 0;
+    options->samples_per_symbol = samples_per_symbol;
+    options->rolloff = signal->rolloff;
+    options->symbol_rate_hz = signal->symbol_rate_hz;
+    options->seed = seed;
+    options->cfo += signal->frequency_offset_hz / signal->symbol_rate_hz;
+    options->delay_symbols = has_pulses ? LEAD_IN_SYMBOLS : 0;
     double noise_power = 0;
-    if (impairments->has_noise) {
+    if (options->has_noise) {
         const random_words start = random_block((random_sequence){seed, 0, START_STREAM}, 0);
-        impairments->phase_rad = 2 * M_PI * random_uniform(start.word[0]);
-        impairments->delay_symbols += has_pulses ? random_uniform(start.word[1]) : 0;
-        noise_power = samples_per_symbol * pow(10, -impairments->esn0_db / 10);
+        options->phase_rad = 2 * M_PI * random_uniform(start.word[0]);
+        options->delay_symbols += has_pulses ? random_uniform(start.word[1]) : 0;
+        noise_power = samples_per_symbol * pow(10, -options->esn0_db / 10);
     }
-    impairments->gain_db = 20 * log10(level_rms / sqrt(1 + noise_power));
-    if (fabs(impairments->cfo) > samples_per_symbol / 2)
+    options->gain_db = 20 * log10(level_rms / sqrt(1 + tones_power(&options->steps) + noise_power));
+    if (fabs(options->cfo) > samples_per_symbol / 2)
         return FAIL(QCRX_ERR_ARGUMENT,
                     "--cfo and --frequency-offset put the carrier %g Hz out, but the samples reach %g Hz",
-                    impairments->cfo * signal->symbol_rate_hz, signal->sample_rate_hz / 2);
-    return QCRX_OK;
+                    options->cfo * signal->symbol_rate_hz, signal->sample_rate_hz / 2);
+    return check_doppler(options, signal);
 }
 
 static qcrx_status settle_options(tx_settings *settings, const option_set *given, tx_run *run)
@@ -149,7 +170,7 @@ static qcrx_status settle_options(tx_settings *settings, const option_set *given
         return FAIL(QCRX_ERR_ARGUMENT, "--waveform %s has no test transmitter", kind->options.name);
     if (kind != &dvbs2_kind)
         TRY(option_refuse_table(given, modcod_options, settings, "is only for --waveform dvbs2"));
-    settle_rates(&settings->waveform);
+    settle_rates(&settings->waveform, &options->channel.steps);
     options->transmitter = kind->transmitter;
     options->signal = settings->waveform.options;
     options->payload.sent = (packet_writer){.write = write_sent, .context = run};
@@ -218,11 +239,12 @@ static qcrx_status run_tx(const invocation *call)
 
 const command tx_command = {
     .name = "tx",
-    .summary = "Make a test signal, through a channel with known noise and offsets",
+    .summary = "Make a test signal, through a channel with known noise, offsets and distortion",
     .usage = "[--input PAYLOAD] --output DST [options]",
     .description =
         "Unless told otherwise it makes 2 samples a symbol at 2 Msample/s, with a roll-off of 0.2 for DVB-S2 "
-        "and 0.35 for the framed waveform. Signal and noise together have an rms of 0.25 of full scale. "
+        "and 0.35 for the framed waveform. Signal, tones and noise together have an rms of 0.25 of full "
+        "scale. "
         "Samples leave as fast as they are taken: play sends a recording in real time.",
     .groups =
         (const option_group[]){

@@ -18,6 +18,8 @@ static qcrx_status prepare(signal_generator *self)
     signal_generator_options *o = &self->options;
     if (o->seamless && (o->channel.phase_noise_deg != 0 || o->pause_symbols))
         return FAIL(QCRX_ERR_ARGUMENT, "a seamless loop can have neither phase noise nor gaps");
+    if (o->seamless)
+        TRY(channel_check_loop(&o->channel));
     if (o->seamless && !o->payload.n_frames && !o->payload.input.read)
         return FAIL(QCRX_ERR_ARGUMENT, "a seamless loop needs a number of frames");
     transmitter_layout layout;

@@ -79,9 +79,13 @@ START_TEST(phase_noise_steps_as_asked)
 }
 END_TEST
 
+static const char *const step_lists[] = {"clean", "cw:10:0.1+pn:critical:1M+leo:8:-3",
+                                         "echo:-6:2.5:30+twta:1+gd:1+tilt:2+walk:1+leo:2:100k:50"};
+
 START_TEST(samples_do_not_depend_on_how_symbols_are_cut)
 {
-    channel_options options = cases[_i];
+    channel_options options = cases[_i % COUNT_OF(cases)];
+    assert_ok(channel_steps_parse(&options.steps, step_lists[_i / COUNT_OF(cases)]));
     options.has_noise = true;
     options.phase_noise_deg = 1;
     sample_buffer whole = {0}, cut = {0};
@@ -104,18 +108,37 @@ START_TEST(a_loop_is_one_period_of_the_endless_signal)
 {
     enum { PERIOD = 1000, N_SAMPLES = 2400 };
     channel_options options = {.samples_per_symbol = 2.4, .rolloff = 0.25, .cfo = 0.05, .delay_symbols = 2.5};
+    assert_ok(channel_steps_parse(&options.steps, _i ? "echo:-6:70.5+twta:3+gd:2+cw:10:0.13" : "clean"));
     for (size_t i = PERIOD; i < N_SYMBOLS; i++)
         symbols[i] = symbols[i - PERIOD];
     sample_buffer loop = {0}, endless = {0};
     assert_ok(channel_apply(&options, symbols, N_SYMBOLS, &endless));
-    options.cfo += 1e-4; /* Neither offset fits the period. */
+    options.cfo += 1e-4; /* None of these fits the period. */
     options.sco_ppm = 20;
+    options.steps.step[3].place += 1e-4;
     assert_ok(channel_loop(&options, symbols, PERIOD, sample_buffer_writer(&loop)));
     ck_assert_uint_eq(loop.n_samples, N_SAMPLES);
     for (size_t i = 0; i < 2 * N_SAMPLES; i++)
         ck_assert_float_lt(cabsf(loop.samples[i % N_SAMPLES] - endless.samples[N_SAMPLES + i]), 5e-3);
     free(loop.samples);
     free(endless.samples);
+}
+END_TEST
+
+START_TEST(silence_at_the_start_only_delays_a_distorted_signal)
+{
+    enum { LATE_SYMBOLS = 100001 };
+    channel_options options = cases[0];
+    assert_ok(channel_steps_parse(&options.steps, "echo:-3:0.5+twta:0"));
+    sample_buffer prompt = {0}, late = {0};
+    assert_ok(channel_apply(&options, symbols, N_SYMBOLS, &prompt));
+    options.delay_symbols = LATE_SYMBOLS;
+    assert_ok(channel_apply(&options, symbols, N_SYMBOLS, &late));
+    ck_assert_uint_eq(late.n_samples, prompt.n_samples + 2 * (size_t)LATE_SYMBOLS);
+    for (size_t i = 0; i < prompt.n_samples; i++)
+        ck_assert_float_lt(cabsf(late.samples[i + 2 * (size_t)LATE_SYMBOLS] - prompt.samples[i]), 1e-3);
+    free(prompt.samples);
+    free(late.samples);
 }
 END_TEST
 
@@ -131,7 +154,9 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, make_symbols, NULL);
     tcase_add_loop_test(tests, noise_is_as_asked_and_all_else_is_far_below_it, 0, COUNT_OF(cases));
     tcase_add_test(tests, phase_noise_steps_as_asked);
-    tcase_add_loop_test(tests, samples_do_not_depend_on_how_symbols_are_cut, 0, COUNT_OF(cases));
-    tcase_add_test(tests, a_loop_is_one_period_of_the_endless_signal);
+    tcase_add_loop_test(tests, samples_do_not_depend_on_how_symbols_are_cut, 0,
+                        COUNT_OF(cases) * COUNT_OF(step_lists));
+    tcase_add_loop_test(tests, a_loop_is_one_period_of_the_endless_signal, 0, 2);
+    tcase_add_test(tests, silence_at_the_start_only_delays_a_distorted_signal);
     tcase_add_test(tests, refuses_a_signal_that_would_alias);
 }

@@ -1,0 +1,27 @@
+#include "tx/sample_writer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+
+static qcrx_status append_samples(void *context, const float complex *samples, size_t n_samples)
+{
+    sample_buffer *buffer = context;
+    const size_t n_total = buffer->n_samples + n_samples;
+    if (n_total > buffer->capacity) {
+        float complex *grown = realloc(buffer->samples, 2 * n_total * sizeof *grown);
+        if (!grown)
+            return FAIL_OUT_OF_MEMORY();
+        buffer->samples = grown;
+        buffer->capacity = 2 * n_total;
+    }
+    memcpy(buffer->samples + buffer->n_samples, samples, n_samples * sizeof *samples);
+    buffer->n_samples = n_total;
+    return QCRX_OK;
+}
+
+sample_writer sample_buffer_writer(sample_buffer *buffer)
+{
+    return (sample_writer){append_samples, buffer};
+}
