@@ -17,6 +17,8 @@ enum {
     LEAST_WINDOW_SYMBOLS = 1000,
     EXTRA_SYMBOLS = 1 << 16, /* For the second measurement. */
     MAX_ROLLOFFS = 16,
+    MAX_WINDOWS = 8,        /* Lengths of window. */
+    LOOKS_PER_SEARCH = 256, /* In the end, while something plain shows no line. */
 };
 
 _Static_assert((int)SPECTROGRAM_MAX_BINS <= DOWN_CONVERTER_LEAST_FFT_SIZE, "the two share their FFTs");
@@ -29,6 +31,8 @@ static const double FULL_SEARCH_HZ = 12e6; /* The sample rate that one core can 
 static const double PATIENCE_S = 1;        /* Of samples, before the user is told. */
 static const double PLAIN_SCORE = 8;       /* Of a guess that is worth telling of. */
 static const double SURE_SNR = 80;         /* Of a line. No chance pattern gets there. */
+static const double LIKE_WIDTHS = 0.8;     /* One search serves for two humps in this ratio. */
+static const double BLINDING_SHARE = 0.2;  /* Of the power. Tones with more may hide the edges. */
 
 struct acquisition {
     waveform_options options;
@@ -37,7 +41,9 @@ struct acquisition {
     size_t shortest_window, max_samples;
     spectrogram *spectra;
     symbol_rate_estimator *line;
+    tone_excision *excision;
     power_spectrum spectrum;
+    unsigned n_fruitless[MAX_WINDOWS]; /* Looks in a row at something plain that showed no line. */
 
     double recalled_frequency;    /* NaN if there is none. */
     uint64_t start, looked_until; /* Samples. */
@@ -94,7 +100,8 @@ acquisition *acquisition_create(const fft_bank *ffts, const waveform_options *op
     search->spectra = spectrogram_create(ffts);
     search->line = symbol_rate_estimator_create(ffts, search->spectra, search->rolloffs,
                                                 list_rolloffs(search->rolloffs, options, settings));
-    if (search->spectra && search->line)
+    search->excision = tone_excision_create(ffts, search->spectra, search->max_samples);
+    if (search->spectra && search->line && search->excision)
         return search;
     acquisition_destroy(search);
     return NULL;
@@ -104,6 +111,7 @@ void acquisition_destroy(acquisition *search)
 {
     if (!search)
         return;
+    tone_excision_destroy(search->excision);
     symbol_rate_estimator_destroy(search->line);
     spectrogram_destroy(search->spectra);
     free(search);
@@ -176,10 +184,8 @@ static const carrier_fit *likeliest_fit(const carrier_fit *fits, size_t n_fits)
     return best;
 }
 
-/* Looks in the power spectrum last taken. */
-static bool look_near(acquisition *search, sample_view view, double frequency)
+static carrier_limits limits_near(const acquisition *search, sample_view view, double frequency)
 {
-    const sample_correction *correction = &search->found.correction;
     const double given = given_oversampling(&search->options);
     carrier_limits limits = blind_limits(view.n_samples);
     limits.frequency = frequency;
@@ -187,7 +193,57 @@ static bool look_near(acquisition *search, sample_view view, double frequency)
         fmin(limits.greatest_rate, 2.0 * RATE_ESTIMATOR_MAX_SYMBOLS / (double)view.n_samples);
     if (given > 0)
         limits.least_rate = limits.greatest_rate = 1 / given;
+    return limits;
+}
 
+/* The widest guess that is plain, or NULL. */
+static const carrier_guess *widest_hump(const carrier_guess *guesses, size_t n_guesses)
+{
+    const carrier_guess *widest = NULL;
+    for (const carrier_guess *guess = guesses; guess < guesses + n_guesses; guess++)
+        if (guess->score > PLAIN_SCORE && (!widest || guess->symbol_rate > widest->symbol_rate))
+            widest = guess;
+    return widest;
+}
+
+/* The spectrum wraps round, so the gap that a narrow carrier leaves has the same edges and shows a line too.
+ */
+static bool is_carrier_at(const acquisition *search, const carrier_fit *fit, double frequency)
+{
+    const double share = power_spectrum_share(&search->spectrum, fit->frequency, fit->symbol_rate);
+    return fabs(fit->frequency - frequency) < fit->symbol_rate / 2 &&
+           (fit->symbol_rate <= 0.5 || share > fit->symbol_rate);
+}
+
+/* No guess showed a line, but an echo may have moved the edges. The search for them is slow, so it gets ever
+ * rarer while it fails. `guesses` has the best first. */
+static bool search_round_humps(acquisition *search, sample_view view, carrier_limits limits,
+                               const carrier_guess *guesses, size_t n_guesses, unsigned *n_fruitless)
+{
+    const carrier_guess *widest = widest_hump(guesses, n_guesses);
+    const unsigned count = *n_fruitless = widest ? *n_fruitless + 1 : 0;
+    if (!widest || ((count & (count - 1)) != 0 && count % LOOKS_PER_SEARCH != 0))
+        return false;
+    if (given_oversampling(&search->options) > 0) {
+        limits.least_rate *= 1 - GIVEN_RATE_ERROR;
+        limits.greatest_rate *= 1 + GIVEN_RATE_ERROR;
+    }
+    const carrier_guess *humps[] = {widest, guesses};
+    const size_t n_humps = guesses->symbol_rate < LIKE_WIDTHS * widest->symbol_rate ? 2 : 1;
+    carrier_fit *fit = &search->found.carrier;
+    for (size_t i = 0; i < n_humps; i++)
+        if (search_symbol_rate(search->line, &search->found.correction, view, humps[i], &limits, fit) &&
+            is_within_reach(search, fit) && is_carrier_at(search, fit, limits.frequency))
+            return true;
+    return false;
+}
+
+/* Looks in the power spectrum last taken. With no `n_fruitless`, it trusts the spectrum's edges. */
+static bool look_near(acquisition *search, sample_view view, double frequency, unsigned *n_fruitless)
+{
+    const sample_correction *correction = &search->found.correction;
+    const double given = given_oversampling(&search->options);
+    const carrier_limits limits = limits_near(search, view, frequency);
     carrier_guess guesses[MAX_CARRIER_GUESSES];
     carrier_fit fits[MAX_CARRIER_GUESSES];
     const size_t n_guesses = guess_carriers(&search->spectrum, &limits, guesses);
@@ -204,15 +260,32 @@ static bool look_near(acquisition *search, sample_view view, double frequency)
     const carrier_fit *best = likeliest_fit(fits, n_fits);
     if (best)
         search->found.carrier = *best;
-    return best;
+    return best || (n_fruitless && search_round_humps(search, view, limits, guesses, n_guesses, n_fruitless));
 }
 
-static bool look_in_window(acquisition *search, sample_view view)
+/* Tones in mere noise are not worth taking out. */
+static bool are_tones_in_the_way(const acquisition *search, sample_view view, double frequency)
 {
-    if (take_spectrum(search, view, &search->found.correction) == 0)
+    const double share = power_spectrum_spike_share(&search->spectrum);
+    const carrier_limits limits = limits_near(search, view, frequency);
+    carrier_guess guesses[MAX_CARRIER_GUESSES];
+    return share > BLINDING_SHARE || (share > 0 && guess_carriers(&search->spectrum, &limits, guesses) > 0);
+}
+
+static bool look_in_window(acquisition *search, sample_view view, unsigned *n_fruitless)
+{
+    acquisition_result *found = &search->found;
+    if (take_spectrum(search, view, &found->correction) == 0)
         return false;
-    return (!isnan(search->recalled_frequency) && look_near(search, view, search->recalled_frequency)) ||
-           look_near(search, view, search->options.frequency_offset_hz / search->options.sample_rate_hz);
+    const double tuned = search->options.frequency_offset_hz / search->options.sample_rate_hz;
+    const bool recalls = !isnan(search->recalled_frequency);
+    found->tones.n_tones = 0;
+    if (are_tones_in_the_way(search, view, recalls ? search->recalled_frequency : tuned))
+        view = excise_tones(search->excision, view, &found->correction, &found->tones);
+    if (found->tones.n_tones > 0)
+        power_spectrum_measure(&search->spectrum, search->spectra, &found->correction, view);
+    return (recalls && look_near(search, view, search->recalled_frequency, NULL)) ||
+           look_near(search, view, tuned, n_fruitless);
 }
 
 /* Usually whenever half of it is new. A fast input that has long shown nothing gets fewer looks, lest it
@@ -228,8 +301,9 @@ static bool is_due(const acquisition *search, size_t window, uint64_t end)
 /* Tries each length of window that is due; at the end of the run, all that differ. */
 static void look_until(acquisition *search, const sample_span *span, uint64_t end, bool is_last)
 {
+    unsigned *n_fruitless = search->n_fruitless;
     for (size_t window = search->shortest_window; window <= search->max_samples && !search->has_found;
-         window *= WINDOW_GROWTH) {
+         window *= WINDOW_GROWTH, n_fruitless++) {
         const size_t n_samples = MIN(window, end - span->first_sample);
 
         const bool adds_samples = window == search->shortest_window || n_samples > window / WINDOW_GROWTH;
@@ -237,7 +311,7 @@ static void look_until(acquisition *search, const sample_span *span, uint64_t en
             continue;
         search->found_from = end - n_samples;
         search->found.end_sample = end;
-        search->has_found = look_in_window(search, view_between(span, search->found_from, end));
+        search->has_found = look_in_window(search, view_between(span, search->found_from, end), n_fruitless);
     }
 }
 
@@ -263,10 +337,13 @@ static void measure_again(acquisition *search, sample_view view)
     sample_correction correction;
     carrier_fit fit;
     correction_fit(&correction, view, 1 / guess.symbol_rate, search->removes);
+    tone_list tones;
+    view = excise_tones(search->excision, view, &correction, &tones);
     if (estimate_symbol_rate(search->line, &correction, view, &guess, &fit) &&
         is_within_reach(search, &fit) && fit.snr > found->carrier.snr / 2) {
         found->carrier = fit;
         found->correction = correction;
+        found->tones = tones;
     }
     found->correction.samples_per_symbol = 1 / found->carrier.symbol_rate;
 }
@@ -374,6 +451,7 @@ void acquisition_step(acquisition *search, const sample_span *span, tune_result 
     if (span->n_samples == 0) {
         search->start = search->looked_until = span->first_sample;
         search->has_found = false;
+        memset(search->n_fruitless, 0, sizeof search->n_fruitless);
     }
     look_in_new_samples(search, span);
     if (search->has_found) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "rx/dsp/acquire/symbol_rate.h"
+#include "rx/dsp/acquire/tone_excision.h"
 #include "rx/waveform.h"
 
 typedef struct {
@@ -15,6 +16,7 @@ typedef struct {
 typedef struct {
     carrier_fit carrier;
     sample_correction correction;
+    tone_list tones;
     uint64_t end_sample; /* The carrier showed in samples before this one. */
 } acquisition_result;
 

@@ -6,9 +6,10 @@
 #include "base/cpu.h"
 #include "rx/dsp/complex_math.h"
 
-enum { LEAST_BINS = 1024, WANTED_SPECTRA = 128, EDGE_STEPS = 12 };
+enum { LEAST_BINS = 1024, WANTED_SPECTRA = 128, EDGE_STEPS = 12, SPIKE_BINS = 3 };
 
 static const double LEAST_SCORE = 3;
+static const double LEAST_SPIKE = 1.45;     /* Over the bins SPIKE_BINS to each side. */
 static const double LEAST_SHARE = 1e-6;     /* Of all the power. Less is some spur of a stronger carrier. */
 static const double FARTHEST_CENTRE = 0.45; /* Symbol rates from the frequency asked for. */
 static const double LIKE_RATES = 0.15;      /* Guesses closer than this fraction are one carrier. */
@@ -42,6 +43,23 @@ void power_spectrum_measure(power_spectrum *spectrum, spectrogram *spectra,
         spectrum->below[i + 1] += spectrum->below[i];
 }
 
+static double power_of_bin(const power_spectrum *spectrum, size_t bin)
+{
+    const double *below = spectrum->below + bin % spectrum->n_bins;
+    return below[1] - below[0];
+}
+
+double power_spectrum_spike_share(const power_spectrum *spectrum)
+{
+    double power = 0;
+    for (size_t bin = spectrum->n_bins; bin < 2 * spectrum->n_bins; bin++) {
+        const double level =
+            fmax(power_of_bin(spectrum, bin - SPIKE_BINS), power_of_bin(spectrum, bin + SPIKE_BINS));
+        power += power_of_bin(spectrum, bin) > LEAST_SPIKE * level ? power_of_bin(spectrum, bin) - level : 0;
+    }
+    return power / spectrum->below[spectrum->n_bins];
+}
+
 /* The spectrum's integral. It repeats for ever, since a carrier may wrap round the band's edge. */
 static inline double power_below(const power_spectrum *spectrum, double frequency)
 {
@@ -51,6 +69,12 @@ static inline double power_below(const power_spectrum *spectrum, double frequenc
     const double *below = spectrum->below;
     return (double)(whole >> __builtin_ctzl(spectrum->n_bins)) * below[spectrum->n_bins] + below[bin] +
            (place - (double)whole) * (below[bin + 1] - below[bin]);
+}
+
+double power_spectrum_share(const power_spectrum *spectrum, double frequency, double width)
+{
+    return (power_below(spectrum, frequency + width / 2) - power_below(spectrum, frequency - width / 2)) /
+           spectrum->below[spectrum->n_bins];
 }
 
 /* The power in `width` above a frequency, less that in `width` below. */

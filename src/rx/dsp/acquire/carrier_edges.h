@@ -28,6 +28,12 @@ typedef struct {
 void power_spectrum_measure(power_spectrum *spectrum, spectrogram *spectra,
                             const sample_correction *correction, sample_view view);
 
+/* The share of the power that lies within `width` round a frequency. */
+double power_spectrum_share(const power_spectrum *spectrum, double frequency, double width);
+
+/* The share of the power that lies in bins which stand out as tones do. Noise seldom gives any. */
+double power_spectrum_spike_share(const power_spectrum *spectrum);
+
 /* Returns how many guesses it wrote, the best first. Noise seldom gives any. */
 size_t guess_carriers(const power_spectrum *spectrum, const carrier_limits *limits,
                       carrier_guess guesses[MAX_CARRIER_GUESSES]);

@@ -45,9 +45,14 @@ void spectrogram_destroy(spectrogram *spectra)
     free(spectra);
 }
 
+double spectrogram_overlap_gain(size_t n_bins)
+{
+    return 2 * sqrt(2 / (3.0 * (double)n_bins));
+}
+
 static void make_window(spectrogram *spectra, size_t n_bins)
 {
-    const double scale = sqrt(2 / (3.0 * (double)n_bins));
+    const double scale = spectrogram_overlap_gain(n_bins) / 2;
     const double complex step = phasor_of_cycles(1 / (double)n_bins);
     double complex turn = 1;
     for (size_t i = 0; i < n_bins; i++, turn *= step)
@@ -66,6 +71,11 @@ size_t spectrogram_start(spectrogram *spectra, const sample_correction *correcti
     /* The first window is centred on the first sample, so that the ends count as much as the middle. */
     spectra->next = spectra->batch_end = -(ptrdiff_t)n_bins / 2;
     return n_spectra;
+}
+
+void spectrogram_skip(spectrogram *spectra)
+{
+    spectra->next += (ptrdiff_t)spectra->n_bins / 2;
 }
 
 /* Returns the power under the window. */
@@ -96,6 +106,6 @@ const float complex *spectrogram_next(spectrogram *spectra)
     if (power > LOUDEST)
         apply_window(spectra->window, sqrtf(LOUDEST / power), in, 2 * n_bins, (float *)spectra->windowed);
     fft_forward(spectra->ffts, n_bins, spectra->windowed, spectra->bins);
-    spectra->next += (ptrdiff_t)n_bins / 2;
+    spectrogram_skip(spectra);
     return spectra->bins;
 }

@@ -5,32 +5,40 @@
 
 #include "base/arith.h"
 #include "base/cpu.h"
+#include "rx/dsp/acquire/line_shape.h"
 #include "rx/dsp/complex_math.h"
 
 enum {
     LEAST_RATE_BINS = 256, /* The symbol rate spans this many bins, or up to twice as many. */
-    MAX_HALF_BAND = 160,
     LEAST_SPECTRA = 4,
-    MAX_BAND = 2 * MAX_HALF_BAND + 1,
     MAX_SPECTRA = 2 * RATE_ESTIMATOR_MAX_SYMBOLS / LEAST_RATE_BINS + 2,
     MAX_BAND_VALUES = 3 * RATE_ESTIMATOR_MAX_SYMBOLS / 2,
     PADDING = 2, /* Of the transform over time, at least. */
     MAX_LINE_BINS = 4 * MAX_SPECTRA,
     REFINEMENTS = 4,
-    GHOST_BINS = 2,     /* A line shows again, more weakly, every so many bins away. */
-    UNRELATED_BINS = 2, /* So far apart, the window no longer makes bins alike. */
+    GHOST_BINS = 2, /* A line shows again, more weakly, every so many bins away. */
+    FLAT_PARTS = 2, /* Of the bins within each edge, that are compared for flatness. */
 };
 
 static const double HALF_BAND = 0.3;          /* Symbol rates kept to each side of an edge. */
-static const double FARTHEST_CENTRE = 0.12;   /* Symbol rates from the guess. */
 static const double LEAST_SNR = 20;           /* Noise gets there in about one search of 10^4. */
 static const double ERROR_PER_ROLLOFF = 1.5;  /* At an SNR of 1. */
 static const double LEAST_SURE_ROLLOFF = 0.1; /* A narrower arch may be a chance peak in a wider one. */
-static const double TONE_ROLLOFF = 0.015;     /* An arch this narrow is two tones, and no carrier. */
-static const double LEAST_EXCESS = 1.35;      /* Noise gives 1, and this in one search of 200. */
 static const float LOUDEST_BIN = 1.5f;        /* Of the carrier's level. More is a neighbour or a spur. */
-static const double HANN_CORRELATION =
-    1.94; /* Neighbouring bins are alike, so their products' noise adds up. */
+static const float FAINTEST_BIN = 0.05f;      /* Of that level. Any line in fainter ones is leakage. */
+static const double FLAT_RATIO = 1.25;        /* Between the parts of a spectrum that counts as flat. */
+static const double UNEVEN_ERROR = 0.04;      /* A slope across the bands moves the arch this much further. */
+
+/* The search round a hump. The arch and the step between centres are in symbol rates. */
+static const double SEARCH_ROLLOFF = 0.15, SEARCH_STEP = 0.06;
+static const double SEARCH_SNR = 26; /* Noise gets there as seldom as to LEAST_SNR from a guess. */
+static const double SEARCH_RATE_ERROR = 0.004;
+
+/* A band's power in each bin, and what turned the loud ones down. */
+typedef struct {
+    float power[MAX_BAND], gain[MAX_BAND];
+    float level; /* The carrier's. */
+} band_levels;
 
 struct symbol_rate_estimator {
     const fft_bank *ffts;
@@ -42,7 +50,7 @@ struct symbol_rate_estimator {
     float complex *lower, *upper;
     size_t n_bins, n_spectra;
     long lower_bin, upper_bin, half_width, width;
-    float lower_power[MAX_BAND], upper_power[MAX_BAND];
+    band_levels lower_levels, upper_levels;
 
     float complex *products, *transform;
 };
@@ -87,6 +95,33 @@ void symbol_rate_estimator_destroy(symbol_rate_estimator *estimator)
     free(estimator);
 }
 
+static float mean_of(const float *values, long n_values)
+{
+    float sum = 0;
+    for (long k = 0; k < n_values; k++)
+        sum += values[k] / (float)n_values;
+    return sum;
+}
+
+/* Measures each bin's power, and turns down those above the carrier's level. That is read from the third of
+ * the band that starts at `inner`. */
+static void level_band(const symbol_rate_estimator *estimator, float complex *band, long inner,
+                       band_levels *levels)
+{
+    float *power = levels->power;
+    memset(power, 0, estimator->width * sizeof *power);
+    for (size_t t = 0; t < estimator->n_spectra; t++)
+        for (long k = 0; k < estimator->width; k++)
+            power[k] += energy_of_sample(band[t * estimator->width + k]) / (float)estimator->n_spectra;
+    levels->level = mean_of(power + inner, estimator->width / 3);
+    for (long k = 0; k < estimator->width; k++) {
+        const float loudest = LOUDEST_BIN * levels->level;
+        levels->gain[k] = power[k] > loudest ? loudest / power[k] : 1;
+        for (size_t t = 0; power[k] > loudest && t < estimator->n_spectra; t++)
+            band[t * estimator->width + k] *= levels->gain[k];
+    }
+}
+
 static void gather_bands(symbol_rate_estimator *estimator, const sample_correction *correction,
                          sample_view view, const carrier_guess *guess)
 {
@@ -109,47 +144,53 @@ static void gather_bands(symbol_rate_estimator *estimator, const sample_correcti
             upper[k] = bins[(size_t)(estimator->upper_bin - estimator->half_width + k) & (n_bins - 1)];
         }
     }
+    level_band(estimator, estimator->lower, estimator->width - estimator->width / 3,
+               &estimator->lower_levels);
+    level_band(estimator, estimator->upper, 0, &estimator->upper_levels);
 }
 
-/* Measures each bin's power, and turns down those above the carrier's level, which it returns.
- * That level is read from the third of the band that starts at `inner`. */
-static float level_band(const symbol_rate_estimator *estimator, float complex *band, long inner, float *power)
+/* False if the spectrum slopes or ripples within the edges. */
+static bool is_flat(const symbol_rate_estimator *estimator)
 {
-    memset(power, 0, estimator->width * sizeof *power);
-    for (size_t t = 0; t < estimator->n_spectra; t++)
-        for (long k = 0; k < estimator->width; k++)
-            power[k] += energy_of_sample(band[t * estimator->width + k]) / (float)estimator->n_spectra;
-    const long n_inner = estimator->width / 3;
-    float level = 0;
-    for (long k = inner; k < inner + n_inner; k++)
-        level += power[k] / (float)n_inner;
-    for (long k = 0; k < estimator->width; k++) {
-        if (power[k] <= LOUDEST_BIN * level)
-            continue;
-        for (size_t t = 0; t < estimator->n_spectra; t++)
-            band[t * estimator->width + k] *= LOUDEST_BIN * level / power[k];
+    const long n_bins = estimator->width / (4 * FLAT_PARTS);
+    double least = INFINITY, greatest = 0;
+    for (long part = 0; part < FLAT_PARTS; part++) {
+        const float *lower = estimator->lower_levels.power + estimator->width - (part + 1) * n_bins;
+        const double lower_mean = mean_of(lower, n_bins);
+        const double upper_mean = mean_of(estimator->upper_levels.power + part * n_bins, n_bins);
+        least = fmin(least, fmin(lower_mean, upper_mean));
+        greatest = fmax(greatest, fmax(lower_mean, upper_mean));
     }
-    return level;
+    return greatest < FLAT_RATIO * least;
 }
 
-/* Writes an arch of a cosine that is `width` bins wide, and returns how far it reaches from its middle. */
-static long make_arch(float arch[MAX_BAND], double width, long max_reach)
+/* The middles of the two bands within their rows, once they are spread. */
+static long lower_middle(const symbol_rate_estimator *estimator, long spread)
 {
-    const long reach = MIN((long)(width / 2), max_reach);
-    for (long k = -reach; k <= reach; k++)
-        arch[k + reach] = cosf((float)(M_PI * (double)k / width));
-    return reach;
+    return estimator->half_width - spread / 2;
 }
 
-/* The middles of the two bands in spectrum t, once they are spread. */
+static long upper_middle(const symbol_rate_estimator *estimator, long spread)
+{
+    return lower_middle(estimator, spread) + spread;
+}
+
 static const float complex *lower_at(const symbol_rate_estimator *estimator, size_t t, long spread)
 {
-    return estimator->lower + t * estimator->width + estimator->half_width - spread / 2;
+    return estimator->lower + t * estimator->width + lower_middle(estimator, spread);
 }
 
 static const float complex *upper_at(const symbol_rate_estimator *estimator, size_t t, long spread)
 {
-    return estimator->upper + t * estimator->width + estimator->half_width + (spread - spread / 2);
+    return estimator->upper + t * estimator->width + upper_middle(estimator, spread);
+}
+
+/* Of the carrier whose bands are so spread, and moved up by `shift` bins. */
+static double centre_frequency(const symbol_rate_estimator *estimator, long spread, double shift)
+{
+    const long both = estimator->lower_bin + lower_middle(estimator, spread) + estimator->upper_bin +
+                      upper_middle(estimator, spread) - 2 * estimator->half_width;
+    return ((double)both / 2 + shift) / (double)estimator->n_bins;
 }
 
 VECTORISED static float complex weighted_product(const float complex *upper, const float complex *lower,
@@ -165,12 +206,13 @@ VECTORISED static float complex weighted_product(const float complex *upper, con
     return real + I * imaginary;
 }
 
-static void multiply_bands(symbol_rate_estimator *estimator, long spread, const float *arch, long reach)
+static void multiply_bands(symbol_rate_estimator *estimator, long spread, long shift, const float *arch,
+                           long reach)
 {
     for (size_t t = 0; t < estimator->n_spectra; t++)
         estimator->products[t] =
-            weighted_product(upper_at(estimator, t, spread) - reach, lower_at(estimator, t, spread) - reach,
-                             arch, 2 * reach + 1);
+            weighted_product(upper_at(estimator, t, spread) + shift - reach,
+                             lower_at(estimator, t, spread) + shift - reach, arch, 2 * reach + 1);
 }
 
 /* Spectra are half a window apart, so a line at a whole number b of bins turns by b / 2 cycles each time.
@@ -238,24 +280,17 @@ static line_peak find_line(symbol_rate_estimator *estimator, const carrier_guess
         make_arch(arch, guess->rolloff * rate_bins, estimator->half_width - (max_spread + 1) / 2);
     line_peak best = {0};
     for (long spread = -max_spread; spread <= max_spread; spread++) {
-        multiply_bands(estimator, spread, arch, reach);
+        multiply_bands(estimator, spread, 0, arch, reach);
         const line_peak peak = strongest_line(estimator, spread);
         if (peak.power > best.power)
             best = peak;
     }
-    multiply_bands(estimator, best.spread, arch, reach);
+    multiply_bands(estimator, best.spread, 0, arch, reach);
     refine_peak(estimator, &best);
     const bool is_real = best.power > 0 && labs(best.spread) <= max_spread - GHOST_BINS;
     *snr = is_real ? best.power / chance_power(estimator, best.spread, arch, reach) : 0;
     return best;
 }
-
-/* The line's mean strength in each bin from the bands' middles, and zeros beyond them. */
-typedef struct {
-    float in_phase[2 * MAX_BAND + 1], quadrature[2 * MAX_BAND + 1]; /* With the line as a whole. */
-    long reach;
-    double chance_power; /* Summed over the bins: what unrelated bands would leave. */
-} line_profile;
 
 static void measure_profile(const symbol_rate_estimator *estimator, const line_peak *peak,
                             line_profile *profile)
@@ -264,107 +299,121 @@ static void measure_profile(const symbol_rate_estimator *estimator, const line_p
     const double complex step = phasor_of_cycles(-peak->frequency);
     double complex turn =
         conj(line_at(estimator, peak->frequency)) / (sqrt(peak->power) * (double)estimator->n_spectra);
-    *profile = (line_profile){.reach = reach};
+    *profile = (line_profile){.reach = reach, .rate_bins = 2 * peak->frequency};
     for (size_t t = 0; t < estimator->n_spectra; t++, turn *= step) {
         const float complex *lower = lower_at(estimator, t, peak->spread),
                             *upper = upper_at(estimator, t, peak->spread);
         for (long k = -reach; k <= reach; k++) {
             const float complex product = upper[k] * conjf(lower[k]) * (float complex)turn;
-            profile->in_phase[MAX_BAND + k] += crealf(product);
-            profile->quadrature[MAX_BAND + k] += cimagf(product);
-            profile->chance_power += energy_of_sample(product);
+            profile->strength[MAX_HALF_BAND + k] += product;
+            profile->chance_power[MAX_HALF_BAND + k] += energy_of_sample(product);
         }
     }
-}
-
-/* A signal that repeats itself, as dummy frames do, is a comb of tones. Any two bands of it then show lines,
- * which unlike noise do not average away. But their phase is random from bin to bin, whereas that of a
- * symbol clock is the same in all, or turns slowly if there are echoes.
- *
- * Returns how many times stronger than in noise the lines of chance are here. */
-static double repetition_excess(const line_profile *profile)
-{
-    const float *quadrature = profile->quadrature + MAX_BAND;
-    double scatter = 0;
-    for (long k = -profile->reach; k + UNRELATED_BINS <= profile->reach; k++)
-        scatter += pow(quadrature[k + UNRELATED_BINS] - quadrature[k], 2);
-    const double excess = scatter / profile->chance_power;
-    return excess > LEAST_EXCESS ? excess : 1;
-}
-
-typedef struct {
-    double centre, height;
-    double match; /* Greater for an arch that leaves less of the profile unexplained. */
-} arch_fit;
-
-static double arch_product(const float *arch, long reach, const float *values)
-{
-    double sum = 0;
     for (long k = -reach; k <= reach; k++)
-        sum += arch[k + reach] * values[k];
-    return sum;
+        profile->gain[MAX_HALF_BAND + k] =
+            estimator->lower_levels.gain[lower_middle(estimator, peak->spread) + k] *
+            estimator->upper_levels.gain[upper_middle(estimator, peak->spread) + k];
 }
 
-static arch_fit fit_arch(const float *profile, double rate_bins, double rolloff)
+/* Fills in all but the SNR. */
+static void describe_fit(const symbol_rate_estimator *estimator, const line_peak *peak,
+                         const line_shape *shape, carrier_fit *fit)
 {
-    float arch[MAX_BAND];
-    const long reach = make_arch(arch, rolloff * rate_bins, MAX_HALF_BAND);
-    const long farthest = (long)(FARTHEST_CENTRE * rate_bins);
-    long best = 0;
-    double middle = 0;
-    for (long centre = -farthest; centre <= farthest; centre++) {
-        const double product = arch_product(arch, reach, profile + centre);
-        best = product > middle ? centre : best;
-        middle = MAX(product, middle);
-    }
-    const double before = arch_product(arch, reach, profile + best - 1);
-    const double after = arch_product(arch, reach, profile + best + 1);
-    const double shift = parabola_peak(before, middle, after),
-                 product = middle + (after - before) * shift / 4;
-    const double energy = arch_product(arch, reach, arch + reach);
-    return (arch_fit){(double)best + shift, product / energy, product / sqrt(energy)};
-}
-
-/* Fills in the frequency, roll-off and coherence. */
-static bool fit_shape(const symbol_rate_estimator *estimator, const line_peak *peak, const float *profile,
-                      carrier_fit *fit)
-{
-    const double rate_bins = 2 * peak->frequency;
-    arch_fit best = fit_arch(profile, rate_bins, TONE_ROLLOFF);
-    fit->rolloff = 0;
-    for (size_t i = 0; i < estimator->n_rolloffs; i++) {
-        const arch_fit arch = fit_arch(profile, rate_bins, estimator->rolloffs[i]);
-        if (arch.match > best.match) {
-            best = arch;
-            fit->rolloff = estimator->rolloffs[i];
-        }
-    }
-    const long down = peak->spread / 2, up = peak->spread - down,
-               centre = estimator->half_width + lround(best.centre);
-    const double middle_bin = (double)(estimator->lower_bin - down + estimator->upper_bin + up) / 2;
-    fit->frequency = (middle_bin + best.centre) / (double)estimator->n_bins;
-    fit->coherence =
-        best.height / sqrtf(estimator->lower_power[centre - down] * estimator->upper_power[centre + up]);
-    fit->frequency_error = ERROR_PER_ROLLOFF * MAX(fit->rolloff, LEAST_SURE_ROLLOFF) / sqrt(fit->snr);
-    return fit->rolloff > 0;
+    const band_levels *lower = &estimator->lower_levels, *upper = &estimator->upper_levels;
+    const long centre = lround(shape->arch_centre);
+    fit->symbol_rate = 2 * peak->frequency / (double)estimator->n_bins;
+    fit->power = (lower->level + upper->level) / 2 * fit->symbol_rate;
+    fit->rolloff = shape->rolloff;
+    fit->frequency = centre_frequency(estimator, peak->spread, shape->centre);
+    fit->coherence = shape->height / sqrtf(lower->power[lower_middle(estimator, peak->spread) + centre] *
+                                           upper->power[upper_middle(estimator, peak->spread) + centre]);
+    fit->frequency_error = ERROR_PER_ROLLOFF * MAX(fit->rolloff, LEAST_SURE_ROLLOFF) / sqrt(fit->snr) +
+                           (shape->is_rippled || !is_flat(estimator) ? UNEVEN_ERROR : 0);
 }
 
 bool estimate_symbol_rate(symbol_rate_estimator *estimator, const sample_correction *correction,
                           sample_view view, const carrier_guess *guess, carrier_fit *fit)
 {
     gather_bands(estimator, correction, view, guess);
-    const float lower_level = level_band(estimator, estimator->lower, estimator->width - estimator->width / 3,
-                                         estimator->lower_power);
-    const float upper_level = level_band(estimator, estimator->upper, 0, estimator->upper_power);
     const line_peak peak = find_line(estimator, guess, &fit->snr);
     if (!(fit->snr > LEAST_SNR))
         return false;
     line_profile profile;
     measure_profile(estimator, &peak, &profile);
-    fit->snr /= repetition_excess(&profile);
-    if (!(fit->snr > LEAST_SNR))
+    const line_shape shape =
+        fit_line_shape(estimator->ffts, &profile, estimator->rolloffs, estimator->n_rolloffs);
+    fit->snr /= shape.excess;
+    if (!(fit->snr > LEAST_SNR) || shape.rolloff == 0)
         return false;
-    fit->symbol_rate = 2 * peak.frequency / (double)estimator->n_bins;
-    fit->power = (lower_level + upper_level) / 2 * fit->symbol_rate;
-    return fit_shape(estimator, &peak, profile.in_phase + MAX_BAND, fit);
+    describe_fit(estimator, &peak, &shape, fit);
+    return true;
+}
+
+static float levelled_power(const band_levels *levels, long bin)
+{
+    return MAX(levels->power[bin] * levels->gain[bin] * levels->gain[bin], FAINTEST_BIN * levels->level);
+}
+
+/* As chance_power, but from the bins' mean powers, which is far quicker. */
+static double expected_power(const symbol_rate_estimator *estimator, long spread, long shift,
+                             const float *arch, long reach)
+{
+    const long lower = lower_middle(estimator, spread) + shift - reach,
+               upper = upper_middle(estimator, spread) + shift - reach;
+    double power = 0;
+    for (long k = 0; k <= 2 * reach; k++)
+        power += arch[k] * arch[k] * levelled_power(&estimator->lower_levels, lower + k) *
+                 levelled_power(&estimator->upper_levels, upper + k);
+    return HANN_CORRELATION * (double)estimator->n_spectra * power;
+}
+
+/* As find_line, over every pair of edges that the bands hold. The guess's score is its line's SNR. */
+static carrier_guess search_bands(symbol_rate_estimator *estimator, const carrier_limits *limits,
+                                  double hump_rate)
+{
+    const double n_bins = (double)estimator->n_bins;
+    const long distance = estimator->upper_bin - estimator->lower_bin;
+    const long step = (long)ceil(SEARCH_STEP * hump_rate * n_bins);
+    float arch[MAX_BAND];
+    const long reach = make_arch(arch, SEARCH_ROLLOFF * hump_rate * n_bins, estimator->half_width);
+    const long room = estimator->half_width - reach;
+    const long last = MIN(2 * room, (long)ceil(limits->greatest_rate * n_bins) - distance);
+    carrier_guess best = {.rate_error = SEARCH_RATE_ERROR, .rolloff = SEARCH_ROLLOFF};
+    for (long spread = MAX(-2 * room, (long)(limits->least_rate * n_bins) - distance); spread <= last;
+         spread++) {
+        const long farthest = (room - (labs(spread) + 1) / 2) / step * step;
+        for (long shift = -farthest; shift <= farthest; shift += step) {
+            multiply_bands(estimator, spread, shift, arch, reach);
+            const line_peak peak = strongest_line(estimator, spread);
+            const double snr = peak.power / expected_power(estimator, spread, shift, arch, reach);
+            if (snr > best.score) {
+                best.score = snr;
+                best.symbol_rate = 2 * peak.frequency / n_bins;
+                best.frequency = centre_frequency(estimator, spread, (double)shift);
+            }
+        }
+    }
+    return best;
+}
+
+bool search_symbol_rate(symbol_rate_estimator *estimator, const sample_correction *correction,
+                        sample_view view, const carrier_guess *hump, const carrier_limits *limits,
+                        carrier_fit *fit)
+{
+    /* How far beyond the hump's edges each pair of bands is centred, in its widths. */
+    static const struct {
+        double below, above;
+    } margins[] = {{0.1, 0.1}, {0.1, 0.6}, {0.6, 0.1}};
+    for (size_t i = 0; i < COUNT_OF(margins); i++) {
+        const double rate = hump->symbol_rate * (1 + margins[i].below + margins[i].above);
+        const carrier_guess wider = {
+            .frequency = hump->frequency + hump->symbol_rate * (margins[i].above - margins[i].below) / 2,
+            .symbol_rate = fmin(rate, limits->greatest_rate)};
+        gather_bands(estimator, correction, view, &wider);
+        const carrier_guess guess = search_bands(estimator, limits, hump->symbol_rate);
+        if (guess.score > SEARCH_SNR && estimate_symbol_rate(estimator, correction, view, &guess, fit) &&
+            fit->snr > SEARCH_SNR)
+            return true;
+    }
+    return false;
 }

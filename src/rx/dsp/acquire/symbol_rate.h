@@ -3,7 +3,7 @@
  *
  * The upper band times the lower's conjugate holds a line at the symbol rate. Across the bands, the line's
  * strength is one arch of a cosine, as wide as the roll-off and centred on the carrier. Neither noise nor
- * other carriers add to it, and a tilted spectrum does not move it. */
+ * other carriers add to it, and a tilted spectrum does not move it. Echoes ripple it (line_shape.h). */
 #pragma once
 
 #include "rx/dsp/acquire/carrier_edges.h"
@@ -29,3 +29,9 @@ void symbol_rate_estimator_destroy(symbol_rate_estimator *estimator); /* Accepts
 /* False if there is no such carrier. Reads no more than the last RATE_ESTIMATOR_MAX_SYMBOLS. */
 bool estimate_symbol_rate(symbol_rate_estimator *estimator, const sample_correction *correction,
                           sample_view view, const carrier_guess *guess, carrier_fit *fit);
+
+/* The same, for a `hump` in the spectrum that may be only a part of its carrier, since an echo can put a null
+ * on either edge. It searches far round both edges, and takes about twenty times as long. */
+bool search_symbol_rate(symbol_rate_estimator *estimator, const sample_correction *correction,
+                        sample_view view, const carrier_guess *hump, const carrier_limits *limits,
+                        carrier_fit *fit);

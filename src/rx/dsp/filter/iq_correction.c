@@ -139,6 +139,6 @@ bool correction_follow(sample_correction *correction, correction_watch *watch,
     const double n_symbols = latest->n_samples / correction->samples_per_symbol;
     merge_statistics(&watch->recent, latest, exp(-n_symbols / WATCH_SYMBOLS));
     const bool dc_changed = follow_dc(correction, watch, n_symbols);
-    const bool image_changed = update_image(correction, &watch->recent);
+    const bool image_changed = !correction->holds_image && update_image(correction, &watch->recent);
     return dc_changed || image_changed;
 }

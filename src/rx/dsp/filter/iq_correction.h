@@ -29,6 +29,7 @@ typedef struct {
     float gain;
     complex_float dc, image;
     bool dc_moves;
+    bool holds_image; /* Tones at mirrored places would be taken for a change in it. */
 } sample_correction;
 
 /* Weighted sums over the x above. Zeros mean none yet. */
