@@ -52,6 +52,8 @@ typedef struct {
 #define QCRX_MAX_TIMEOUT_S 86400.0 /* Timeouts are in seconds, from 0 (do not wait) to this. */
 #define QCRX_NO_STREAM (-1)
 #define QCRX_MESSAGE_BYTES 768 /* Holds any message whole. */
+#define QCRX_RESPONSE_POINTS 32
+#define QCRX_MAX_TONES 8
 
 /* Start from QCRX_PACKET_INIT. The packets' data, end to end, is what `qcrx rx` writes to a file. */
 typedef struct {
@@ -118,11 +120,28 @@ typedef struct {
      * line for people. NULL and empty while nothing is known to be wrong. */
     const char *fault;
     char reason[384];
+
+    double drift_hz_per_s; /* How fast cfo_hz moves. */
+
+    /* The channel, as it was last measured. Frequencies are from the carrier's centre, as the samples have
+     * them. Point i of the response lies at (i + 0.5) / QCRX_RESPONSE_POINTS - 0.5 symbol rates. */
+    double isi_db;          /* The power that it spreads to other symbols, over the symbol's own. */
+    double compression_db;  /* How much less gain the outermost ring of points has than the innermost, */
+    double am_pm_deg;       /* and how much further it is turned. NaN for one ring. */
+    double phase_noise_deg; /* The rms step in one symbol, as a random walk. */
+    float response_gain_db[QCRX_RESPONSE_POINTS]; /* These two are relative to their mean. */
+    float response_delay_symbols[QCRX_RESPONSE_POINTS];
+    float tone_offset_hz[QCRX_MAX_TONES]; /* The strongest first. */
+    float tone_level_db[QCRX_MAX_TONES];  /* Relative to the carrier's power. */
+    uint32_t n_tones;
+    bool channel_measured; /* Until then n_tones is 0, and the channel's other figures are NaN. */
+    uint8_t reserved_at_end[3];
 } qcrx_receiver_status;
 /* clang-format off */
 #define QCRX_RECEIVER_STATUS_INIT \
     {sizeof(qcrx_receiver_status), QCRX_BACKEND_AUTO, 0, NULL, NULL, "", false, false, false, {0}, \
-     0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, {false}, 0, NULL, ""}
+     0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, {false}, 0, NULL, "", \
+     0, 0, 0, 0, 0, {0}, {0}, {0}, {0}, 0, false, {0}}
 /* clang-format on */
 
 /* Takes the decoder's options, `threads` among them, and `deadline`. Receivers that use the same codes share

@@ -1,5 +1,6 @@
 /* qcrx rx: the receiver, from a source of samples to a sink of packets. */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/first_failure.h"
 #include "cli/command.h"
@@ -9,6 +10,7 @@
 #include "io/overwrite.h"
 #include "measure/vectors/recorder.h"
 #include "rx/api/handle.h"
+#include "station/channel_summary.h"
 #include "station/intake.h"
 #include "station/live/live_view.h"
 #include "station/packet_pump.h"
@@ -218,6 +220,16 @@ static bool tell_what_was_abandoned(const rx_run *run)
     return true;
 }
 
+static void tell_totals(const logger *log, const qcrx_receiver_status *totals)
+{
+    char *channel = channel_summary(totals);
+    if (channel && *channel)
+        log_line(log, "channel: %s", channel);
+    free(channel);
+    log_line(log, "%" PRIu64 " frames, %" PRIu64 " failed; %" PRIu64 " packets", totals->n_frames,
+             totals->n_frames_failed, totals->n_packets);
+}
+
 /* Whatever goes wrong, what was decoded is still delivered and accounted for. */
 static void receive(rx_run *run, first_failure *failure)
 {
@@ -244,8 +256,7 @@ static void receive(rx_run *run, first_failure *failure)
     if (run->summary)
         succeeds(failure, write_status(run->summary, &status, true));
     if (!has_failed(failure) && progress_is_shown())
-        log_line(&run->call->log, "%" PRIu64 " frames, %" PRIu64 " failed; %" PRIu64 " packets",
-                 totals->n_frames, totals->n_frames_failed, totals->n_packets);
+        tell_totals(&run->call->log, totals);
 }
 
 static qcrx_status run_rx(const invocation *call)

@@ -1,5 +1,7 @@
 #include "station/status_report.h"
 
+#include <math.h>
+
 #include "base/arith.h"
 #include "io/formats/json_line.h"
 #include "options/decoder_settings.h"
@@ -16,6 +18,33 @@ static json_t *streams_seen(const qcrx_receiver_status *status)
         if (status->stream_seen[id])
             json_array_append_new(streams, count(id));
     return streams;
+}
+
+/* To three decimals, which keeps a line short. */
+static json_t *rounded(double value)
+{
+    return json_real_or_null(round(1e3 * value) / 1e3);
+}
+
+static json_t *response(const qcrx_receiver_status *status, const float points[QCRX_RESPONSE_POINTS])
+{
+    if (!status->channel_measured)
+        return json_null();
+    json_t *array = json_array();
+    for (size_t i = 0; i < QCRX_RESPONSE_POINTS; i++)
+        json_array_append_new(array, rounded(points[i]));
+    return array;
+}
+
+static json_t *tones(const qcrx_receiver_status *status)
+{
+    if (!status->channel_measured)
+        return json_null();
+    json_t *array = json_array();
+    for (size_t i = 0; i < status->n_tones; i++)
+        json_array_append_new(array, json_pack("{so so}", "offset_hz", rounded(status->tone_offset_hz[i]),
+                                               "level_db", rounded(status->tone_level_db[i])));
+    return array;
 }
 
 json_t *status_json(const station_status *now, bool is_summary)
@@ -58,6 +87,14 @@ json_t *status_json(const station_status *now, bool is_summary)
         {"sample_queue_fill", json_real(status->sample_queue_fill)},
         {"frame_queue_fill", json_real(status->frame_queue_fill)},
         {"seconds", json_real(status->seconds)},
+        {"drift_hz_per_s", rounded(status->drift_hz_per_s)},
+        {"phase_noise_deg", rounded(status->phase_noise_deg)},
+        {"compression_db", rounded(status->compression_db)},
+        {"am_pm_deg", rounded(status->am_pm_deg)},
+        {"tones", tones(status)},
+        {"isi_db", rounded(status->isi_db)},
+        {"response_gain_db", response(status, status->response_gain_db)},
+        {"response_delay_symbols", response(status, status->response_delay_symbols)},
     };
     json_t *object = json_object();
     int failed = 0;

@@ -105,6 +105,8 @@ START_TEST(the_status_describes_the_signal)
     ck_assert(status.backend == QCRX_BACKEND_CPU && *status.device_name && !*status.mode && !status.frontend);
     ck_assert(!status.locked && !status.ever_locked && status.n_samples == 0 && status.seconds == 0);
     ck_assert(isnan(status.esn0_db) && isnan(status.cfo_hz) && isnan(status.iterations_mean));
+    ck_assert(!status.channel_measured && status.n_tones == 0 && isnan(status.drift_hz_per_s));
+    ck_assert(isnan(status.isi_db) && isnan(status.phase_noise_deg) && isnan(status.response_gain_db[0]));
 
     input = make_dvbs2_signal(5, 5);
     input.samples[3] = NAN;
@@ -120,6 +122,20 @@ START_TEST(the_status_describes_the_signal)
     ck_assert_double_eq_tol(status.esn0_latest_db, 12, 0.5);
     ck_assert_double_eq_tol(status.cfo_hz, 2000, 50);
     ck_assert_double_eq_tol(status.symbol_rate_hz, 1e6, 100);
+    ck_assert(status.channel_measured && status.n_tones == 0 && isnan(status.tone_level_db[0]));
+    ck_assert(status.isi_db < -25 && isnan(status.compression_db));
+    for (size_t i = 0; i < QCRX_RESPONSE_POINTS; i++)
+        ck_assert_float_eq_tol(status.response_gain_db[i], 0, 0.5);
+}
+END_TEST
+
+START_TEST(a_status_from_before_the_channel_is_filled_only_to_its_end)
+{
+    assert_ok(qcrx_receiver_create(&rx, NULL, OPTIONS(RATE_OPTIONS, CPU_OPTIONS)));
+    qcrx_receiver_status status = {.struct_bytes = offsetof(qcrx_receiver_status, drift_hz_per_s),
+                                   .n_tones = 9};
+    assert_ok(qcrx_receiver_get_status(rx, &status));
+    ck_assert(isnan(status.link_margin_db) && status.drift_hz_per_s == 0 && status.n_tones == 9);
 }
 END_TEST
 
@@ -155,5 +171,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_damaged_packet_is_flagged);
     tcase_add_test(tests, the_wrong_payload_gives_a_file_header_and_advice);
     tcase_add_test(tests, the_status_describes_the_signal);
+    tcase_add_test(tests, a_status_from_before_the_channel_is_filled_only_to_its_end);
     tcase_add_test(tests, unread_messages_are_counted_in_their_place);
 }

@@ -139,6 +139,23 @@ def test_it_shows_why_nothing_comes_out(qcrx, tmp_path):
         assert re.search(r'id="reason"[^>]*"status">[^<]*code is not 1; try --gold<', rendered_page(port, tmp_path))
 
 
+def test_it_shows_the_channel(qcrx, tmp_path):
+    samples = qcrx.run("tx", "--output", "-", "--format", "ci8", "--pilots", "--frames", 4, "--esn0", 10,
+                       "--channel", "echo:-12:2+cw:15:0.13+cw:20:-0.2").stdout
+    rx, port = start(qcrx, "-", stdin=subprocess.PIPE)
+    assert "qcrx_tones NaN" in fetch(port, "/metrics").text
+    rx.stdin.write(samples)
+    rx.stdin.flush()
+    wait_for(lambda: status_of(port)["frames"] == 3)
+    status, text = status_of(port), fetch(port, "/metrics").text
+    metrics = {name: float(value) for name, value in re.findall(r"^(qcrx_\S+) (\S+)$", text, re.MULTILINE)}
+    assert metrics["qcrx_tones"] == 2 and metrics["qcrx_isi_db"] == status["isi_db"]
+    for rank, tone in enumerate(status["tones"], 1):
+        assert {key: metrics[f'qcrx_tone_{key}{{rank="{rank}"}}'] for key in tone} == tone
+    if shutil.which("chromium"):
+        assert re.search(r"<dt>ISI</dt><dd>-1\d\.\d dB</dd><dt>Tones</dt><dd>2</dd>", rendered_page(port, tmp_path))
+
+
 @pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
 def test_chromium_shows_the_figures_and_keeps_text_as_text(port, tmp_path):
     page = rendered_page(port, tmp_path)

@@ -10,6 +10,8 @@ _Static_assert(QCRX_MESSAGE_BYTES >= ERROR_MESSAGE_BYTES, "a message must fit");
 _Static_assert(sizeof((qcrx_receiver_status *)0)->stream_seen == sizeof((deframe_counters *)0)->stream_seen,
                "every stream must have its place");
 _Static_assert(sizeof((qcrx_receiver_status *)0)->reason >= FAULT_REASON_BYTES, "a reason must fit");
+_Static_assert(QCRX_RESPONSE_POINTS == CHANNEL_RESPONSE_POINTS && QCRX_MAX_TONES == CHANNEL_MAX_TONES,
+               "a channel report must fit");
 
 static const double MAX_LOCKED_IDLE_S = 2;
 
@@ -19,6 +21,24 @@ static const char *const frontend_names[] = {
 static double mean(double sum, uint64_t count)
 {
     return count > 0 ? sum / (double)count : NAN;
+}
+
+static void describe_channel(qcrx_receiver_status *status, const channel_report *found)
+{
+    const bool known = status->channel_measured = found->is_measured;
+    status->isi_db = known ? found->isi_db : NAN;
+    status->compression_db = known ? found->compression_db : NAN;
+    status->am_pm_deg = known ? found->am_pm_deg : NAN;
+    status->phase_noise_deg = known ? found->phase_noise_deg : NAN;
+    for (size_t i = 0; i < QCRX_RESPONSE_POINTS; i++) {
+        status->response_gain_db[i] = known ? found->gain_db[i] : NAN;
+        status->response_delay_symbols[i] = known ? found->group_delay_symbols[i] : NAN;
+    }
+    status->n_tones = known ? (uint32_t)found->n_tones : 0;
+    for (size_t i = 0; i < QCRX_MAX_TONES; i++) {
+        status->tone_offset_hz[i] = i < status->n_tones ? found->tones[i].offset_hz : NAN;
+        status->tone_level_db[i] = i < status->n_tones ? found->tones[i].level_db : NAN;
+    }
 }
 
 qcrx_status qcrx_receiver_get_status(qcrx_receiver *rx, qcrx_receiver_status *status)
@@ -64,7 +84,9 @@ qcrx_status qcrx_receiver_get_status(qcrx_receiver *rx, qcrx_receiver_status *st
         .idle_s = now.idle_s,
         .link_margin_db = now.latest_frame.esn0_db - now.latest_frame.needed_esn0_db,
         .fault = fault_name(trouble->fault),
+        .drift_hz_per_s = now.latest_frame.drift_hz_per_s,
     };
+    describe_channel(&ours, &now.channel);
     snprintf(ours.reason, sizeof ours.reason, "%s", trouble->reason);
     snprintf(ours.mode, sizeof ours.mode, "%s", now.latest_frame.mode);
     memcpy(ours.stream_seen, now.deframed.stream_seen, sizeof ours.stream_seen);

@@ -13,7 +13,7 @@ void scoreboard_init(scoreboard *board, bool times_stages, logger log)
     board->log = log;
     board->status = (receiver_status){
         .tracking = {.symbol_rate_hz = NAN, .rolloff = NAN},
-        .latest_frame = {.esn0_db = NAN, .needed_esn0_db = NAN, .cfo_hz = NAN},
+        .latest_frame = {.esn0_db = NAN, .needed_esn0_db = NAN, .cfo_hz = NAN, .drift_hz_per_s = NAN},
     };
 }
 

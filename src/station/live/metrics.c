@@ -39,6 +39,18 @@ static const metric gauges[] = {
     {"sample_queue_fill", "Share of the sample queue in use"},
     {"frame_queue_fill", "Share of the frame queue in use"},
     {"seconds", "Time since the first sample"},
+    {"drift_hz_per_s", "How fast the carrier offset moves"},
+    {"phase_noise_deg", "Phase noise, as the rms step of a random walk in one symbol"},
+    {"compression_db", "Gain of the innermost ring of points over that of the outermost"},
+    {"am_pm_deg", "How much further the outermost ring is turned than the innermost"},
+    {"tones", "Tones found inside the carrier"},
+    {"isi_db", "Power that the channel spreads to other symbols, over the symbol's own"},
+};
+
+/* Named after their keys in each of the status's tones. */
+static const metric tone_gauges[] = {
+    {"offset_hz", "A tone's distance from the carrier's centre; rank 1 is the strongest"},
+    {"level_db", "A tone's power over the carrier's; rank 1 is the strongest"},
 };
 
 static const char *const info_labels[] = {"backend", "device", "frontend", "mode", "fault"};
@@ -51,8 +63,18 @@ static void print_metric(FILE *out, const json_t *status, const metric *m, bool 
     fprintf(out, "# TYPE qcrx_%s%s %s\n", m->key, suffix, is_counter ? "counter" : "gauge");
     if (json_is_null(value))
         fprintf(out, "qcrx_%s%s NaN\n", m->key, suffix);
+    else if (json_is_array(value))
+        fprintf(out, "qcrx_%s%s %zu\n", m->key, suffix, json_array_size(value));
     else
         fprintf(out, "qcrx_%s%s %.16g\n", m->key, suffix, json_is_true(value) ? 1 : json_number_value(value));
+}
+
+static void print_tone_gauge(FILE *out, const json_t *tones, const metric *m)
+{
+    fprintf(out, "# HELP qcrx_tone_%s %s.\n# TYPE qcrx_tone_%s gauge\n", m->key, m->help, m->key);
+    for (size_t i = 0; i < json_array_size(tones); i++)
+        fprintf(out, "qcrx_tone_%s{rank=\"%zu\"} %.16g\n", m->key, i + 1,
+                json_number_value(json_object_get(json_array_get(tones, i), m->key)));
 }
 
 static void print_label_value(FILE *out, const char *text)
@@ -87,6 +109,8 @@ char *metrics_text(const json_t *status)
         print_metric(out, status, &counters[i], true);
     for (size_t i = 0; i < COUNT_OF(gauges); i++)
         print_metric(out, status, &gauges[i], false);
+    for (size_t i = 0; i < COUNT_OF(tone_gauges); i++)
+        print_tone_gauge(out, json_object_get(status, "tones"), &tone_gauges[i]);
     if (fclose(out) == 0)
         return text;
     free(text);
