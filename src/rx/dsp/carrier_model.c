@@ -2,45 +2,94 @@
 
 #include <math.h>
 
+#include "rx/dsp/doppler.h"
+
 static const double LIKELY_DRIFT_HZ_PER_S = 5000; /* A low satellite overhead, or an LNB warming up. */
 static const double LARGEST_LIKELY_DRIFT = 2e-8;
 static const double DRIFT_CHANGE_SYMBOLS = 1e8; /* The drift wanders by its likely size in this time. */
 static const double FREQUENCY_WANDER = 3e-15;   /* Variance gained each symbol. */
+static const double STEADY_CHANGE_S = 1;        /* Over this time, an orbit's change counts as one sigma. */
+static const double ORBIT_SIGMAS = 3;
 static const double MISFIT_WEIGHT = 0.1;
 static const double ERROR_SIGMAS = 4, SURPRISE_SIGMAS = 5;
 
+static double square(double value)
+{
+    return value * value;
+}
+
+/* The spread of the drift on a carrier that shows none. */
+static double likely_drift(const carrier_model *model)
+{
+    return fmin(LIKELY_DRIFT_HZ_PER_S / square(model->symbol_rate_hz), LARGEST_LIKELY_DRIFT);
+}
+
+static double widest_drift_variance(const carrier_model *model)
+{
+    return square(fmax(doppler_max_drift(model->symbol_rate_hz) / ORBIT_SIGMAS, likely_drift(model)));
+}
+
 void carrier_model_start(carrier_model *model, double symbol_rate_hz)
 {
-    const double drift =
-        fmin(LIKELY_DRIFT_HZ_PER_S / (symbol_rate_hz * symbol_rate_hz), LARGEST_LIKELY_DRIFT);
-    *model = (carrier_model){.misfit = 1, .likely_drift = drift, .drift_variance = drift * drift};
+    *model = (carrier_model){.misfit = 1, .symbol_rate_hz = symbol_rate_hz};
+    model->drift_variance = widest_drift_variance(model);
+}
+
+void carrier_model_expect(carrier_model *model, double time, double drift, double drift_error)
+{
+    model->time = time;
+    model->frequency = drift * time;
+    model->drift = drift;
+    model->drift_variance =
+        fmin(fmax(square(drift_error / ERROR_SIGMAS), square(likely_drift(model))), model->drift_variance);
+}
+
+double carrier_model_drift(const carrier_model *model)
+{
+    return square(model->drift) > square(ERROR_SIGMAS) * model->drift_variance ? model->drift : 0;
+}
+
+/* The variance that the drift gains each symbol. */
+static double drift_wander(const carrier_model *model)
+{
+    const double change = doppler_max_drift_change(model->symbol_rate_hz) * carrier_model_drift(model);
+    return square(likely_drift(model)) / DRIFT_CHANGE_SYMBOLS +
+           square(change) * STEADY_CHANGE_S * model->symbol_rate_hz;
 }
 
 static carrier_model predict(const carrier_model *model, double time)
 {
-    const double elapsed = time - model->time;
+    const double elapsed = time - model->time, gained = fabs(elapsed) * drift_wander(model);
     carrier_model later = *model;
     later.time = time;
     later.frequency += elapsed * model->drift;
-    later.frequency_variance += elapsed * (2 * model->covariance + elapsed * model->drift_variance) +
-                                fabs(elapsed) * FREQUENCY_WANDER;
-    later.covariance += elapsed * model->drift_variance;
-    later.drift_variance += fabs(elapsed) * model->likely_drift * model->likely_drift / DRIFT_CHANGE_SYMBOLS;
+    later.frequency_variance +=
+        elapsed * (2 * model->covariance + elapsed * (model->drift_variance + gained / 3)) +
+        fabs(elapsed) * FREQUENCY_WANDER;
+    later.covariance += elapsed * (model->drift_variance + gained / 2);
+    later.drift_variance += gained;
     return later;
 }
 
-static void restart_from(carrier_model *model, double time, frequency_measurement measured)
+static void restart_from(carrier_model *model, frequency_measurement measured)
 {
     model->has_measurement = true;
-    model->time = time;
     model->frequency = measured.frequency;
     model->frequency_variance = measured.variance;
-    model->drift = model->covariance = 0;
-    model->drift_variance = model->likely_drift * model->likely_drift;
+    model->covariance = 0;
+}
+
+/* A step leaves a steep drift as it was; but what looks like a step may be a drift that was misjudged. */
+static void doubt_drift(carrier_model *model, double elapsed)
+{
+    const double seeming = fmin(square(model->surprise / elapsed), widest_drift_variance(model));
+    model->drift = carrier_model_drift(model);
+    model->drift_variance = fmax(seeming, square(likely_drift(model)));
 }
 
 void carrier_model_update(carrier_model *model, double time, frequency_measurement measured)
 {
+    const double elapsed = time - model->time;
     *model = predict(model, time);
     measured.variance *= fmax(model->misfit, 1);
     const double miss = measured.frequency - model->frequency;
@@ -53,8 +102,10 @@ void carrier_model_update(carrier_model *model, double time, frequency_measureme
             fmin(miss * miss / variance, SURPRISE_SIGMAS * SURPRISE_SIGMAS) * fmax(model->misfit, 1);
         model->misfit += MISFIT_WEIGHT * (seen - model->misfit);
     }
+    if (has_jumped)
+        doubt_drift(model, elapsed);
     if (has_jumped || !model->has_measurement) {
-        restart_from(model, time, measured);
+        restart_from(model, measured);
         return;
     }
     model->frequency += model->frequency_variance / variance * miss;
@@ -69,7 +120,13 @@ carrier_estimate carrier_model_at(const carrier_model *model, double time)
     const carrier_model then = predict(model, time);
     return (carrier_estimate){
         .frequency = then.frequency,
-        .drift = fabs(model->drift) > ERROR_SIGMAS * sqrt(model->drift_variance) ? model->drift : 0,
+        .drift = carrier_model_drift(model),
         .frequency_error = ERROR_SIGMAS * sqrt(then.frequency_variance) + model->surprise,
     };
+}
+
+double carrier_model_drift_error(const carrier_model *model, double time)
+{
+    return ERROR_SIGMAS * sqrt(predict(model, time).drift_variance) +
+           fabs(model->drift - carrier_model_drift(model));
 }

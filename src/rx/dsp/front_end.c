@@ -34,6 +34,10 @@ struct front_end {
     correction_watch watch;
     uint64_t acquisition_end;
     double frequency_range;
+    double drift,
+        drift_error;    /* As a carrier_model has them: from acquisition, and then from the waveform. */
+    double surest_time; /* The symbol at which acquisition measured the frequency. */
+    uint64_t n_periods; /* In the window, timed or not. */
     bool numbering_is_new;
 };
 
@@ -133,6 +137,7 @@ static void restart_numbering(front_end *front, uint64_t origin)
     symbol_store_restart(front->store);
     symbol_clock_start(&front->clock, channel->rolloff, 1 - 2 * channel->step / channel->samples_per_symbol);
     front->numbering_is_new = true;
+    front->n_periods = 0;
 }
 
 static void tune_to_bare_symbols(front_end *front)
@@ -142,6 +147,7 @@ static void tune_to_bare_symbols(front_end *front)
     down_converter_tune(front->converter, 1, any_rolloff,
                         options->frequency_offset_hz / options->sample_rate_hz, 1);
     front->frequency_range = BARE_RANGE;
+    front->drift_error = INFINITY;
 }
 
 static void tune_to_finding(front_end *front, const acquisition_result *finding)
@@ -153,6 +159,9 @@ static void tune_to_finding(front_end *front, const acquisition_result *finding)
     front->watch = (correction_watch){0};
     front->acquisition_end = finding->end_sample;
     front->frequency_range = MAX(carrier->frequency_error, LEAST_RANGE);
+    front->drift = finding->drift / (carrier->symbol_rate * carrier->symbol_rate);
+    front->drift_error = finding->drift_error / (carrier->symbol_rate * carrier->symbol_rate);
+    front->surest_time = finding->n_samples_to_middle * carrier->symbol_rate;
 }
 
 /* The mixer moves about the start of period 0, as the store's turn does. */
@@ -212,6 +221,7 @@ symbol_window front_end_advance(front_end *front, waveform_block *block, bool lo
     period_pool_keep(front->pool, filtered->pages, filtered->n_pages);
     filtered->n_pages = 0;
     symbol_store_append(front->store, filtered->pages, filtered->n_periods);
+    front->n_periods += filtered->n_periods;
     if (!front->converter->takes_symbols)
         time_symbols(front, filtered, locked);
     if (block->span.ends_run && front->next != NEXT_ACQUIRE)
@@ -231,18 +241,29 @@ void front_end_release(front_end *front, uint64_t first_needed)
     symbol_store_release(front->store, first_needed);
 }
 
-double front_end_follow(front_end *front, double carrier_cycles)
+void front_end_start_model(const front_end *front, carrier_model *carrier)
+{
+    carrier_model_start(carrier, front_end_symbol_rate_hz(front));
+    carrier_model_expect(carrier, front->surest_time, front->drift, front->drift_error);
+}
+
+void front_end_follow(front_end *front, carrier_model *carrier)
 {
     const channel_tuning *channel = &front->converter->channel;
+    const double carrier_cycles =
+        carrier->frequency + carrier_model_drift(carrier) * ((double)front->n_periods - carrier->time);
     if (front->converter->takes_symbols ||
         fabs(carrier_cycles) < OFFSET_PER_ROOT_ROLLOFF * sqrt(channel->rolloff))
-        return 0;
+        return;
     const double outputs_per_symbol = channel->samples_per_symbol / channel->step;
     const double moved = down_converter_plan_shift(front->converter, carrier_cycles / outputs_per_symbol);
     symbol_store_turn(front->store, -2 * moved);
     acquisition_recall(front->search, down_converter_frequency(front->converter) + moved / channel->step);
     front->next = front->next == NEXT_NOTHING ? NEXT_ADJUST : front->next;
-    return moved * outputs_per_symbol;
+    carrier->frequency -= moved * outputs_per_symbol;
+    front->drift = carrier_model_drift(carrier); /* For after a gap. */
+    front->drift_error = carrier_model_drift_error(carrier, carrier->time);
+    front->surest_time = 0;
 }
 
 double front_end_carrier_hz(const front_end *front, double carrier_cycles)

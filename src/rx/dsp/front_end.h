@@ -7,12 +7,14 @@
  * A waveform calls these from its tune, front and track stages, and finds its frames in the window.
  * It reads only the symbols which that takes, and lends each frame its timing, for demap to interpolate.
  *
- * The symbols keep their noise, a level near 1, an unknown phase and a small carrier offset: up to about
- * 0.01 cycles a symbol for the weakest signals. At one sample a symbol they are the samples themselves. */
+ * The symbols keep their noise, a level near 1, an unknown phase, any drift, and a small carrier offset: up
+ * to about 0.01 cycles a symbol for the weakest signals. At one sample a symbol they are the samples
+ * themselves. */
 #pragma once
 
 #include "rx/dsp/acquire/acquisition.h"
 #include "rx/dsp/card/card_filter.h"
+#include "rx/dsp/carrier_model.h"
 #include "rx/dsp/timing/symbol_store.h"
 #include "rx/waveform.h"
 
@@ -61,10 +63,12 @@ symbol_window front_end_advance(front_end *front, waveform_block *block, bool lo
 /* Symbols before number `first_needed` may be forgotten. */
 void front_end_release(front_end *front, uint64_t first_needed);
 
-/* Says where the waveform finds the carrier in the window, in cycles a symbol. If that is too far out for
- * the matched filter, the front end retunes without a break and turns the symbols that it holds to match.
- * Returns how far it moved, which the caller takes off its own estimate: nearly always 0. */
-double front_end_follow(front_end *front, double carrier_cycles);
+/* Starts a model of the carrier in a window that is new, from what is known of its drift. */
+void front_end_start_model(const front_end *front, carrier_model *carrier);
+
+/* If the model puts the carrier of the next samples too far out for the matched filter, the front end retunes
+ * without a break, and turns the symbols that it holds and the model to match. */
+void front_end_follow(front_end *front, carrier_model *carrier);
 
 /* Where a carrier at `carrier_cycles` in the window lies above the options' frequency_offset_hz. */
 double front_end_carrier_hz(const front_end *front, double carrier_cycles);

@@ -5,6 +5,7 @@
 
 #include "base/cpu.h"
 #include "base/error.h"
+#include "rx/dvbs2/drift.h"
 #include "rx/dvbs2/mapping.h"
 #include "rx/dvbs2/options.h"
 #include "rx/dvbs2/plheader.h"
@@ -134,14 +135,16 @@ void dvbs2_correct(const dvbs2_demapper *tables, demodulator *scratch, corrector
                    int8_t *llr)
 {
     known_run known[MAX_KNOWN_RUNS];
-    const symbol_frame symbols = describe_symbols(tables, frame, known);
-    symbol_frame corrected;
+    symbol_frame symbols = describe_symbols(tables, frame, known), corrected;
+    if (!demodulator_is_hopeless(&symbols, frame->base.esn0_db))
+        dvbs2_refit_carrier(scratch, frame, &symbols);
     if (!corrector_run(undoing, scratch, &symbols, frame->base.esn0_db, llr, &corrected))
         return;
     memcpy(frame->symbols, corrected.symbols, corrected.n_symbols * sizeof *frame->symbols);
     frame->arrived = *corrected.constellation;
     frame->carrier = corrected.carrier;
     frame->is_corrected = true;
+    dvbs2_refit_carrier(scratch, frame, &corrected);
     if (frame->base.is_surveyed)
         corrector_report(undoing, frame->symbol_rate_hz, &frame->base.channel);
 }

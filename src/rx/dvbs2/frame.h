@@ -16,6 +16,7 @@ typedef struct {
     bool has_next_header; /* The next PLFRAME's header, of code next_pls, follows in `symbols`. */
     uint8_t next_pls;
     carrier_estimate carrier; /* At the middle of the frame's own mode.n_symbols. */
+    double drift_error;       /* How far its drift may be off. */
     double symbol_rate_hz;    /* For demap to refine base.cfo_hz; negative if the spectrum was mirrored. */
 
     /* From dvbs2_interpolate. From the header on: filtered, timed and not mirrored, but still scrambled, at
@@ -24,6 +25,7 @@ typedef struct {
 
     /* From demap. */
     double cfo_refinement_hz; /* What it has added to base.cfo_hz. */
+    bool is_refitted;         /* `carrier` comes from a search over its drift. */
     bool is_corrected; /* `symbols` have had the channel undone, and `arrived` is their constellation. */
     constellation arrived;
 

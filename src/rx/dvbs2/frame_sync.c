@@ -20,6 +20,7 @@ static const float EARLIER_SCORE = 14;
 static const float BLURRED_SCORE_RATIO = 0.6f, FADED_SCORE_RATIO = 0.15f;
 
 static const double TRACKED_RANGE = 0.012, STEP_RANGE = 0.11; /* Cycles a symbol. */
+static const double READING_RANGE = 0.003; /* An error in frequency that costs a header 1 dB. */
 
 /* One call's work. */
 typedef struct {
@@ -83,10 +84,28 @@ bool frame_sync_expects(const frame_sync *sync, header_hypothesis *carrier)
     return true;
 }
 
-static header_match read_on_carrier(const pass *run, uint64_t place, double frequency, bool inverted)
+/* Reads a header at `frequency`, and searches round that if the drift leaves it in doubt by `range`. */
+static header_match read_within(const pass *run, const received_header *header, double frequency,
+                                double range, bool inverted)
 {
+    const header_detector *detector = &run->sync->detector;
+    const header_match match = header_read(detector, header->symbols, frequency, inverted);
+    header_match found;
+    const bool is_found = range > READING_RANGE &&
+                          header_search(detector, header->symbols, 1, frequency, fmin(range, STEP_RANGE),
+                                        MAX(CANDIDATE_SCORE, match.score), &found) == 0;
+    return is_found && found.inverted == inverted ? found : match;
+}
+
+/* The header at `place`, on the carrier of another that the model has not learnt from. */
+static header_match read_beside(const pass *run, const placed_header *known, uint64_t place)
+{
+    const carrier_model *carrier = &run->sync->carrier;
+    const double distance = (double)place - (double)known->place;
     const received_header header = interpolate_header(run, place);
-    return header_read(&run->sync->detector, header.symbols, frequency, inverted);
+    return read_within(run, &header, known->match.frequency + carrier_model_drift(carrier) * distance,
+                       carrier_model_drift_error(carrier, (double)place) * fabs(distance),
+                       known->match.inverted);
 }
 
 /* Also gives the header's symbols. */
@@ -94,7 +113,8 @@ static header_match read_at(const pass *run, uint64_t place, received_header *he
 {
     const frame_sync *sync = run->sync;
     *header = interpolate_header(run, place);
-    return header_read(&sync->detector, header->symbols, frequency_at(sync, place), sync->inverted);
+    const carrier_estimate carrier = carrier_model_at(&sync->carrier, (double)place);
+    return read_within(run, header, carrier.frequency, carrier.frequency_error, sync->inverted);
 }
 
 /* A step in frequency blurs a header, or makes it read as another. Returns a far clearer reading if there is
@@ -127,9 +147,12 @@ static void emit_frame(const pass *run, const header_match *next)
     frame->mode = sync->mode;
     frame->has_next_header = next;
     frame->next_pls = next ? next->pls : 0;
-    frame->carrier = carrier_model_at(&sync->carrier, (double)sync->place + (double)sync->mode.n_symbols / 2);
+    const double middle = (double)sync->place + (double)sync->mode.n_symbols / 2;
+    frame->carrier = carrier_model_at(&sync->carrier, middle);
+    frame->drift_error = carrier_model_drift_error(&sync->carrier, middle);
     frame->base.cfo_hz = front_end_carrier_hz(sync->front, frame->carrier.frequency);
     frame->symbol_rate_hz = front_end_symbol_rate_hz(sync->front);
+    frame->base.drift_hz_per_s = frame->carrier.drift * frame->symbol_rate_hz * frame->symbol_rate_hz;
 
     const size_t n_symbols = sync->mode.n_symbols + (next ? DVBS2_HEADER_SYMBOLS : 0);
     symbol_store_lend(run->window.store, sync->place, n_symbols, &frame->timing);
@@ -221,7 +244,7 @@ static bool follow_chain(const pass *run)
 }
 
 /* The best header whose frame ends where `later` starts; its score is 0 if there is none. */
-static placed_header header_before(const pass *run, const placed_header *later, double frequency)
+static placed_header header_before(const pass *run, const placed_header *later)
 {
     const frame_sync *sync = run->sync;
     placed_header best = {0};
@@ -237,7 +260,7 @@ static placed_header header_before(const pass *run, const placed_header *later, 
             continue;
         lengths[n_lengths++] = mode.n_symbols;
         const uint64_t place = later->place - mode.n_symbols;
-        const header_match match = read_on_carrier(run, place, frequency, sync->inverted);
+        const header_match match = read_beside(run, later, place);
         if (match.score > MAX(EARLIER_SCORE, best.match.score) && mode_of(&match).n_symbols == mode.n_symbols)
             best = (placed_header){place, match};
     }
@@ -250,7 +273,7 @@ static placed_header walk_back(const pass *run, placed_header found)
     placed_header chain[MAX_CHAIN] = {found};
     size_t n_headers = 1;
     for (; n_headers < MAX_CHAIN; n_headers++) {
-        chain[n_headers] = header_before(run, &chain[n_headers - 1], found.match.frequency);
+        chain[n_headers] = header_before(run, &chain[n_headers - 1]);
         if (chain[n_headers].match.score == 0)
             break;
     }
@@ -304,7 +327,7 @@ static verdict judge_candidate(const pass *run, placed_header *candidate)
         return CANDIDATE_TRUE;
     if (!holds_header(run, next_place))
         return CANDIDATE_FALSE;
-    const float next_score = read_on_carrier(run, next_place, match->frequency, match->inverted).score;
+    const float next_score = read_beside(run, candidate, next_place).score;
     return next_score >= EXPECTED_SCORE && match->score + next_score >= PAIR_SCORE ? CANDIDATE_TRUE
                                                                                    : CANDIDATE_FALSE;
 }
@@ -328,9 +351,12 @@ static bool search(const pass *run)
     float complex symbols[SEARCH_PLACES + DVBS2_HEADER_SYMBOLS - 1];
     symbol_store_read(run->window.store, sync->place, n_places + DVBS2_HEADER_SYMBOLS - 1, symbols);
     const bool knows_carrier = sync->carrier.has_measurement && sync->state == SYNC_MENDING;
+    const carrier_estimate carrier =
+        carrier_model_at(&sync->carrier, (double)sync->place + (double)n_places / 2);
+    const double range = fmax(knows_carrier ? TRACKED_RANGE : run->window.frequency_range,
+                              fmin(carrier.frequency_error, STEP_RANGE));
     placed_header candidate;
-    const size_t n_passed = header_search(&sync->detector, symbols, n_places, frequency_at(sync, sync->place),
-                                          knows_carrier ? TRACKED_RANGE : run->window.frequency_range,
+    const size_t n_passed = header_search(&sync->detector, symbols, n_places, carrier.frequency, range,
                                           CANDIDATE_SCORE, &candidate.match);
     move_search_to(run, sync->place + n_passed);
     if (n_passed == n_places)
@@ -352,8 +378,7 @@ static void restart_numbering(const pass *run)
     sync->hopeful_since -= (int64_t)sync->place;
     sync->place = sync->floor = 0;
     sync->n_unlinked = 0;
-
-    carrier_model_start(&sync->carrier, front_end_symbol_rate_hz(sync->front));
+    front_end_start_model(sync->front, &sync->carrier);
 }
 
 static void complain(frame_sync *sync)
@@ -406,8 +431,7 @@ void frame_sync_track(frame_sync *sync, waveform_block *block, const frame_emitt
         run.window.end > sync->missing + DVBS2_MIN_FRAME_SYMBOLS)
         lose_lock(&run);
     front_end_release(sync->front, sync->floor);
-    if (sync->state == SYNC_FOLLOWING)
-        sync->carrier.frequency -= front_end_follow(sync->front, sync->carrier.frequency);
+    front_end_follow(sync->front, &sync->carrier);
     consider_giving_up(&run);
 
     *result = (track_result){

@@ -155,7 +155,7 @@ static void begin_attempts(dvbs2_frame *frame)
     frame->base.needed_esn0_db = frame->mode.ideal_esn0_db;
     dvbs2_describe_mode(frame->base.mode, sizeof frame->base.mode, &frame->mode);
     frame->cfo_refinement_hz = 0;
-    frame->is_corrected = false;
+    frame->is_refitted = frame->is_corrected = false;
     frame->base.n_codewords = 1;
     frame->base.codewords->code = frame->mode.code;
 }
@@ -172,8 +172,8 @@ static bool demap(const void *state, void *scratch, waveform_frame *frame, unsig
     } else if (attempt == 1) {
         dvbs2_correct(receiver->demapper, parts->demap, parts->undoing, whole, llr);
     }
-    const bool has_offer =
-        dvbs2_demap(receiver->demapper, parts->demap, whole, attempt - whole->is_corrected, llr);
+    const bool has_offer = dvbs2_demap(receiver->demapper, parts->demap, whole,
+                                       attempt - (whole->is_refitted || whole->is_corrected), llr);
     if (has_offer)
         post_mortem_correct_esn0(&receiver->failures, whole);
     return has_offer;

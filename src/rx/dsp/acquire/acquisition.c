@@ -6,7 +6,9 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "rx/dsp/acquire/sweep.h"
 #include "rx/dsp/complex_math.h"
+#include "rx/dsp/doppler.h"
 #include "rx/dsp/filter/down_converter.h"
 
 enum {
@@ -14,6 +16,7 @@ enum {
     BLIND_WINDOW_SAMPLES = 1 << 17,
     WINDOW_SYMBOLS = 1 << 15, /* The shortest, when the rate is known. */
     WINDOW_GROWTH = 4,
+    LEAST_WINDOW_SAMPLES = 1 << 13,
     LEAST_WINDOW_SYMBOLS = 1000,
     EXTRA_SYMBOLS = 1 << 16, /* For the second measurement. */
     MAX_ROLLOFFS = 16,
@@ -34,6 +37,11 @@ static const double SURE_SNR = 80;         /* Of a line. No chance pattern gets 
 static const double LIKE_WIDTHS = 0.8;     /* One search serves for two humps in this ratio. */
 static const double BLINDING_SHARE = 0.2;  /* Of the power. Tones with more may hide the edges. */
 
+static const double LONGEST_FIRST_WINDOW_S = 1; /* In a longer one, Doppler may smear a slow carrier. */
+static const double NEGLIGIBLE_SWEEP = 0.01;    /* Symbol rates, within a window. */
+static const double COVERED_OFFSET = 0.45;      /* Symbol rates. So near, a carrier lies where asked. */
+static const double LIKE_SNR = 0.9;             /* The ratio of two lines that are as good as each other. */
+
 struct acquisition {
     waveform_options options;
     removable_faults removes;
@@ -42,12 +50,14 @@ struct acquisition {
     spectrogram *spectra;
     symbol_rate_estimator *line;
     tone_excision *excision;
+    sweep_meter *sweeps;
     power_spectrum spectrum;
     unsigned n_fruitless[MAX_WINDOWS]; /* Looks in a row at something plain that showed no line. */
 
     double recalled_frequency;    /* NaN if there is none. */
     uint64_t start, looked_until; /* Samples. */
     bool has_found, has_complained;
+    bool stays_home; /* The last carrier lay where it was asked for, so any other is a neighbour. */
     acquisition_result found;
     uint64_t found_from; /* The start of the window that showed it. */
 };
@@ -97,11 +107,15 @@ acquisition *acquisition_create(const fft_bank *ffts, const waveform_options *op
                                   : BLIND_WINDOW_SAMPLES;
     search->max_samples =
         given > 0 ? MIN(2 * WINDOW_GROWTH * search->shortest_window, MAX_SAMPLES) : MAX_SAMPLES;
+    while (search->shortest_window / WINDOW_GROWTH >= LEAST_WINDOW_SAMPLES &&
+           (double)search->shortest_window > LONGEST_FIRST_WINDOW_S * options->sample_rate_hz)
+        search->shortest_window /= WINDOW_GROWTH;
     search->spectra = spectrogram_create(ffts);
+    search->sweeps = sweep_meter_create(search->spectra);
     search->line = symbol_rate_estimator_create(ffts, search->spectra, search->rolloffs,
                                                 list_rolloffs(search->rolloffs, options, settings));
     search->excision = tone_excision_create(ffts, search->spectra, search->max_samples);
-    if (search->spectra && search->line && search->excision)
+    if (search->spectra && search->sweeps && search->line && search->excision)
         return search;
     acquisition_destroy(search);
     return NULL;
@@ -113,6 +127,7 @@ void acquisition_destroy(acquisition *search)
         return;
     tone_excision_destroy(search->excision);
     symbol_rate_estimator_destroy(search->line);
+    sweep_meter_destroy(search->sweeps);
     spectrogram_destroy(search->spectra);
     free(search);
 }
@@ -122,8 +137,20 @@ size_t acquisition_max_samples(const acquisition *search)
     return search->max_samples;
 }
 
+static double asked_frequency(const acquisition *search)
+{
+    return search->options.frequency_offset_hz / search->options.sample_rate_hz;
+}
+
+static bool lies_where_asked(const acquisition *search, double frequency)
+{
+    return fabs(remainder(frequency - asked_frequency(search), 1)) <
+           COVERED_OFFSET * search->found.carrier.symbol_rate;
+}
+
 void acquisition_recall(acquisition *search, double frequency)
 {
+    search->stays_home = lies_where_asked(search, frequency);
     search->recalled_frequency = frequency;
 }
 
@@ -239,11 +266,10 @@ static bool search_round_humps(acquisition *search, sample_view view, carrier_li
 }
 
 /* Looks in the power spectrum last taken. With no `n_fruitless`, it trusts the spectrum's edges. */
-static bool look_near(acquisition *search, sample_view view, double frequency, unsigned *n_fruitless)
+static bool look_within(acquisition *search, sample_view view, carrier_limits limits, unsigned *n_fruitless)
 {
     const sample_correction *correction = &search->found.correction;
     const double given = given_oversampling(&search->options);
-    const carrier_limits limits = limits_near(search, view, frequency);
     carrier_guess guesses[MAX_CARRIER_GUESSES];
     carrier_fit fits[MAX_CARRIER_GUESSES];
     const size_t n_guesses = guess_carriers(&search->spectrum, &limits, guesses);
@@ -263,6 +289,34 @@ static bool look_near(acquisition *search, sample_view view, double frequency, u
     return best || (n_fruitless && search_round_humps(search, view, limits, guesses, n_guesses, n_fruitless));
 }
 
+/* For a carrier so slow that Doppler may have moved it right off its place. */
+static bool look_afield(acquisition *search, sample_view view)
+{
+    const waveform_options *options = &search->options;
+    const double reach = DOPPLER_MAX_SHIFT_HZ / options->sample_rate_hz;
+    carrier_limits limits = limits_near(search, view, asked_frequency(search));
+    limits.reach = fmin(reach, 0.5);
+    limits.greatest_rate = fmin(limits.greatest_rate, reach / COVERED_OFFSET);
+    const carrier_fit *fit = &search->found.carrier;
+    if (limits.greatest_rate < limits.least_rate || !look_within(search, view, limits, NULL) ||
+        !is_carrier_at(search, fit, fit->frequency))
+        return false;
+    if (!lies_where_asked(search, fit->frequency))
+        log_line(&options->log,
+                 "nothing at %+.0f Hz; taking the carrier of %.0f baud at %+.0f Hz as shifted by Doppler",
+                 options->frequency_offset_hz, fit->symbol_rate * options->sample_rate_hz,
+                 remainder(fit->frequency, 1) * options->sample_rate_hz);
+    return true;
+}
+
+/* A carrier where it was asked for has the first second to itself. */
+static bool may_look_afield(const acquisition *search, bool is_last)
+{
+    const double n_seen = (double)(search->found.end_sample - search->start);
+    return !search->stays_home && (is_last || n_seen >= fmin(PATIENCE_S * search->options.sample_rate_hz,
+                                                             (double)search->max_samples / 2));
+}
+
 /* Tones in mere noise are not worth taking out. */
 static bool are_tones_in_the_way(const acquisition *search, sample_view view, double frequency)
 {
@@ -272,20 +326,22 @@ static bool are_tones_in_the_way(const acquisition *search, sample_view view, do
     return share > BLINDING_SHARE || (share > 0 && guess_carriers(&search->spectrum, &limits, guesses) > 0);
 }
 
-static bool look_in_window(acquisition *search, sample_view view, unsigned *n_fruitless)
+static bool look_in_window(acquisition *search, sample_view view, unsigned *n_fruitless, bool is_last)
 {
     acquisition_result *found = &search->found;
     if (take_spectrum(search, view, &found->correction) == 0)
         return false;
-    const double tuned = search->options.frequency_offset_hz / search->options.sample_rate_hz;
+    const double tuned = asked_frequency(search);
     const bool recalls = !isnan(search->recalled_frequency);
     found->tones.n_tones = 0;
     if (are_tones_in_the_way(search, view, recalls ? search->recalled_frequency : tuned))
         view = excise_tones(search->excision, view, &found->correction, &found->tones);
     if (found->tones.n_tones > 0)
         power_spectrum_measure(&search->spectrum, search->spectra, &found->correction, view);
-    return (recalls && look_near(search, view, search->recalled_frequency, NULL)) ||
-           look_near(search, view, tuned, n_fruitless);
+    return (recalls &&
+            look_within(search, view, limits_near(search, view, search->recalled_frequency), NULL)) ||
+           look_within(search, view, limits_near(search, view, tuned), n_fruitless) ||
+           (may_look_afield(search, is_last) && look_afield(search, view));
 }
 
 /* Usually whenever half of it is new. A fast input that has long shown nothing gets fewer looks, lest it
@@ -311,7 +367,8 @@ static void look_until(acquisition *search, const sample_span *span, uint64_t en
             continue;
         search->found_from = end - n_samples;
         search->found.end_sample = end;
-        search->has_found = look_in_window(search, view_between(span, search->found_from, end), n_fruitless);
+        search->has_found =
+            look_in_window(search, view_between(span, search->found_from, end), n_fruitless, is_last);
     }
 }
 
@@ -327,21 +384,55 @@ static void look_in_new_samples(acquisition *search, const sample_span *span)
         look_until(search, span, end, true);
 }
 
+/* Measures the carrier that was found again, with this sweep taken off. */
+static bool fit_along(acquisition *search, sample_view view, const sample_correction *correction,
+                      carrier_sweep sweep, carrier_fit *fit)
+{
+    const carrier_guess guess = {.frequency = sweep.frequency,
+                                 .symbol_rate = search->found.carrier.symbol_rate,
+                                 .rate_error = FOUND_RATE_ERROR,
+                                 .rolloff = search->found.carrier.rolloff};
+    spectrogram_follow(search->spectra, view.samples + view.n_samples / 2, sweep.drift);
+    const bool fits =
+        estimate_symbol_rate(search->line, correction, view, &guess, fit) && is_within_reach(search, fit);
+    spectrogram_follow(search->spectra, NULL, 0);
+    return fits;
+}
+
+/* Where no orbit could move the carrier far, it is not worth measuring. */
+static carrier_sweep find_sweep(acquisition *search, sample_view view, const sample_correction *correction)
+{
+    const carrier_fit *carrier = &search->found.carrier;
+    const double rate = carrier->symbol_rate;
+    const double max_drift = doppler_max_drift(rate * search->options.sample_rate_hz) * rate * rate;
+    const double max_sweep = max_drift * (double)view.n_samples;
+    if (max_sweep < NEGLIGIBLE_SWEEP * rate)
+        return (carrier_sweep){.frequency = carrier->frequency, .drift_error = INFINITY};
+    const sweep_limits limits = {.symbol_rate = rate,
+                                 .frequency = carrier->frequency,
+                                 .reach = fmin(max_sweep / 2, rate / 2) + carrier->frequency_error * rate,
+                                 .max_drift = max_drift};
+    return sweep_measure(search->sweeps, correction, view, &limits);
+}
+
+/* A drift counts only if the symbol clock shows at least as well along it. */
 static void measure_again(acquisition *search, sample_view view)
 {
     acquisition_result *found = &search->found;
-    const carrier_guess guess = {.frequency = found->carrier.frequency,
-                                 .symbol_rate = found->carrier.symbol_rate,
-                                 .rate_error = FOUND_RATE_ERROR,
-                                 .rolloff = found->carrier.rolloff};
     sample_correction correction;
-    carrier_fit fit;
-    correction_fit(&correction, view, 1 / guess.symbol_rate, search->removes);
+    correction_fit(&correction, view, 1 / found->carrier.symbol_rate, search->removes);
     tone_list tones;
     view = excise_tones(search->excision, view, &correction, &tones);
-    if (estimate_symbol_rate(search->line, &correction, view, &guess, &fit) &&
-        is_within_reach(search, &fit) && fit.snr > found->carrier.snr / 2) {
-        found->carrier = fit;
+    const carrier_sweep sweep = find_sweep(search, view, &correction);
+    carrier_fit fit, swept;
+    if (!fit_along(search, view, &correction, (carrier_sweep){.frequency = found->carrier.frequency}, &fit))
+        fit.snr = 0;
+    const bool drifts = fabs(sweep.drift) > sweep.drift_error &&
+                        fit_along(search, view, &correction, sweep, &swept) && swept.snr > LIKE_SNR * fit.snr;
+    found->drift = drifts ? sweep.drift : 0;
+    found->drift_error = sweep.drift_error + fabs(sweep.drift - found->drift);
+    if (drifts || fit.snr > found->carrier.snr / 2) {
+        found->carrier = drifts ? swept : fit;
         found->correction = correction;
         found->tones = tones;
     }
@@ -365,8 +456,12 @@ static void finish(acquisition *search, const sample_span *span, tune_result *re
     result->ready = held_end >= end || span->ends_run;
     if (!result->ready)
         return;
-    measure_again(search, view_between(span, search->found_from, MIN(end, held_end)));
+    const sample_view view = view_between(span, search->found_from, MIN(end, held_end));
+    measure_again(search, view);
     *finding = search->found;
+    finding->n_samples_to_middle = (double)(search->found_from - first) + (double)view.n_samples / 2;
+    finding->carrier.frequency -= finding->drift * finding->n_samples_to_middle;
+    search->stays_home = lies_where_asked(search, search->found.carrier.frequency);
 }
 
 static void describe_carrier(const acquisition *search, const carrier_fit *fit)
@@ -399,7 +494,7 @@ static void complain(acquisition *search, sample_view view)
         return;
     }
     carrier_limits limits = blind_limits(view.n_samples);
-    limits.anywhere = true;
+    limits.reach = 0.5;
     carrier_guess guesses[MAX_CARRIER_GUESSES];
     const size_t n_guesses = guess_carriers(&search->spectrum, &limits, guesses);
     for (size_t i = 0; i < n_guesses; i++) {

@@ -14,7 +14,10 @@ typedef struct {
 } acquisition_settings;
 
 typedef struct {
-    carrier_fit carrier;
+    carrier_fit carrier; /* Its frequency is that at the first sample left. */
+    /* In cycles a sample, each sample. The error is about four standard deviations, and may be infinite. */
+    double drift, drift_error;
+    double n_samples_to_middle; /* From that first sample to where the frequency was measured. */
     sample_correction correction;
     tone_list tones;
     uint64_t end_sample; /* The carrier showed in samples before this one. */
@@ -29,8 +32,8 @@ void acquisition_destroy(acquisition *search); /* Accepts NULL. */
 
 size_t acquisition_max_samples(const acquisition *search);
 
-/* The carrier has drifted to here, in cycles a sample: a later acquisition looks here first. NaN forgets it.
- */
+/* The carrier has drifted to here, in cycles a sample: a later acquisition looks here first, and as far
+ * afield as Doppler reaches. NaN forgets it. */
 void acquisition_recall(acquisition *search, double frequency);
 
 /* As waveform.tune, but for the block sizes. Once ready, it leaves the samples from a little before the

@@ -122,10 +122,9 @@ static carrier_guess best_of_rate(const power_spectrum *spectrum, const carrier_
                                   const edge_scale *scale, double rate)
 {
     carrier_guess best = {.symbol_rate = rate, .rate_error = scale->rate_error, .rolloff = scale->rolloff};
-    const double centre = limits->anywhere ? 0 : limits->frequency;
-    const int n_steps = (int)((limits->anywhere ? 0.5 / rate : FARTHEST_CENTRE) / scale->grid);
+    const int n_steps = (int)(fmax(limits->reach / rate, FARTHEST_CENTRE) / scale->grid);
     for (int step = -n_steps; step <= n_steps; step++) {
-        const double frequency = centre + step * scale->grid * rate;
+        const double frequency = limits->frequency + step * scale->grid * rate;
         const double score = score_of(spectrum, frequency, rate, scale->zone);
         if (score > best.score) {
             best.score = score;

@@ -20,8 +20,8 @@ typedef struct {
 
 typedef struct {
     double least_rate, greatest_rate;
-    bool anywhere;    /* Otherwise the carrier must cover */
-    double frequency; /* this frequency. */
+    double frequency; /* The carrier must cover this frequency, */
+    double reach;     /* or have its centre this near to it. */
 } carrier_limits;
 
 /* The mean of overlapping periodograms (Welch, 1967). */

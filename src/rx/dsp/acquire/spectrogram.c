@@ -4,6 +4,7 @@
 
 #include "base/arith.h"
 #include "base/cpu.h"
+#include "rx/dsp/carrier_curve.h"
 #include "rx/dsp/complex_math.h"
 
 enum { BATCH_SAMPLES = 4 * SPECTROGRAM_MAX_BINS };
@@ -14,6 +15,8 @@ struct spectrogram {
     const fft_bank *ffts;
     sample_correction correction;
     sample_view view;
+    const float complex *pivot;
+    double drift;
     size_t n_bins;
     ptrdiff_t next, batch_first, batch_end; /* Places in the view. */
     float complex *batch, *windowed, *bins;
@@ -60,6 +63,12 @@ static void make_window(spectrogram *spectra, size_t n_bins)
     spectra->n_bins = n_bins;
 }
 
+void spectrogram_follow(spectrogram *spectra, const float complex *pivot, double drift)
+{
+    spectra->pivot = pivot;
+    spectra->drift = drift;
+}
+
 size_t spectrogram_start(spectrogram *spectra, const sample_correction *correction, sample_view view,
                          size_t n_bins)
 {
@@ -100,6 +109,10 @@ const float complex *spectrogram_next(spectrogram *spectra)
             MIN(spectra->next + BATCH_SAMPLES, (ptrdiff_t)(spectra->view.n_samples + n_bins));
         correct_samples(&spectra->correction, spectra->view, spectra->batch_first,
                         spectra->batch_end - spectra->batch_first, spectra->batch, NULL);
+        if (spectra->drift != 0)
+            remove_curve(spectra->batch, (size_t)(spectra->batch_end - spectra->batch_first),
+                         (double)(spectra->view.samples - spectra->pivot + spectra->batch_first), 1,
+                         (carrier_curve){.drift = spectra->drift});
     }
     const float *in = (const float *)(spectra->batch + (spectra->next - spectra->batch_first));
     const float power = apply_window(spectra->window, 1, in, 2 * n_bins, (float *)spectra->windowed);

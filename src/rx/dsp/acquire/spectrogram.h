@@ -11,6 +11,10 @@ typedef struct spectrogram spectrogram;
 spectrogram *spectrogram_create(const fft_bank *ffts); /* NULL means out of memory. */
 void spectrogram_destroy(spectrogram *spectra);        /* Accepts NULL. */
 
+/* From now on it takes off a carrier whose frequency is 0 at the sample `pivot`, which lies in the same array
+ * as the views, and rises by `drift` cycles a sample, each sample. */
+void spectrogram_follow(spectrogram *spectra, const float complex *pivot, double drift);
+
 /* Returns how many spectra there will be. The samples must stay until the last is read. */
 size_t spectrogram_start(spectrogram *spectra, const sample_correction *correction, sample_view view,
                          size_t n_bins);
