@@ -160,7 +160,7 @@ void dvbs2_survey(const dvbs2_demapper *tables, demodulator *scratch, corrector 
         symbols = corrector_survey(undoing, scratch, &symbols, llr);
         corrector_report(undoing, frame->symbol_rate_hz, &frame->base.channel);
     }
-    frame->base.channel.phase_noise_deg = NAN; // WALK
+    frame->base.channel.phase_noise_deg = demodulator_measure_walk_deg(scratch, &symbols);
     frame->base.channel.is_measured = true;
 }
 

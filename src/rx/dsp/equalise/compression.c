@@ -4,8 +4,9 @@
 #include "base/cpu.h"
 #include "rx/dsp/complex_math.h"
 #include "rx/dsp/demod/work_space.h"
+#include "rx/dsp/equalise/decisions.h"
 
-enum { TILE = 64, MOST_SYMBOLS = 8192, N_ROUNDS = 2, STEPS_A_ROUND = 3 };
+enum { MOST_SYMBOLS = 8192, N_ROUNDS = 2, STEPS_A_ROUND = 3 };
 
 void compression_apply(constellation *table, const ring_set *rings, const ring_gains *gains)
 {
@@ -28,27 +29,16 @@ typedef struct {
     float re[CONSTELLATION_MAX_POINTS], im[CONSTELLATION_MAX_POINTS], count[CONSTELLATION_MAX_POINTS];
 } cluster_sums;
 
-LANE_INLINE float closeness(split_complex symbols, const float *precision, int i, lane_complex point)
-{
-    const float distance = lane_power(lane_minus(split_get(symbols, i), point));
-    return lane_exp2(lane_max(-LOG2_E * distance * precision[i], -60));
-}
-
 VECTORISED static void add_to_clusters(cluster_sums *sums, const constellation *table, split_complex symbols,
                                        const float *precision)
 {
-    float share[TILE] = {0};
-    for (size_t label = 0; label < constellation_size(table); label++)
-        for (int i = 0; i < TILE; i++)
-            share[i] += closeness(symbols, precision, i, lane_get(table->points, label));
-    const float stray = 1e-12f; /* A symbol that is near no point counts for none. */
-    for (int i = 0; i < TILE; i++)
-        share[i] = precision[i] > 0 ? 1 / (share[i] + stray) : 0;
+    point_chances chances;
+    weigh_points(chances, table, symbols, precision);
     for (size_t label = 0; label < constellation_size(table); label++) {
         float re = 0, im = 0, count = 0;
 #pragma omp simd reduction(+ : re, im, count)
-        for (int i = 0; i < TILE; i++) {
-            const float chance = share[i] * closeness(symbols, precision, i, lane_get(table->points, label));
+        for (int i = 0; i < DECISION_TILE; i++) {
+            const float chance = chances[label][i];
             re += chance * symbols.re[i];
             im += chance * symbols.im[i];
             count += chance;
@@ -66,7 +56,7 @@ static void move_rings(ring_gains *gains, const cell_frame *cells, const constel
     constellation table = *sent;
     compression_apply(&table, rings, gains);
     cluster_sums sums = {0};
-    const size_t stride = TILE * divide_up(cells->n_symbols, MOST_SYMBOLS);
+    const size_t stride = DECISION_TILE * divide_up(cells->n_symbols, MOST_SYMBOLS);
     for (size_t first = 0; first < cells->n_symbols; first += stride)
         add_to_clusters(&sums, &table, split_from(cells->data, first), cells->precision + first);
 

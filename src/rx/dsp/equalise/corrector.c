@@ -5,8 +5,10 @@
 
 #include "base/cpu.h"
 #include "rx/dsp/complex_math.h"
+#include "rx/dsp/demod/work_space.h"
 #include "rx/dsp/equalise/compression.h"
 #include "rx/dsp/equalise/equaliser.h"
+#include "rx/dsp/equalise/intermodulation.h"
 #include "rx/dsp/equalise/tones.h"
 
 _Static_assert((int)TONE_FFT_SIZE <= CORRECTOR_FFT_SIZE, "the bank must serve the tones");
@@ -25,6 +27,7 @@ struct corrector {
     residuals errors;
     tone_canceller tones;
     equaliser linear;
+    intermodulation mixing;
 
     /* Of the latest frame. */
     double carrier_frequency;
@@ -41,6 +44,7 @@ static void lay_out(corrector *self, const fft_bank *ffts, arena *memory, size_t
     self->errors.bins = arena_take(memory, max_symbols, sizeof *self->errors.bins);
     tone_canceller_init(&self->tones, ffts, memory, max_symbols);
     equaliser_init(&self->linear, ffts, memory, max_symbols);
+    intermodulation_init(&self->mixing, memory, max_symbols);
 }
 
 corrector *corrector_create(const fft_bank *ffts, size_t max_symbols)
@@ -173,14 +177,23 @@ static symbol_frame with_own_symbols(const corrector *self, symbol_frame frame, 
     return frame;
 }
 
-static void fit_constellation(corrector *self, demodulator *work, symbol_frame *frame, int8_t *llr)
+/* Returns whether an amplifier shows. The frame's symbols are the corrector's own. */
+static bool undo_amplifier(corrector *self, demodulator *work, symbol_frame *frame, int8_t *llr)
 {
-    self->gains = compression_measure(work, frame, &self->rings, &self->errors.fit, llr);
-    self->has_ring_gains = true;
+    if (!self->errors.fit.has_moved && !intermodulation_shows(self->symbols, frame->n_symbols, &self->errors))
+        return false;
     self->table = *frame->constellation;
-    compression_apply(&self->table, &self->rings, &self->gains);
+    self->has_ring_gains = self->rings.count > 1 && self->rings.count <= MAX_MOVING_RINGS;
+    if (self->has_ring_gains) {
+        self->gains = compression_measure(work, frame, &self->rings, &self->errors.fit, llr);
+        compression_apply(&self->table, &self->rings, &self->gains);
+        frame->liquid_soft_bits = false;
+    } else {
+        demodulate(work, frame, 0, llr, &(demodulator_result){0});
+    }
+    intermodulation_cancel(&self->mixing, frame, &self->table, &work->cells, self->symbols);
     frame->constellation = &self->table;
-    frame->liquid_soft_bits = false;
+    return true;
 }
 
 static void take_frame(corrector *self, const symbol_frame *frame)
@@ -198,9 +211,7 @@ bool corrector_run(corrector *self, demodulator *work, const symbol_frame *frame
         return false;
     const float removed = undo_linear(self, frame);
     *corrected = with_own_symbols(self, *frame, removed);
-    if (self->errors.fit.has_moved)
-        fit_constellation(self, work, corrected, llr);
-    return self->has_ring_gains || removed > (WORTHWHILE_GAIN - 1) * noise_of(self);
+    return undo_amplifier(self, work, corrected, llr) || removed > (WORTHWHILE_GAIN - 1) * noise_of(self);
 }
 
 symbol_frame corrector_survey(corrector *self, demodulator *work, const symbol_frame *frame, int8_t *llr)
@@ -211,8 +222,7 @@ symbol_frame corrector_survey(corrector *self, demodulator *work, const symbol_f
     if (!load(self, frame))
         return *frame;
     symbol_frame corrected = with_own_symbols(self, *frame, undo_linear(self, frame));
-    if (self->errors.fit.has_moved)
-        fit_constellation(self, work, &corrected, llr);
+    undo_amplifier(self, work, &corrected, llr);
     return corrected;
 }
 
