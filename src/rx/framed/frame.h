@@ -1,6 +1,7 @@
 /* One frame on its way from track to deframe. */
 #pragma once
 
+#include "rx/dsp/carrier_curve.h"
 #include "rx/framed/sync_word.h"
 #include "rx/waveform.h"
 
@@ -46,16 +47,22 @@ typedef struct {
     sync_match sync, next_sync;
     bool has_next_sync;
     word_state word;
-    sync_match expected_sync;    /* Where its chain puts the word, and how well that usually fits. */
-    double period_samples;       /* Of its chain. */
-    double continuous_frequency; /* The mean over the latest n_averaged_words sync words, its own included. */
+    sync_match expected_sync; /* Where its chain puts the word, and how well that usually fits. */
+    double period_samples;    /* Of its chain. */
+    /* In its middle. With no drift, the mean over the latest n_averaged_words sync words, its own included.
+     */
+    double continuous_frequency;
     double n_averaged_words;
+    carrier_estimate trend; /* In its middle too, by a line through the chain's words. */
+    double drift_error;     /* How far that line's drift may be off. */
     double symbol_rate_hz;
     double mixer_hz; /* What was taken off the carrier, above the options' frequency_offset_hz. */
     float complex *samples;
 
     /* From demap. */
     framed_attempt attempt;
+    /* In symbols from its middle: its carrier, or zeros unless that drifts; and what `samples` have lost. */
+    carrier_curve curve, removed;
     float first_esn0_db; /* Of attempt 0. */
     carrier_list restored_carriers;
 } framed_frame;

@@ -18,9 +18,14 @@
 
 /* A carrier further out than this, in cycles a symbol, moves the mixer. A narrow roll-off tolerates less. */
 #define FOLLOWED_FREQUENCY(rolloff) fmax(0.01, (rolloff) / 12)
+#define UNMOVED_FREQUENCY 0.005 /* The mixer rounds by less, and moves by more. */
 
 /* With no frame for this long, the user is told and the search restarts. */
 enum { PATIENCE_SYMBOLS = 1 << 20 };
+
+/* With no lock, the scout goes ahead again once both of these have passed. */
+enum { LOOK_INTERVAL_SYMBOLS = 8192 };
+#define LOOK_INTERVAL_S 0.1
 
 typedef struct {
     framed_format format;
@@ -34,7 +39,8 @@ typedef struct {
 
     /* For track. */
     frame_finder *finder;
-    bool may_be_mistuned, has_locked, has_complained;
+    bool has_locked, has_complained;
+    double n_symbols_unlocked; /* Since the scout last went. */
 
     double last_end; /* For deframe: of the latest frame written. */
 } framed_receiver;
@@ -98,7 +104,7 @@ static qcrx_status prepare(framed_receiver *rx, const waveform_options *options,
         .max_codewords = rx->format.n_codewords,
         .max_attempts = FRAMED_DEMAP_ATTEMPTS,
     };
-    TRY(tuner_create(&rx->tuner, options, &rx->format, SYNC_MATCH_REACH, samples_after_block(rx), layout));
+    TRY(tuner_create(&rx->tuner, options, &rx->word, SYNC_MATCH_REACH, samples_after_block(rx), layout));
     rx->finder = finder_create(&rx->word, TUNER_MAX_OUTPUTS);
     return rx->finder ? QCRX_OK : FAIL_OUT_OF_MEMORY();
 }
@@ -197,7 +203,11 @@ static waveform_frame *create_frame(const void *state)
 static qcrx_status tune(void *state, const sample_span *span, tune_result *result)
 {
     const framed_receiver *rx = state;
-    tuner_tune(rx->tuner, span, result);
+    const tuner_news news = tuner_tune(rx->tuner, span, result);
+    if (news.shift != 0)
+        finder_shift(rx->finder, news.shift);
+    if (news.shift != 0 || news.drift != 0)
+        finder_expect_drift(rx->finder, &news);
     return QCRX_OK;
 }
 
@@ -227,18 +237,22 @@ static void complain(framed_receiver *rx, const down_converter_setting *setting)
 }
 
 /* Follows a continuous signal that drifts, and goes back to the start when a signal has long been gone. */
-static bool plan_retune(framed_receiver *rx, const finder_state *found, double rolloff)
+static bool plan_retune(framed_receiver *rx, const finder_state *found, const down_converter_setting *setting)
 {
-    if (fabs(found->continuous_frequency) > FOLLOWED_FREQUENCY(rolloff)) {
+    if (fabs(found->continuous_frequency) > FOLLOWED_FREQUENCY(setting->rolloff)) {
         finder_shift(rx->finder, tuner_plan_shift(rx->tuner, found->continuous_frequency));
-        rx->may_be_mistuned = true;
         return true;
     }
-    if (found->n_idle_symbols < PATIENCE_SYMBOLS || !(rx->may_be_mistuned || rx->options.symbol_rate_hz == 0))
+    const bool may_be_mistuned = rx->options.symbol_rate_hz == 0 ||
+                                 fabs(setting->mixer_hz) > UNMOVED_FREQUENCY * setting->symbol_rate_hz;
+    if (found->n_idle_symbols >= PATIENCE_SYMBOLS && may_be_mistuned) {
+        finder_restart(rx->finder);
+        return true;
+    }
+    if (rx->n_symbols_unlocked < fmax(LOOK_INTERVAL_SYMBOLS, LOOK_INTERVAL_S * setting->symbol_rate_hz))
         return false;
-    finder_restart(rx->finder);
-    rx->may_be_mistuned = false;
-    return true;
+    rx->n_symbols_unlocked = 0;
+    return tuner_plan_look(rx->tuner);
 }
 
 static void track(void *state, waveform_block *base, const frame_emitter *frames, track_result *result)
@@ -258,10 +272,15 @@ static void track(void *state, waveform_block *base, const frame_emitter *frames
     };
     const finder_state found = finder_advance(rx->finder, &searched, frames);
     rx->has_locked |= found.locked;
+    rx->n_symbols_unlocked =
+        found.locked ? 0 : rx->n_symbols_unlocked + (double)block->n_samples / SAMPLES_PER_SYMBOL;
+    if (found.locked)
+        tuner_stay_home(rx->tuner, !found.drifts && fabs(setting.mixer_hz) <
+                                                        DETECTOR_MAX_FREQUENCY * setting.symbol_rate_hz);
     if (searched.ends_run || found.n_idle_symbols >= PATIENCE_SYMBOLS)
         complain(rx, &setting);
     *result = (track_result){
-        .retune = !searched.ends_run && plan_retune(rx, &found, setting.rolloff),
+        .retune = !searched.ends_run && plan_retune(rx, &found, &setting),
         .locked = found.locked,
         .n_sync_losses = found.n_losses,
         .symbol_rate_hz = setting.symbol_rate_hz,

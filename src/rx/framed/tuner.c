@@ -6,9 +6,10 @@
 #include "base/arith.h"
 #include "base/error.h"
 #include "rx/dsp/acquire/acquisition.h"
-#include "rx/framed/sync_word.h"
+#include "rx/framed/scout.h"
 
 #define BLOCK_S 0.01 /* What a block adds to the delay, unless that makes it too short to be efficient. */
+#define WORTH_TELLING 0.25 /* A move of the mixer, in symbol rates, that may be to another carrier. */
 
 enum {
     MIN_BLOCK_SYMBOLS = 1024,
@@ -20,9 +21,10 @@ enum { MAX_FILTER_SYMBOLS = 96 }; /* The matched filter's reach at the least rol
 struct tuner {
     down_converter *converter;
     acquisition *acquisition; /* NULL if the symbol rate is given. */
+    scout *scout;             /* NULL if it is not, or if no orbit would need one. */
     bool removes_dc;          /* The signal has none of its own. */
     size_t n_before, n_after, max_input_samples;
-    bool has_plan;
+    bool has_plan, plans_look, stays_home;
 };
 
 static bool has_dc(const framed_format *format)
@@ -47,7 +49,7 @@ static size_t overlap_samples(const tuner *self, double samples_per_symbol, size
            (self->removes_dc ? correction_reach(samples_per_symbol) : 0);
 }
 
-static qcrx_status prepare(tuner *self, const waveform_options *options, const framed_format *format,
+static qcrx_status prepare(tuner *self, const waveform_options *options, const sync_word *word,
                            waveform_layout *layout)
 {
     const bool is_blind = options->symbol_rate_hz == 0;
@@ -56,26 +58,32 @@ static qcrx_status prepare(tuner *self, const waveform_options *options, const f
     self->converter = down_converter_create(options, most);
     if (!self->converter)
         return FAIL_OUT_OF_MEMORY();
-    self->removes_dc = !self->converter->takes_symbols && !has_dc(format);
+    self->removes_dc = !self->converter->takes_symbols && !has_dc(word->format);
     if (is_blind) {
         const acquisition_settings settings = {.removes_dc = self->removes_dc};
         self->acquisition = acquisition_create(self->converter->ffts, options, &settings);
         if (!self->acquisition)
             return FAIL_OUT_OF_MEMORY();
+        layout->max_tune_samples = acquisition_max_samples(self->acquisition);
+    }
+    if (scout_is_needed(options)) {
+        self->scout = scout_create(self->converter, word);
+        if (!self->scout)
+            return FAIL_OUT_OF_MEMORY();
+        layout->max_tune_samples = scout_max_samples(self->scout);
     }
     self->max_input_samples = (size_t)fmin(most * MAX_BLOCK_SYMBOLS, MAX_BLOCK_SAMPLES) +
                               overlap_samples(self, most, self->n_before) +
                               overlap_samples(self, most, self->n_after);
-    layout->max_tune_samples = is_blind ? acquisition_max_samples(self->acquisition) : 0;
     layout->max_block_samples = self->max_input_samples;
     return QCRX_OK;
 }
 
-qcrx_status tuner_create(tuner **out, const waveform_options *options, const framed_format *format,
-                         size_t n_before, size_t n_after, waveform_layout *layout)
+qcrx_status tuner_create(tuner **out, const waveform_options *options, const sync_word *word, size_t n_before,
+                         size_t n_after, waveform_layout *layout)
 {
     TRY(down_converter_check_rates(options));
-    if (format->offset_quadrature &&
+    if (word->format->offset_quadrature &&
         (options->symbol_rate_hz == 0 || options->symbol_rate_hz == options->sample_rate_hz))
         return FAIL(QCRX_ERR_ARGUMENT, "OQPSK needs `symbol-rate`, and more than one sample a symbol");
     tuner *self = calloc(1, sizeof *self);
@@ -83,7 +91,7 @@ qcrx_status tuner_create(tuner **out, const waveform_options *options, const fra
         return FAIL_OUT_OF_MEMORY();
     self->n_before = n_before;
     self->n_after = n_after;
-    const qcrx_status status = prepare(self, options, format, layout);
+    const qcrx_status status = prepare(self, options, word, layout);
     if (status == QCRX_OK)
         *out = self;
     else
@@ -95,6 +103,7 @@ void tuner_destroy(tuner *self)
 {
     if (!self)
         return;
+    scout_destroy(self->scout);
     acquisition_destroy(self->acquisition);
     down_converter_destroy(self->converter);
     free(self);
@@ -114,7 +123,23 @@ down_converter_setting tuner_current_setting(const tuner *self)
 double tuner_plan_shift(tuner *self, double frequency)
 {
     self->has_plan = true;
-    return SAMPLES_PER_SYMBOL * down_converter_plan_shift(self->converter, frequency / SAMPLES_PER_SYMBOL);
+    const double moved = down_converter_plan_shift(self->converter, frequency / SAMPLES_PER_SYMBOL);
+    if (self->acquisition)
+        acquisition_recall(self->acquisition,
+                           down_converter_frequency(self->converter) + moved / self->converter->channel.step);
+    return SAMPLES_PER_SYMBOL * moved;
+}
+
+void tuner_stay_home(tuner *self, bool stays)
+{
+    self->stays_home = stays;
+}
+
+bool tuner_plan_look(tuner *self)
+{
+    self->plans_look = self->scout && !self->stays_home;
+    self->has_plan |= self->plans_look;
+    return self->plans_look;
 }
 
 /* The first output at or after a sample. */
@@ -130,8 +155,48 @@ tuner_grid tuner_grid_of(const tuner *self, const sample_span *block)
                         self->converter->channel.step};
 }
 
-/* False while acquisition wants more samples. */
-static bool find_carrier(tuner *self, const sample_span *span, tune_result *result)
+static tuner_news news_of(double drift, double drift_error, double n_samples, double samples_per_symbol)
+{
+    const double scale = samples_per_symbol * samples_per_symbol;
+    return (tuner_news){.drift = drift * scale,
+                        .drift_error = drift_error * scale,
+                        .n_symbols = n_samples / samples_per_symbol};
+}
+
+/* It may move *frequency, the mixer's. False while the scout wants more samples. */
+static bool send_scout(tuner *self, const sample_span *span, tune_result *result, double *frequency,
+                       tuner_news *news)
+{
+    const waveform_options *options = &self->converter->options;
+    carrier_sweep stream = {.frequency = *frequency};
+    result->n_wanted = self->scout && !self->stays_home ? scout_look(self->scout, span, &stream) : 0;
+    if (fabs(stream.frequency - *frequency) * options->sample_rate_hz >
+        WORTH_TELLING * options->symbol_rate_hz)
+        log_line(&options->log, "nothing at %+.0f Hz; taking the stream at %+.0f Hz as shifted by Doppler",
+                 remainder(*frequency, 1) * options->sample_rate_hz,
+                 remainder(stream.frequency, 1) * options->sample_rate_hz);
+    *frequency = stream.frequency;
+    *news = news_of(stream.drift, stream.drift_error, 2 * (double)span->n_samples,
+                    options->sample_rate_hz / options->symbol_rate_hz);
+    return result->n_wanted == 0;
+}
+
+/* False while it wants more samples. */
+static bool follow_plan(tuner *self, const sample_span *span, tune_result *result, tuner_news *news)
+{
+    const double mixer = down_converter_frequency(self->converter);
+    double frequency = mixer;
+    if (self->plans_look && !send_scout(self, span, result, &frequency, news))
+        return false;
+    if (frequency != mixer)
+        news->shift =
+            tuner_plan_shift(self, (frequency - mixer) * self->converter->channel.samples_per_symbol);
+    down_converter_shift(self->converter, (double)output_from(self, span->first_sample));
+    return true;
+}
+
+/* False while it wants more samples. */
+static bool find_carrier(tuner *self, const sample_span *span, tune_result *result, tuner_news *news)
 {
     const waveform_options *options = &self->converter->options;
     acquisition_result found = {
@@ -141,6 +206,10 @@ static bool find_carrier(tuner *self, const sample_span *span, tune_result *resu
         acquisition_step(self->acquisition, span, result, &found);
         if (!result->ready)
             return false;
+        *news = news_of(found.drift, found.drift_error, 2 * found.n_samples_to_middle,
+                        1 / found.carrier.symbol_rate);
+    } else if (!send_scout(self, span, result, &found.carrier.frequency, news)) {
+        return false;
     }
     const double samples_per_symbol =
         self->acquisition ? 1 / found.carrier.symbol_rate : options->sample_rate_hz / options->symbol_rate_hz;
@@ -154,19 +223,24 @@ static bool find_carrier(tuner *self, const sample_span *span, tune_result *resu
     return true;
 }
 
-void tuner_tune(tuner *self, const sample_span *span, tune_result *result)
+tuner_news tuner_tune(tuner *self, const sample_span *span, tune_result *result)
 {
     *result = (tune_result){0};
-    if (self->has_plan)
-        down_converter_shift(self->converter, (double)output_from(self, span->first_sample));
-    else if (!find_carrier(self, span, result))
-        return;
-    self->has_plan = false;
+    tuner_news news = {0};
+    if (span->begins_signal) {
+        self->stays_home = false;
+        if (self->acquisition)
+            acquisition_recall(self->acquisition, NAN);
+    }
+    if (!(self->has_plan ? follow_plan(self, span, result, &news) : find_carrier(self, span, result, &news)))
+        return news;
+    self->has_plan = self->plans_look = false;
     const double samples_per_symbol = self->converter->channel.samples_per_symbol;
     const block_cut cut = {.block_samples = block_samples(self, samples_per_symbol),
                            .overlap_before = overlap_samples(self, samples_per_symbol, self->n_before),
                            .overlap_after = overlap_samples(self, samples_per_symbol, self->n_after)};
     down_converter_cut(self->converter, cut, result);
+    return news;
 }
 
 /* Symbols go to the even outputs, and zeros between. */

@@ -181,10 +181,16 @@ static frequency_shape refine(stack_slide *search, frequency_shape shape, bool m
     return shape;
 }
 
+bool drift_may_matter(const drift_prior *prior)
+{
+    const double half = (double)prior->n_symbols / 2;
+    return prior->drift_error * half * half / 2 > NEGLIGIBLE_CYCLES && prior->drift_error > NEGLIGIBLE_DRIFT;
+}
+
 bool drift_search(evidence_source source, const drift_prior *prior, drift_finding *found)
 {
     const double half = (double)prior->n_symbols / 2;
-    if (prior->drift_error * half * half / 2 < NEGLIGIBLE_CYCLES || prior->drift_error < NEGLIGIBLE_DRIFT)
+    if (!drift_may_matter(prior))
         return false;
     const phase_evidence *evidence = source.load(source.context, &prior->carrier);
     if (!evidence)
@@ -193,8 +199,8 @@ bool drift_search(evidence_source source, const drift_prior *prior, drift_findin
     cut_into(&search, MIN(MAX(prior->n_symbols / LEAST_SEGMENT_SYMBOLS, LEAST_SEGMENTS), MAX_SEGMENTS),
              FIRST_STEPS_PER_PEAK);
 
-    const double jerk =
-        doppler_max_drift_change(prior->symbol_rate_hz) * (fabs(prior->carrier.drift) + prior->drift_error);
+    const double jerk = doppler_max_drift_change(prior->symbol_rate_hz) *
+                        (fabs(prior->carrier.drift + prior->removed_drift) + prior->drift_error);
     const double bend = jerk * half * half / 2;
     const frequency_shape centre = {prior->carrier.frequency, prior->carrier.drift * half, 0};
     const frequency_shape range = {fmax(prior->carrier.frequency_error, search.spacing) + bend / 3,

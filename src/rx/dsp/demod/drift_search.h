@@ -10,7 +10,8 @@
 
 typedef struct {
     carrier_estimate carrier;
-    double drift_error; /* About four standard deviations. */
+    double drift_error;   /* About four standard deviations. */
+    double removed_drift; /* What was taken off before. The jerk to expect goes with the whole. */
     double symbol_rate_hz;
     size_t n_symbols;
 } drift_prior;
@@ -26,8 +27,10 @@ typedef struct {
     void *context;
 } evidence_source;
 
+bool drift_may_matter(const drift_prior *prior);
+
 /* True if it found a curve that fits clearly better than any with the prior's own drift. It returns false at
- * once if that drift is too well known to matter. */
+ * once unless the drift may matter. */
 bool drift_search(evidence_source source, const drift_prior *prior, drift_finding *found);
 
 /* The same on a frame of symbols, in a demodulator's work space. */

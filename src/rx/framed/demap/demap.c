@@ -10,6 +10,7 @@
 #include "rx/framed/demap/offset_carrier.h"
 #include "rx/framed/demap/polarity.h"
 #include "rx/framed/demap/restorer.h"
+#include "rx/framed/demap/steady.h"
 #include "rx/framed/demap/suspect_word.h"
 
 #define GAP_TO_CAPACITY 1.4f    /* About what a good code needs, over Shannon's limit. */
@@ -153,8 +154,9 @@ static bool votes_by_next_sync(const framed_demapper *self, const framed_frame *
  * OQPSK word bias every word's frequency alike. */
 static double restored_range(const sync_word *word, const framed_frame *frame)
 {
-    const double n_symbols = (double)word->format->n_sync_symbols,
-                 lag = fabs(frame->sync.frequency - frame->continuous_frequency);
+    const double n_symbols = (double)word->format->n_sync_symbols;
+    const double lag = fabs(frame->sync.frequency + frame->curve.drift * (double)word->format->n_symbols / 2 -
+                            frame->continuous_frequency);
     const double bias = word->format->offset_quadrature ? 1 / (n_symbols * n_symbols) : 0;
     return fmin(lag + bias + N_DEVIATIONS * sync_match_frequency_error(word, &frame->sync) +
                     LEAST_DRIFT_ERROR,
@@ -177,9 +179,10 @@ static symbol_frame layout_for(const framed_demapper *self, const framed_frame *
     const bool is_alone = frame->attempt.reading == READ_ALONE;
     const double error =
         sync_match_frequency_error(self->word, &frame->sync) / sqrt(is_alone ? 1 : frame->n_averaged_words);
-    layout.carrier =
-        (carrier_estimate){.frequency = is_alone ? frame->sync.frequency : frame->continuous_frequency,
-                           .frequency_error = N_DEVIATIONS * error + LEAST_DRIFT_ERROR};
+    const double frequency = is_alone ? frame->sync.frequency : frame->continuous_frequency;
+    const double range = frame->removed.drift != 0 ? frame->trend.frequency_error : N_DEVIATIONS * error;
+    layout.carrier = (carrier_estimate){.frequency = frequency - frame->removed.frequency,
+                                        .frequency_error = range + LEAST_DRIFT_ERROR};
     return layout;
 }
 
@@ -291,15 +294,22 @@ static bool read_equalised(framed_demapper *self, symbol_frame layout)
            self->result.esn0_db > plain.esn0_db + WORTHWHILE_GAIN_DB;
 }
 
-static bool read_frame(framed_demapper *self, framed_frame *frame)
+static void take_symbols(framed_demapper *self, const framed_frame *frame, size_t n_symbols)
 {
-    if (self->word->format->offset_quadrature)
-        return read_offset_frame(self, frame);
-    const symbol_frame layout = layout_for(self, frame);
     const symbol_line line = timing_from_symbols(self->word, frame, knows_next_place(frame), frame->samples,
                                                  self->word->format->n_symbols);
     resample(&self->word->between, frame->samples, line.start - EQUALIZER_REACH * line.step, line.step,
-             layout.n_symbols + 2 * (size_t)EQUALIZER_REACH, self->padded_symbols);
+             n_symbols + 2 * (size_t)EQUALIZER_REACH, self->padded_symbols);
+}
+
+static bool read_frame(framed_demapper *self, framed_frame *frame)
+{
+    const bool is_alone = frame->attempt.reading == READ_ALONE;
+    steady_frame(self->word->format, frame, is_alone ? (carrier_curve){0} : frame->curve);
+    if (self->word->format->offset_quadrature)
+        return read_offset_frame(self, frame);
+    const symbol_frame layout = layout_for(self, frame);
+    take_symbols(self, frame, layout.n_symbols);
     if (frame->attempt.reading == READ_EQUALISED)
         return read_equalised(self, layout);
     if (frame->attempt.reading == READ_RESTORED)
@@ -355,6 +365,33 @@ static void begin_attempts(const framed_demapper *self, framed_frame *frame)
     if (frame->word != WORD_LOST && is_in_chain(frame))
         judge_level_of_word(self->word, self->polarity, frame);
     frame->attempt = (framed_attempt){frame->word == WORD_LOST ? READ_RESTORED : READ_IN_CHAIN, 0};
+    frame->curve = frame->removed = (carrier_curve){0};
+    if (frame->trend.drift != 0)
+        frame->curve = (carrier_curve){frame->continuous_frequency, frame->trend.drift, 0};
+}
+
+/* After the first attempt has failed. True if another drift fits the frame clearly better. */
+static bool refit_carrier(framed_demapper *self, framed_frame *frame)
+{
+    const sync_word *word = self->word;
+    const symbol_frame layout = layout_for(self, frame);
+    const drift_prior prior = steady_prior(word->format, frame, layout.n_symbols);
+    const float fit = frame->sync.fit;
+    const float esn0_db = self->offset ? 10 * log10f(fit / (1 - fit)) : frame->first_esn0_db;
+    if (!drift_may_matter(&prior) || demodulator_is_hopeless(&layout, esn0_db))
+        return false;
+    drift_finding found;
+    bool has_found;
+    if (self->offset) {
+        const symbol_line line = timing_from_sync_words(word, frame, knows_next_place(frame));
+        has_found = offset_carrier_search_drift(self->offset, word, frame, line, &layout, &prior, &found);
+    } else {
+        take_symbols(self, frame, layout.n_symbols);
+        has_found = drift_search_symbols(self->demodulator, &layout, &prior, &found);
+    }
+    if (has_found)
+        steady_refit(word->format, frame, layout.n_symbols, &found);
+    return has_found;
 }
 
 VECTORISED static void derandomise(int8_t *restrict llr, const int8_t *received, const uint8_t *flips,
@@ -382,8 +419,9 @@ static void report(const framed_demapper *self, framed_frame *frame)
 {
     const demodulator_result *result = &self->result;
     frame->base.esn0_db = result->esn0_db;
-    frame->base.cfo_hz =
-        frame->mixer_hz + (frame->sync.mirrored ? -1 : 1) * result->frequency * frame->symbol_rate_hz;
+    const double rate_hz = frame->sync.mirrored ? -frame->symbol_rate_hz : frame->symbol_rate_hz;
+    frame->base.cfo_hz = frame->mixer_hz + (frame->removed.frequency + result->frequency) * rate_hz;
+    frame->base.drift_hz_per_s = frame->removed.drift * rate_hz * frame->symbol_rate_hz;
     frame->base.n_plot_points = demodulator_plot(self->demodulator, frame->base.plot, FRAME_PLOT_POINTS);
 }
 
@@ -411,7 +449,7 @@ bool framed_demap(framed_demapper *self, framed_frame *frame, unsigned attempt)
     frame->base.n_codewords = self->word->format->n_codewords;
     if (attempt == 0)
         begin_attempts(self, frame);
-    else
+    else if (attempt > 1 || frame->attempt.reading != READ_IN_CHAIN || !refit_carrier(self, frame))
         frame->attempt.attempt++;
     bool has_offer = read_somehow(self, frame);
     if (!has_offer && frame->attempt.reading < READ_RESTORED) { /* The noise may be in the word alone. */

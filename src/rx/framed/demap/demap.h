@@ -4,7 +4,7 @@
 #include "rx/dsp/demod/demodulator.h"
 #include "rx/framed/frame.h"
 
-enum { FRAMED_DEMAP_ATTEMPTS = DEMODULATOR_ATTEMPTS + 2 + CONSTELLATION_MAX_POINTS };
+enum { FRAMED_DEMAP_ATTEMPTS = DEMODULATOR_ATTEMPTS + 3 + CONSTELLATION_MAX_POINTS };
 
 typedef struct framed_demapper framed_demapper; /* Work space: use from one thread at a time. */
 

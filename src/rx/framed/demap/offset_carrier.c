@@ -59,15 +59,22 @@ void offset_carrier_destroy(offset_carrier *self)
     free(self);
 }
 
+static void take_sizes(offset_carrier *self, const symbol_frame *layout)
+{
+    self->cells.n_symbols = layout->n_symbols;
+    self->cells.n_cells = cells_for_symbols(layout->n_symbols);
+}
+
 /* The sync word's fit splits the power into signal and noise. */
 static void load_bits(offset_carrier *self, const sync_word *word, const framed_frame *frame,
-                      symbol_line line, double frequency)
+                      symbol_line line, const carrier_estimate *carrier)
 {
     const size_t n_bits = 2 * self->cells.n_symbols;
     float complex *bits = self->bits;
     resample(&word->between, frame->samples, line.start, line.step / 2, n_bits, bits);
     memset(bits + n_bits, 0, (self->cells.n_cells * CELL_BITS - n_bits) * sizeof *bits);
-    turn_values(bits, bits, (long)n_bits, 0, -frequency / 2);
+    const double start_frequency = carrier->frequency - carrier->drift * (double)self->cells.n_symbols / 2;
+    remove_curve(bits, n_bits, 0, 0.5, (carrier_curve){start_frequency, carrier->drift, 0});
     double power = 0;
     for (size_t i = 0; i < n_bits; i++)
         power += energy_of(bits[i]) / (double)n_bits;
@@ -166,9 +173,8 @@ bool offset_carrier_remove(offset_carrier *self, const sync_word *word, const fr
                            symbol_line line, symbol_frame *layout, unsigned rank, float complex *steady)
 {
     carrier_estimate *carrier = &layout->carrier;
-    self->cells.n_symbols = layout->n_symbols;
-    self->cells.n_cells = cells_for_symbols(layout->n_symbols);
-    load_bits(self, word, frame, line, carrier->frequency);
+    take_sizes(self, layout);
+    load_bits(self, word, frame, line, carrier);
     take_known_bits(self, layout);
     if (frame->attempt.reading == READ_RESTORED)
         lean_to_trial_phase(self, layout->known, frame->attempt.attempt);
@@ -189,4 +195,30 @@ bool offset_carrier_remove(offset_carrier *self, const sync_word *word, const fr
               carrier->frequency, steady);
     carrier->frequency += guess->offset.frequency;
     return true;
+}
+
+typedef struct {
+    offset_carrier *self;
+    const sync_word *word;
+    const framed_frame *frame;
+    symbol_line line;
+    const symbol_frame *layout;
+} bit_source;
+
+static const phase_evidence *load_evidence(void *context, const carrier_estimate *carrier)
+{
+    const bit_source *source = context;
+    load_bits(source->self, source->word, source->frame, source->line, carrier);
+    take_known_bits(source->self, source->layout);
+    take_unknown_bits(source->self);
+    return &source->self->evidence;
+}
+
+bool offset_carrier_search_drift(offset_carrier *self, const sync_word *word, const framed_frame *frame,
+                                 symbol_line line, const symbol_frame *layout, const drift_prior *prior,
+                                 drift_finding *found)
+{
+    bit_source source = {self, word, frame, line, layout};
+    take_sizes(self, layout);
+    return drift_search((evidence_source){load_evidence, &source}, prior, found);
 }

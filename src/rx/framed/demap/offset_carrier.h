@@ -3,7 +3,7 @@
  * each time. The likelihood of the phase then goes through the demodulator's own search and tracker. */
 #pragma once
 
-#include "rx/dsp/demod/demodulator.h"
+#include "rx/dsp/demod/drift_search.h"
 #include "rx/framed/demap/timing.h"
 
 typedef struct offset_carrier offset_carrier; /* Work space: use from one thread at a time. */
@@ -18,3 +18,8 @@ enum { OFFSET_TRIAL_PHASES = 4 }; /* For a frame whose word is lost; its attempt
  * False if there is no carrier of that rank. */
 bool offset_carrier_remove(offset_carrier *self, const sync_word *word, const framed_frame *frame,
                            symbol_line line, symbol_frame *layout, unsigned rank, float complex *steady);
+
+/* As drift_search, on the frame's bits. */
+bool offset_carrier_search_drift(offset_carrier *self, const sync_word *word, const framed_frame *frame,
+                                 symbol_line line, const symbol_frame *layout, const drift_prior *prior,
+                                 drift_finding *found);

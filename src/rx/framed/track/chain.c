@@ -4,9 +4,33 @@
 
 enum { FREQUENCY_MEMORY = 32768 }; /* Symbols over which a carrier stands still enough to average. */
 
-candidate chain_start(const sync_word *word, sync_match first)
+#define WIDEST_NEIGHBOUR_RANGE 0.15 /* Cycles a symbol. */
+
+static frequency_measurement measurement_of(const sync_word *word, const sync_match *match)
 {
-    return (candidate){.match = first, .mean_frequency = first.frequency, .beat = rhythm_start(word, &first)};
+    const double error = sync_match_frequency_error(word, match);
+    return (frequency_measurement){match->frequency, error * error};
+}
+
+candidate chain_start(const sync_word *word, sync_match first, const carrier_model *trend)
+{
+    candidate start = {.match = first,
+                       .mean_frequency = first.frequency,
+                       .trend = *trend,
+                       .beat = rhythm_start(word, &first)};
+    carrier_model_update(&start.trend, 0, measurement_of(word, &first));
+    return start;
+}
+
+/* Carries the frequencies on to another place. */
+static void move_to(candidate *c, double place)
+{
+    const double n_symbols = (place - c->match.place) / SAMPLES_PER_SYMBOL;
+    const double change = carrier_model_drift(&c->trend) * n_symbols;
+    c->match.place = place;
+    c->match.frequency += change;
+    c->mean_frequency += change;
+    c->trend.time -= n_symbols;
 }
 
 static double n_averaged_words(const sync_word *word, const candidate *last)
@@ -17,6 +41,7 @@ static double n_averaged_words(const sync_word *word, const candidate *last)
 candidate chain_link(const sync_word *word, const candidate *from, sync_match next)
 {
     candidate linked = *from;
+    move_to(&linked, next.place);
     linked.match = next;
     linked.n_frames_before++;
     linked.evidence_before = sync_word_evidence(word, from->match.fit);
@@ -24,23 +49,52 @@ candidate chain_link(const sync_word *word, const candidate *from, sync_match ne
     linked.is_lost = false;
     linked.has_broken_off &= linked.beat.n_unclear > 0;
     const double weight = rhythm_weight_of(&from->beat, word, next.fit) / n_averaged_words(word, &linked);
-    linked.mean_frequency += fmin(weight, 1) * (next.frequency - from->mean_frequency);
+    linked.mean_frequency += fmin(weight, 1) * (next.frequency - linked.mean_frequency);
+    if (!fits_far_worse(word, next.fit, from->beat.usual_fit))
+        carrier_model_update(&linked.trend, 0, measurement_of(word, &next));
+    if (carrier_model_drift(&linked.trend) != 0)
+        linked.mean_frequency = carrier_model_at(&linked.trend, 0).frequency;
     return linked;
 }
 
 candidate chain_guess(const candidate *near, double place)
 {
     candidate lost = *near;
-    lost.match.place = place;
+    move_to(&lost, place);
     lost.match.fit = near->beat.usual_fit;
     lost.is_lost = true;
     return lost;
 }
 
+float chain_find_neighbour(const sync_word *word, const float complex *samples, const candidate *from,
+                           int direction, sync_match *found)
+{
+    const double n_symbols = (double)word->format->n_symbols, step = sync_word_frequency_step(word);
+    const size_t slack = framed_slack_samples(word->format);
+    candidate there = *from;
+    move_to(&there, from->match.place + direction * n_symbols * SAMPLES_PER_SYMBOL);
+    const double range = carrier_model_drift_error(&there.trend, 0) * n_symbols;
+    const int n_steps = (int)lrint(fmin(range, WIDEST_NEIGHBOUR_RANGE) / step);
+    float best = -INFINITY;
+    for (int i = -n_steps; i <= n_steps; i++) {
+        sync_match match;
+        there.match.frequency = there.mean_frequency + i * step;
+        const float evidence = sync_word_find_near(word, samples, there.match, slack, &match) -
+                               (i != 0 ? logf((float)(2 * n_steps + 1)) : 0);
+        if (i == -n_steps || evidence > best) {
+            best = evidence;
+            *found = match;
+        }
+    }
+    return best;
+}
+
 void chain_shift(candidate *c, double frequency)
 {
-    c->match.frequency -= c->match.mirrored ? -frequency : frequency;
-    c->mean_frequency -= c->match.mirrored ? -frequency : frequency;
+    const double shift = c->match.mirrored ? -frequency : frequency;
+    c->match.frequency -= shift;
+    c->mean_frequency -= shift;
+    c->trend.frequency -= shift;
 }
 
 void chain_describe(const sync_word *word, const candidate *c, const candidate *next, double first_place,
@@ -52,7 +106,11 @@ void chain_describe(const sync_word *word, const candidate *c, const candidate *
     frame->next_sync = last->match;
     frame->next_sync.place -= first_place;
     frame->has_next_sync = next && !fits_far_worse(word, next->match.fit, c->match.fit);
-    frame->continuous_frequency = last->mean_frequency;
+    const double middle =
+        (c->match.place - last->match.place) / SAMPLES_PER_SYMBOL + (double)word->format->n_symbols / 2;
+    frame->trend = carrier_model_at(&last->trend, middle);
+    frame->drift_error = carrier_model_drift_error(&last->trend, middle);
+    frame->continuous_frequency = last->mean_frequency + frame->trend.drift * middle;
     frame->n_averaged_words = n_averaged_words(word, last);
     frame->period_samples = last->beat.period_samples;
 

@@ -11,7 +11,9 @@
 #include "rx/framed/track/candidates.h"
 #include "rx/framed/track/flywheel.h"
 
-#define LINK_EVIDENCE 7.0f /* For a sync word just where a frame ends. */
+#define LINK_EVIDENCE 7.0f  /* For a sync word just where a frame ends. */
+#define FOLLOWED_ERROR 0.03 /* Cycles a symbol. The mixer follows a drift while it may be no further out. */
+#define URGENT_SWEEP 0.01   /* Cycles a symbol in a frame. The mixer cannot wait for a long chain. */
 
 enum {
     BURST_LOCK_SYMBOLS = 65536,           /* How long after its last frame a signal counts as present. */
@@ -33,6 +35,12 @@ typedef struct {
     float evidence;
 } cover;
 
+/* The carrier that the mixer should follow, as the samples have it. */
+typedef struct {
+    double frequency, drift; /* At `place`, which counts as first_place does. */
+    double place, n_symbols; /* The drift holds for so many. */
+} course;
+
 /* Places count from samples[0]. */
 struct frame_finder {
     const sync_word *word;
@@ -52,6 +60,8 @@ struct frame_finder {
     double search_start;
     tuner_grid grid; /* Of samples[]. */
     double symbol_rate_hz, mixer_hz;
+    course followed, foreseen; /* The second is tune's, for the chains that start along it. */
+    double foreseen_error;     /* Of its drift. */
     finder_state state;
 };
 
@@ -65,6 +75,7 @@ void finder_restart(frame_finder *self)
     self->believed_end = -INFINITY;
     self->latest = self->sure = (cover){.end = -INFINITY};
     self->search_start = (double)self->n_samples;
+    self->followed = self->foreseen = (course){0};
 }
 
 frame_finder *finder_create(const sync_word *word, size_t max_block_samples)
@@ -119,20 +130,32 @@ static void forget_old_samples(frame_finder *self)
         self->waiting.items[i].match.place -= shift;
 }
 
+static candidate start_chain(const frame_finder *self, sync_match first)
+{
+    const course *foreseen = &self->foreseen;
+    carrier_model trend;
+    carrier_model_start(&trend, self->symbol_rate_hz);
+    if (foreseen->drift != 0 &&
+        self->first_place + first.place < foreseen->place + SAMPLES_PER_SYMBOL * foreseen->n_symbols)
+        carrier_model_expect(&trend, 0, first.mirrored ? -foreseen->drift : foreseen->drift,
+                             self->foreseen_error);
+    return chain_start(self->word, first, &trend);
+}
+
 static void take_block(frame_finder *self, const searched_block *block)
 {
     if (self->n_samples + block->n_samples > self->capacity)
         forget_old_samples(self);
+    self->symbol_rate_hz = block->symbol_rate_hz;
     for (size_t i = 0; i < block->n_matches; i++) {
         sync_match match = block->matches[i];
         match.place += (double)self->n_samples;
-        candidates_add(&self->waiting, chain_start(self->word, match));
+        candidates_add(&self->waiting, start_chain(self, match));
     }
     self->grid = block->grid;
     self->grid.first_sample -= (double)self->n_samples * block->grid.samples_per_output;
     memcpy(self->samples + self->n_samples, block->samples, block->n_samples * sizeof *block->samples);
     self->n_samples += block->n_samples;
-    self->symbol_rate_hz = block->symbol_rate_hz;
     self->mixer_hz = block->mixer_hz;
 }
 
@@ -144,17 +167,41 @@ void finder_shift(frame_finder *self, double frequency)
     for (candidate *c = self->waiting.items; c < self->waiting.items + self->waiting.count; c++)
         chain_shift(c, frequency);
     chain_shift(&self->loose.last, frequency);
-    self->state.continuous_frequency -= frequency;
+    self->followed.frequency -= frequency;
+}
+
+void finder_expect_drift(frame_finder *self, const tuner_news *news)
+{
+    self->followed = (course){0, news->drift, self->first_place + (double)self->n_samples, news->n_symbols};
+    self->foreseen = self->followed;
+    self->foreseen_error = news->drift_error;
+}
+
+/* `next` may be NULL. */
+static course course_after(const frame_finder *self, const candidate *c, const candidate *next)
+{
+    const double drift = next ? carrier_model_drift(&next->trend) : 0;
+    const bool is_urgent = fabs(drift) * (double)self->word->format->n_symbols > URGENT_SWEEP;
+    if (!next || (c->n_frames_before < CONTINUOUS_FRAMES && !is_urgent))
+        return drift != 0 && self->foreseen.drift != 0 ? self->followed : (course){0};
+    const double sign = c->match.mirrored ? -1 : 1;
+    const double n_symbols = FOLLOWED_ERROR / carrier_model_drift_error(&next->trend, 0);
+    return (course){sign * next->mean_frequency, sign * drift, self->first_place + next->match.place,
+                    fmin(n_symbols, BURST_LOCK_SYMBOLS + self->frame_samples / SAMPLES_PER_SYMBOL)};
+}
+
+static double newest_frequency(const frame_finder *self)
+{
+    const course *followed = &self->followed;
+    const double n_symbols =
+        (self->first_place + (double)self->n_samples - followed->place) / SAMPLES_PER_SYMBOL;
+    return followed->frequency + followed->drift * fmin(n_symbols, followed->n_symbols);
 }
 
 /* Looks for the sync word of the next frame (direction 1) or of the one before (-1). */
 static bool find_neighbour(const frame_finder *self, const candidate *from, int direction, sync_match *found)
 {
-    sync_match guess = from->match;
-    guess.place += direction * self->frame_samples;
-    guess.frequency = from->mean_frequency;
-    return sync_word_find_near(self->word, self->samples, guess, (size_t)self->slack_samples, found) >=
-           LINK_EVIDENCE;
+    return chain_find_neighbour(self->word, self->samples, from, direction, found) >= LINK_EVIDENCE;
 }
 
 /* Frames that touch must not count as overlapping. */
@@ -230,8 +277,8 @@ static void emit_frame(frame_finder *self, const candidate *c, const candidate *
     if (sure) {
         self->sure = self->latest;
         self->state.mirrored = c->match.mirrored;
-        const double frequency = next && c->n_frames_before >= CONTINUOUS_FRAMES ? next->mean_frequency : 0;
-        self->state.continuous_frequency = c->match.mirrored ? -frequency : frequency;
+        self->followed = course_after(self, c, next);
+        self->state.drifts = carrier_model_drift(&c->trend) != 0;
     }
 }
 
@@ -245,7 +292,8 @@ static bool was_emitted(const frame_finder *self, double place, double doubt_sam
 
 static stream_view view_from(const frame_finder *self, const candidate *c, float power)
 {
-    stream_view stream = {self->word, self->samples, c->match, c->beat, power};
+    stream_view stream = {self->word, self->samples, c->match,
+                          c->beat,    power,         carrier_model_drift(&c->trend)};
     stream.last.frequency = c->mean_frequency;
     return stream;
 }
@@ -254,8 +302,7 @@ static stream_view view_from(const frame_finder *self, const candidate *c, float
 static void emit_lost_frames_before(frame_finder *self, const candidate *first, const candidate *later,
                                     const frame_emitter *frames)
 {
-    candidate known = *later;
-    known.match.place = first->match.place;
+    candidate known = chain_guess(later, first->match.place);
     known.beat = (rhythm){.period_samples = later->beat.period_samples, .usual_fit = later->beat.usual_fit};
     const stream_view stream =
         view_from(self, &known, data_power(self->word, self->samples, first->match.place));
@@ -281,7 +328,7 @@ static void emit_frames_before(frame_finder *self, candidate *c, sync_match next
     sync_match match;
     const bool has_earlier = find_neighbour(self, c, -1, &match) && match.place >= self->sure.end &&
                              !was_emitted(self, match.place, 1);
-    const candidate first = has_earlier ? chain_start(self->word, match) : *c,
+    const candidate first = has_earlier ? start_chain(self, match) : *c,
                     later = chain_link(self->word, c, next);
     if (evidence_of(self, &c->match) + evidence_of(self, &next) >= SURE_EVIDENCE)
         emit_lost_frames_before(self, &first, &later, frames);
@@ -414,6 +461,7 @@ finder_state finder_advance(frame_finder *self, const searched_block *block, con
         is_waiting ? fmin(last_with_next, chain_next_place(&self->loose.last)) : last_with_next;
     self->state.n_idle_symbols = (decided - fmax(self->sure.end, self->search_start)) / SAMPLES_PER_SYMBOL;
     self->state.locked = isfinite(self->sure.end) && self->state.n_idle_symbols < BURST_LOCK_SYMBOLS;
+    self->state.continuous_frequency = newest_frequency(self);
     if (block->ends_run)
         finder_restart(self);
     return self->state;

@@ -24,10 +24,11 @@ typedef struct {
 typedef struct {
     bool locked; /* In a continuous signal, or just after a burst. */
     bool mirrored;
-    uint64_t n_losses;           /* Continuous signals that broke off. */
-    double n_idle_symbols;       /* Since the end of the latest sure frame, or since the search began. */
-    double continuous_frequency; /* Cycles a symbol in the samples, if the latest frame was in a continuous
-                                    signal; else 0. */
+    uint64_t n_losses;     /* Continuous signals that broke off. */
+    double n_idle_symbols; /* Since the end of the latest sure frame, or since the search began. */
+    /* Cycles a symbol in the newest samples, if the latest frame was in a continuous signal; else 0. */
+    double continuous_frequency;
+    bool drifts;
 } finder_state;
 
 /* `word` must outlive it. NULL means out of memory. */
@@ -40,6 +41,9 @@ void finder_restart(frame_finder *self);
 /* The mixer is about to move up by `frequency`, in cycles a symbol, with no step in its phase at the next
  * block's first sample. Turns the samples held to match. */
 void finder_shift(frame_finder *self, double frequency);
+
+/* The carrier is at the mixer and drifts as tune has found, though it shows no frame yet. */
+void finder_expect_drift(frame_finder *self, const tuner_news *news);
 
 /* Emits each frame once its samples and those of a next sync word are here. */
 finder_state finder_advance(frame_finder *self, const searched_block *block, const frame_emitter *frames);

@@ -27,6 +27,7 @@ static bool find_word(const stream_view *stream, size_t n_frames, sync_match *fo
     const sync_word *word = stream->word;
     sync_match guess = stream->last;
     guess.place = place_after(stream, (double)n_frames);
+    guess.frequency += stream->drift * (guess.place - stream->last.place) / SAMPLES_PER_SYMBOL;
     const float evidence =
         sync_word_find_near(word, stream->samples, guess, slack_after(stream, n_frames), found);
     return evidence >= DETECTION_EVIDENCE && !fits_far_worse(word, found->fit, stream->beat.usual_fit);

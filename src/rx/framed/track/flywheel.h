@@ -15,7 +15,8 @@ typedef struct {
     const float complex *samples;
     sync_match last; /* At the stream's mean frequency. */
     rhythm beat;
-    float power; /* Of its data. */
+    float power;  /* Of its data. */
+    double drift; /* Cycles a symbol, each symbol. */
 } stream_view;
 
 typedef enum {
