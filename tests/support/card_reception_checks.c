@@ -111,6 +111,19 @@ START_TEST(every_packet_of_a_mixed_carrier_arrives)
 }
 END_TEST
 
+/* The track stage fetches whole pages, to time them and read their headers without the tones. */
+START_TEST(tones_on_the_edges_cost_no_packet)
+{
+    channel_options path = {2, .cfo = 0.02, .esn0_db = 6, .seed = 1};
+    assert_ok(channel_steps_parse(&path.steps, "cw:0:0.47+cw:0:-0.5301"));
+    known_signal signal = make_mixed_signal("qpsk-1/2:short", 12, path);
+    outcome found = assert_like_fast(card_reception_at(2), &signal, 0);
+    assert_same_bytes(&found.packets, &signal.sent);
+    packet_list_free(&found.packets);
+    signal_free(&signal);
+}
+END_TEST
+
 typedef enum {
     GAP,
     LOST_SAMPLES,
@@ -225,6 +238,7 @@ void add_reception_checks(TCase *tests)
     if (tested_card.is_slow)
         return;
     tcase_add_loop_test(tests, faults_cost_what_they_cost_on_the_host, 0, N_SAMPLE_FAULTS);
+    tcase_add_test(tests, tones_on_the_edges_cost_no_packet);
     tcase_add_test(tests, failed_frames_go_on_to_the_host);
     tcase_add_test(tests, the_output_depends_on_the_input_alone);
 }

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "rx/dsp/block_filter.h"
 #include "rx/dsp/timing/symbol_clock.h"
+#include "rx/dsp/tone_guard.h"
 
 static const double LEAST_RANGE = 0.012, BARE_RANGE = 0.23; /* Cycles a symbol. */
 
@@ -27,7 +28,9 @@ struct front_end {
     size_t max_stored_pages;
     card_filter *on_card; /* NULL unless the filter runs there. */
     symbol_store *store;
+    uint64_t first_needed; /* Of its symbols. */
     symbol_clock clock;
+    tone_guard *tones;
 
     next_tune next;
     sample_correction next_correction;
@@ -55,7 +58,8 @@ static bool create_parts(front_end *front, const waveform_options *options,
     front->pool = period_pool_create(max_pages);
     front->store =
         symbol_store_create(front->converter->takes_symbols ? NULL : &front->converter->table, max_pages);
-    return front->search && front->pool && front->store;
+    front->tones = tone_guard_create(front->converter->ffts);
+    return front->search && front->pool && front->store && front->tones;
 }
 
 qcrx_status front_end_create(front_end **out, const waveform_options *options,
@@ -80,6 +84,7 @@ void front_end_destroy(front_end *front)
     if (!front)
         return;
     card_filter_destroy(front->on_card);
+    tone_guard_destroy(front->tones);
     symbol_store_destroy(front->store);
     period_pool_destroy(front->pool);
     acquisition_destroy(front->search);
@@ -135,6 +140,7 @@ static void restart_numbering(front_end *front, uint64_t origin)
     const channel_tuning *channel = &front->converter->channel;
     down_converter_start(front->converter, origin);
     symbol_store_restart(front->store);
+    front->first_needed = 0;
     symbol_clock_start(&front->clock, channel->rolloff, 1 - 2 * channel->step / channel->samples_per_symbol);
     front->numbering_is_new = true;
     front->n_periods = 0;
@@ -157,6 +163,7 @@ static void tune_to_finding(front_end *front, const acquisition_result *finding)
                         (float)(1 / sqrt(carrier->power)));
     front->next_correction = finding->correction;
     front->watch = (correction_watch){0};
+    tone_guard_start(front->tones, finding);
     front->acquisition_end = finding->end_sample;
     front->frequency_range = MAX(carrier->frequency_error, LEAST_RANGE);
     front->drift = finding->drift / (carrier->symbol_rate * carrier->symbol_rate);
@@ -200,13 +207,14 @@ void front_end_filter(const front_end *front, void *scratch, waveform_block *blo
     block_filter_run(scratch, front->converter, front->pool, (filtered_block *)block);
 }
 
-static void time_symbols(front_end *front, const filtered_block *block, bool locked)
+static void time_symbols(front_end *front, filtered_block *block, bool locked)
 {
     if (correction_follow(&front->next_correction, &front->watch, &block->statistics))
         front->next = NEXT_ADJUST;
     if (locked && symbol_clock_is_slipping(&front->clock))
         front->next = NEXT_ACQUIRE;
 
+    tone_guard_retime(front->tones, block);
     const look_ahead look = locked ? LOOK_NEAR : LOOK_FAR;
     symbol_offset offsets[CLOCK_MAX_SEGMENTS];
     const size_t n_timed =
@@ -236,8 +244,15 @@ symbol_window front_end_advance(front_end *front, waveform_block *block, bool lo
     return window;
 }
 
+void front_end_read(front_end *front, bool is_searching, uint64_t first, size_t n_symbols,
+                    float complex *symbols)
+{
+    tone_guard_read(front->tones, front->store, front->first_needed, is_searching, first, n_symbols, symbols);
+}
+
 void front_end_release(front_end *front, uint64_t first_needed)
 {
+    front->first_needed = first_needed;
     symbol_store_release(front->store, first_needed);
 }
 

@@ -60,6 +60,11 @@ void front_end_filter(const front_end *front, void *scratch, waveform_block *blo
  * later, but are well timed from a signal's very start. It may wait for earlier frames to be interpolated. */
 symbol_window front_end_advance(front_end *front, waveform_block *block, bool locked);
 
+/* Gives up to TONE_GUARD_SYMBOLS of the window, less any tones that would drown a header. While
+ * `is_searching`, it also looks for new ones. */
+void front_end_read(front_end *front, bool is_searching, uint64_t first, size_t n_symbols,
+                    float complex *symbols);
+
 /* Symbols before number `first_needed` may be forgotten. */
 void front_end_release(front_end *front, uint64_t first_needed);
 

@@ -1,6 +1,7 @@
 #include "rx/dvbs2/frame_sync.h"
 
 #include "base/arith.h"
+#include "rx/dvbs2/header_paths.h"
 
 enum {
     MENDING_SYMBOLS = 2 * DVBS2_MAX_FRAME_SYMBOLS,  /* After that, lock counts as lost. */
@@ -8,6 +9,7 @@ enum {
     MOST_UNLINKED = 24,   /* So many lone headers mean that the symbol rate is wrong. */
     SEARCH_PLACES = 1024, /* Interpolated at a time. */
     MAX_CHAIN = FRAME_SYNC_LOOK_BACK / DVBS2_MIN_FRAME_SYMBOLS + 2,
+    EARLIER_WITNESSES = 3, /* Headers of the same mode before a candidate, that are heard in its favour. */
 };
 
 /* Scores. A search tries about e^7 headers and frequencies at each place, and a reading e^5. */
@@ -17,6 +19,10 @@ static const float PAIR_SCORE = 52;     /* The same, for a candidate and the hea
 static const float LAST_SCORE = 28;     /* For a run's last frame, which nothing can confirm. */
 static const float EXPECTED_SCORE = 12; /* Noise: once in 1,000 readings. Missed at -2.15 dB: once in 10^6. */
 static const float EARLIER_SCORE = 14;
+/* A header of its neighbour's mode is one hypothesis in place of e^5, and so needs that much less. */
+static const float SAME_MODE_CREDIT = 4.5f;
+static const float WITNESS_COST = 3;
+static const float DOMINANT_SCORE = 75; /* The header holds over half the power, so no path is stronger. */
 static const float BLURRED_SCORE_RATIO = 0.6f, FADED_SCORE_RATIO = 0.15f;
 
 static const double TRACKED_RANGE = 0.012, STEP_RANGE = 0.11; /* Cycles a symbol. */
@@ -55,7 +61,7 @@ typedef struct {
 static received_header interpolate_header(const pass *run, uint64_t place)
 {
     received_header header;
-    symbol_store_read(run->window.store, place, DVBS2_HEADER_SYMBOLS, header.symbols);
+    front_end_read(run->sync->front, false, place, DVBS2_HEADER_SYMBOLS, header.symbols);
     return header;
 }
 
@@ -126,6 +132,17 @@ static header_match read_past_step(const pass *run, const received_header *heade
     const bool is_found = header_search(&run->sync->detector, header->symbols, 1, match.frequency, STEP_RANGE,
                                         least_score, &clearer) == 0;
     return is_found && clearer.inverted == match.inverted ? clearer : match;
+}
+
+/* Echoes leave a header weaker than its frame, once that is equalised. So a doubtful one is also read as
+ * being of its neighbour's mode. */
+static header_match favour_mode(const received_header *header, header_match match, uint8_t pls)
+{
+    if (match.score >= SURE_SCORE)
+        return match;
+    header_match same = header_read_as(header->symbols, match, pls);
+    same.score = MIN(same.score + SAME_MODE_CREDIT, MAX(match.score, EARLIER_SCORE + 1));
+    return same.score >= match.score ? same : match;
 }
 
 /* Each header counts once, though a chain that was walked back is read again on the way forward. */
@@ -208,6 +225,7 @@ static header_match read_next_header(const pass *run, received_header *header)
     header_match next = read_at(run, place, header);
     if (next.score < BLURRED_SCORE_RATIO * sync->score)
         next = read_past_step(run, header, next);
+    next = favour_mode(header, next, sync->mode.pls);
     /* One far weaker than the last may be chance. If it is true, the search will come back to it. */
     return next.score >= MAX(EXPECTED_SCORE, FADED_SCORE_RATIO * sync->score) ? next
                                                                               : realign_frame(run, header);
@@ -260,7 +278,11 @@ static placed_header header_before(const pass *run, const placed_header *later)
             continue;
         lengths[n_lengths++] = mode.n_symbols;
         const uint64_t place = later->place - mode.n_symbols;
-        const header_match match = read_beside(run, later, place);
+        header_match match = read_beside(run, later, place);
+        if (mode.n_symbols == mode_of(&later->match).n_symbols) {
+            const received_header header = interpolate_header(run, place);
+            match = favour_mode(&header, match, later->match.pls);
+        }
         if (match.score > MAX(EARLIER_SCORE, best.match.score) && mode_of(&match).n_symbols == mode.n_symbols)
             best = (placed_header){place, match};
     }
@@ -284,19 +306,38 @@ static placed_header walk_back(const pass *run, placed_header found)
     return chain[n_headers - 1];
 }
 
+/* The search stops at the first path that will do. This moves on to the strongest. */
+static void take_strongest_path(const pass *run, placed_header *found, header_paths *paths)
+{
+    header_paths_measure(paths, run->sync->front, (symbol_range){run->sync->floor, run->window.end},
+                         found->place, &found->match);
+    if (paths->strongest == 0)
+        return;
+    found->place += paths->strongest;
+    const received_header header = interpolate_header(run, found->place);
+    found->match.frequency = header_measure(header.symbols, &found->match).frequency;
+    found->match = favour_mode(
+        &header,
+        header_read(&run->sync->detector, header.symbols, found->match.frequency, found->match.inverted),
+        found->match.pls);
+}
+
 static void lock_on(const pass *run, placed_header found)
 {
     frame_sync *sync = run->sync;
     sync->inverted = found.match.inverted;
+    header_paths paths = {0};
+    if (found.match.score < DOMINANT_SCORE || sync->state == SYNC_MENDING)
+        take_strongest_path(run, &found, &paths);
     const placed_header first = walk_back(run, found);
     /* One unreadable header, in a hole that fits the last frame's length, was most likely the same again. */
-    const bool fills_hole = sync->state == SYNC_MENDING &&
-                            first.place == sync->missing + sync->mode.n_symbols &&
-                            sync->missing >= sync->floor;
-    if (sync->state == SYNC_MENDING && !fills_hole && first.place != sync->missing)
+    const bool fills_hole = sync->state == SYNC_MENDING && sync->missing >= sync->floor &&
+                            header_paths_join(&paths, first.place, sync->missing + sync->mode.n_symbols) &&
+                            first.place >= sync->floor + sync->mode.n_symbols;
+    if (sync->state == SYNC_MENDING && !fills_hole && !header_paths_join(&paths, first.place, sync->missing))
         lose_lock(run);
     if (fills_hole)
-        stand_at(sync, sync->missing, &(header_match){.pls = sync->mode.pls});
+        stand_at(sync, first.place - sync->mode.n_symbols, &(header_match){.pls = sync->mode.pls});
     else
         stand_at(sync, first.place, &first.match);
     sync->state = SYNC_FOLLOWING;
@@ -306,9 +347,24 @@ static void lock_on(const pass *run, placed_header found)
 
 typedef enum { CANDIDATE_TRUE, CANDIDATE_FALSE, CANDIDATE_WAITS } verdict;
 
+/* What the headers before a candidate add to its score, if they are of its mode. */
+static float earlier_support(const pass *run, const placed_header *candidate)
+{
+    const size_t n_symbols = mode_of(&candidate->match).n_symbols;
+    float support = 0;
+    for (size_t i = 1; i <= EARLIER_WITNESSES && candidate->place >= run->sync->floor + i * n_symbols; i++) {
+        const received_header header = interpolate_header(run, candidate->place - i * n_symbols);
+        support += MAX(
+            header_read_as(header.symbols, candidate->match, candidate->match.pls).score - WITNESS_COST, 0);
+    }
+    return support;
+}
+
 /* Also refines the candidate's frequency, and with it its PLS. */
 static verdict judge_candidate(const pass *run, placed_header *candidate)
 {
+    if (!holds_header(run, candidate->place + HEADER_ECHO_SYMBOLS) && !run->window.is_finished)
+        return CANDIDATE_WAITS;
     header_match *match = &candidate->match;
     const received_header header = interpolate_header(run, candidate->place);
     *match = read_past_step(run, &header, *match);
@@ -328,8 +384,9 @@ static verdict judge_candidate(const pass *run, placed_header *candidate)
     if (!holds_header(run, next_place))
         return CANDIDATE_FALSE;
     const float next_score = read_beside(run, candidate, next_place).score;
-    return next_score >= EXPECTED_SCORE && match->score + next_score >= PAIR_SCORE ? CANDIDATE_TRUE
-                                                                                   : CANDIDATE_FALSE;
+    const bool is_confirmed = next_score >= EXPECTED_SCORE &&
+                              match->score + next_score + earlier_support(run, candidate) >= PAIR_SCORE;
+    return is_confirmed ? CANDIDATE_TRUE : CANDIDATE_FALSE;
 }
 
 static void move_search_to(const pass *run, uint64_t place)
@@ -349,7 +406,7 @@ static bool search(const pass *run)
         return false;
     const size_t n_places = MIN(run->window.end - DVBS2_HEADER_SYMBOLS + 1 - sync->place, SEARCH_PLACES);
     float complex symbols[SEARCH_PLACES + DVBS2_HEADER_SYMBOLS - 1];
-    symbol_store_read(run->window.store, sync->place, n_places + DVBS2_HEADER_SYMBOLS - 1, symbols);
+    front_end_read(sync->front, true, sync->place, n_places + DVBS2_HEADER_SYMBOLS - 1, symbols);
     const bool knows_carrier = sync->carrier.has_measurement && sync->state == SYNC_MENDING;
     const carrier_estimate carrier =
         carrier_model_at(&sync->carrier, (double)sync->place + (double)n_places / 2);

@@ -238,6 +238,30 @@ size_t header_search(const header_detector *detector, const float complex *symbo
     return n_places;
 }
 
+void header_add_paths(const float complex *symbols, size_t n_places, const header_match *match, float *scores)
+{
+    float complex header[DVBS2_HEADER_SYMBOLS], factors[DVBS2_HEADER_SYMBOLS];
+    dvbs2_header_symbols(header, match->pls);
+    for (int i = 0; i < DVBS2_HEADER_SYMBOLS && !match->inverted; i++)
+        header[i] = conjf(header[i]);
+    turn_header(factors, header, (float)-match->frequency);
+    for (size_t place = 0; place < n_places; place++) {
+        float complex sum = 0;
+        for (int i = 0; i < DVBS2_HEADER_SYMBOLS; i++)
+            sum += symbols[place + i] * factors[i];
+        scores[place] +=
+            header_score(energy_of_sample(sum), energy_over(symbols + place, DVBS2_HEADER_SYMBOLS));
+    }
+}
+
+header_match header_read_as(const float complex *symbols, header_match match, uint8_t pls)
+{
+    match.pls = pls;
+    match.score = 0;
+    header_add_paths(symbols, 1, &match, &match.score);
+    return match;
+}
+
 frequency_measurement header_measure(const float complex *symbols, const header_match *match)
 {
     const double n = DVBS2_HEADER_SYMBOLS, spread = n * (n * n - 1) / 12; /* The sum of squared times. */

@@ -44,5 +44,13 @@ header_match header_read(const header_detector *detector, const float complex *s
 size_t header_search(const header_detector *detector, const float complex *symbols, size_t n_places,
                      double frequency, double range, float least_score, header_match *match);
 
+/* `match`, with the PLS and the score that it has if it is that PLS's header. */
+header_match header_read_as(const float complex *symbols, header_match match, uint8_t pls);
+
+/* Adds a header's score at each of `n_places` to `scores`, which so shows the channel's
+ * echoes. Reads as many symbols as header_search. */
+void header_add_paths(const float complex *symbols, size_t n_places, const header_match *match,
+                      float *scores);
+
 /* The frequency of a header that has been read. */
 frequency_measurement header_measure(const float complex *symbols, const header_match *match);

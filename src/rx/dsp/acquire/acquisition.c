@@ -20,6 +20,7 @@ enum {
     LEAST_WINDOW_SYMBOLS = 1000,
     EXTRA_SYMBOLS = 1 << 16, /* For the second measurement. */
     MAX_ROLLOFFS = 16,
+    MAX_HUMPS = 3,
     MAX_WINDOWS = 8,        /* Lengths of window. */
     LOOKS_PER_SEARCH = 256, /* In the end, while something plain shows no line. */
 };
@@ -34,7 +35,7 @@ static const double FULL_SEARCH_HZ = 12e6; /* The sample rate that one core can 
 static const double PATIENCE_S = 1;        /* Of samples, before the user is told. */
 static const double PLAIN_SCORE = 8;       /* Of a guess that is worth telling of. */
 static const double SURE_SNR = 80;         /* Of a line. No chance pattern gets there. */
-static const double LIKE_WIDTHS = 0.8;     /* One search serves for two humps in this ratio. */
+static const double LIKE_WIDTHS = 0.2;     /* One search serves for humps that differ by this fraction. */
 static const double BLINDING_SHARE = 0.2;  /* Of the power. Tones with more may hide the edges. */
 
 static const double LONGEST_FIRST_WINDOW_S = 1; /* In a longer one, Doppler may smear a slow carrier. */
@@ -223,14 +224,19 @@ static carrier_limits limits_near(const acquisition *search, sample_view view, d
     return limits;
 }
 
-/* The widest guess that is plain, or NULL. */
-static const carrier_guess *widest_hump(const carrier_guess *guesses, size_t n_guesses)
+/* Picks the best plain guesses that differ in width, and returns how many. */
+static size_t pick_humps(const carrier_guess *guesses, size_t n_guesses,
+                         const carrier_guess *humps[MAX_HUMPS])
 {
-    const carrier_guess *widest = NULL;
-    for (const carrier_guess *guess = guesses; guess < guesses + n_guesses; guess++)
-        if (guess->score > PLAIN_SCORE && (!widest || guess->symbol_rate > widest->symbol_rate))
-            widest = guess;
-    return widest;
+    size_t n_humps = 0;
+    for (const carrier_guess *guess = guesses; guess < guesses + n_guesses && n_humps < MAX_HUMPS; guess++) {
+        bool is_new = guess->score > PLAIN_SCORE;
+        for (size_t i = 0; i < n_humps; i++)
+            is_new &= fabs(log(guess->symbol_rate / humps[i]->symbol_rate)) > LIKE_WIDTHS;
+        if (is_new)
+            humps[n_humps++] = guess;
+    }
+    return n_humps;
 }
 
 /* The spectrum wraps round, so the gap that a narrow carrier leaves has the same edges and shows a line too.
@@ -242,21 +248,27 @@ static bool is_carrier_at(const acquisition *search, const carrier_fit *fit, dou
            (fit->symbol_rate <= 0.5 || share > fit->symbol_rate);
 }
 
+/* At the looks that are powers of four, and in the end at a steady pace. */
+static bool is_search_due(unsigned n_fruitless)
+{
+    return n_fruitless % LOOKS_PER_SEARCH == 0 ||
+           ((n_fruitless & (n_fruitless - 1)) == 0 && __builtin_ctz(n_fruitless) % 2 == 0);
+}
+
 /* No guess showed a line, but an echo may have moved the edges. The search for them is slow, so it gets ever
  * rarer while it fails. `guesses` has the best first. */
 static bool search_round_humps(acquisition *search, sample_view view, carrier_limits limits,
                                const carrier_guess *guesses, size_t n_guesses, unsigned *n_fruitless)
 {
-    const carrier_guess *widest = widest_hump(guesses, n_guesses);
-    const unsigned count = *n_fruitless = widest ? *n_fruitless + 1 : 0;
-    if (!widest || ((count & (count - 1)) != 0 && count % LOOKS_PER_SEARCH != 0))
+    const carrier_guess *humps[MAX_HUMPS];
+    const size_t n_humps = pick_humps(guesses, n_guesses, humps);
+    const unsigned count = *n_fruitless = n_humps > 0 ? *n_fruitless + 1 : 0;
+    if (n_humps == 0 || !is_search_due(count))
         return false;
     if (given_oversampling(&search->options) > 0) {
         limits.least_rate *= 1 - GIVEN_RATE_ERROR;
         limits.greatest_rate *= 1 + GIVEN_RATE_ERROR;
     }
-    const carrier_guess *humps[] = {widest, guesses};
-    const size_t n_humps = guesses->symbol_rate < LIKE_WIDTHS * widest->symbol_rate ? 2 : 1;
     carrier_fit *fit = &search->found.carrier;
     for (size_t i = 0; i < n_humps; i++)
         if (search_symbol_rate(search->line, &search->found.correction, view, humps[i], &limits, fit) &&

@@ -1,5 +1,6 @@
 #include "rx/dsp/acquire/line_shape.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/arith.h"
@@ -15,6 +16,7 @@ enum {
 
 static const double FARTHEST_CENTRE = 0.12, FARTHEST_RIPPLED_CENTRE = 0.2; /* Symbol rates from the guess. */
 static const double TONE_ROLLOFF = 0.015;  /* An arch this narrow is two tones, and no carrier. */
+static const double PEDESTAL_WIDTH = 0.9;  /* Symbol rates, as an arch. Measured on Saleh's tube. */
 static const double LEAST_EXCESS = 1.35;   /* Noise gives 1, and this in one search of 200. */
 static const double TERM_COST = 9;         /* In log-likelihood. Noise pays it in about one fit of 200. */
 static const float LEAST_VARIANCE = 0.03f; /* Of the greatest. No pulse is a truer arch than that. */
@@ -99,6 +101,8 @@ typedef struct {
     double rolloff;
     long centre;
     int n_terms;
+    bool is_rippled;
+    double energy;                    /* Of the residual. */
     double cost;                      /* The negative log-likelihood, and that of the terms. */
     float complex residual[MAX_BAND]; /* Whitened. */
 } ripple_fit;
@@ -158,37 +162,70 @@ static bool orthonormalise(float complex terms[][MAX_BAND], int n_earlier, long 
     return true;
 }
 
-/* Orthogonal matching pursuit: the plain arch, and then sinusoids under it for as long as each pays. Replaces
- * `best` if it costs less. */
-static void try_ripple(const whitened_profile *white, double rolloff, long centre, ripple_fit *best)
+/* What the line's parts look like in the whitened profile, from its first bin on. An amplifier's products
+ * spread beyond each edge, and there they are alike with the carrier within the other. That makes a pedestal
+ * with an even part and an odd one. */
+typedef struct {
+    float arch[MAX_BAND], even[MAX_BAND], odd[MAX_BAND];
+} envelopes;
+
+static void make_envelopes(const whitened_profile *white, double rolloff, long centre, envelopes *shapes)
 {
     const line_profile *profile = white->profile;
-    float arch[MAX_BAND], envelope[MAX_BAND];
-    const long reach = make_arch(arch, rolloff * profile->rate_bins, MAX_HALF_BAND);
-    const long low = MAX(centre - reach, -profile->reach), first = MAX_HALF_BAND + low;
-    const long n_bins = MIN(centre + reach, profile->reach) - low + 1;
-    for (long k = 0; k < n_bins; k++)
-        envelope[k] = arch[low - centre + reach + k] * profile->gain[first + k] / white->deviation[first + k];
-
-    ripple_fit fit = {rolloff, centre, .cost = INFINITY};
-    memcpy(fit.residual, white->values, sizeof fit.residual);
-    float complex terms[MAX_TERMS][MAX_BAND], *residual = fit.residual + first;
-    for (double energy = white->energy; fit.n_terms < MAX_TERMS; fit.n_terms++) {
-        float complex *term = terms[fit.n_terms];
-        for (long k = 0; k < n_bins; k++)
-            term[k] = envelope[k];
-        if (fit.n_terms > 0)
-            turn_values(term, term, n_bins, 0, likeliest_ripple(white->ffts, envelope, residual, n_bins));
-        if (!orthonormalise(terms, fit.n_terms, n_bins))
-            break;
-        const float complex amount = inner_product(residual, term, n_bins);
-        energy -= energy_of_sample(amount);
-        const double cost = cost_of(white, energy, fit.n_terms + 1);
-        if (!(cost < fit.cost))
-            break;
-        fit.cost = cost;
-        subtract(residual, term, amount, n_bins);
+    for (long k = -profile->reach, i = 0; k <= profile->reach; k++, i++) {
+        const double place = (double)(k - centre) / profile->rate_bins;
+        const float angle = (float)(M_PI_4 + M_PI_2 * fmax(-0.5, fmin(place / rolloff, 0.5)));
+        const float lower = sinf(angle), upper = cosf(angle),
+                    fall = cosf((float)(M_PI * place / PEDESTAL_WIDTH));
+        const float scale = profile->gain[MAX_HALF_BAND + k] / white->deviation[MAX_HALF_BAND + k];
+        shapes->arch[i] = scale * lower * upper;
+        shapes->even[i] = scale * fall * (lower + upper);
+        shapes->odd[i] = scale * fall * (lower - upper);
     }
+}
+
+/* Adds a sinusoid of `cycles` a bin under an envelope to the fit's terms, if it pays. */
+static bool add_term(const whitened_profile *white, const float *envelope, double cycles,
+                     float complex terms[][MAX_BAND], ripple_fit *fit)
+{
+    const long reach = white->profile->reach, n_bins = 2 * reach + 1;
+    float complex *term = terms[fit->n_terms], *residual = fit->residual + MAX_HALF_BAND - reach;
+    for (long k = 0; k < n_bins; k++)
+        term[k] = envelope[k];
+    turn_values(term, term, n_bins, 0, cycles);
+    if (!orthonormalise(terms, fit->n_terms, n_bins))
+        return false;
+    const float complex amount = inner_product(residual, term, n_bins);
+    const double energy = fit->energy - energy_of_sample(amount);
+    const double cost = cost_of(white, energy, fit->n_terms + 1);
+    if (!(cost < fit->cost))
+        return false;
+    subtract(residual, term, amount, n_bins);
+    fit->n_terms++;
+    fit->energy = energy;
+    fit->cost = cost;
+    return true;
+}
+
+/* Orthogonal matching pursuit: the plain arch, the pedestal, and then sinusoids under the arch for as long as
+ * each pays. Replaces `best` if it costs less. */
+static void try_ripple(const whitened_profile *white, double rolloff, long centre, ripple_fit *best)
+{
+    const long reach = white->profile->reach;
+    envelopes shapes;
+    make_envelopes(white, rolloff, centre, &shapes);
+    const float *arch = shapes.arch;
+    ripple_fit fit = {rolloff, centre, .energy = white->energy, .cost = INFINITY};
+    memcpy(fit.residual, white->values, sizeof fit.residual);
+    const float complex *residual = fit.residual + MAX_HALF_BAND - reach;
+    float complex terms[MAX_TERMS][MAX_BAND];
+    if (!add_term(white, arch, 0, terms, &fit))
+        return;
+    if (add_term(white, shapes.even, 0, terms, &fit))
+        add_term(white, shapes.odd, 0, terms, &fit);
+    while (fit.n_terms < MAX_TERMS &&
+           add_term(white, arch, likeliest_ripple(white->ffts, arch, residual, 2 * reach + 1), terms, &fit))
+        fit.is_rippled = true;
     if (fit.cost < best->cost)
         *best = fit;
 }
@@ -226,7 +263,7 @@ static double repetition_excess(const line_profile *profile, const float complex
 
 /*     fit a plain arch of each roll-off
  *     at the best one's centre, fit each roll-off with ripple
- *     if the best of those has any, search all centres likewise */
+ *     if the best of those is no plain arch, search all centres likewise */
 line_shape fit_line_shape(const fft_bank *ffts, const line_profile *profile, const double *rolloffs,
                           size_t n_rolloffs)
 {
@@ -234,9 +271,11 @@ line_shape fit_line_shape(const fft_bank *ffts, const line_profile *profile, con
     whitened_profile white;
     whiten(&white, ffts, profile);
     ripple_fit ripple = {.cost = INFINITY};
-    for (size_t i = 0; i < n_rolloffs && arch.rolloff > 0; i++)
+    if (arch.rolloff == 0)
+        try_ripple(&white, TONE_ROLLOFF, lround(arch.centre), &ripple);
+    for (size_t i = 0; i < n_rolloffs; i++)
         try_ripple(&white, rolloffs[i], lround(arch.centre), &ripple);
-    if (ripple.n_terms <= 1)
+    if (ripple.n_terms <= 1 || ripple.rolloff == TONE_ROLLOFF)
         return (line_shape){arch.rolloff,
                             arch.centre,
                             arch.centre,
@@ -253,5 +292,5 @@ line_shape fit_line_shape(const fft_bank *ffts, const line_profile *profile, con
                         arch.centre,
                         arch.height,
                         repetition_excess(profile, ripple.residual),
-                        true};
+                        ripple.is_rippled};
 }

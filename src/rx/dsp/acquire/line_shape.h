@@ -1,7 +1,8 @@
 /* The shape of a symbol clock's line across the roll-off bands, which gives the roll-off and the centre.
  *
  * On a flat channel it is one arch of a cosine. Any other multiplies that by its response in the upper band
- * and the conjugate of that in the lower. For a few echoes, this is a sum of a few complex sinusoids. */
+ * and the conjugate of that in the lower. For a few echoes, this is a sum of a few complex sinusoids. An
+ * amplifier's products add a broad pedestal. */
 #pragma once
 
 #include <complex.h>
