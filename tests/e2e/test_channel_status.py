@@ -102,6 +102,30 @@ def test_compression(send, summarise):
     assert summary["am_pm_deg"] == pytest.approx(np.angle(outer / inner, deg=True), abs=2)
 
 
+@pytest.mark.parametrize(("modcod", "step_deg"), [("qpsk-1/2:pilots", 1), ("8psk-3/4:pilots", 0.3), ("qpsk-1/2", 0)])
+def test_phase_noise(send, summarise, modcod, step_deg):
+    summary = summarise(send(f"walk:{step_deg}", modcod, 12))
+    assert summary["phase_noise_deg"] == pytest.approx(step_deg, rel=0.2, abs=0.05)
+
+
+def orbit_drift_hz_per_s(carrier_hz, time_s):
+    angle = np.sqrt(3.986e14 / 6871e3 ** 3) * (time_s + np.arange(-1, 2))
+    return -carrier_hz / 299792458 * np.diff(np.abs(6871e3 * np.exp(1j * angle) - 6371e3), 2)[0]
+
+
+@pytest.mark.parametrize("sign", [1, -1], ids=["upright", "mirrored"])
+@pytest.mark.parametrize(("ghz", "baud", "start_s"), [(2.2, 66e3, -10), (0.145, 100e3, 40), (0, 100e3, 0)])
+@pytest.mark.parametrize("waveform", ["dvbs2", "framed"])
+def test_drift(qcrx, summarise, root, waveform, ghz, baud, start_s, sign):
+    link = ("-c", root / "conf" / "ccsds-ar4ja-qpsk.ini") if waveform == "framed" else ()
+    frames = ("--frames", 160) if link else ("--modcod", "qpsk-1/2:pilots:short", "--frames", 20)
+    samples = qcrx.run("tx", "--output", "-", *link, *frames, "--esn0", 6,
+                       "--channel", f"leo:{ghz}:{baud}:{start_s}").stdout
+    summary = summarise(samples if sign > 0 else mirrored(samples), *link, "--symbol-rate", baud, sample_rate=2 * baud)
+    assert summary["drift_hz_per_s"] == pytest.approx(sign * orbit_drift_hz_per_s(ghz * 1e9, start_s + 1),
+                                                      rel=0.03, abs=1)
+
+
 @pytest.mark.parametrize(("channel", "told"), [
     ("clean", ""), ("echo:-12:2+cw:18:0.13", r"ISI -1\d dB, a tone of -\d+ dB at \+1\d\d\.\d kHz")])
 def test_a_terminal_is_told_what_matters(qcrx, send, channel, told):

@@ -6,6 +6,7 @@
 
 #include "base/arith.h"
 #include "base/error.h"
+#include "rx/pipeline/drift_meter.h"
 
 struct deframer {
     const open_waveform *wave;
@@ -13,6 +14,8 @@ struct deframer {
     uint64_t n_packets, n_packet_bytes;
     deframe_counters counters;
     diagnosis diagnosis;
+    drift_meter drift;
+    double sample_rate_hz;
     uint64_t first_sample; /* Of the latest frame that held anything good. */
 
     /* The latest frame's packets, each as a waveform_packet and then its bytes. */
@@ -26,7 +29,7 @@ deframer *deframer_create(const open_waveform *wave, const waveform_options *opt
     deframer *self = malloc(sizeof *self);
     if (!self)
         return NULL;
-    *self = (deframer){.wave = wave, .board = board};
+    *self = (deframer){.wave = wave, .board = board, .sample_rate_hz = options->sample_rate_hz};
     diagnosis_init(&self->diagnosis, wave, options);
     return self;
 }
@@ -125,6 +128,16 @@ static bool holds_anything_good(const waveform_frame *frame)
     return found;
 }
 
+/* Until the meter knows, a drift that the waveform follows stands in. A waveform's 0 means that it follows
+ * none. */
+static double measure_drift_hz_per_s(deframer *self, const waveform_frame *frame)
+{
+    if (holds_anything_good(frame) && isfinite(frame->cfo_hz))
+        drift_meter_add(&self->drift, (double)frame->first_sample / self->sample_rate_hz, frame->cfo_hz);
+    const double measured = drift_meter_hz_per_s(&self->drift);
+    return isnan(measured) && frame->drift_hz_per_s != 0 ? frame->drift_hz_per_s : measured;
+}
+
 static void post_diagnosis(deframer *self)
 {
     scoreboard_lock(self->board)->diagnosed = self->diagnosis.report;
@@ -180,6 +193,10 @@ qcrx_status deframer_run(deframer *self, const settled_frame *settled)
         diagnosis_break(&self->diagnosis);
     else if (wave->stages->diagnose && !settled->was_abandoned)
         diagnosis_add(&self->diagnosis, frame, wave->stages->diagnose(wave->state, frame));
+    if (has_data)
+        frame->drift_hz_per_s = measure_drift_hz_per_s(self, frame);
+    else
+        self->drift = (drift_meter){0};
     stage_end(self->board, STAGE_DEFRAME, began_s);
 
     receiver_status *status = scoreboard_lock(self->board);
