@@ -44,7 +44,7 @@ static double arch_product(const float *arch, long reach, const line_profile *pr
 
 static arch_fit fit_arch(const line_profile *profile, double rolloff)
 {
-    float arch[MAX_BAND];
+    float arch[MAX_BAND] = {0};
     const long reach = make_arch(arch, rolloff * profile->rate_bins, MAX_HALF_BAND);
     const long farthest = (long)(FARTHEST_CENTRE * profile->rate_bins);
     long best = 0;
@@ -212,7 +212,7 @@ static bool add_term(const whitened_profile *white, const float *envelope, doubl
 static void try_ripple(const whitened_profile *white, double rolloff, long centre, ripple_fit *best)
 {
     const long reach = white->profile->reach;
-    envelopes shapes;
+    envelopes shapes = {0};
     make_envelopes(white, rolloff, centre, &shapes);
     const float *arch = shapes.arch;
     ripple_fit fit = {rolloff, centre, .energy = white->energy, .cost = INFINITY};

@@ -20,6 +20,7 @@ enum {
 /* Both over the level beside the tone. Noise and the ripple of an echo stay under the first. */
 static const float LEAST_PEAK = 5, LEAST_SKIRT = 2;
 static const float LEAST_POWER = 1e-6f; /* Of all. Less is a spur of the transmitter's or of rounding. */
+static const double LEAST_FALSE_IMAGE = 2e-3; /* In amplitude. A smaller one costs nothing. */
 
 struct tone_excision {
     const fft_bank *ffts;
@@ -164,13 +165,13 @@ static sample_view copy_without_tones(tone_excision *excision, const sample_corr
     return (sample_view){excision->copy, n_samples};
 }
 
-/* A tone near DC is its own mirror. */
-static bool has_mirrored_pair(const tone_excision *excision, const tone_list *found)
+/* True if two tones mirror each other more than the image explains. One near DC is its own mirror. */
+static bool has_mirrored_pair(const tone_excision *excision, const tone_list *found, float image)
 {
-    for (size_t i = 0; i < found->n_tones; i++)
-        for (size_t j = 0; j <= i; j++)
-            if (fabs(remainder(found->tones[i].frequency + found->tones[j].frequency, 1)) <
-                MIRROR_BINS / (double)excision->n_bins)
+    for (const excised_tone *a = found->tones; a < found->tones + found->n_tones; a++)
+        for (const excised_tone *b = found->tones; b <= a; b++)
+            if (fabs(remainder(a->frequency + b->frequency, 1)) < MIRROR_BINS / (double)excision->n_bins &&
+                fabs(sqrt(a->power * b->power) - image * fmax(a->power, b->power)) > LEAST_FALSE_IMAGE)
                 return true;
     return false;
 }
@@ -195,6 +196,6 @@ sample_view excise_tones(tone_excision *excision, sample_view view, sample_corre
     correction_fit(&refitted, copy, correction->samples_per_symbol, correction->removes);
     correction->image = refitted.image;
     /* The tones stay in the samples by which the image is followed later. */
-    correction->holds_image = has_mirrored_pair(excision, found);
+    correction->holds_image = has_mirrored_pair(excision, found, cabsf(refitted.image));
     return copy;
 }
