@@ -142,26 +142,21 @@ void dvbs2_correct(const dvbs2_demapper *tables, demodulator *scratch, corrector
         return;
     memcpy(frame->symbols, corrected.symbols, corrected.n_symbols * sizeof *frame->symbols);
     frame->arrived = *corrected.constellation;
+    frame->base.cfo_hz += (corrected.carrier.frequency - frame->carrier.frequency) * frame->symbol_rate_hz;
     frame->carrier = corrected.carrier;
     frame->is_corrected = true;
     dvbs2_refit_carrier(scratch, frame, &corrected);
     if (frame->base.is_surveyed)
-        corrector_report(undoing, frame->symbol_rate_hz, &frame->base.channel);
+        corrector_report(undoing, scratch, &corrected, frame->symbol_rate_hz, &frame->base.channel);
 }
 
 void dvbs2_survey(const dvbs2_demapper *tables, demodulator *scratch, corrector *undoing, dvbs2_frame *frame,
                   int8_t *llr)
 {
     known_run known[MAX_KNOWN_RUNS];
-    symbol_frame symbols = describe_symbols(tables, frame, known);
-    if (!isfinite(frame->base.esn0_db))
-        return;
-    if (!frame->is_corrected) {
-        symbols = corrector_survey(undoing, scratch, &symbols, llr);
-        corrector_report(undoing, frame->symbol_rate_hz, &frame->base.channel);
-    }
-    frame->base.channel.phase_noise_deg = demodulator_measure_walk_deg(scratch, &symbols);
-    frame->base.channel.is_measured = true;
+    const symbol_frame symbols = describe_symbols(tables, frame, known);
+    if (!frame->is_corrected && isfinite(frame->base.esn0_db))
+        corrector_survey(undoing, scratch, &symbols, llr, frame->symbol_rate_hz, &frame->base.channel);
 }
 
 qcrx_status dvbs2_demapper_clone(dvbs2_demapper **on_card, card *gpu, const dvbs2_demapper *tables)

@@ -9,10 +9,11 @@
 
 /* The ways to demodulate a frame, in the order tried. */
 typedef enum {
-    READ_IN_CHAIN, /* With what its neighbours tell, if it has any. */
-    READ_ALONE,    /* They may be other bursts that happen to touch it. */
-    READ_EQUALISED,
-    READ_RESTORED, /* Without its sync word, if that is suspect. */
+    READ_IN_CHAIN,  /* With what its neighbours tell, if it has any. */
+    READ_ALONE,     /* They may be other bursts that happen to touch it. */
+    READ_CORRECTED, /* With the channel undone blindly, which takes a long frame of white data. */
+    READ_EQUALISED, /* By training on its sync word, which serves the shortest. */
+    READ_RESTORED,  /* Without its sync word, if that is suspect. */
     N_READINGS,
 } framed_reading;
 

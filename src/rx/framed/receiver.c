@@ -143,7 +143,7 @@ static void *create_scratch(const void *state)
         .tuner = tuner_create_scratch(rx->tuner),
         .liquid_detector = detector_create(&rx->word, TUNER_MAX_OUTPUTS, false),
         .fast_detector = detector_create(&rx->word, TUNER_MAX_OUTPUTS, true),
-        .demapper = framed_demapper_create(&rx->word, rx->options.demapper),
+        .demapper = framed_demapper_create(&rx->word, tuner_ffts(rx->tuner), rx->options.demapper),
         .sent = malloc(bytes_for_bits(qcrx_code_sent_bits(rx->code))),
     };
     if (scratch->tuner && scratch->liquid_detector && scratch->fast_detector && scratch->demapper &&
@@ -300,6 +300,12 @@ static bool demap(const void *state, void *memory, waveform_frame *frame, unsign
     return has_offer;
 }
 
+static void survey(const void *state, void *memory, waveform_frame *frame)
+{
+    (void)state;
+    framed_survey(((const framed_scratch *)memory)->demapper, (framed_frame *)frame);
+}
+
 /* With a CRC, a message counts even if errors are left among the parity bits. Without one, a frame with no
  * clear word may be inverted; and if nothing confirms it, it may be the bare carrier that follows a stream.
  */
@@ -397,6 +403,7 @@ const waveform framed_waveform = {
     .track = track,
     .demap = demap,
     .check = check,
+    .survey = survey,
     .deframe = deframe,
     .diagnose = diagnose,
     .explain = explain,

@@ -115,6 +115,11 @@ down_converter_scratch *tuner_create_scratch(const tuner *self)
                                          self->n_before + TUNER_MAX_OUTPUTS + self->n_after);
 }
 
+const fft_bank *tuner_ffts(const tuner *self)
+{
+    return self->converter->ffts;
+}
+
 down_converter_setting tuner_current_setting(const tuner *self)
 {
     return down_converter_current_setting(self->converter);

@@ -20,6 +20,8 @@ void tuner_destroy(tuner *self); /* Accepts NULL. */
 
 down_converter_scratch *tuner_create_scratch(const tuner *self); /* NULL means out of memory. */
 
+const fft_bank *tuner_ffts(const tuner *self);
+
 down_converter_setting tuner_current_setting(const tuner *self);
 
 /* What tune has learnt of the carrier, in cycles a symbol. */

@@ -9,11 +9,13 @@
 #include "rx/dsp/equalise/compression.h"
 #include "rx/dsp/equalise/equaliser.h"
 #include "rx/dsp/equalise/intermodulation.h"
+#include "rx/dsp/equalise/known_pieces.h"
+#include "rx/dsp/equalise/report.h"
 #include "rx/dsp/equalise/tones.h"
 
 _Static_assert((int)TONE_FFT_SIZE <= CORRECTOR_FFT_SIZE, "the bank must serve the tones");
 
-enum { LEVEL_ROUNDS = 8, ISI_POINTS = 4 * EQUALISER_REACH };
+enum { LEVEL_ROUNDS = 8, MOST_SURVEYED_SYMBOLS = 16384 };
 
 static const float MOST_MAGNITUDE = 5;      /* Of the rms. An impulse is cut down to it. */
 static const float WORTHWHILE_GAIN = 1.01f; /* In Es/N0. */
@@ -30,7 +32,6 @@ struct corrector {
     intermodulation mixing;
 
     /* Of the latest frame. */
-    double carrier_frequency;
     float carrier_power;
     bool has_ring_gains;
     ring_gains gains;
@@ -163,17 +164,23 @@ static float undo_linear(corrector *self, const symbol_frame *frame)
     return removed;
 }
 
-/* Interference that is the same in every frame, as an echo of the known symbols is, biases the frequency that
- * they gave. This is four deviations of that, at the Cramer-Rao bound. */
-static double frequency_bias(const symbol_frame *frame, float interference)
+/* Four deviations of the frequency that the first known run gives, at the Cramer-Rao bound. */
+static double frequency_error_in(const symbol_frame *frame, float noise)
 {
-    return 4 * sqrt(6 * interference / pow((double)frame->known[0].n_symbols, 3)) / (2 * M_PI);
+    return 4 * sqrt(6 * noise / pow((double)frame->known[0].n_symbols, 3)) / (2 * M_PI);
 }
 
+/* Interference that is the same in every frame, as an echo of the known symbols is, has biased the frequency
+ * that they gave. Now that it is gone, they may plainly show another. */
 static symbol_frame with_own_symbols(const corrector *self, symbol_frame frame, float interference)
 {
     frame.symbols = self->symbols;
-    frame.carrier.frequency_error += frequency_bias(&frame, interference);
+    frame.carrier.frequency_error += frequency_error_in(&frame, interference);
+    const double offset = known_pieces_frequency(&frame), error = frequency_error_in(&frame, noise_of(self));
+    if (fabs(offset) > fmax(error, frame.carrier.frequency_error / 2)) {
+        frame.carrier.frequency += offset;
+        frame.carrier.frequency_error = fmax(frame.carrier.frequency_error, error);
+    }
     return frame;
 }
 
@@ -183,7 +190,7 @@ static bool undo_amplifier(corrector *self, demodulator *work, symbol_frame *fra
     if (!self->errors.fit.has_moved && !intermodulation_shows(self->symbols, frame->n_symbols, &self->errors))
         return false;
     self->table = *frame->constellation;
-    self->has_ring_gains = self->rings.count > 1 && self->rings.count <= MAX_MOVING_RINGS;
+    self->has_ring_gains = rings_can_move(&self->rings);
     if (self->has_ring_gains) {
         self->gains = compression_measure(work, frame, &self->rings, &self->errors.fit, llr);
         compression_apply(&self->table, &self->rings, &self->gains);
@@ -199,7 +206,6 @@ static bool undo_amplifier(corrector *self, demodulator *work, symbol_frame *fra
 static void take_frame(corrector *self, const symbol_frame *frame)
 {
     ring_set_init(&self->rings, frame->constellation);
-    self->carrier_frequency = frame->carrier.frequency;
     self->has_ring_gains = false;
 }
 
@@ -214,71 +220,27 @@ bool corrector_run(corrector *self, demodulator *work, const symbol_frame *frame
     return undo_amplifier(self, work, corrected, llr) || removed > (WORTHWHILE_GAIN - 1) * noise_of(self);
 }
 
-symbol_frame corrector_survey(corrector *self, demodulator *work, const symbol_frame *frame, int8_t *llr)
+void corrector_survey(corrector *self, demodulator *work, const symbol_frame *frame, int8_t *llr,
+                      double symbol_rate_hz, channel_report *report)
 {
-    take_frame(self, frame);
-    self->tones.count = 0;
-    self->linear.n_orders_in_use = 0;
-    if (!load(self, frame))
-        return *frame;
-    symbol_frame corrected = with_own_symbols(self, *frame, undo_linear(self, frame));
+    const symbol_frame part = start_of_frame(*frame, MOST_SURVEYED_SYMBOLS);
+    take_frame(self, &part);
+    if (!load(self, &part))
+        return;
+    symbol_frame corrected = with_own_symbols(self, part, undo_linear(self, &part));
+    if (self->tones.count == MAX_TONES) /* A comb: the data repeats itself. */
+        return;
     undo_amplifier(self, work, &corrected, llr);
-    return corrected;
+    corrector_report(self, work, &corrected, symbol_rate_hz, report);
 }
 
-/* The report. */
-
-static void report_response(const equaliser *linear, double centre, double sense, channel_report *report)
+void corrector_report(const corrector *self, demodulator *work, const symbol_frame *corrected,
+                      double symbol_rate_hz, channel_report *report)
 {
-    enum { POINTS_IN_BAND = ISI_POINTS / CHANNEL_RESPONSE_POINTS };
-    double complex main_tap = 0;
-    double power = 0, band_power[CHANNEL_RESPONSE_POINTS] = {0}, band_delay[CHANNEL_RESPONSE_POINTS] = {0};
-    for (int i = 0; i < ISI_POINTS; i++) {
-        const double frequency = centre + sense * ((i + 0.5) / ISI_POINTS - 0.5);
-        const channel_point point = linear->n_orders_in_use > 0 ? equaliser_channel_at(linear, frequency)
-                                                                : (channel_point){.gain = 1};
-        main_tap += point.gain * cexp(I * point.phase_rad) / ISI_POINTS;
-        power += (double)point.gain * point.gain / ISI_POINTS;
-        band_power[i / POINTS_IN_BAND] += (double)point.gain * point.gain / POINTS_IN_BAND;
-        band_delay[i / POINTS_IN_BAND] += (double)point.group_delay_symbols / POINTS_IN_BAND;
-    }
-    for (int band = 0; band < CHANNEL_RESPONSE_POINTS; band++) {
-        report->gain_db[band] = (float)(10 * log10(band_power[band] / power));
-        report->group_delay_symbols[band] = (float)band_delay[band];
-    }
-    report->isi_db = (float)(10 * log10(fmax(power / energy_of(main_tap) - 1, 1e-6)));
-}
-
-static int by_falling_level(const void *a, const void *b)
-{
-    const float first = ((const channel_tone *)a)->level_db, second = ((const channel_tone *)b)->level_db;
-    return (first < second) - (first > second);
-}
-
-static void report_tones(const corrector *self, double symbol_rate_hz, channel_report *report)
-{
-    channel_tone tones[MAX_TONES];
-    for (size_t i = 0; i < self->tones.count; i++) {
-        const tone *found = &self->tones.tones[i];
-        tones[i] =
-            (channel_tone){(float)(remainder(found->frequency - self->carrier_frequency, 1) * symbol_rate_hz),
-                           10 * log10f(found->power / self->carrier_power)};
-    }
-    qsort(tones, self->tones.count, sizeof *tones, by_falling_level);
-    report->n_tones = MIN(self->tones.count, CHANNEL_MAX_TONES);
-    memcpy(report->tones, tones, report->n_tones * sizeof *tones);
-}
-
-void corrector_report(const corrector *self, double symbol_rate_hz, channel_report *report)
-{
-    const double sense = copysign(1, symbol_rate_hz);
-    report_response(&self->linear, self->carrier_frequency, sense, report);
-    report_tones(self, symbol_rate_hz, report);
-    const size_t n_rings = self->rings.count;
-    report->compression_db = report->am_pm_deg = n_rings > 1 && n_rings <= MAX_MOVING_RINGS ? 0 : NAN;
-    if (self->has_ring_gains) {
-        const float complex ratio = self->gains.of_ring[n_rings - 1] / self->gains.of_ring[0];
-        report->compression_db = -10 * log10f(energy_of_sample(ratio));
-        report->am_pm_deg = (float)(360 * cycles_of(ratio));
-    }
+    const report_axis axis = {corrected->carrier.frequency, symbol_rate_hz};
+    report_response(report, &self->linear, axis);
+    report_tones(report, &self->tones, self->carrier_power, axis);
+    report_compression(report, &self->rings, self->has_ring_gains ? &self->gains : NULL);
+    report->phase_noise_deg = demodulator_measure_walk_deg(work, corrected);
+    report->is_measured = true;
 }

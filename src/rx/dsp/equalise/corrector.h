@@ -24,10 +24,12 @@ void corrector_destroy(corrector *self); /* Accepts NULL. */
 bool corrector_run(corrector *self, demodulator *work, const symbol_frame *frame, float esn0_db, int8_t *llr,
                    symbol_frame *corrected);
 
-/* The same work, for the report's sake, however strong or weak the frame is. Returns the frame as corrected.
- */
-symbol_frame corrector_survey(corrector *self, demodulator *work, const symbol_frame *frame, int8_t *llr);
+/* After a run that found something: the whole report. The symbol rate is negative if the spectrum was
+ * mirrored. */
+void corrector_report(const corrector *self, demodulator *work, const symbol_frame *corrected,
+                      double symbol_rate_hz, channel_report *report);
 
-/* After a survey, or a run that found something: all of the report but its phase noise and is_measured.
- * The symbol rate is negative if the spectrum was mirrored. */
-void corrector_report(const corrector *self, double symbol_rate_hz, channel_report *report);
+/* The same work and then the report, however strong or weak the frame is. It leaves the report alone if the
+ * frame is silent, or its data is not white. */
+void corrector_survey(corrector *self, demodulator *work, const symbol_frame *frame, int8_t *llr,
+                      double symbol_rate_hz, channel_report *report);

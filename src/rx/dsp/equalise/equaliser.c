@@ -2,6 +2,7 @@
 
 #include "base/cpu.h"
 #include "rx/dsp/complex_math.h"
+#include "rx/dsp/equalise/known_pieces.h"
 #include "rx/dsp/equalise/polynomials.h"
 
 enum {
@@ -162,7 +163,7 @@ static cepstrum newton_step(equaliser *self, int order, const residuals *errors)
 }
 
 /* Returns how far the channel moved, as distance_between. */
-static float step(equaliser *self, const float complex *spectra, const residuals *errors, float damping)
+static float step(equaliser *self, const float complex *spectra, const residuals *errors)
 {
     static const cepstrum flat;
     correlate(self, spectra, errors);
@@ -172,7 +173,7 @@ static float step(equaliser *self, const float complex *spectra, const residuals
         next[order] = newton_step(self, order, errors);
         distance += distance_between(&next[order], &self->channel[order]);
     }
-    const float share = damping * LONGEST_STEP / fmaxf(sqrtf(distance), LONGEST_STEP);
+    const float share = LONGEST_STEP / fmaxf(sqrtf(distance), LONGEST_STEP);
     self->n_orders_in_use = 0;
     for (int order = 0; order < self->n_orders; order++) {
         cepstrum *terms = &self->channel[order];
@@ -199,6 +200,8 @@ static void transform_cepstra(equaliser *self)
         }
         fft_forward(self->ffts, BINS, self->block, self->log_responses + (size_t)order * BINS);
     }
+    for (int bin = 0; bin < BINS && self->delay != 0; bin++)
+        self->log_responses[bin] -= I * (TWO_PI / BINS * (float)(bin * self->delay));
 }
 
 LANE_INLINE float inverse_gain(float nepers)
@@ -300,10 +303,11 @@ bool equaliser_begin(equaliser *self, const float complex *symbols, size_t n_sym
     cut_into_blocks(self, n_symbols);
     memset(self->channel, 0, sizeof self->channel);
     self->input_noise = 0;
+    self->delay = 0;
     note_output(self, errors);
     for (size_t block = 0; block < self->n_blocks; block++)
         transform_block(self, symbols, block, REACH, self->spectra + block * BINS);
-    return step(self, self->spectra, errors, 1) > 0;
+    return step(self, self->spectra, errors) > 0;
 }
 
 void equaliser_finish(equaliser *self, float complex *symbols, const symbol_frame *frame,
@@ -312,8 +316,12 @@ void equaliser_finish(equaliser *self, float complex *symbols, const symbol_fram
     for (int n_steps = 1; n_steps < MAX_STEPS; n_steps++) {
         transform_cepstra(self);
         filter(self, symbols);
+        const int delay = known_pieces_delay(frame, symbols);
+        self->delay += delay;
+        if (delay != 0)
+            continue;
         residuals_measure(errors, frame, rings, symbols);
-        if (step(self, self->filtered, errors, 1) * errors->symbol_power < SETTLED_GAIN * errors->fit.noise)
+        if (step(self, self->filtered, errors) * errors->symbol_power < SETTLED_GAIN * errors->fit.noise)
             break;
     }
     transform_cepstra(self);

@@ -5,6 +5,7 @@
  *
  *     repeat until it settles:
  *         filter the symbols by exp(-cepstrum), a block at a time
+ *         if the known symbols have moved to another place, move them back
  *         correlate their residuals with their neighbours
  *         take a Newton step on each term, as in maximum-likelihood blind deconvolution
  *         shrink the terms that noise could explain
@@ -31,6 +32,7 @@ typedef struct {
 
 typedef struct {
     cepstrum channel[EQUALISER_TIME_ORDERS];
+    int delay; /* In whole symbols, which no cepstrum can hold. */
     size_t n_symbols, n_blocks, hop;
     int n_orders, n_orders_in_use; /* The second is 0 while the channel is flat. */
     float input_noise;             /* Once it has converged; relative to the equalised signal. */

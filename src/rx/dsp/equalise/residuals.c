@@ -3,12 +3,9 @@
 #include "base/arith.h"
 #include "base/cpu.h"
 #include "rx/dsp/complex_math.h"
+#include "rx/dsp/equalise/known_pieces.h"
 
-enum {
-    LEAST_PIECE_SYMBOLS = 12, /* Fewer known ones count as data. */
-    MOST_PIECE_SYMBOLS = 45,  /* The phase stands still for this long. */
-    OUTLIER_BIN = MAGNITUDE_BINS - 1,
-};
+enum { OUTLIER_BIN = MAGNITUDE_BINS - 1 };
 
 static const float MOST_MAGNITUDE = 3.2f; /* Of the rms. Noise alone passes it once in 28,000 symbols. */
 
@@ -78,36 +75,22 @@ static residual_sums take_data(residuals *self, const symbol_frame *frame, const
     return sums;
 }
 
-/* Known symbols as they were sent and as the carrier has turned them, but for one phase. */
-static void expect_known(float complex *expected, const symbol_frame *frame, const known_run *piece)
-{
-    static const float complex quarter_turns[] = {1, I, -1, -I};
-    const double time = (double)piece->first - (double)frame->n_symbols / 2;
-    turn_values(expected, piece->values, (long)piece->n_symbols, 0,
-                frame->carrier.frequency + frame->carrier.drift * time);
-    for (size_t i = 0; i < piece->n_symbols && piece->first + i < frame->n_scrambled; i++)
-        expected[i] *= quarter_turns[frame->quarter_turns[piece->first + i]];
-}
-
 /* A piece that fits worse than the data does, as under phase noise, counts for less. */
 static void take_known_piece(residuals *self, residual_sums *sums, const symbol_frame *frame,
-                             const float complex *symbols, const known_run *piece)
+                             const float complex *symbols, known_run piece)
 {
-    float complex expected[MOST_PIECE_SYMBOLS], matched = 0;
-    expect_known(expected, frame, piece);
-    const float complex *received = symbols + piece->first;
-    float expected_energy = 1e-6f, energy = 0;
-    for (size_t i = 0; i < piece->n_symbols; i++) {
-        matched += received[i] * conjf(expected[i]);
-        expected_energy += energy_of_sample(expected[i]);
-        energy += energy_of_sample(received[i]);
-    }
-    const float count = (float)piece->n_symbols;
+    float complex expected[MOST_PIECE_SYMBOLS];
+    expect_known(expected, frame, &piece);
+    const float complex *received = symbols + piece.first;
+    const float complex matched = match_known(received, expected, piece.n_symbols);
+    const float expected_energy = crealf(match_known(expected, expected, piece.n_symbols)) + 1e-6f;
+    const float energy = crealf(match_known(received, received, piece.n_symbols));
+    const float count = (float)piece.n_symbols;
     const float unexplained = fmaxf(energy - energy_of_sample(matched) / expected_energy, 0);
     const float precision = 1 / fmaxf(self->fit.noise, unexplained / count);
     const float complex gain = matched / expected_energy;
-    for (size_t i = 0; i < piece->n_symbols; i++)
-        self->values[piece->first + i] = (received[i] - gain * expected[i]) * precision;
+    for (size_t i = 0; i < piece.n_symbols; i++)
+        self->values[piece.first + i] = (received[i] - gain * expected[i]) * precision;
     sums->count += count;
     sums->symbol_power += energy;
     sums->power += unexplained * precision * precision;
@@ -122,8 +105,7 @@ static void take_known(residuals *self, residual_sums *sums, const symbol_frame 
         const size_t n_pieces = divide_up(run->n_symbols, MOST_PIECE_SYMBOLS);
         for (size_t i = 0; run->n_symbols >= LEAST_PIECE_SYMBOLS && i < n_pieces; i++) {
             const size_t first = i * run->n_symbols / n_pieces, end = (i + 1) * run->n_symbols / n_pieces;
-            take_known_piece(self, sums, frame, symbols,
-                             &(known_run){run->first + first, end - first, run->values + first});
+            take_known_piece(self, sums, frame, symbols, piece_of(run, first, end - first));
         }
     }
 }

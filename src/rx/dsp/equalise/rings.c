@@ -165,7 +165,7 @@ void rings_fit(ring_fit *fit, const ring_set *rings, const magnitude_histogram *
     const magnitude_moments moments = moments_of(histogram);
     begin_fit(fit, rings, &moments);
     const float rigid = converge(fit, rings, histogram, &moments, RIGID_STEPS);
-    if (rings->count == 1 || rings->count > MAX_MOVING_RINGS)
+    if (!rings_can_move(rings))
         return;
     ring_fit moved = *fit;
     moved.has_moved = true;

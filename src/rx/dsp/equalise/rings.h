@@ -18,6 +18,11 @@ typedef struct {
 /* If the constellation has more than MAX_RINGS, its outermost ones count as one. */
 void ring_set_init(ring_set *rings, const constellation *table);
 
+static inline bool rings_can_move(const ring_set *rings)
+{
+    return rings->count > 1 && rings->count <= MAX_MOVING_RINGS;
+}
+
 typedef struct {
     float bins_per_radius;
     float count[MAGNITUDE_BINS]; /* The last bin takes all that is beyond the others, and is left out. */

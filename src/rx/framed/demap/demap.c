@@ -6,6 +6,7 @@
 #include "base/arith.h"
 #include "base/cpu.h"
 #include "rx/dsp/demod/frequency_search.h"
+#include "rx/dsp/equalise/corrector.h"
 #include "rx/framed/demap/equalizer.h"
 #include "rx/framed/demap/offset_carrier.h"
 #include "rx/framed/demap/polarity.h"
@@ -29,6 +30,7 @@ struct framed_demapper {
     symbol_frame layout; /* With the next sync word. */
     known_run *known, late_known[2];
     demodulator *demodulator;
+    corrector *corrector;
     equalizer *equalizer;
     offset_carrier *offset;
     word_restorer *restorer;
@@ -84,7 +86,7 @@ static void describe_layout(framed_demapper *self, demapper_choice choice)
     };
 }
 
-framed_demapper *framed_demapper_create(const sync_word *word, demapper_choice choice)
+framed_demapper *framed_demapper_create(const sync_word *word, const fft_bank *ffts, demapper_choice choice)
 {
     const framed_format *format = word->format;
     const size_t max_symbols = format->n_symbols + format->n_sync_symbols;
@@ -94,6 +96,7 @@ framed_demapper *framed_demapper_create(const sync_word *word, demapper_choice c
     self->word = word;
     self->known = malloc((format->n_pilots + 2) * sizeof *self->known);
     self->demodulator = demodulator_create(max_symbols);
+    self->corrector = corrector_create(ffts, max_symbols);
     self->padded_symbols = malloc((max_symbols + 2 * (size_t)EQUALIZER_REACH) * sizeof(float complex));
     self->llr = malloc(max_symbols * format->constellation.n_bits);
     self->restorer = restorer_create(&format->constellation);
@@ -105,8 +108,8 @@ framed_demapper *framed_demapper_create(const sync_word *word, demapper_choice c
     } else {
         self->equalizer = equalizer_create();
     }
-    if (!self->known || !self->demodulator || !self->padded_symbols || !self->llr || !self->restorer ||
-        !(self->equalizer || (self->offset && self->steady_samples && self->quadrature))) {
+    if (!self->known || !self->demodulator || !self->corrector || !self->padded_symbols || !self->llr ||
+        !self->restorer || !(self->equalizer || (self->offset && self->steady_samples && self->quadrature))) {
         framed_demapper_destroy(self);
         return NULL;
     }
@@ -119,6 +122,7 @@ void framed_demapper_destroy(framed_demapper *self)
     if (!self)
         return;
     demodulator_destroy(self->demodulator);
+    corrector_destroy(self->corrector);
     equalizer_destroy(self->equalizer);
     offset_carrier_destroy(self->offset);
     restorer_destroy(self->restorer);
@@ -252,6 +256,23 @@ static symbol_line time_offset_frame(framed_demapper *self, const framed_frame *
     }
 }
 
+/* Takes the symbols off the carrier of the given rank, whose frequency it leaves in the layout. */
+static bool take_offset_symbols(framed_demapper *self, const framed_frame *frame, symbol_frame *layout,
+                                unsigned rank)
+{
+    const sync_word *word = self->word;
+    const symbol_line line = time_offset_frame(self, frame, layout);
+    if (!offset_carrier_remove(self->offset, word, frame, line, layout, rank, self->steady_samples))
+        return false;
+    float complex *symbols = self->padded_symbols + EQUALIZER_REACH;
+    resample(&word->between, self->steady_samples, line.start, line.step, layout->n_symbols, symbols);
+    resample(&word->between, self->steady_samples, line.start + line.step / 2, line.step, layout->n_symbols,
+             self->quadrature);
+    for (size_t i = 0; i < layout->n_symbols; i++)
+        symbols[i] = crealf(symbols[i]) + I * cimagf(self->quadrature[i]);
+    return true;
+}
+
 static bool read_offset_frame(framed_demapper *self, const framed_frame *frame)
 {
     const sync_word *word = self->word;
@@ -262,19 +283,12 @@ static bool read_offset_frame(framed_demapper *self, const framed_frame *frame)
     symbol_frame layout = layout_for(self, frame);
     if (is_restored)
         layout.carrier.frequency_error = restored_range(word, frame);
-    const symbol_line line = time_offset_frame(self, frame, &layout);
-    if (!offset_carrier_remove(self->offset, word, frame, line, &layout, rank, self->steady_samples))
+    if (!take_offset_symbols(self, frame, &layout, rank))
         return false;
-    float complex *symbols = self->padded_symbols + EQUALIZER_REACH;
-    resample(&word->between, self->steady_samples, line.start, line.step, layout.n_symbols, symbols);
-    resample(&word->between, self->steady_samples, line.start + line.step / 2, line.step, layout.n_symbols,
-             self->quadrature);
-    for (size_t i = 0; i < layout.n_symbols; i++)
-        symbols[i] = crealf(symbols[i]) + I * cimagf(self->quadrature[i]);
     if (is_restored) {
         symbol_frame settled = layout;
         settled.carrier = (carrier_estimate){.frequency_error = SETTLED_FREQUENCY_ERROR};
-        restore_word(&layout, (carrier_phase){0}, frame->sync.fit, symbols);
+        restore_word(&layout, (carrier_phase){0}, frame->sync.fit, self->padded_symbols + EQUALIZER_REACH);
         if (!is_upright(self, frame, settled))
             return false;
     }
@@ -302,10 +316,42 @@ static void take_symbols(framed_demapper *self, const framed_frame *frame, size_
              n_symbols + 2 * (size_t)EQUALIZER_REACH, self->padded_symbols);
 }
 
+/* For a frame in its chain, of any modulation. Also gives the frequency that its symbols have lost. */
+static bool take_any_symbols(framed_demapper *self, const framed_frame *frame, symbol_frame *layout,
+                             double *lost_frequency)
+{
+    *layout = layout_for(self, frame);
+    *lost_frequency = 0;
+    if (!self->offset) {
+        take_symbols(self, frame, layout->n_symbols);
+        return true;
+    }
+    if (!take_offset_symbols(self, frame, layout, 0))
+        return false;
+    *lost_frequency = layout->carrier.frequency;
+    layout->carrier = (carrier_estimate){.frequency_error = SETTLED_FREQUENCY_ERROR};
+    return true;
+}
+
+static bool read_corrected(framed_demapper *self, const framed_frame *frame)
+{
+    symbol_frame layout, corrected;
+    double lost_frequency;
+    if (!take_any_symbols(self, frame, &layout, &lost_frequency) ||
+        !corrector_run(self->corrector, self->demodulator, &layout, frame->first_esn0_db, self->llr,
+                       &corrected) ||
+        !demodulate(self->demodulator, &corrected, frame->attempt.attempt, self->llr, &self->result))
+        return false;
+    self->result.frequency += lost_frequency;
+    return true;
+}
+
 static bool read_frame(framed_demapper *self, framed_frame *frame)
 {
     const bool is_alone = frame->attempt.reading == READ_ALONE;
     steady_frame(self->word->format, frame, is_alone ? (carrier_curve){0} : frame->curve);
+    if (frame->attempt.reading == READ_CORRECTED)
+        return read_corrected(self, frame);
     if (self->word->format->offset_quadrature)
         return read_offset_frame(self, frame);
     const symbol_frame layout = layout_for(self, frame);
@@ -348,13 +394,13 @@ static bool is_worth_restoring(const framed_demapper *self, const framed_frame *
     return frame->word == WORD_LOST || (frame->word == WORD_DOUBTFUL && !is_hopeless);
 }
 
-/* Only the first reading and the last have more than one attempt. */
 static bool try_attempt(framed_demapper *self, framed_frame *frame)
 {
     const framed_attempt attempt = frame->attempt;
     if (attempt.reading == READ_RESTORED)
         return is_worth_restoring(self, frame) && read_without_word(self, frame);
-    if (attempt.attempt >= (attempt.reading == READ_IN_CHAIN ? DEMODULATOR_ATTEMPTS : 1) ||
+    const bool has_several = attempt.reading == READ_IN_CHAIN || attempt.reading == READ_CORRECTED;
+    if (attempt.attempt >= (has_several ? DEMODULATOR_ATTEMPTS : 1) ||
         (attempt.reading == READ_ALONE && !is_in_chain(frame)))
         return false;
     return read_frame(self, frame);
@@ -459,4 +505,19 @@ bool framed_demap(framed_demapper *self, framed_frame *frame, unsigned attempt)
     if (has_offer)
         take_codewords(self, &frame->base, frame->sync.is_late);
     return has_offer;
+}
+
+/* Without a randomiser, patterns in the data would be taken for the channel. */
+void framed_survey(framed_demapper *self, framed_frame *frame)
+{
+    if (!self->word->format->is_randomised || frame->word != WORD_CLEAR || !isfinite(frame->first_esn0_db))
+        return;
+    frame->attempt = (framed_attempt){READ_IN_CHAIN, 0};
+    steady_frame(self->word->format, frame, frame->curve);
+    symbol_frame layout;
+    double lost_frequency;
+    if (take_any_symbols(self, frame, &layout, &lost_frequency))
+        corrector_survey(self->corrector, self->demodulator, &layout, self->llr,
+                         frame->sync.mirrored ? -frame->symbol_rate_hz : frame->symbol_rate_hz,
+                         &frame->base.channel);
 }

@@ -1,0 +1,70 @@
+#include "rx/dsp/equalise/known_pieces.h"
+
+#include "base/arith.h"
+#include "rx/dsp/complex_math.h"
+
+enum { MOST_DELAY = 4, TURNING_SYMBOLS = 18 };
+
+static double frequency_at(const symbol_frame *frame, size_t place)
+{
+    return frame->carrier.frequency + frame->carrier.drift * ((double)place - (double)frame->n_symbols / 2);
+}
+
+void expect_known(float complex *expected, const symbol_frame *frame, const known_run *piece)
+{
+    static const float complex quarter_turns[] = {1, I, -1, -I};
+    turn_values(expected, piece->values, (long)piece->n_symbols, 0, frequency_at(frame, piece->first));
+    for (size_t i = 0; i < piece->n_symbols && piece->first + i < frame->n_scrambled; i++)
+        expected[i] *= quarter_turns[frame->quarter_turns[piece->first + i]];
+}
+
+float complex match_known(const float complex *received, const float complex *expected, size_t count)
+{
+    float re = 0, im = 0;
+#pragma omp simd reduction(+ : re, im)
+    for (size_t i = 0; i < count; i++) {
+        const lane_complex product = lane_times(lane_get(received, i), lane_conjugate(lane_get(expected, i)));
+        re += product.re;
+        im += product.im;
+    }
+    return re + I * im;
+}
+
+int known_pieces_delay(const symbol_frame *frame, const float complex *symbols)
+{
+    float energies[2 * MOST_DELAY + 1] = {0}, *energy_at = energies + MOST_DELAY;
+    for (const known_run *run = frame->known; run < frame->known + frame->n_known_runs; run++) {
+        for (size_t first = MOST_DELAY; first + LEAST_PIECE_SYMBOLS + MOST_DELAY <= run->n_symbols;
+             first += MOST_PIECE_SYMBOLS) {
+            const known_run piece =
+                piece_of(run, first, MIN(run->n_symbols - MOST_DELAY - first, MOST_PIECE_SYMBOLS));
+            float complex expected[MOST_PIECE_SYMBOLS];
+            expect_known(expected, frame, &piece);
+            for (int delay = -MOST_DELAY; delay <= MOST_DELAY; delay++)
+                energy_at[delay] +=
+                    energy_of_sample(match_known(symbols + piece.first + delay, expected, piece.n_symbols));
+        }
+    }
+    int best = 0;
+    for (int delay = -MOST_DELAY; delay <= MOST_DELAY; delay++)
+        best = energy_at[delay] > energy_at[best] ? delay : best;
+    return best;
+}
+
+/* From the turn between each piece and the next. */
+double known_pieces_frequency(const symbol_frame *frame)
+{
+    double complex turn = 0;
+    for (const known_run *run = frame->known; run < frame->known + frame->n_known_runs; run++) {
+        double complex foreseen = 0;
+        for (size_t first = 0; first + TURNING_SYMBOLS <= run->n_symbols; first += TURNING_SYMBOLS) {
+            const known_run piece = piece_of(run, first, TURNING_SYMBOLS);
+            float complex expected[TURNING_SYMBOLS];
+            expect_known(expected, frame, &piece);
+            const double complex found = match_known(frame->symbols + piece.first, expected, TURNING_SYMBOLS);
+            turn += found * conj(foreseen);
+            foreseen = found * phasor_of_cycles(frequency_at(frame, piece.first) * TURNING_SYMBOLS);
+        }
+    }
+    return turn != 0 ? cycles_of(turn) / TURNING_SYMBOLS : 0;
+}
