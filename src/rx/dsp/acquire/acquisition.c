@@ -36,6 +36,7 @@ static const double PATIENCE_S = 1;        /* Of samples, before the user is tol
 static const double PLAIN_SCORE = 8;       /* Of a guess that is worth telling of. */
 static const double SURE_SNR = 80;         /* Of a line. No chance pattern gets there. */
 static const double LIKE_WIDTHS = 0.2;     /* One search serves for humps that differ by this fraction. */
+static const double NOISE_SCORE = 5;       /* Of a guess. Noise beside a tone seldom gets there. */
 static const double BLINDING_SHARE = 0.2;  /* Of the power. Tones with more may hide the edges. */
 
 static const double LONGEST_FIRST_WINDOW_S = 1; /* In a longer one, Doppler may smear a slow carrier. */
@@ -335,7 +336,8 @@ static bool are_tones_in_the_way(const acquisition *search, sample_view view, do
     const double share = power_spectrum_spike_share(&search->spectrum);
     const carrier_limits limits = limits_near(search, view, frequency);
     carrier_guess guesses[MAX_CARRIER_GUESSES];
-    return share > BLINDING_SHARE || (share > 0 && guess_carriers(&search->spectrum, &limits, guesses) > 0);
+    return share > BLINDING_SHARE || (share > 0 && guess_carriers(&search->spectrum, &limits, guesses) > 0 &&
+                                      guesses[0].score > NOISE_SCORE);
 }
 
 static bool look_in_window(acquisition *search, sample_view view, unsigned *n_fruitless, bool is_last)
