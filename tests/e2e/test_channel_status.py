@@ -81,6 +81,16 @@ def test_tones(send, summarise, sign):
     assert [tone["level_db"] for tone in tones] == pytest.approx([-16, -22], abs=1)
 
 
+def test_the_framed_waveform_reports_its_channel_too(qcrx, summarise, root):
+    link = ("-c", root / "conf" / "ccsds-c2-qpsk.ini")
+    samples = qcrx.run("tx", "--output", "-", *link, "--frames", 6, "--esn0", 12,
+                       "--channel", "echo:-12:2+cw:18:-0.2+walk:0.5").stdout
+    summary = summarise(samples, *link, "--symbol-rate", "1M")
+    assert summary["isi_db"] == pytest.approx(-12, abs=1.5)
+    assert summary["tones"] == [{"offset_hz": pytest.approx(-200e3, abs=500), "level_db": pytest.approx(-18, abs=1.5)}]
+    assert summary["phase_noise_deg"] == pytest.approx(0.5, rel=0.4)
+
+
 def test_compression(send, summarise):
     """Against the rings' centres in the noiseless signal, at the times of the symbols."""
     def symbols(channel):
