@@ -6,7 +6,7 @@
 #include "rx/dsp/carrier_model.h"
 #include "support/harness.h"
 
-enum { N_FRAMES = 600, LEARNING_FRAMES = 30, FRAME_SYMBOLS = 20000 };
+enum { N_FRAMES = 600, N_PASS_FRAMES = 200, LEARNING_FRAMES = 30, FRAME_SYMBOLS = 20000 };
 
 static const double SIGMA = 2e-4;
 
@@ -47,7 +47,40 @@ START_TEST(states_its_error_honestly)
 }
 END_TEST
 
+/* The shift in an overhead pass, in cycles a symbol, `time_s` after closest approach; and its slope. */
+static carrier_estimate in_pass(double time_s, double symbol_rate_hz)
+{
+    const double peak_hz_per_s = -790, scale_s = 68, stretch = hypot(1, time_s / scale_s);
+    return (carrier_estimate){.frequency = peak_hz_per_s * time_s / stretch / symbol_rate_hz,
+                              .drift = peak_hz_per_s / pow(stretch, 3) / pow(symbol_rate_hz, 2)};
+}
+
+static const double pass_rates_hz[] = {10e3, 33e3, 250e3};
+
+START_TEST(follows_a_pass_between_its_measurements)
+{
+    const double rate_hz = pass_rates_hz[_i], start_s = -FRAME_SYMBOLS / rate_hz * N_PASS_FRAMES / 2;
+    float noise[N_PASS_FRAMES];
+    random_fill_normals(noise, N_PASS_FRAMES, (random_sequence){.seed = _i});
+    carrier_model model;
+    carrier_model_start(&model, rate_hz);
+    size_t n_misses = 0;
+    for (size_t i = 0; i < N_PASS_FRAMES; i++) {
+        const double time = (double)i * FRAME_SYMBOLS, middle = time - FRAME_SYMBOLS / 2.0;
+        const double measured = in_pass(start_s + time / rate_hz, rate_hz).frequency + SIGMA * noise[i];
+        carrier_model_update(&model, time, (frequency_measurement){measured, SIGMA * SIGMA});
+        const carrier_estimate estimate = carrier_model_at(&model, middle),
+                               truth = in_pass(start_s + middle / rate_hz, rate_hz);
+        n_misses += fabs(estimate.frequency - truth.frequency) > estimate.frequency_error;
+        n_misses += fabs(estimate.drift - truth.drift) > carrier_model_drift_error(&model, middle);
+        ck_assert(i < 2 || estimate.frequency_error < 20 * SIGMA);
+    }
+    ck_assert_uint_eq(n_misses, 0);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, follows_a_pass_between_its_measurements, 0, COUNT_OF(pass_rates_hz));
     tcase_add_loop_test(tests, states_its_error_honestly, 0, COUNT_OF(cases));
 }

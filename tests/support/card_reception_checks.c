@@ -124,6 +124,22 @@ START_TEST(tones_on_the_edges_cost_no_packet)
 }
 END_TEST
 
+/* The mixer moves many times within each frame, and the search over drift runs on the host. */
+START_TEST(a_slow_carrier_is_followed_through_doppler)
+{
+    const double symbol_rate_hz = 33e3, drift_cycles_per_sample = -790 / pow(2 * symbol_rate_hz, 2);
+    known_signal signal = make_mixed_signal("qpsk-1/2", 4, (channel_options){2, .esn0_db = 2.5, .seed = 1});
+    for (size_t i = 0; i < signal.n_samples; i++)
+        signal.samples[i] *= (float complex)cexp(I * M_PI * drift_cycles_per_sample * (double)i * (double)i);
+    card_reception setup = card_reception_at(2);
+    setup.receiver.signal.sample_rate_hz = 2 * symbol_rate_hz;
+    outcome found = assert_like_fast(setup, &signal, 0);
+    assert_same_bytes(&found.packets, &signal.sent);
+    packet_list_free(&found.packets);
+    signal_free(&signal);
+}
+END_TEST
+
 typedef enum {
     GAP,
     LOST_SAMPLES,
@@ -239,6 +255,7 @@ void add_reception_checks(TCase *tests)
         return;
     tcase_add_loop_test(tests, faults_cost_what_they_cost_on_the_host, 0, N_SAMPLE_FAULTS);
     tcase_add_test(tests, tones_on_the_edges_cost_no_packet);
+    tcase_add_test(tests, a_slow_carrier_is_followed_through_doppler);
     tcase_add_test(tests, failed_frames_go_on_to_the_host);
     tcase_add_test(tests, the_output_depends_on_the_input_alone);
 }

@@ -76,7 +76,7 @@ static void restart_from(carrier_model *model, frequency_measurement measured)
     model->has_measurement = true;
     model->frequency = measured.frequency;
     model->frequency_variance = measured.variance;
-    model->covariance = 0;
+    model->covariance = model->chord.n_symbols = 0;
 }
 
 /* A step leaves a steep drift as it was; but what looks like a step may be a drift that was misjudged. */
@@ -90,6 +90,7 @@ static void doubt_drift(carrier_model *model, double elapsed)
 void carrier_model_update(carrier_model *model, double time, frequency_measurement measured)
 {
     const double elapsed = time - model->time;
+    const carrier_model before = *model;
     *model = predict(model, time);
     measured.variance *= fmax(model->misfit, 1);
     const double miss = measured.frequency - model->frequency;
@@ -113,11 +114,34 @@ void carrier_model_update(carrier_model *model, double time, frequency_measureme
     model->drift_variance -= model->covariance * model->covariance / variance;
     model->covariance *= measured.variance / variance;
     model->frequency_variance *= measured.variance / variance;
+    model->chord.n_symbols = elapsed;
+    model->chord.drift = (model->frequency - before.frequency) / elapsed;
+    model->chord.drift_variance = (model->frequency_variance + before.frequency_variance) / square(elapsed);
+}
+
+static bool lies_on_chord(const carrier_model *model, const carrier_model *then)
+{
+    const double age = model->time - then->time;
+    return age > 0 && age < model->chord.n_symbols && model->chord.drift_variance < then->drift_variance &&
+           square(model->chord.drift) > square(ERROR_SIGMAS) * model->chord.drift_variance;
+}
+
+static carrier_estimate estimate_on_chord(const carrier_model *model, double time)
+{
+    const double length = model->chord.n_symbols, drift = model->chord.drift;
+    const double sag = doppler_max_drift_change(model->symbol_rate_hz) * fabs(drift) * square(length) / 8;
+    return (carrier_estimate){
+        .frequency = model->frequency + drift * (time - model->time),
+        .drift = drift,
+        .frequency_error = ERROR_SIGMAS * sqrt(model->chord.drift_variance / 2) * length + sag,
+    };
 }
 
 carrier_estimate carrier_model_at(const carrier_model *model, double time)
 {
     const carrier_model then = predict(model, time);
+    if (lies_on_chord(model, &then))
+        return estimate_on_chord(model, time);
     return (carrier_estimate){
         .frequency = then.frequency,
         .drift = carrier_model_drift(model),
@@ -127,6 +151,8 @@ carrier_estimate carrier_model_at(const carrier_model *model, double time)
 
 double carrier_model_drift_error(const carrier_model *model, double time)
 {
-    return ERROR_SIGMAS * sqrt(predict(model, time).drift_variance) +
-           fabs(model->drift - carrier_model_drift(model));
+    const carrier_model then = predict(model, time);
+    if (lies_on_chord(model, &then))
+        return ERROR_SIGMAS * sqrt(model->chord.drift_variance);
+    return ERROR_SIGMAS * sqrt(then.drift_variance) + fabs(model->drift - carrier_model_drift(model));
 }

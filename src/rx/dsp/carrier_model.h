@@ -16,6 +16,11 @@ typedef struct {
     bool has_measurement;
     double time, frequency, drift;
     double frequency_variance, covariance, drift_variance;
+    /* The line from the frequency at the measurement before. Where the drift changes fast, it tells more of
+     * the time between the two than the latest drift does. */
+    struct {
+        double n_symbols, drift, drift_variance;
+    } chord;
     double symbol_rate_hz;
     double misfit;   /* How much more the measurements scatter than they claim, in variance. */
     double surprise; /* How far the latest measurement was off, if chance cannot explain it. */
@@ -33,8 +38,8 @@ void carrier_model_update(carrier_model *model, double time, frequency_measureme
 
 carrier_estimate carrier_model_at(const carrier_model *model, double time);
 
-/* It is 0 until it is certain, here and in an estimate, as a wrong one is worse than none. */
+/* The latest. It is 0 until it is certain, here and in an estimate, as a wrong one is worse than none. */
 double carrier_model_drift(const carrier_model *model);
 
-/* How far that drift may be off: about four standard deviations. */
+/* How far the drift of the estimate at `time` may be off: about four standard deviations. */
 double carrier_model_drift_error(const carrier_model *model, double time);

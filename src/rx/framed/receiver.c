@@ -23,8 +23,9 @@
 /* With no frame for this long, the user is told and the search restarts. */
 enum { PATIENCE_SYMBOLS = 1 << 20 };
 
-/* With no lock, the scout goes ahead again once both of these have passed. */
-enum { LOOK_INTERVAL_SYMBOLS = 8192 };
+/* With no lock, the scout goes ahead again once both of these have passed. Each time costs the
+ * blocks that were dealt, so the interval grows with the wait, to a limit. */
+enum { LOOK_INTERVAL_SYMBOLS = 8192, LOOK_GROWTH = 8 };
 #define LOOK_INTERVAL_S 0.1
 
 typedef struct {
@@ -40,7 +41,7 @@ typedef struct {
     /* For track. */
     frame_finder *finder;
     bool has_locked, has_complained;
-    double n_symbols_unlocked; /* Since the scout last went. */
+    double n_symbols_unlocked, n_symbols_at_look; /* So far, and when the scout last went. */
 
     double last_end; /* For deframe: of the latest frame written. */
 } framed_receiver;
@@ -249,9 +250,12 @@ static bool plan_retune(framed_receiver *rx, const finder_state *found, const do
         finder_restart(rx->finder);
         return true;
     }
-    if (rx->n_symbols_unlocked < fmax(LOOK_INTERVAL_SYMBOLS, LOOK_INTERVAL_S * setting->symbol_rate_hz))
+    const double least = fmax(LOOK_INTERVAL_SYMBOLS, LOOK_INTERVAL_S * setting->symbol_rate_hz);
+    const double interval = fmin(fmax(rx->n_symbols_unlocked / LOOK_GROWTH, least), LOOK_GROWTH * least);
+    rx->n_symbols_at_look = fmin(rx->n_symbols_at_look, rx->n_symbols_unlocked);
+    if (rx->n_symbols_unlocked < rx->n_symbols_at_look + interval)
         return false;
-    rx->n_symbols_unlocked = 0;
+    rx->n_symbols_at_look = rx->n_symbols_unlocked;
     return tuner_plan_look(rx->tuner);
 }
 

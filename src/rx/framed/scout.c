@@ -9,8 +9,9 @@
 #define PLAIN_SCORE 4.5 /* Of a carrier's edges. */
 
 /* In symbol rates from the mixer. */
-#define CENTRED_OFFSET 0.03 /* With the error of a glance, the detector still reaches it. */
-#define NEAR_OFFSET 0.25    /* A carrier this near comes before any other. */
+#define CENTRED_OFFSET 0.025 /* With the error of a glance, the detector still reaches it. */
+#define REACHED_OFFSET 0.053 /* With the error of a longer look, the detector may. */
+#define NEAR_OFFSET 0.25     /* A carrier this near comes before any other. */
 
 enum {
     GLANCE_SYMBOLS = 2048, /* About what the first frame waits for anyway. */
@@ -176,8 +177,18 @@ static bool may_sweep_far(const scout *self)
            2 * CENTRED_OFFSET;
 }
 
-/*     glance at the spectrum: stay if no carrier shows, or it lies at the mixer
- *     look for one sync word, and then for any of several: stay if it shows at the mixer and stands still */
+/* Given a carrier at `offset` from it. Just beyond its range, the detector finds only some of the words. */
+static bool is_mixer_right(scout *self, const sample_span *span, carrier_sweep mixer, double offset)
+{
+    const double distance = fabs(offset) * self->samples_per_symbol;
+    return distance < CENTRED_OFFSET ||
+           ((distance < REACHED_OFFSET || distance > NEAR_OFFSET) && has_word(self, span, mixer));
+}
+
+/*     for a glance, then for a frame, and then for several:
+ *         find the carrier in the spectrum
+ *         stay if there is none, or if the mixer serves as it is
+ *         go to the carrier if it has the sync word */
 size_t scout_look(scout *self, const sample_span *span, carrier_sweep *stream)
 {
     const size_t n_glance = (size_t)(GLANCE_SYMBOLS * self->samples_per_symbol);
@@ -188,8 +199,7 @@ size_t scout_look(scout *self, const sample_span *span, carrier_sweep *stream)
     const double offset = remainder(carrier.frequency - stream->frequency, 1);
     const bool is_whole = span->n_samples >= samples_for_words(self, 1) || span->ends_run;
     const bool may_stay = !may_sweep_far(self) || (is_whole && carrier.drift == 0);
-    const bool is_centred = fabs(offset) * self->samples_per_symbol < CENTRED_OFFSET;
-    if (!(carrier.score >= PLAIN_SCORE) || (may_stay && (is_centred || has_word(self, span, *stream))))
+    if (!(carrier.score >= PLAIN_SCORE) || (may_stay && is_mixer_right(self, span, *stream, offset)))
         return 0;
     if (!is_whole)
         return samples_for_words(self, 1);

@@ -59,7 +59,7 @@ struct acquisition {
     double recalled_frequency;    /* NaN if there is none. */
     uint64_t start, looked_until; /* Samples. */
     bool has_found, has_complained;
-    bool stays_home; /* The last carrier lay where it was asked for, so any other is a neighbour. */
+    bool stays_home; /* The last carrier stood where it was asked for, so any other is a neighbour. */
     acquisition_result found;
     uint64_t found_from; /* The start of the window that showed it. */
 };
@@ -152,7 +152,7 @@ static bool lies_where_asked(const acquisition *search, double frequency)
 
 void acquisition_recall(acquisition *search, double frequency)
 {
-    search->stays_home = lies_where_asked(search, frequency);
+    search->stays_home &= lies_where_asked(search, frequency);
     search->recalled_frequency = frequency;
 }
 
@@ -475,7 +475,7 @@ static void finish(acquisition *search, const sample_span *span, tune_result *re
     *finding = search->found;
     finding->n_samples_to_middle = (double)(search->found_from - first) + (double)view.n_samples / 2;
     finding->carrier.frequency -= finding->drift * finding->n_samples_to_middle;
-    search->stays_home = lies_where_asked(search, search->found.carrier.frequency);
+    search->stays_home = finding->drift == 0 && lies_where_asked(search, search->found.carrier.frequency);
 }
 
 static void describe_carrier(const acquisition *search, const carrier_fit *fit)

@@ -15,8 +15,10 @@ enum {
     MAX_SEGMENTS = 16,
     LEAST_SEGMENTS = 4, /* Enough for the three unknowns. */
     LEAST_SEGMENT_SYMBOLS = 512,
-    MAX_STEPS = 96, /* Of each unknown, to each side. */
+    COHERENT_SYMBOLS = 2048, /* So long a segment outlasts ordinary phase noise. */
+    MAX_STEPS = 96,          /* Of each unknown, to each side. */
     MAX_COLUMNS = 2 * 3 * MAX_STEPS + 1,
+    CHEAP_TILES = 16,
     MAX_TILES = 128,
     FIRST_STEPS_PER_PEAK = 2,
     FINE_STEPS_PER_PEAK = 8,
@@ -149,16 +151,39 @@ static scored_shape search_tile(stack_slide *search, frequency_shape centre, fre
     return best;
 }
 
+typedef struct {
+    int n_means, n_sweeps;
+} tiling;
+
 /* A tile is as much as one loading of the evidence serves: the carrier must stand nearly still in a cell, and
- * its frequency in a segment. If there are too many, those of the greatest sweeps are left out. */
-static scored_shape search_tiles(stack_slide *search, frequency_shape centre, frequency_shape range)
+ * its frequency in a segment. */
+static tiling tiling_of(const stack_slide *search, frequency_shape range)
 {
     const double widest = fmin(CELL_TURNS / (search->order * CELL_SYMBOLS), MAX_STEPS * search->spacing);
     const double steepest = fmin(widest / 2, (double)search->n_segments * search->spacing);
-    const int n_means = (int)fmin(ceil(range.mean / widest), MAX_TILES);
-    const int n_wanted = (int)fmax(ceil(range.sweep / steepest), 1),
-              n_sweeps = MIN(n_wanted, MAX_TILES / n_means);
-    const frequency_shape tile = {range.mean / n_means, range.sweep / n_wanted, range.bend};
+    return (tiling){(int)fmin(fmax(ceil(range.mean / widest), 1), MAX_TILES),
+                    (int)fmin(fmax(ceil(range.sweep / steepest), 1), MAX_TILES * MAX_TILES)};
+}
+
+/* Long segments are more sensitive, but short ones take fewer tiles. */
+static void choose_segments(stack_slide *search, size_t n_symbols, frequency_shape range)
+{
+    const size_t most = MIN(n_symbols / LEAST_SEGMENT_SYMBOLS, MAX_SEGMENTS);
+    for (size_t count = MIN(MAX(n_symbols / COHERENT_SYMBOLS, LEAST_SEGMENTS), MAX_SEGMENTS);;
+         count = MIN(2 * count, most)) {
+        cut_into(search, count, FIRST_STEPS_PER_PEAK);
+        const tiling tiles = tiling_of(search, range);
+        if (count >= most || tiles.n_means * tiles.n_sweeps <= CHEAP_TILES)
+            return;
+    }
+}
+
+/* If there are too many tiles, those of the greatest sweeps are left out. */
+static scored_shape search_tiles(stack_slide *search, frequency_shape centre, frequency_shape range)
+{
+    const tiling wanted = tiling_of(search, range);
+    const int n_means = wanted.n_means, n_sweeps = MIN(wanted.n_sweeps, MAX_TILES / n_means);
+    const frequency_shape tile = {range.mean / n_means, range.sweep / wanted.n_sweeps, range.bend};
     scored_shape best = {.score = -INFINITY};
     for (int mean = 0; mean < n_means; mean++)
         for (int sweep = 0; sweep < n_sweeps; sweep++) {
@@ -196,15 +221,14 @@ bool drift_search(evidence_source source, const drift_prior *prior, drift_findin
     if (!evidence)
         return false;
     stack_slide search = {.source = source, .half_symbols = half, .order = evidence_highest_order(evidence)};
-    cut_into(&search, MIN(MAX(prior->n_symbols / LEAST_SEGMENT_SYMBOLS, LEAST_SEGMENTS), MAX_SEGMENTS),
-             FIRST_STEPS_PER_PEAK);
-
     const double jerk = doppler_max_drift_change(prior->symbol_rate_hz) *
                         (fabs(prior->carrier.drift + prior->removed_drift) + prior->drift_error);
     const double bend = jerk * half * half / 2;
     const frequency_shape centre = {prior->carrier.frequency, prior->carrier.drift * half, 0};
-    const frequency_shape range = {fmax(prior->carrier.frequency_error, search.spacing) + bend / 3,
-                                   fmax(prior->drift_error * half, search.spacing), bend};
+    frequency_shape range = {prior->carrier.frequency_error + bend / 3, prior->drift_error * half, bend};
+    choose_segments(&search, prior->n_symbols, range);
+    range.mean = fmax(range.mean, search.spacing);
+    range.sweep = fmax(range.sweep, search.spacing);
     const scored_shape straight = search_tiles(&search, centre, (frequency_shape){.mean = range.mean});
     const scored_shape best = search_tiles(&search, centre, range);
     if (!(best.score > straight.score + CLEAR_GAIN_NATS))
