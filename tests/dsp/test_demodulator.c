@@ -107,9 +107,50 @@ START_TEST(liquids_soft_bits_are_worth_less)
 }
 END_TEST
 
+START_TEST(any_constellation_is_followed_through_phase_noise)
+{
+    assert_ok(constellation_from_liquid(&table, cases[_i].scheme));
+    const double walk_deg = 6 / sqrt((double)constellation_size(&table) * table.n_bits);
+    for (uint64_t seed = 1; seed <= 4; seed++) {
+        random_fill_bytes(bits, sizeof bits, (random_sequence){.seed = seed});
+        const double esn0_db = cases[_i].esn0_db + 4 * (double)seed;
+        const symbol_frame frame = send(&(symbol_channel){esn0_db, -0.1, 0, walk_deg, seed});
+        const double information = best_information(&frame, DEMODULATOR_ATTEMPTS);
+        ck_assert_msg(information > 0.9, "%s, seed %d: %.3f", cases[_i].scheme, (int)seed, information);
+    }
+}
+END_TEST
+
+START_TEST(the_walk_is_measured_at_any_level)
+{
+    static const double walks_deg[] = {1, 2, 3};
+    enum { N_FRAMES = 24 };
+    assert_ok(constellation_from_liquid(&table, _i % 2 ? "qam16" : "qpsk"));
+    const double esn0_db = _i / 2 ? 30 : _i % 2 ? 16 : 8;
+    demodulator *self = demodulator_create(N_SYMBOLS);
+    ck_assert_ptr_nonnull(self);
+    for (size_t i = 0; i < COUNT_OF(walks_deg); i++) {
+        double sum_deg = 0;
+        for (uint64_t seed = 1; seed <= N_FRAMES; seed++) {
+            random_fill_bytes(bits, sizeof bits, (random_sequence){.seed = seed});
+            const symbol_frame frame = send(&(symbol_channel){esn0_db, 0.02, 0, walks_deg[i], seed});
+            sum_deg += demodulator_measure_walk_deg(self, &frame);
+        }
+        ck_assert_double_eq_tol(sum_deg / N_FRAMES, walks_deg[i], 0.15 * walks_deg[i]);
+    }
+    symbol_frame steady = send(&(symbol_channel){.esn0_db = esn0_db, .seed = 1});
+    ck_assert_double_lt(demodulator_measure_walk_deg(self, &steady), 0.15);
+    memset(symbols, 0, sizeof symbols);
+    ck_assert(isnan(demodulator_measure_walk_deg(self, &steady)));
+    demodulator_destroy(self);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, any_constellation_is_followed, 0, COUNT_OF(cases));
     tcase_add_loop_test(tests, data_that_is_mostly_one_point_gets_through_in_the_end, 0, 2);
+    tcase_add_loop_test(tests, any_constellation_is_followed_through_phase_noise, 0, COUNT_OF(cases));
+    tcase_add_loop_test(tests, the_walk_is_measured_at_any_level, 0, 4);
     tcase_add_test(tests, liquids_soft_bits_are_worth_less);
 }

@@ -22,6 +22,12 @@ static double ideal_information(const sent_plframe *sent, double esn0_db)
 
 void send_plframe(sent_plframe *sent, const dvbs2_mode *mode, const symbol_channel *channel)
 {
+    send_coded_plframe(sent, mode, NULL, channel);
+}
+
+void send_coded_plframe(sent_plframe *sent, const dvbs2_mode *mode, const qcrx_code *code,
+                        const symbol_channel *channel)
+{
     static dvbs2_pl_scrambler scrambler;
     static bool has_scrambler;
     if (!has_scrambler)
@@ -30,12 +36,18 @@ void send_plframe(sent_plframe *sent, const dvbs2_mode *mode, const symbol_chann
     dvbs2_frame *frame = &sent->frame;
     frame->base = (waveform_frame){0};
     frame->mode = *mode;
+    frame->code = code;
     frame->has_next_header = true;
     frame->next_pls = mode->pls;
     frame->carrier = (carrier_estimate){channel->frequency, channel->drift, 0};
     frame->symbol_rate_hz = 1;
 
     random_fill_bytes(sent->bits, mode->n_code_bits / 8, (random_sequence){.seed = channel->seed});
+    if (code) {
+        uint8_t message[sizeof sent->bits];
+        memcpy(message, sent->bits, sizeof message);
+        qcrx_encode(code, message, 1, sent->bits);
+    }
     dvbs2_map(data, mode, sent->bits);
     for (size_t i = 0; i < mode->n_symbols; i++)
         frame->symbols[i] = DVBS2_PILOT;

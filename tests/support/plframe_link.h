@@ -11,3 +11,7 @@ typedef struct {
 } sent_plframe;
 
 void send_plframe(sent_plframe *sent, const dvbs2_mode *mode, const symbol_channel *channel);
+
+/* The same with a codeword of `code`, which demap may then consult. NULL gives random bits. */
+void send_coded_plframe(sent_plframe *sent, const dvbs2_mode *mode, const qcrx_code *code,
+                        const symbol_channel *channel);

@@ -124,7 +124,7 @@ bool dvbs2_demap(const dvbs2_demapper *tables, demodulator *scratch, dvbs2_frame
     if (attempt > 0 && demodulator_is_hopeless(&symbols, frame->base.esn0_db))
         return false;
     demodulator_result result;
-    if (!demodulate(scratch, &symbols, attempt, llr, &result))
+    if (!demodulate_codeword(scratch, &symbols, frame->code, attempt, llr, &result))
         return false;
     take_result(frame, &result, attempt);
     frame->base.n_plot_points = demodulator_plot(scratch, frame->base.plot, FRAME_PLOT_POINTS);

@@ -19,6 +19,8 @@ typedef struct {
     double drift_error;       /* How far its drift may be off. */
     double symbol_rate_hz;    /* For demap to refine base.cfo_hz; negative if the spectrum was mirrored. */
 
+    const qcrx_code *code; /* From demap: that of `mode`. NULL if its checks are not to be consulted. */
+
     /* From dvbs2_interpolate. From the header on: filtered, timed and not mirrored, but still scrambled, at
      * any level, and on a carrier whose phase has no steps. */
     float complex symbols[DVBS2_MAX_FRAME_SYMBOLS + DVBS2_HEADER_SYMBOLS];

@@ -150,8 +150,9 @@ static void track(void *state, waveform_block *block, const frame_emitter *frame
     frame_sync_track(&((dvbs2_receiver *)state)->sync, block, frames, result);
 }
 
-static void begin_attempts(dvbs2_frame *frame)
+static void begin_attempts(const dvbs2_receiver *receiver, dvbs2_frame *frame)
 {
+    frame->code = receiver->codes[frame->mode.code];
     frame->base.needed_esn0_db = frame->mode.ideal_esn0_db;
     dvbs2_describe_mode(frame->base.mode, sizeof frame->base.mode, &frame->mode);
     frame->cfo_refinement_hz = 0;
@@ -167,7 +168,7 @@ static bool demap(const void *state, void *scratch, waveform_frame *frame, unsig
     const dvbs2_scratch *parts = scratch;
     int8_t *llr = frame->codewords->llr;
     if (attempt == 0) {
-        begin_attempts(whole);
+        begin_attempts(receiver, whole);
         dvbs2_interpolate(whole);
     } else if (attempt == 1) {
         dvbs2_correct(receiver->demapper, parts->demap, parts->undoing, whole, llr);
@@ -258,7 +259,7 @@ static void describe(const void *state, waveform_frame *frame, demap_job *job)
 {
     const dvbs2_receiver *receiver = state;
     dvbs2_frame *whole = (dvbs2_frame *)frame;
-    begin_attempts(whole);
+    begin_attempts(receiver, whole);
     dvbs2_describe_job(receiver->card_demapper, whole, job);
     demap_job_place(job, &whole->timing, card_filter_table(receiver->filter));
 }

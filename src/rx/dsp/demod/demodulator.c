@@ -3,7 +3,7 @@
 #include "base/arith.h"
 #include "base/cpu.h"
 #include "rx/dsp/demod/liquid_demapper.h"
-#include "rx/dsp/demod/noisy_carrier.h"
+#include "rx/dsp/demod/noisy/noisy_carrier.h"
 #include "rx/dsp/demod/work_space.h"
 
 /* Es/N0 over what the frame needs. Decoding twice costs far more than estimating well once. */
@@ -17,9 +17,9 @@
 #define MOST_TURNS_IN_CELL 0.15f /* Of any harmonic. Past it, the cells are loaded again. */
 
 enum {
-    MAX_RANKS = DEMODULATOR_ATTEMPTS - 2, /* Hypotheses that are tried on one frame. */
-    PILOTED_DATA_RUN = 2048,              /* Known symbols this close tell the frequency by themselves, */
-    PILOTED_RUNS = 8,                     /* given this many runs. */
+    MAX_RANKS = DEMODULATOR_ATTEMPTS - 2 - MAX_NOISY_ATTEMPTS, /* Hypotheses that are tried on one frame. */
+    PILOTED_DATA_RUN = 2048, /* Known symbols this close tell the frequency by themselves, */
+    PILOTED_RUNS = 8,        /* given this many runs. */
 
     QUICK_ROUNDS = 2,
     QUICK_LEVEL_SYMBOLS = 1024,
@@ -181,14 +181,58 @@ TWIN static bool correct_by_known_symbols(demodulator *self)
     return true;
 }
 
+TWIN static bool is_worth_retrying(const demodulator *self)
+{
+    return 1 / self->levels.noise >= FAIR_MARGIN * self->frame->needed_esn0;
+}
+
+#ifndef __CUDACC__
+static loaded_frame describe_loaded(demodulator *self)
+{
+    const frequency_prior prior = doubting_prior(self);
+    const size_t data_run = longest_data_run(self->frame);
+    frequency_search_run(&self->search, &self->evidence, self->evidence.n_terms, data_run, &prior);
+    return (loaded_frame){.frame = self->frame,
+                          .code = self->code,
+                          .evidence = &self->evidence,
+                          .noise = self->levels.noise,
+                          .searched_frequency = self->search.found.ranked[0].frequency,
+                          .longest_data_run = data_run};
+}
+
+/* Returns what number the attempt has once those for a noisy carrier are left out; 0 if it is one of them, or
+ * if no others are worth making. Data that is not scrambled can pass for phase noise, so it gets them all. */
+static unsigned correct_noisy_carrier(demodulator *self, unsigned attempt)
+{
+    if (self->frame->is_real)
+        return attempt;
+    const loaded_frame loaded = describe_loaded(self);
+    const noisy_attempt made = noisy_carrier_attempt(self->noisy, &loaded, attempt - 1, self->planes);
+    if (!made.phases)
+        return made.rules_out_cells && self->frame->n_scrambled > 0 ? 0 : attempt - made.n_attempts;
+    cells_correct(&self->cells, self->frame, made.phases);
+    self->carrier.frequency += made.frequency;
+    self->has_planes = true;
+    return 0;
+}
+#endif
+
 /* A frame's attempts are, in order: the quick guess, if the frame is strong and the guess clear; the
- * likeliest hypotheses; and the known symbols alone. */
+ * likeliest hypotheses; and the known symbols alone. Those for a noisy carrier come straight after the first.
+ */
 TWIN static bool correct_for_attempt(demodulator *self, unsigned attempt)
 {
     const float needed = self->frame->needed_esn0, esn0 = 1 / self->levels.noise;
     const bool hopeless = esn0 < HOPELESS_MARGIN * needed;
-    if (attempt > 0 && esn0 < FAIR_MARGIN * needed)
+    if (attempt > 0 && !is_worth_retrying(self))
         return false;
+#ifndef __CUDACC__
+    if (attempt > 0) {
+        attempt = correct_noisy_carrier(self, attempt);
+        if (attempt == 0)
+            return self->has_planes;
+    }
+#endif
     hypothesis guess;
     const bool is_clear = (hopeless || esn0 >= AMPLE_MARGIN * needed) && guess_quickly(self, &guess);
     if (attempt == 0 && (is_clear || hopeless)) {
@@ -238,8 +282,11 @@ TWIN static void write_llrs(demodulator *self, int8_t *llr)
     const symbol_frame *frame = self->frame;
     const noisy_symbols symbols = {self->cells.data, self->cells.precision,
                                    round_up(frame->n_symbols, DEMAPPER_TILE_SYMBOLS)};
+#ifdef __CUDACC__
     demap_exact(self->planes, frame->constellation, &symbols);
-#ifndef __CUDACC__
+#else
+    if (!self->has_planes)
+        demap_exact(self->planes, frame->constellation, &symbols);
     /* With no memory for liquid-dsp's modem, the frame is erased: it fails, and is counted. */
     if (frame->liquid_soft_bits && !demap_liquid(self->planes, frame->constellation, &symbols))
         memset(self->planes, 0, symbols.count * frame->constellation->n_bits);
@@ -253,22 +300,14 @@ TWIN static void write_llrs(demodulator *self, int8_t *llr)
     }
 }
 
-#ifndef __CUDACC__
-static walk_fit fit_walk(demodulator *self)
-{
-    const frequency_prior prior = doubting_prior(self);
-    frequency_search_run(&self->search, &self->evidence, self->evidence.n_terms,
-                         longest_data_run(self->frame), &prior);
-    return noisy_carrier_fit(self->noisy, self->frame, self->levels.noise, &self->evidence,
-                             self->search.found.ranked[0].frequency);
-}
-#endif
-
 TWIN static void begin_attempt(demodulator *self, const symbol_frame *frame)
 {
     self->frame = frame;
     self->carrier = frame->carrier;
     self->method = has_constant_envelope(frame->constellation) ? LEVEL_FROM_ENVELOPE : LEVEL_FROM_DATA_POWER;
+#ifndef __CUDACC__
+    self->has_planes = false;
+#endif
 }
 
 TWIN bool demodulate(demodulator *self, const symbol_frame *frame, unsigned attempt, int8_t *llr,
@@ -290,13 +329,31 @@ TWIN bool demodulate(demodulator *self, const symbol_frame *frame, unsigned atte
 }
 
 #ifndef __CUDACC__
+bool demodulate_codeword(demodulator *self, const symbol_frame *frame, const qcrx_code *code,
+                         unsigned attempt, int8_t *llr, demodulator_result *result)
+{
+    self->code = code;
+    const bool has_offer = demodulate(self, frame, attempt, llr, result);
+    self->code = NULL;
+    return has_offer;
+}
+
+void demodulator_find_phase(demodulator *self, const symbol_frame *frame, int8_t *llr)
+{
+    begin_attempt(self, frame);
+    if (load(self) && is_worth_retrying(self))
+        correct_noisy_carrier(self, 1);
+    if (!self->has_planes)
+        demodulate(self, frame, 0, llr, &(demodulator_result){0});
+}
+
 float demodulator_measure_walk_deg(demodulator *self, const symbol_frame *frame)
 {
     begin_attempt(self, frame);
     if (frame->is_real || !load(self))
         return NAN;
-    const walk_fit fit = fit_walk(self);
-    return noisy_carrier_walk_deg(self->noisy, &fit);
+    const loaded_frame loaded = describe_loaded(self);
+    return noisy_carrier_measure_deg(self->noisy, &loaded);
 }
 #endif
 

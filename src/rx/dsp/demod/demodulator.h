@@ -1,12 +1,14 @@
 /* From a frame of timed symbols to LLRs, for any constellation and any placing of known symbols:
  * fine frequency, phase, levels, noise and demapping. Each frame stands alone.
  *
- * This folder is the same source on the host and on the card, so a whole team calls its TWIN functions. */
+ * But for noisy/, this folder is the same source on the host and on the card, so a whole team calls its TWIN
+ * functions. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "qcrx/code.h"
 #include "rx/dsp/carrier.h"
 #include "rx/dsp/demod/constellation.h"
 
@@ -37,7 +39,7 @@ typedef struct {
     bool is_real;          /* The symbols have no Q, and so only half of the noise. */
 } symbol_frame;
 
-enum { DEMODULATOR_ATTEMPTS = 7 }; /* The most that a frame can have. */
+enum { DEMODULATOR_ATTEMPTS = 14 }; /* The most that a frame can have. */
 
 typedef struct {
     float esn0_db;    /* NaN for silence. */
@@ -54,8 +56,17 @@ void demodulator_destroy(demodulator *self);         /* Accepts NULL. */
 TWIN bool demodulate(demodulator *self, const symbol_frame *frame, unsigned attempt, int8_t *llr,
                      demodulator_result *result);
 
+/* The same on the host, for a frame whose LLRs are one codeword of `code`. Its parity checks then help later
+ * attempts to follow a noisy carrier. Accepts NULL. */
+bool demodulate_codeword(demodulator *self, const symbol_frame *frame, const qcrx_code *code,
+                         unsigned attempt, int8_t *llr, demodulator_result *result);
+
 /* Whether attempt 0's Es/N0 rules out later ones. demodulate would measure the frame again to say so. */
 TWIN bool demodulator_is_hopeless(const symbol_frame *frame, float esn0_db);
+
+/* Leaves the cells corrected as attempt 0 does, or on a noisy carrier as the next does. Only for the host. It
+ * spoils `llr`. */
+void demodulator_find_phase(demodulator *self, const symbol_frame *frame, int8_t *llr);
 
 /* The likeliest rms change of phase in one symbol, as a random walk. NaN if the frame cannot tell. Only for
  * the host. It leaves no corrected symbols to plot. */

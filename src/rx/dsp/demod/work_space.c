@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "rx/dsp/demod/noisy_carrier.h"
+#include "rx/dsp/demod/noisy/noisy_carrier.h"
 
 size_t demodulator_arena_bytes(size_t max_symbols)
 {

@@ -15,7 +15,9 @@ struct demodulator {
     int8_t *planes;   /* LLRs, a row for each bit of the label. */
     void *own_memory; /* From the heap, on the host. */
 #ifndef __CUDACC__
-    noisy_carrier *noisy; /* For later attempts, so only demodulator_create makes it. */
+    noisy_carrier *noisy;  /* For later attempts, so only demodulator_create makes it. */
+    bool has_planes;       /* The attempt under way has written its own LLRs. */
+    const qcrx_code *code; /* NULL but within demodulate_codeword. */
 #endif
 
     /* Of the attempt under way. */

@@ -86,8 +86,7 @@ ring_gains compression_measure(demodulator *work, const symbol_frame *frame, con
         symbol_frame moved = *frame;
         moved.constellation = &table;
         moved.liquid_soft_bits = false;
-        demodulator_result result;
-        demodulate(work, &moved, 0, llr, &result);
+        demodulator_find_phase(work, &moved, llr);
         for (int step = 0; step < STEPS_A_ROUND; step++)
             move_rings(&gains, &work->cells, frame->constellation, rings);
     }

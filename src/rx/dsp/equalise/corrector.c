@@ -196,7 +196,7 @@ static bool undo_amplifier(corrector *self, demodulator *work, symbol_frame *fra
         compression_apply(&self->table, &self->rings, &self->gains);
         frame->liquid_soft_bits = false;
     } else {
-        demodulate(work, frame, 0, llr, &(demodulator_result){0});
+        demodulator_find_phase(work, frame, llr);
     }
     intermodulation_cancel(&self->mixing, frame, &self->table, &work->cells, self->symbols);
     frame->constellation = &self->table;

@@ -1,4 +1,4 @@
-#include "rx/dsp/demod/polar_table.h"
+#include "rx/dsp/demod/noisy/polar_table.h"
 
 #include "base/cpu.h"
 #include "rx/dsp/reductions.h"

@@ -1,4 +1,4 @@
-#include "rx/dsp/demod/polar_frame.h"
+#include "rx/dsp/demod/noisy/polar_frame.h"
 
 #include "base/cpu.h"
 #include "qcrx/decoder.h"
@@ -11,8 +11,16 @@
 #define REACH_DEVIATIONS 5.0f /* Exact likelihoods are sharp, so the walk's tails matter. */
 #define COARSE_STEP_DEG 4.0f  /* A walk that changes this much in a step needs only half the phases. */
 #define LEAST_DOUBT 1e-6f     /* Of a soft bit: what a sum of floats can still tell from none. */
+#define STEP_SHARE 0.1f       /* The walk over a step, as a share of the angle between neighbouring points. */
+#define MOST_STEP_DEG 8.0f
+#define SUREST_PRIOR 0.98f
 
-enum { LANES = 64 };
+enum {
+    LEAST_STEPS = 32,
+    LONGEST_STEP = 128,
+    LANES = 64,
+    PRIORS_AT_ONCE = 20, /* Their product stays a normal float. */
+};
 
 void polar_frame_init(polar_frame *self, const cell_frame *cells, arena *memory, size_t max_symbols)
 {
@@ -79,12 +87,27 @@ static void load_known_run(polar_frame *self, const symbol_frame *frame, const k
     }
 }
 
+/* About the least turn that takes a point to another. */
+static float spacing_deg(const constellation *table)
+{
+    float least_distance2 = INFINITY, most_radius2 = 0;
+    for (size_t label = 0; label < constellation_size(table); label++) {
+        most_radius2 = fmaxf(most_radius2, energy_of_sample(table->points[label]));
+        for (size_t other = 0; other < label; other++)
+            least_distance2 =
+                fminf(least_distance2, energy_of_sample(table->points[label] - table->points[other]));
+    }
+    return sqrtf(least_distance2 / most_radius2) * 360 / TWO_PI;
+}
+
 void polar_frame_load(polar_frame *self, const symbol_frame *frame, float noise)
 {
     float outermost = 0;
     for (size_t label = 0; label < constellation_size(frame->constellation); label++)
         outermost = fmaxf(outermost, cabsf(frame->constellation->points[label]));
     self->noise = noise;
+    self->step_deg = fminf(STEP_SHARE * spacing_deg(frame->constellation), MOST_STEP_DEG);
+    self->plane_length = round_up(frame->n_symbols, DEMAPPER_TILE_SYMBOLS);
     self->design =
         (polar_design){.points = frame->constellation,
                        .radius_step = (outermost + RADIUS_DEVIATIONS * sqrtf(noise)) / POLAR_RADII};
@@ -120,6 +143,44 @@ VECTORISED static void sum_symbols(float *restrict logs, const polar_frame *self
     }
 }
 
+/* Taking a symbol's bits as independent, a prior multiplies its likelihood by 1 + prior * soft bit. */
+VECTORISED static void add_priors(float *restrict logs, const polar_frame *self, const float *priors,
+                                  size_t first, size_t end)
+{
+    const unsigned n_bits = self->design.points->n_bits;
+    for (int piece = 0; piece < self->design.n_phases; piece += LANES) {
+        float product[LANES];
+        for (int lane = 0; lane < LANES; lane++)
+            product[lane] = 1;
+        for (size_t i = first; i < end; i++) {
+            for (unsigned bit = 0; bit < n_bits && self->row[i] != POLAR_KNOWN_ROW; bit++) {
+                const float *soft = self->table.soft_bits[bit][self->row[i]] + self->shift[i] + piece;
+                const float prior = SUREST_PRIOR * self->weight[i] * priors[bit * self->plane_length + i];
+#pragma omp simd
+                for (int lane = 0; lane < LANES; lane++)
+                    product[lane] *= 1 + prior * soft[lane];
+            }
+        }
+        for (int lane = 0; lane < LANES; lane++)
+            logs[piece + lane] += lane_log2(product[lane]);
+    }
+}
+
+static void weigh_steps(const polar_frame *self, phase_tracker *tracker, const float *priors)
+{
+    const size_t n_at_once = PRIORS_AT_ONCE / self->design.points->n_bits;
+    tracker->log_scale = 0;
+    for (size_t step = 0; step < tracker->n_steps; step++) {
+        const size_t first = step * tracker->step_symbols;
+        const size_t end = MIN(first + tracker->step_symbols, self->cells->n_symbols);
+        alignas(64) phase_row logs;
+        sum_symbols(logs, self, first, end);
+        for (size_t i = first; priors && i < end; i += n_at_once)
+            add_priors(logs, self, priors, i, MIN(i + n_at_once, end));
+        tracker->log_scale += M_LN2 * phase_tracker_set_step(tracker, step, logs);
+    }
+}
+
 /* The phase strays from its mean over a step, across the symbols, where N0 / 2 is. */
 static float noise_with_straying(float noise, unsigned step_symbols, float walk_deg)
 {
@@ -127,14 +188,23 @@ static float noise_with_straying(float noise, unsigned step_symbols, float walk_
     return fmaxf(noise + 2 * walk_rad * walk_rad * (n - 1 / n) / 6, LEAST_NOISE);
 }
 
-void polar_frame_observe(polar_frame *self, phase_tracker *tracker, carrier_offset offset,
-                         unsigned step_symbols, float walk_deg)
+unsigned polar_frame_step_for(const polar_frame *self, float walk_deg)
 {
+    const size_t n_symbols = self->cells->n_symbols;
+    const float ratio = self->step_deg / walk_deg;
+    const size_t suited = MIN((size_t)fminf(ratio * ratio, LONGEST_STEP), n_symbols / LEAST_STEPS);
+    return (unsigned)MAX(suited, divide_up(n_symbols, POLAR_MOST_STEPS));
+}
+
+void polar_frame_observe(polar_frame *self, phase_tracker *tracker, carrier_offset offset, float walk_deg)
+{
+    const unsigned step_symbols = polar_frame_step_for(self, walk_deg);
     const size_t n_symbols = self->cells->n_symbols;
     const bool is_coarse = walk_deg * sqrtf((float)step_symbols) >= COARSE_STEP_DEG;
     self->design.n_phases = is_coarse ? TRACKER_PHASES / 2 : TRACKER_PHASES;
     self->design.noise = noise_with_straying(self->noise, step_symbols, walk_deg);
     polar_table_fill_likelihoods(&self->table, &self->design);
+    self->has_soft_bits = false;
     find_shifts(self, offset);
 
     tracker->offset = offset;
@@ -142,12 +212,12 @@ void polar_frame_observe(polar_frame *self, phase_tracker *tracker, carrier_offs
     tracker->reach_deviations = REACH_DEVIATIONS;
     tracker->n_phases = self->design.n_phases;
     tracker->n_steps = divide_up(n_symbols, step_symbols);
-    tracker->log_scale = 0;
-    for (size_t step = 0; step < tracker->n_steps; step++) {
-        alignas(64) phase_row logs;
-        sum_symbols(logs, self, step * step_symbols, MIN((step + 1) * step_symbols, n_symbols));
-        tracker->log_scale += M_LN2 * phase_tracker_set_step(tracker, step, logs);
-    }
+    weigh_steps(self, tracker, NULL);
+}
+
+void polar_frame_observe_again(const polar_frame *self, phase_tracker *tracker, const float *priors)
+{
+    weigh_steps(self, tracker, priors);
 }
 
 LANE_INLINE float dot_product(const float *belief, const float *row, int n_phases)
@@ -181,9 +251,11 @@ VECTORISED static void demap_plane(int8_t *restrict llr, const polar_frame *self
     }
 }
 
-void polar_frame_demap(polar_frame *self, const phase_tracker *tracker, int8_t *llr, size_t plane_length)
+void polar_frame_demap(polar_frame *self, const phase_tracker *tracker, int8_t *llr)
 {
-    polar_table_fill_soft_bits(&self->table, &self->design);
+    if (!self->has_soft_bits)
+        polar_table_fill_soft_bits(&self->table, &self->design);
+    self->has_soft_bits = true;
     for (unsigned bit = 0; bit < self->design.points->n_bits; bit++)
-        demap_plane(llr + bit * plane_length, self, tracker, bit);
+        demap_plane(llr + bit * self->plane_length, self, tracker, bit);
 }

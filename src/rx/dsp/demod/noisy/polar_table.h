@@ -1,7 +1,7 @@
 /* What a symbol says of the carrier's phase and of its own bits, exactly, by its radius and its angle.
  *
  * A symbol's angle only shifts these functions of the phase round the circle. So a row is tabulated for each
- * radius, and laid out twice over, and each symbol reads it from a place of its own. Only for the host. */
+ * radius, and laid out twice over, and each symbol reads it from a place of its own. */
 #pragma once
 
 #include "rx/dsp/demod/phase_tracker.h"

@@ -1,0 +1,147 @@
+/* The first attempt follows the likeliest walk, which is all that a frame with some margin needs. The others
+ * are the ways of slips.h, each improved by the code's parity checks if there are any. */
+#include "rx/dsp/demod/noisy/noisy_carrier.h"
+
+#include <stdlib.h>
+
+#include "rx/dsp/demod/noisy/code_aid.h"
+#include "rx/dsp/demod/noisy/walk_fit.h"
+
+/* By how much a loose walk must be likelier than a steady carrier: to be reported, to be followed, and to be
+ * the only thing worth following. */
+#define TELLING_NATS 3.0
+#define PLAIN_NATS 8.0
+#define OVERWHELMING_NATS 200.0
+#define WILD_WALK_DEG 1.0f /* Past the loosest of hypotheses.c. */
+
+/* A real oscillator also wanders in frequency, so it slips more readily than its walk would have it. */
+#define CAUTIOUS_RATIO 1.3f
+
+#define SOLVED_AGREEMENT 0.7f
+#define PROGRESS_RATIO 1.05f
+
+enum {
+    MAX_TURBO_ROUNDS = 10,
+    PATIENCE_ROUNDS = 2,
+    LONG_RUN_SHARE = 8, /* A slip in a run of less than one part in so many is left to the code. */
+};
+
+struct noisy_carrier {
+    polar_frame symbols;
+    phase_tracker tracker;
+    code_aid aid;
+    float *priors; /* As the planes. */
+    void *memory;
+};
+
+static void lay_out(noisy_carrier *self, const cell_frame *cells, arena *memory, size_t max_symbols)
+{
+    const size_t n_padded = cells_for_symbols(max_symbols) * CELL_SYMBOLS;
+    polar_frame_init(&self->symbols, cells, memory, max_symbols);
+    phase_tracker_init_steps(&self->tracker, cells, memory, max_symbols, MIN(n_padded, POLAR_MOST_STEPS));
+    code_aid_init(&self->aid, memory, max_symbols);
+    self->priors = arena_floats(memory, CONSTELLATION_MAX_BITS * n_padded);
+}
+
+noisy_carrier *noisy_carrier_create(const cell_frame *cells, size_t max_symbols)
+{
+    noisy_carrier *self = calloc(1, sizeof *self);
+    if (!self)
+        return NULL;
+    arena memory = {0};
+    lay_out(self, cells, &memory, max_symbols);
+    if (!arena_allocate(&memory)) {
+        free(self);
+        return NULL;
+    }
+    self->memory = memory.memory;
+    lay_out(self, cells, &memory, max_symbols);
+    phase_tracker_tabulate(&self->tracker);
+    return self;
+}
+
+void noisy_carrier_destroy(noisy_carrier *self)
+{
+    if (self)
+        free(self->memory);
+    free(self);
+}
+
+static walk_fit fit_frame(noisy_carrier *self, const loaded_frame *loaded)
+{
+    polar_frame_load(&self->symbols, loaded->frame, loaded->noise);
+    return walk_fit_find(&self->symbols, &self->tracker, loaded->evidence, loaded->searched_frequency,
+                         loaded->longest_data_run);
+}
+
+float noisy_carrier_measure_deg(noisy_carrier *self, const loaded_frame *loaded)
+{
+    const walk_fit fit = fit_frame(self, loaded);
+    return fit.is_loose && fit.lead_nats < TELLING_NATS ? NAN : fit.walk_deg;
+}
+
+/* Turbo synchronisation: the checks' word on each bit sharpens the phase and undoes slips, which sharpens the
+ * LLRs. A slip in doubt makes many LLRs wrong together, so the checks are believed only as far as they agree.
+ *
+ *     until the checks hold, or agree no better than before:
+ *         iterate once on the LLRs
+ *         observe again with the checks' priors, smooth, and demap */
+static void consult_code(noisy_carrier *self, const loaded_frame *loaded, const slip_forks *forks,
+                         int8_t *planes)
+{
+    phase_tracker *tracker = &self->tracker;
+    code_aid_start(&self->aid, loaded->code, loaded->frame, self->symbols.plane_length);
+    float best = 0;
+    for (int round = 0, best_round = 0; round < MAX_TURBO_ROUNDS; round++) {
+        const check_agreement checks = code_aid_iterate(&self->aid, planes);
+        if (checks.found > PROGRESS_RATIO * best) {
+            best = checks.found;
+            best_round = round;
+        }
+        if (checks.found > SOLVED_AGREEMENT || round == best_round + PATIENCE_ROUNDS)
+            return;
+        code_aid_advise(&self->aid, fminf(fmaxf(checks.found / checks.promised, 0), 1), self->priors);
+        polar_frame_observe_again(&self->symbols, tracker, self->priors);
+        for (size_t i = 0; i < forks->count; i++)
+            phase_tracker_take_fork(tracker, &forks->forks[i]);
+        phase_tracker_filter(tracker, tracker->walk_deg);
+        phase_tracker_smooth(tracker);
+        polar_frame_demap(&self->symbols, tracker, planes);
+    }
+}
+
+static bool has_long_run(const loaded_frame *loaded)
+{
+    const symbol_frame *frame = loaded->frame;
+    const size_t last_run = frame->n_symbols - frame->known[frame->n_known_runs - 1].first;
+    return MAX(loaded->longest_data_run, last_run) >= frame->n_symbols / LONG_RUN_SHARE;
+}
+
+noisy_attempt noisy_carrier_attempt(noisy_carrier *self, const loaded_frame *loaded, unsigned rank,
+                                    int8_t *planes)
+{
+    phase_tracker *tracker = &self->tracker;
+    if (walk_fit_is_needless(tracker, loaded->evidence, loaded->searched_frequency))
+        return (noisy_attempt){0};
+    const walk_fit fit = fit_frame(self, loaded);
+    if (fit.lead_nats < PLAIN_NATS)
+        return (noisy_attempt){0};
+    const bool is_wild = fit.walk_deg > WILD_WALK_DEG && fit.lead_nats > OVERWHELMING_NATS;
+    if (rank > 1 && !has_long_run(loaded))
+        return (noisy_attempt){.n_attempts = 2, .rules_out_cells = is_wild};
+
+    polar_frame_observe(&self->symbols, tracker, fit.offset, fit.walk_deg);
+    phase_tracker_filter(tracker, rank > 0 ? CAUTIOUS_RATIO * fit.walk_deg : fit.walk_deg);
+    phase_tracker_smooth(tracker);
+
+    const float slip_turns = 1 / (float)MAX(evidence_highest_order(loaded->evidence), 2);
+    const unsigned way = rank > 0 ? rank - 1 : 0;
+    slip_forks forks;
+    const unsigned n_ways = slips_take_way(tracker, slip_turns, way, &forks);
+    if (way >= n_ways)
+        return (noisy_attempt){.n_attempts = 1 + n_ways, .rules_out_cells = is_wild};
+    polar_frame_demap(&self->symbols, tracker, planes);
+    if (rank > 0 && code_aid_suits(&self->aid, loaded->code, loaded->frame))
+        consult_code(self, loaded, &forks, planes);
+    return (noisy_attempt){.phases = phase_tracker_phases(tracker), .frequency = fit.offset.frequency};
+}
