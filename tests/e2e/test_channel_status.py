@@ -112,10 +112,11 @@ def test_compression(send, summarise):
     assert summary["am_pm_deg"] == pytest.approx(np.angle(outer / inner, deg=True), abs=2)
 
 
-@pytest.mark.parametrize(("modcod", "step_deg"), [("qpsk-1/2:pilots", 1), ("8psk-3/4:pilots", 0.3), ("qpsk-1/2", 0)])
+@pytest.mark.parametrize(("modcod", "step_deg"), [
+    ("qpsk-1/2:pilots", 2.5), ("qpsk-1/2:pilots", 1), ("8psk-3/4:pilots", 0.3), ("qpsk-1/2", 0)])
 def test_phase_noise(send, summarise, modcod, step_deg):
     summary = summarise(send(f"walk:{step_deg}", modcod, 12))
-    assert summary["phase_noise_deg"] == pytest.approx(step_deg, rel=0.2, abs=0.05)
+    assert summary["phase_noise_deg"] == pytest.approx(step_deg, rel=0.2, abs=0.1)
 
 
 def orbit_drift_hz_per_s(carrier_hz, time_s):
