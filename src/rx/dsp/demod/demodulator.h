@@ -39,7 +39,7 @@ typedef struct {
     bool is_real;          /* The symbols have no Q, and so only half of the noise. */
 } symbol_frame;
 
-enum { DEMODULATOR_ATTEMPTS = 14 }; /* The most that a frame can have. */
+enum { DEMODULATOR_ATTEMPTS = 12 }; /* The most that a frame can have. */
 
 typedef struct {
     float esn0_db;    /* NaN for silence. */

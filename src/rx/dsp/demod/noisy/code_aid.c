@@ -98,7 +98,7 @@ static void pass_over(code_aid *self, uint32_t first, uint32_t end, edge_pass *p
 }
 
 /* It misreads the one check of DVB's thousands that lacks an edge. */
-static check_agreement iterate_once(code_aid *self)
+static check_agreement visit_checks(code_aid *self, edge_pass *multiply, edge_pass *answer)
 {
     const qcrx_code *code = self->code;
     float found = 0, promised = 0;
@@ -107,8 +107,9 @@ static check_agreement iterate_once(code_aid *self)
             end++;
         for (size_t i = 0; i < code->z; i++)
             self->products[i] = 1;
-        pass_over(self, first, end, read_bits);
-        pass_over(self, first, end, answer_bits);
+        pass_over(self, first, end, multiply);
+        if (answer)
+            pass_over(self, first, end, answer);
 #pragma omp simd reduction(+ : found, promised)
         for (size_t i = 0; i < code->z; i++) {
             found += self->products[i];
@@ -128,7 +129,7 @@ check_agreement code_aid_iterate(code_aid *self, const int8_t *planes)
         self->posterior[column] += fresh - self->channel[column];
         self->channel[column] = fresh;
     }
-    return iterate_once(self);
+    return visit_checks(self, read_bits, answer_bits);
 }
 
 void code_aid_advise(const code_aid *self, float trust, float *priors)
@@ -139,4 +140,24 @@ void code_aid_advise(const code_aid *self, float trust, float *priors)
             priors[self->index_of_sent[sent]] =
                 trust * expected_sign(self->posterior[column] - self->channel[column]);
     }
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): it is an edge_pass.
+VECTORISED static void multiply_bits(float *restrict products, float *messages, float *restrict signs,
+                                     size_t count)
+{
+    (void)messages;
+    for (size_t i = 0; i < count; i++)
+        products[i] *= signs[i];
+}
+
+float code_aid_score(code_aid *self, const float *signs)
+{
+    for (size_t column = 0; column < self->code->n; column++) {
+        const int32_t sent = self->code->sent_of_column[column];
+        self->posterior[column] =
+            sent >= 0 ? signs[self->index_of_sent[sent]] : (float)(sent == LDPC_KNOWN_ZERO);
+    }
+    const check_agreement checks = visit_checks(self, multiply_bits, NULL);
+    return checks.found * sqrtf((float)self->code->m / fmaxf(checks.promised, LEAST_PRODUCT));
 }

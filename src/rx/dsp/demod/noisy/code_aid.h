@@ -35,3 +35,7 @@ check_agreement code_aid_iterate(code_aid *self, const int8_t *planes);
 /* For each bit of the planes that was sent: the chance of 0 less that of 1, by the checks alone, times
  * `trust`. */
 void code_aid_advise(const code_aid *self, float trust, float *priors);
+
+/* With no iterating: by how many deviations the checks agree with these expected signs, laid out as the
+ * planes. It spoils the iterations so far. */
+float code_aid_score(code_aid *self, const float *signs);

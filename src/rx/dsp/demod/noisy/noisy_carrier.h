@@ -2,9 +2,9 @@
  * can. This folder is only for the host. */
 #pragma once
 
-#include "rx/dsp/demod/noisy/slips.h"
+#include "rx/dsp/demod/evidence.h"
 
-enum { MAX_NOISY_ATTEMPTS = 1 + MAX_SLIP_WAYS };
+enum { MAX_NOISY_ATTEMPTS = 5 };
 
 typedef struct noisy_carrier noisy_carrier; /* Work space. */
 

@@ -251,11 +251,30 @@ VECTORISED static void demap_plane(int8_t *restrict llr, const polar_frame *self
     }
 }
 
-void polar_frame_demap(polar_frame *self, const phase_tracker *tracker, int8_t *llr)
+static void need_soft_bits(polar_frame *self)
 {
     if (!self->has_soft_bits)
         polar_table_fill_soft_bits(&self->table, &self->design);
     self->has_soft_bits = true;
+}
+
+void polar_frame_read_along(polar_frame *self, const phase_tracker *tracker, const int *path, float *signs)
+{
+    need_soft_bits(self);
+    const size_t n_symbols = self->cells->n_symbols;
+    for (unsigned bit = 0; bit < self->design.points->n_bits; bit++, signs += self->plane_length) {
+        polar_row *rows = self->table.soft_bits[bit];
+        for (size_t step = 0, i = 0; i < n_symbols; step++) {
+            const int phase = path[step] & (tracker->n_phases - 1);
+            for (const size_t end = MIN(i + tracker->step_symbols, n_symbols); i < end; i++)
+                signs[i] = self->weight[i] * rows[MIN(self->row[i], POLAR_RADII - 1)][self->shift[i] + phase];
+        }
+    }
+}
+
+void polar_frame_demap(polar_frame *self, const phase_tracker *tracker, int8_t *llr)
+{
+    need_soft_bits(self);
     for (unsigned bit = 0; bit < self->design.points->n_bits; bit++)
         demap_plane(llr + bit * self->plane_length, self, tracker, bit);
 }

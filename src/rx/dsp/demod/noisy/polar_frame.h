@@ -40,3 +40,7 @@ void polar_frame_demap(polar_frame *self, const phase_tracker *tracker, int8_t *
 /* After demapping: the same observation, given each bit's chance of 0 less that of 1, laid out as the LLRs.
  */
 void polar_frame_observe_again(const polar_frame *self, phase_tracker *tracker, const float *priors);
+
+/* Each bit's chance of 0 less that of 1, laid out as the LLRs, if the phase in each step was that of `path`.
+ */
+void polar_frame_read_along(polar_frame *self, const phase_tracker *tracker, const int *path, float *signs);
