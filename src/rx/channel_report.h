@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+enum { SURVEY_MAX_SYMBOLS = 16384 }; /* A survey reads no more of its frame. */
+
 enum { CHANNEL_RESPONSE_POINTS = 32, CHANNEL_MAX_TONES = 8 };
 
 typedef struct {

@@ -105,6 +105,17 @@ def test_a_slow_carrier_beyond_any_orbit_is_only_named(link):
     assert "no carrier at +0 Hz, but one of" in outcome.messages
 
 
+@pytest.mark.parametrize("orbit", [[], ["--channel", "leo:2.2:-2"]])
+def test_of_several_carriers_within_reach_only_one_that_drifts_is_taken(link, orbit):
+    rate = ["--sample-rate", 300e3]
+    options = ["--symbol-rate", 33e3, "--modcod", "qpsk-1/2:short", "--frames", 12]
+    neighbour = link.send(rate, *options, "--cfo", -2, "--seed", 2)
+    other = link.send(rate, *options, "--cfo", 2, "--esn0", 12, *orbit)
+    count = min(len(neighbour), len(other))
+    outcome = link.receive(rate, other[:count] + 0.6 * neighbour[:count])
+    assert outcome.received == (outcome.sent if orbit else b"")
+
+
 def test_a_weak_carrier_where_asked_comes_before_a_strong_one_within_reach(link):
     rate = ["--sample-rate", 200e3]
     options = ["--symbol-rate", 33e3, "--modcod", "qpsk-1/2:short", "--frames", 8]

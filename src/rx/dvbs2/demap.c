@@ -5,13 +5,11 @@
 
 #include "base/cpu.h"
 #include "base/error.h"
-#include "rx/dvbs2/drift.h"
 #include "rx/dvbs2/mapping.h"
 #include "rx/dvbs2/options.h"
 #include "rx/dvbs2/plheader.h"
 
-enum { MAX_KNOWN_RUNS = 2 + DVBS2_MAX_PILOT_BLOCKS };
-_Static_assert((int)MAX_KNOWN_RUNS <= DEMAP_MAX_KNOWN_RUNS, "a job must hold them");
+_Static_assert((int)DVBS2_MAX_KNOWN_RUNS <= DEMAP_MAX_KNOWN_RUNS, "a job must hold them");
 
 struct dvbs2_demapper {
     uint8_t quarter_turns[DVBS2_MAX_FRAME_SYMBOLS]; /* From the header on. */
@@ -88,8 +86,7 @@ llr_order dvbs2_llr_order(const dvbs2_mode *mode)
     return order;
 }
 
-/* It reads nothing of the tables, so they may be the card's. */
-static symbol_frame describe_symbols(const dvbs2_demapper *tables, const dvbs2_frame *frame, known_run *known)
+symbol_frame dvbs2_describe_symbols(const dvbs2_demapper *tables, const dvbs2_frame *frame, known_run *known)
 {
     const dvbs2_mode *mode = &frame->mode;
     return (symbol_frame){
@@ -116,47 +113,25 @@ static void take_result(dvbs2_frame *frame, const demodulator_result *result, un
     frame->base.cfo_hz += frame->cfo_refinement_hz;
 }
 
-bool dvbs2_demap(const dvbs2_demapper *tables, demodulator *scratch, dvbs2_frame *frame, unsigned attempt,
-                 int8_t *llr)
+bool dvbs2_demap_symbols(demodulator *scratch, dvbs2_frame *frame, const symbol_frame *symbols,
+                         unsigned attempt, int8_t *llr)
 {
-    known_run known[MAX_KNOWN_RUNS];
-    const symbol_frame symbols = describe_symbols(tables, frame, known);
-    if (attempt > 0 && demodulator_is_hopeless(&symbols, frame->base.esn0_db))
+    if (attempt > 0 && demodulator_is_hopeless(symbols, frame->base.esn0_db))
         return false;
     demodulator_result result;
-    if (!demodulate_codeword(scratch, &symbols, frame->code, attempt, llr, &result))
+    if (!demodulate_codeword(scratch, symbols, frame->code, attempt, llr, &result))
         return false;
     take_result(frame, &result, attempt);
     frame->base.n_plot_points = demodulator_plot(scratch, frame->base.plot, FRAME_PLOT_POINTS);
     return true;
 }
 
-void dvbs2_correct(const dvbs2_demapper *tables, demodulator *scratch, corrector *undoing, dvbs2_frame *frame,
-                   int8_t *llr)
+bool dvbs2_demap(const dvbs2_demapper *tables, demodulator *scratch, dvbs2_frame *frame, unsigned attempt,
+                 int8_t *llr)
 {
-    known_run known[MAX_KNOWN_RUNS];
-    symbol_frame symbols = describe_symbols(tables, frame, known), corrected;
-    if (!demodulator_is_hopeless(&symbols, frame->base.esn0_db))
-        dvbs2_refit_carrier(scratch, frame, &symbols);
-    if (!corrector_run(undoing, scratch, &symbols, frame->base.esn0_db, llr, &corrected))
-        return;
-    memcpy(frame->symbols, corrected.symbols, corrected.n_symbols * sizeof *frame->symbols);
-    frame->arrived = *corrected.constellation;
-    frame->base.cfo_hz += (corrected.carrier.frequency - frame->carrier.frequency) * frame->symbol_rate_hz;
-    frame->carrier = corrected.carrier;
-    frame->is_corrected = true;
-    dvbs2_refit_carrier(scratch, frame, &corrected);
-    if (frame->base.is_surveyed)
-        corrector_report(undoing, scratch, &corrected, frame->symbol_rate_hz, &frame->base.channel);
-}
-
-void dvbs2_survey(const dvbs2_demapper *tables, demodulator *scratch, corrector *undoing, dvbs2_frame *frame,
-                  int8_t *llr)
-{
-    known_run known[MAX_KNOWN_RUNS];
-    const symbol_frame symbols = describe_symbols(tables, frame, known);
-    if (!frame->is_corrected && isfinite(frame->base.esn0_db))
-        corrector_survey(undoing, scratch, &symbols, llr, frame->symbol_rate_hz, &frame->base.channel);
+    known_run known[DVBS2_MAX_KNOWN_RUNS];
+    const symbol_frame symbols = dvbs2_describe_symbols(tables, frame, known);
+    return dvbs2_demap_symbols(scratch, frame, &symbols, attempt, llr);
 }
 
 qcrx_status dvbs2_demapper_clone(dvbs2_demapper **on_card, card *gpu, const dvbs2_demapper *tables)
@@ -166,7 +141,7 @@ qcrx_status dvbs2_demapper_clone(dvbs2_demapper **on_card, card *gpu, const dvbs
 
 void dvbs2_describe_job(const dvbs2_demapper *on_card, const dvbs2_frame *frame, demap_job *job)
 {
-    job->frame = describe_symbols(on_card, frame, job->known);
+    job->frame = dvbs2_describe_symbols(on_card, frame, job->known);
     job->is_mirrored = frame->symbol_rate_hz < 0;
 }
 

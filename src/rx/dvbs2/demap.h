@@ -2,12 +2,9 @@
 #pragma once
 
 #include "rx/dsp/card/demap_kernel.h"
-#include "rx/dsp/equalise/corrector.h"
 #include "rx/dvbs2/frame.h"
 
-/* For waveform_layout.max_attempts: one on the symbols as they came, and all again once they are corrected.
- */
-enum { DVBS2_DEMAP_ATTEMPTS = 1 + DEMODULATOR_ATTEMPTS };
+enum { DVBS2_DEMAP_ATTEMPTS = DEMODULATOR_ATTEMPTS, DVBS2_MAX_KNOWN_RUNS = 2 + DVBS2_MAX_PILOT_BLOCKS };
 
 typedef struct dvbs2_demapper dvbs2_demapper; /* Tables that never change, so threads may share it. */
 
@@ -23,19 +20,18 @@ llr_order dvbs2_llr_order(const dvbs2_mode *mode); /* Undoes the interleaver. */
 /* Makes the frame's symbols from its timing, and gives back the samples that track lent it. Call it once. */
 void dvbs2_interpolate(dvbs2_frame *frame);
 
-/* As waveform.demap, from the frame's symbols. Also fills the frame's Es/N0 and plot, and refines its cfo_hz.
+/* The frame as the demodulator takes it. `known` has room for DVBS2_MAX_KNOWN_RUNS. It reads nothing of the
+ * tables, so they may be the card's. */
+symbol_frame dvbs2_describe_symbols(const dvbs2_demapper *tables, const dvbs2_frame *frame, known_run *known);
+
+/* As demodulate, from the frame's symbols. Also fills the frame's Es/N0 and plot, and refines its cfo_hz.
  */
 bool dvbs2_demap(const dvbs2_demapper *tables, demodulator *scratch, dvbs2_frame *frame, unsigned attempt,
                  int8_t *llr);
 
-/* After attempt 0 has failed. If the channel has done anything that can be undone, the frame is corrected,
- * and its attempts begin again from 0. It spoils `llr`. */
-void dvbs2_correct(const dvbs2_demapper *tables, demodulator *scratch, corrector *undoing, dvbs2_frame *frame,
-                   int8_t *llr);
-
-/* As waveform.survey. */
-void dvbs2_survey(const dvbs2_demapper *tables, demodulator *scratch, corrector *undoing, dvbs2_frame *frame,
-                  int8_t *llr);
+/* The same from `symbols`, which may be a corrected copy of the frame's. */
+bool dvbs2_demap_symbols(demodulator *scratch, dvbs2_frame *frame, const symbol_frame *symbols,
+                         unsigned attempt, int8_t *llr);
 
 /* Attempt 0 on the card, in two halves. `on_card` is a copy of the tables there. */
 qcrx_status dvbs2_demapper_clone(dvbs2_demapper **on_card, card *gpu, const dvbs2_demapper *tables);

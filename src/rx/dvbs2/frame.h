@@ -26,6 +26,9 @@ typedef struct {
     float complex symbols[DVBS2_MAX_FRAME_SYMBOLS + DVBS2_HEADER_SYMBOLS];
 
     /* From demap. */
+    enum { STEP_COPY, STEP_AS_RECEIVED, STEP_EXAMINED } step; /* Of attempts.h: the latest. */
+    enum { GLANCE_NOT_TAKEN, GLANCE_CLEAN, GLANCE_IMPAIRED } glance;
+    unsigned demodulator_attempt;
     double cfo_refinement_hz; /* What it has added to base.cfo_hz. */
     bool is_refitted;         /* `carrier` comes from a search over its drift. */
     bool is_corrected; /* `symbols` have had the channel undone, and `arrived` is their constellation. */

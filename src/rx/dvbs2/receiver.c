@@ -4,8 +4,8 @@
 #include "base/arith.h"
 #include "base/error.h"
 #include "rx/dsp/card/card_stages.h"
+#include "rx/dvbs2/attempts.h"
 #include "rx/dvbs2/bit_layer.h"
-#include "rx/dvbs2/demap.h"
 #include "rx/dvbs2/frame_sync.h"
 #include "rx/dvbs2/header_spotter.h"
 #include "rx/dvbs2/options.h"
@@ -29,8 +29,7 @@ typedef struct {
 
 typedef struct {
     void *front;
-    demodulator *demap;
-    corrector *undoing;
+    dvbs2_workbench bench;
 } dvbs2_scratch;
 
 static void destroy(void *state)
@@ -79,7 +78,7 @@ static qcrx_status create(void **state, const waveform_options *options, wavefor
                                 .n_codes = DVBS2_N_CODES,
                                 .frame_bytes = sizeof(dvbs2_frame),
                                 .max_codewords = 1,
-                                .max_attempts = DVBS2_DEMAP_ATTEMPTS,
+                                .max_attempts = DVBS2_ATTEMPTS,
                                 .joins_packets = dvbs2_options_of(options).payload == DVBS2_PAYLOAD_TS};
     const qcrx_status status = create_parts(receiver, options, layout);
     if (status == QCRX_OK)
@@ -95,8 +94,8 @@ static void destroy_scratch(void *scratch)
     if (!parts)
         return;
     front_end_destroy_scratch(parts->front);
-    demodulator_destroy(parts->demap);
-    corrector_destroy(parts->undoing);
+    demodulator_destroy(parts->bench.demodulating);
+    corrector_destroy(parts->bench.correcting);
     free(parts);
 }
 
@@ -106,10 +105,11 @@ static void *create_scratch(const void *state)
     dvbs2_scratch *parts = malloc(sizeof *parts);
     if (!parts)
         return NULL;
-    *parts = (dvbs2_scratch){
-        front_end_create_scratch(receiver->front), dvbs2_demap_scratch_create(),
-        corrector_create(front_end_ffts(receiver->front), DVBS2_MAX_FRAME_SYMBOLS + DVBS2_HEADER_SYMBOLS)};
-    if (parts->front && parts->demap && parts->undoing)
+    const size_t max_symbols = DVBS2_MAX_FRAME_SYMBOLS + DVBS2_HEADER_SYMBOLS;
+    parts->front = front_end_create_scratch(receiver->front);
+    parts->bench = (dvbs2_workbench){receiver->demapper, dvbs2_demap_scratch_create(),
+                                     corrector_create(front_end_ffts(receiver->front), max_symbols)};
+    if (parts->front && parts->bench.demodulating && parts->bench.correcting)
         return parts;
     destroy_scratch(parts);
     return NULL;
@@ -155,6 +155,9 @@ static void begin_attempts(const dvbs2_receiver *receiver, dvbs2_frame *frame)
     frame->code = receiver->codes[frame->mode.code];
     frame->base.needed_esn0_db = frame->mode.ideal_esn0_db;
     dvbs2_describe_mode(frame->base.mode, sizeof frame->base.mode, &frame->mode);
+    frame->demodulator_attempt = 0;
+    frame->step = STEP_AS_RECEIVED;
+    frame->glance = GLANCE_NOT_TAKEN;
     frame->cfo_refinement_hz = 0;
     frame->is_refitted = frame->is_corrected = false;
     frame->base.n_codewords = 1;
@@ -165,16 +168,11 @@ static bool demap(const void *state, void *scratch, waveform_frame *frame, unsig
 {
     const dvbs2_receiver *receiver = state;
     dvbs2_frame *whole = (dvbs2_frame *)frame;
-    const dvbs2_scratch *parts = scratch;
-    int8_t *llr = frame->codewords->llr;
     if (attempt == 0) {
         begin_attempts(receiver, whole);
         dvbs2_interpolate(whole);
-    } else if (attempt == 1) {
-        dvbs2_correct(receiver->demapper, parts->demap, parts->undoing, whole, llr);
     }
-    const bool has_offer = dvbs2_demap(receiver->demapper, parts->demap, whole,
-                                       attempt - (whole->is_refitted || whole->is_corrected), llr);
+    const bool has_offer = dvbs2_attempt(&((const dvbs2_scratch *)scratch)->bench, whole, attempt);
     if (has_offer)
         post_mortem_correct_esn0(&receiver->failures, whole);
     return has_offer;
@@ -194,9 +192,8 @@ static bool check(const void *state, void *scratch, waveform_frame *frame)
 
 static void survey(const void *state, void *scratch, waveform_frame *frame)
 {
-    const dvbs2_scratch *parts = scratch;
-    dvbs2_survey(((const dvbs2_receiver *)state)->demapper, parts->demap, parts->undoing,
-                 (dvbs2_frame *)frame, frame->codewords->llr);
+    (void)state;
+    dvbs2_survey(&((const dvbs2_scratch *)scratch)->bench, (dvbs2_frame *)frame);
 }
 
 static void deframe(void *state, const waveform_frame *frame, const packet_writer *packets,
@@ -278,7 +275,8 @@ static void take_symbols(const void *state, waveform_frame *frame, const float c
 {
     dvbs2_frame *whole = (dvbs2_frame *)frame;
     memcpy(whole->symbols, symbols, n_symbols * sizeof *symbols);
-    post_mortem_correct_esn0(&((const dvbs2_receiver *)state)->failures, whole);
+    if (!frame->good)
+        post_mortem_correct_esn0(&((const dvbs2_receiver *)state)->failures, whole);
 }
 
 static const card_stages stages_on_card = {

@@ -185,8 +185,10 @@ static void fetch_and_go_on(void *argument, const workbench *bench)
 {
     frame_entry *entry = argument;
     frame_flow *flow = entry->flow;
-    const qcrx_status status = card_symbols_fetch(flow->on_card, index_of(entry), entry->n_card_symbols,
-                                                  flow->setup.wave, entry->item.frame);
+    const size_t n_symbols =
+        MIN(entry->n_card_symbols, entry->item.frame->good ? SURVEY_MAX_SYMBOLS : SIZE_MAX);
+    const qcrx_status status =
+        card_symbols_fetch(flow->on_card, index_of(entry), n_symbols, flow->setup.wave, entry->item.frame);
     frame_flow_fail(flow, status);
     note_esn0(entry);
     if (status == QCRX_OK)

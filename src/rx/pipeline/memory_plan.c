@@ -15,6 +15,7 @@ enum {
 
 static const double SAMPLES_SHARE = 0.25, MAX_BLOCKS_SHARE = 0.125;
 static const double PINNED_SAMPLES_SHARE = 0.125; /* They lie on the card a second time. */
+static const double LEAST_OF_SAMPLES_SHARE = 0.8; /* In a budget that the fewest frames nearly fill. */
 
 /* Much of it is taken at once, used or not, so it is only as large as the rate and the card can use. */
 static size_t pinned_budget_bytes(const memory_request *request)
@@ -47,9 +48,9 @@ qcrx_status plan_memory(memory_plan *plan, const open_waveform *wave, const memo
     const size_t max_blocks =
         request->front_end ? CARD_GROUPS * MAX_GROUP_BLOCKS : BLOCKS_PER_WORKER * (size_t)request->n_workers;
     const double samples_share = request->front_end ? PINNED_SAMPLES_SHARE : SAMPLES_SHARE;
-    const double least_bytes =
-        MAX((double)(min_blocks * block_bytes) / MAX_BLOCKS_SHARE,
-            (double)(min_frames * frame_bytes) / (1 - samples_share - MAX_BLOCKS_SHARE));
+    const double least_bytes = MAX((double)(min_blocks * block_bytes) / MAX_BLOCKS_SHARE,
+                                   (double)(min_frames * frame_bytes) /
+                                       (1 - LEAST_OF_SAMPLES_SHARE * samples_share - MAX_BLOCKS_SHARE));
     if (request->budget_bytes > 0 && (double)request->budget_bytes < least_bytes)
         return FAIL(QCRX_ERR_ARGUMENT,
                     "`memory` of %zu bytes is too small for this signal's queues: give at least %.1fM",
@@ -60,8 +61,11 @@ qcrx_status plan_memory(memory_plan *plan, const open_waveform *wave, const memo
 
     const size_t n_blocks_affordable = (size_t)(budget_bytes * MAX_BLOCKS_SHARE) / block_bytes;
     plan->n_blocks = MIN(n_blocks_affordable, max_blocks);
-    plan->backlog_samples = divide_up((size_t)(budget_bytes * samples_share), request->sample_bytes);
-    const size_t frames_bytes = (size_t)(budget_bytes * (1 - samples_share)) - plan->n_blocks * block_bytes;
+    const double spare_bytes =
+        budget_bytes - (double)(plan->n_blocks * block_bytes + min_frames * frame_bytes);
+    const size_t samples_bytes = (size_t)fmin(budget_bytes * samples_share, spare_bytes);
+    plan->backlog_samples = divide_up(samples_bytes, request->sample_bytes);
+    const size_t frames_bytes = (size_t)budget_bytes - samples_bytes - plan->n_blocks * block_bytes;
     plan->n_frames = MAX(MIN(frames_bytes / frame_bytes, MAX_CODEWORDS / n_codewords), min_frames);
     /* A batch that is demapped on the card takes about as long however many frames it has. */
     plan->batch_codewords = plan->n_frames * n_codewords / (request->front_end ? 3 : QCRX_MAX_IN_FLIGHT);

@@ -302,6 +302,32 @@ static bool look_within(acquisition *search, sample_view view, carrier_limits li
     return best || (n_fruitless && search_round_humps(search, view, limits, guesses, n_guesses, n_fruitless));
 }
 
+/* Where no orbit could move the carrier far, it is not worth measuring. */
+static carrier_sweep find_sweep(acquisition *search, sample_view view, const sample_correction *correction)
+{
+    const carrier_fit *carrier = &search->found.carrier;
+    const double rate = carrier->symbol_rate;
+    const double max_drift = doppler_max_drift(rate * search->options.sample_rate_hz) * rate * rate;
+    const double max_sweep = max_drift * (double)view.n_samples;
+    if (max_sweep < NEGLIGIBLE_SWEEP * rate)
+        return (carrier_sweep){.frequency = carrier->frequency, .drift_error = INFINITY};
+    const sweep_limits limits = {.symbol_rate = rate,
+                                 .frequency = carrier->frequency,
+                                 .reach = fmin(max_sweep / 2, rate / 2) + carrier->frequency_error * rate,
+                                 .max_drift = max_drift};
+    return sweep_measure(search->sweeps, correction, view, &limits);
+}
+
+/* In a band of several, one that stands still is a neighbour of the carrier that was asked for. */
+static bool may_be_shifted(acquisition *search, sample_view view)
+{
+    const carrier_fit *fit = &search->found.carrier;
+    if (power_spectrum_is_alone(&search->spectrum, fit->frequency, fit->symbol_rate))
+        return true;
+    const carrier_sweep sweep = find_sweep(search, view, &search->found.correction);
+    return fabs(sweep.drift) > sweep.drift_error;
+}
+
 /* For a carrier so slow that Doppler may have moved it right off its place. */
 static bool look_afield(acquisition *search, sample_view view)
 {
@@ -312,7 +338,7 @@ static bool look_afield(acquisition *search, sample_view view)
     limits.greatest_rate = fmin(limits.greatest_rate, reach / COVERED_OFFSET);
     const carrier_fit *fit = &search->found.carrier;
     if (limits.greatest_rate < limits.least_rate || !look_within(search, view, limits, NULL) ||
-        !is_carrier_at(search, fit, fit->frequency))
+        !is_carrier_at(search, fit, fit->frequency) || !may_be_shifted(search, view))
         return false;
     if (!lies_where_asked(search, fit->frequency))
         log_line(&options->log,
@@ -411,22 +437,6 @@ static bool fit_along(acquisition *search, sample_view view, const sample_correc
         estimate_symbol_rate(search->line, correction, view, &guess, fit) && is_within_reach(search, fit);
     spectrogram_follow(search->spectra, NULL, 0);
     return fits;
-}
-
-/* Where no orbit could move the carrier far, it is not worth measuring. */
-static carrier_sweep find_sweep(acquisition *search, sample_view view, const sample_correction *correction)
-{
-    const carrier_fit *carrier = &search->found.carrier;
-    const double rate = carrier->symbol_rate;
-    const double max_drift = doppler_max_drift(rate * search->options.sample_rate_hz) * rate * rate;
-    const double max_sweep = max_drift * (double)view.n_samples;
-    if (max_sweep < NEGLIGIBLE_SWEEP * rate)
-        return (carrier_sweep){.frequency = carrier->frequency, .drift_error = INFINITY};
-    const sweep_limits limits = {.symbol_rate = rate,
-                                 .frequency = carrier->frequency,
-                                 .reach = fmin(max_sweep / 2, rate / 2) + carrier->frequency_error * rate,
-                                 .max_drift = max_drift};
-    return sweep_measure(search->sweeps, correction, view, &limits);
 }
 
 /* A drift counts only if the symbol clock shows at least as well along it. */

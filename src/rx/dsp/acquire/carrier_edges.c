@@ -77,6 +77,26 @@ double power_spectrum_share(const power_spectrum *spectrum, double frequency, do
            spectrum->below[spectrum->n_bins];
 }
 
+/* A filter's edge may leave a quarter of the bands lower than the rest. */
+bool power_spectrum_is_alone(const power_spectrum *spectrum, double frequency, double symbol_rate)
+{
+    enum { MAX_BANDS = 256 };
+    const double flat_ratio = 1.4, side_lobe_share = 0.01, rest = 1 - 2 * symbol_rate;
+    const int n_bands = (int)fmin(2 * rest / symbol_rate, MAX_BANDS);
+    double shares[MAX_BANDS], greatest = 0;
+    for (int i = 0; i < n_bands; i++) {
+        const double width = rest / n_bands;
+        shares[i] =
+            power_spectrum_share(spectrum, frequency + symbol_rate + (i + 0.5) * width, width) / width;
+        greatest = fmax(greatest, shares[i]);
+    }
+    greatest -= side_lobe_share * power_spectrum_share(spectrum, frequency, symbol_rate) / symbol_rate;
+    int n_lower = 0;
+    for (int i = 0; i < n_bands; i++)
+        n_lower += flat_ratio * shares[i] < greatest;
+    return n_lower <= MAX(n_bands, 0) / 4;
+}
+
 /* The power in `width` above a frequency, less that in `width` below. */
 static inline double step_at(const power_spectrum *spectrum, double frequency, double width)
 {

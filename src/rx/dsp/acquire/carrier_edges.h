@@ -34,6 +34,9 @@ double power_spectrum_share(const power_spectrum *spectrum, double frequency, do
 /* The share of the power that lies in bins which stand out as tones do. Noise seldom gives any. */
 double power_spectrum_spike_share(const power_spectrum *spectrum);
 
+/* Whether the rest of the spectrum is flat, and so holds no other carrier. */
+bool power_spectrum_is_alone(const power_spectrum *spectrum, double frequency, double symbol_rate);
+
 /* Returns how many guesses it wrote, the best first. Noise seldom gives any. */
 size_t guess_carriers(const power_spectrum *spectrum, const carrier_limits *limits,
                       carrier_guess guesses[MAX_CARRIER_GUESSES]);

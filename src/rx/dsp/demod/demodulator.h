@@ -72,6 +72,10 @@ void demodulator_find_phase(demodulator *self, const symbol_frame *frame, int8_t
  * the host. It leaves no corrected symbols to plot. */
 float demodulator_measure_walk_deg(demodulator *self, const symbol_frame *frame);
 
+/* The latest attempt's Es/N0 as its LLRs had it, which counts the distance to rings that have moved. Only for
+ * the host. */
+float demodulator_decided_esn0_db(const demodulator *self);
+
 /* Evenly spaced data symbols of the latest frame, corrected and at unit mean energy. Returns how many.
  * One thread calls it. */
 TWIN size_t demodulator_plot(const demodulator *self, complex_float *points, size_t capacity);

@@ -38,3 +38,13 @@ void demodulator_destroy(demodulator *self)
     free(self->own_memory);
     free(self);
 }
+
+float demodulator_decided_esn0_db(const demodulator *self)
+{
+    float sum = 0, count = 0;
+    for (size_t cell = 0; cell < self->cells.n_cells; cell += CHUNK_CELLS / 2) {
+        sum += self->cells.cell_precision[cell];
+        count += self->cells.cell_precision[cell] > 0 ? 1.0f : 0.0f;
+    }
+    return 10 * log10f(sum / count);
+}

@@ -6,7 +6,7 @@
 #include "rx/dsp/demod/work_space.h"
 #include "rx/dsp/equalise/decisions.h"
 
-enum { MOST_SYMBOLS = 8192, N_ROUNDS = 2, STEPS_A_ROUND = 3 };
+enum { MOST_SYMBOLS = 4096, N_ROUNDS = 2, STEPS_A_ROUND = 3 };
 
 void compression_apply(constellation *table, const ring_set *rings, const ring_gains *gains)
 {

@@ -15,12 +15,16 @@
 
 _Static_assert((int)TONE_FFT_SIZE <= CORRECTOR_FFT_SIZE, "the bank must serve the tones");
 
-enum { LEVEL_ROUNDS = 8, MOST_SURVEYED_SYMBOLS = 16384 };
+enum { LEVEL_ROUNDS = 8 };
 
-static const float MOST_MAGNITUDE = 5;      /* Of the rms. An impulse is cut down to it. */
-static const float WORTHWHILE_GAIN = 1.01f; /* In Es/N0. */
-static const float GLANCE_SHORTFALL_DB = 1; /* A frame that lacks more is first only glanced at, */
-static const float GLANCE_ESN0 = 4;         /* for one block at this Es/N0, and for longer below it. */
+static const float MOST_MAGNITUDE = 5; /* Of the rms. An impulse is cut down to it. */
+/* Shares of the noise: worth the equaliser's steps, worth another decoding, and more than chance in a glance.
+ */
+static const float EQUALISED_SHARE = 0.002f, WORTHWHILE_SHARE = 0.01f, GLANCE_SHARE = 0.03f;
+
+static const float GLANCE_SHORTFALL = 0.8f; /* Of the Es/N0 that is needed: 1 dB. */
+static const float GLANCE_ESN0 =
+    4; /* A glance takes one block of a mode that needs this, and more below it. */
 
 struct corrector {
     void *memory;
@@ -96,6 +100,8 @@ VECTORISED static float mean_magnitude(const float complex *symbols, size_t n_sy
 /* Brings the symbols near unit power, whatever impulses they hold. False if they are silent. */
 static bool load(corrector *self, const symbol_frame *frame)
 {
+    ring_set_init(&self->rings, frame->constellation);
+    self->has_ring_gains = false;
     float gain = 1.2f / mean_magnitude(frame->symbols, frame->n_symbols);
     for (int round = 0; round < LEVEL_ROUNDS && gain > 0 && gain < FLT_MAX; round++) {
         const float power = scale_and_limit(self->symbols, frame->symbols, frame->n_symbols, gain);
@@ -111,13 +117,19 @@ static float noise_of(const corrector *self)
     return self->errors.fit.noise / self->errors.fit.signal;
 }
 
-/* The first look at the loaded symbols. Returns whether the equaliser has work. */
-static bool begin(corrector *self, const symbol_frame *frame)
+/* The first look at the loaded symbols. Returns as equaliser_begin. */
+static float begin(corrector *self, const symbol_frame *frame)
 {
     tones_cancel_plain(&self->tones, self->symbols, frame->n_symbols);
     residuals_measure(&self->errors, frame, &self->rings, self->symbols);
     self->carrier_power = self->errors.fit.signal;
     return equaliser_begin(&self->linear, self->symbols, frame->n_symbols, &self->errors);
+}
+
+static bool shows_amplifier(const corrector *self, const symbol_frame *frame)
+{
+    return self->errors.fit.has_moved ||
+           intermodulation_shows(self->symbols, frame->n_symbols, &self->errors);
 }
 
 static symbol_frame start_of_frame(symbol_frame frame, size_t n_symbols)
@@ -133,21 +145,23 @@ static symbol_frame start_of_frame(symbol_frame frame, size_t n_symbols)
     return frame;
 }
 
-/* Most frames that fall far short are only weak. Whatever else could cost so much is plain in a part of one.
- */
-static bool is_only_weak(corrector *self, const symbol_frame *frame, float esn0_db)
+bool corrector_glance(corrector *self, const symbol_frame *frame)
 {
-    if (!(esn0_db < 10 * log10f(frame->needed_esn0) - GLANCE_SHORTFALL_DB))
-        return false;
-    const float n_blocks = ceilf(GLANCE_ESN0 / frame->needed_esn0);
+    const float n_blocks = ceilf(GLANCE_ESN0 / fmaxf(frame->needed_esn0, 0.1f));
     const symbol_frame part = start_of_frame(*frame, (size_t)n_blocks * EQUALISER_BLOCK_SYMBOLS);
-    return load(self, &part) && !begin(self, &part) && self->tones.count == 0 && !self->errors.fit.has_moved;
+    return load(self, &part) &&
+           (begin(self, &part) > GLANCE_SHARE || self->tones.count > 0 || shows_amplifier(self, &part));
+}
+
+bool corrector_glance_suffices(const symbol_frame *frame, float esn0_db)
+{
+    return !(powf(10, esn0_db / 10) >= GLANCE_SHORTFALL * frame->needed_esn0);
 }
 
 /* Tones and echoes, from the loaded symbols. Returns the noise that it took out, relative to the signal. */
 static float undo_linear(corrector *self, const symbol_frame *frame)
 {
-    const bool has_echoes = begin(self, frame);
+    const bool has_echoes = begin(self, frame) > EQUALISED_SHARE;
     const float noise_before = noise_of(self);
     if (has_echoes)
         equaliser_finish(&self->linear, self->symbols, frame, &self->rings, &self->errors);
@@ -187,7 +201,7 @@ static symbol_frame with_own_symbols(const corrector *self, symbol_frame frame, 
 /* Returns whether an amplifier shows. The frame's symbols are the corrector's own. */
 static bool undo_amplifier(corrector *self, demodulator *work, symbol_frame *frame, int8_t *llr)
 {
-    if (!self->errors.fit.has_moved && !intermodulation_shows(self->symbols, frame->n_symbols, &self->errors))
+    if (!shows_amplifier(self, frame))
         return false;
     self->table = *frame->constellation;
     self->has_ring_gains = rings_can_move(&self->rings);
@@ -203,28 +217,20 @@ static bool undo_amplifier(corrector *self, demodulator *work, symbol_frame *fra
     return true;
 }
 
-static void take_frame(corrector *self, const symbol_frame *frame)
-{
-    ring_set_init(&self->rings, frame->constellation);
-    self->has_ring_gains = false;
-}
-
-bool corrector_run(corrector *self, demodulator *work, const symbol_frame *frame, float esn0_db, int8_t *llr,
+bool corrector_run(corrector *self, demodulator *work, const symbol_frame *frame, int8_t *llr,
                    symbol_frame *corrected)
 {
-    take_frame(self, frame);
-    if (isnan(esn0_db) || is_only_weak(self, frame, esn0_db) || !load(self, frame))
+    if (!load(self, frame))
         return false;
     const float removed = undo_linear(self, frame);
     *corrected = with_own_symbols(self, *frame, removed);
-    return undo_amplifier(self, work, corrected, llr) || removed > (WORTHWHILE_GAIN - 1) * noise_of(self);
+    return undo_amplifier(self, work, corrected, llr) || removed > WORTHWHILE_SHARE * noise_of(self);
 }
 
 void corrector_survey(corrector *self, demodulator *work, const symbol_frame *frame, int8_t *llr,
                       double symbol_rate_hz, channel_report *report)
 {
-    const symbol_frame part = start_of_frame(*frame, MOST_SURVEYED_SYMBOLS);
-    take_frame(self, &part);
+    const symbol_frame part = start_of_frame(*frame, SURVEY_MAX_SYMBOLS);
     if (!load(self, &part))
         return;
     symbol_frame corrected = with_own_symbols(self, part, undo_linear(self, &part));

@@ -18,10 +18,18 @@ typedef struct corrector corrector; /* Work space: use from one thread at a time
 corrector *corrector_create(const fft_bank *ffts, size_t max_symbols);
 void corrector_destroy(corrector *self); /* Accepts NULL. */
 
-/* Returns whether it found something to undo. If so, `corrected` is the frame to demodulate instead, on the
- * same carrier. Its symbols and constellation are the corrector's until the next call.
- * `esn0_db` is what the demodulator measured. It uses `work`, and spoils `llr`. */
-bool corrector_run(corrector *self, demodulator *work, const symbol_frame *frame, float esn0_db, int8_t *llr,
+/* Whether a part of the frame shows anything that would cost a decibel or so. It takes a fraction of a run.
+ */
+bool corrector_glance(corrector *self, const symbol_frame *frame);
+
+/* Whether a glance would show whatever could have brought the frame down to this Es/N0. Most frames that fall
+ * so far short are only weak. */
+bool corrector_glance_suffices(const symbol_frame *frame, float esn0_db);
+
+/* Returns whether it found something to undo. If so, `corrected` is the frame to demodulate instead. Its
+ * symbols and constellation are the corrector's until the next call. It may use `work` and spoil `llr`, but
+ * only if it finds something. */
+bool corrector_run(corrector *self, demodulator *work, const symbol_frame *frame, int8_t *llr,
                    symbol_frame *corrected);
 
 /* After a run that found something: the whole report. The symbol rate is negative if the spectrum was

@@ -14,8 +14,9 @@ enum {
     COARSE_STRIDE = 4, /* Of the bins, which still resolves the longest lag. */
 };
 
-static const float LONGEST_STEP = 0.4f;  /* In rms nepers and radians. Newton's step holds only nearby. */
-static const float SETTLED_GAIN = 2e-3f; /* A step that changes the noise by less is the last. */
+static const float LONGEST_STEP = 0.4f;     /* In rms nepers and radians. Newton's step holds only nearby. */
+static const float SETTLED_GAIN = 2e-3f;    /* A step that changes the noise by less is the last. */
+static const float LUCKY_DEVIATIONS = 1.5f; /* By which known symbols may fit worse afterwards. */
 
 void equaliser_init(equaliser *self, const fft_bank *ffts, arena *memory, size_t max_symbols)
 {
@@ -110,6 +111,8 @@ static void expect_sizes(float *sizes, const float complex *terms, float varianc
         int reach;
         float chance; /* The mean power over so many lags, which noise passes about once in 1,000. */
     } windows[] = {{0, 7}, {2, 3}, {8, 1.9f}};
+    const float harmful_variance = 4e-3f; /* From about here, a term taken by chance would do real harm. */
+    wariness += variance / harmful_variance;
     double below[REACH + 2] = {0};
     for (int lag = 1; lag <= REACH; lag++)
         below[lag + 1] = below[lag] + energy_of_sample(terms[lag]);
@@ -147,10 +150,20 @@ static float distance_between(const cepstrum *a, const cepstrum *b)
     return 2 * sum;
 }
 
+/* Where two symbols lie in blocks of different weights, their product no longer cancels out of a phase. */
+static float seam_variance(const equaliser *self, int order, float slope)
+{
+    float squares = 0;
+    for (size_t block = 1; block < self->n_blocks; block++)
+        squares += powf(self->weights[order][block] - self->weights[order][block - 1], 2);
+    return REACH * squares / powf((float)self->n_symbols * slope, 2);
+}
+
 static cepstrum newton_step(equaliser *self, int order, const residuals *errors)
 {
     const sensitivity gain = sensitivity_of(errors, self->n_symbols, 1);
-    const sensitivity phase = sensitivity_of(errors, self->n_symbols, -1);
+    sensitivity phase = sensitivity_of(errors, self->n_symbols, -1);
+    phase.variance += seam_variance(self, order, phase.slope);
     fft_inverse(self->ffts, self->cross_spectra + (size_t)order * BINS, self->block);
     cepstrum next = self->channel[order];
     for (int lag = 1; lag <= REACH; lag++) {
@@ -162,7 +175,7 @@ static cepstrum newton_step(equaliser *self, int order, const residuals *errors)
     return next;
 }
 
-/* Returns how far the channel moved, as distance_between. */
+/* Returns about what share of the noise it takes away. */
 static float step(equaliser *self, const float complex *spectra, const residuals *errors)
 {
     static const cepstrum flat;
@@ -184,7 +197,7 @@ static float step(equaliser *self, const float complex *spectra, const residuals
         if (distance_between(terms, &flat) > 0)
             self->n_orders_in_use = order + 1;
     }
-    return distance;
+    return distance * errors->symbol_power / errors->fit.noise;
 }
 
 /* The filter. */
@@ -298,21 +311,28 @@ static void note_output(equaliser *self, const residuals *errors)
     self->output.slope = fmaxf(errors->slope * errors->fit.signal, 1 / (1 + self->output.noise));
 }
 
-bool equaliser_begin(equaliser *self, const float complex *symbols, size_t n_symbols, const residuals *errors)
+static void forget_channel(equaliser *self)
+{
+    memset(self->channel, 0, sizeof self->channel);
+    self->n_orders_in_use = self->delay = 0;
+    self->input_noise = 0;
+}
+
+float equaliser_begin(equaliser *self, const float complex *symbols, size_t n_symbols,
+                      const residuals *errors)
 {
     cut_into_blocks(self, n_symbols);
-    memset(self->channel, 0, sizeof self->channel);
-    self->input_noise = 0;
-    self->delay = 0;
+    forget_channel(self);
     note_output(self, errors);
     for (size_t block = 0; block < self->n_blocks; block++)
         transform_block(self, symbols, block, REACH, self->spectra + block * BINS);
-    return step(self, self->spectra, errors) > 0;
+    return step(self, self->spectra, errors);
 }
 
 void equaliser_finish(equaliser *self, float complex *symbols, const symbol_frame *frame,
                       const ring_set *rings, residuals *errors)
 {
+    const known_misfit before = known_pieces_misfit(frame, symbols);
     for (int n_steps = 1; n_steps < MAX_STEPS; n_steps++) {
         transform_cepstra(self);
         filter(self, symbols);
@@ -321,13 +341,21 @@ void equaliser_finish(equaliser *self, float complex *symbols, const symbol_fram
         if (delay != 0)
             continue;
         residuals_measure(errors, frame, rings, symbols);
-        if (step(self, self->filtered, errors) * errors->symbol_power < SETTLED_GAIN * errors->fit.noise)
+        if (step(self, self->filtered, errors) < SETTLED_GAIN)
             break;
     }
     transform_cepstra(self);
     note_output(self, errors);
     self->input_noise = find_input_noise(self);
     filter(self, symbols);
+
+    /* The data's magnitudes mislead it if they are not independent, as when the level wavers. */
+    if (known_pieces_misfit(frame, symbols).noise >
+        before.noise * (1 + LUCKY_DEVIATIONS / sqrtf(before.count))) {
+        forget_channel(self);
+        transform_cepstra(self);
+        filter(self, symbols);
+    }
     residuals_measure(errors, frame, rings, symbols);
 }
 

@@ -10,6 +10,7 @@
  *         take a Newton step on each term, as in maximum-likelihood blind deconvolution
  *         shrink the terms that noise could explain
  *     reshape that filter to the least mean square error, and filter once more
+ *     if the known symbols have come out worse, leave the symbols as they were
  *
  * One tap a symbol is enough because the symbol clock puts the two roll-off bands in phase. */
 #pragma once
@@ -50,12 +51,12 @@ typedef struct {
 
 void equaliser_init(equaliser *self, const fft_bank *ffts, arena *memory, size_t max_symbols);
 
-/* Takes the symbols, whose residuals have been measured, and makes the first step. Returns whether that found
- * anything. */
-bool equaliser_begin(equaliser *self, const float complex *symbols, size_t n_symbols,
-                     const residuals *errors);
+/* Takes the symbols, whose residuals have been measured, and makes the first step. Returns about what share
+ * of their noise is the channel's doing. */
+float equaliser_begin(equaliser *self, const float complex *symbols, size_t n_symbols,
+                      const residuals *errors);
 
-/* If so: makes the other steps, replaces the symbols, and measures their residuals again. */
+/* If that is worth it: makes the other steps, replaces the symbols, and measures their residuals again. */
 void equaliser_finish(equaliser *self, float complex *symbols, const symbol_frame *frame,
                       const ring_set *rings, residuals *errors);
 

@@ -3,7 +3,7 @@
 #include "base/arith.h"
 #include "rx/dsp/complex_math.h"
 
-enum { MOST_DELAY = 4, TURNING_SYMBOLS = 18 };
+enum { MOST_DELAY = 4, SHORT_SYMBOLS = 18 };
 
 static double frequency_at(const symbol_frame *frame, size_t place)
 {
@@ -28,6 +28,25 @@ float complex match_known(const float complex *received, const float complex *ex
         im += product.im;
     }
     return re + I * im;
+}
+
+known_misfit known_pieces_misfit(const symbol_frame *frame, const float complex *symbols)
+{
+    const float tiny = 1e-6f;
+    float explained = tiny, energy = tiny, count = 0;
+    for (const known_run *run = frame->known; run < frame->known + frame->n_known_runs; run++) {
+        for (size_t first = 0; first + SHORT_SYMBOLS <= run->n_symbols; first += SHORT_SYMBOLS) {
+            const known_run piece = piece_of(run, first, SHORT_SYMBOLS);
+            const float complex *received = symbols + piece.first;
+            float complex expected[SHORT_SYMBOLS];
+            expect_known(expected, frame, &piece);
+            explained += energy_of_sample(match_known(received, expected, SHORT_SYMBOLS)) /
+                         (crealf(match_known(expected, expected, SHORT_SYMBOLS)) + tiny);
+            energy += crealf(match_known(received, received, SHORT_SYMBOLS));
+            count += SHORT_SYMBOLS;
+        }
+    }
+    return (known_misfit){energy / explained - 1, count};
 }
 
 int known_pieces_delay(const symbol_frame *frame, const float complex *symbols)
@@ -57,14 +76,14 @@ double known_pieces_frequency(const symbol_frame *frame)
     double complex turn = 0;
     for (const known_run *run = frame->known; run < frame->known + frame->n_known_runs; run++) {
         double complex foreseen = 0;
-        for (size_t first = 0; first + TURNING_SYMBOLS <= run->n_symbols; first += TURNING_SYMBOLS) {
-            const known_run piece = piece_of(run, first, TURNING_SYMBOLS);
-            float complex expected[TURNING_SYMBOLS];
+        for (size_t first = 0; first + SHORT_SYMBOLS <= run->n_symbols; first += SHORT_SYMBOLS) {
+            const known_run piece = piece_of(run, first, SHORT_SYMBOLS);
+            float complex expected[SHORT_SYMBOLS];
             expect_known(expected, frame, &piece);
-            const double complex found = match_known(frame->symbols + piece.first, expected, TURNING_SYMBOLS);
+            const double complex found = match_known(frame->symbols + piece.first, expected, SHORT_SYMBOLS);
             turn += found * conj(foreseen);
-            foreseen = found * phasor_of_cycles(frequency_at(frame, piece.first) * TURNING_SYMBOLS);
+            foreseen = found * phasor_of_cycles(frequency_at(frame, piece.first) * SHORT_SYMBOLS);
         }
     }
-    return turn != 0 ? cycles_of(turn) / TURNING_SYMBOLS : 0;
+    return turn != 0 ? cycles_of(turn) / SHORT_SYMBOLS : 0;
 }

@@ -17,6 +17,13 @@ void expect_known(float complex *expected, const symbol_frame *frame, const know
 /* The sum of received times conjugate expected. */
 float complex match_known(const float complex *received, const float complex *expected, size_t count);
 
+/* Their noise over their signal in `symbols`, and how many told it. */
+typedef struct {
+    float noise, count;
+} known_misfit;
+
+known_misfit known_pieces_misfit(const symbol_frame *frame, const float complex *symbols);
+
 /* By how many symbols the known ones come late in `symbols`, up to a few either way. */
 int known_pieces_delay(const symbol_frame *frame, const float complex *symbols);
 

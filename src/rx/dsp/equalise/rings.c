@@ -72,14 +72,16 @@ VECTORISED static void share_among_rings(ring_sums *sums, ring_fit *fit, const r
             expected[bin] += density[ring][bin] * cosine[ring][bin] * radius;
         }
     }
-    float log2_likelihood = 0;
-#pragma omp simd reduction(+ : log2_likelihood)
+    float log2_likelihood = 0, n_symbols = 0, area = 0; /* The last would be constant, were I0 exact. */
+#pragma omp simd reduction(+ : log2_likelihood, n_symbols, area)
     for (int bin = 0; bin < N_BINS; bin++) {
+        n_symbols += histogram->count[bin];
+        area += total[bin] * ((float)bin + 0.5f);
         log2_likelihood += histogram->count[bin] * lane_log2(total[bin]);
         fit->expected_radius[bin] = expected[bin] / total[bin];
         total[bin] = histogram->count[bin] / total[bin];
     }
-    sums->log_likelihood = LN_2 * log2_likelihood;
+    sums->log_likelihood = LN_2 * log2_likelihood - n_symbols * logf(area);
     for (size_t ring = 0; ring < rings->count; ring++) {
         float count = 0, along = 0;
 #pragma omp simd reduction(+ : count, along)

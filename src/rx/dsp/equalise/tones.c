@@ -2,17 +2,18 @@
 
 #include "base/cpu.h"
 #include "rx/dsp/complex_math.h"
+#include "rx/dsp/equalise/known_pieces.h"
 #include "rx/dsp/equalise/polynomials.h"
 
 enum {
     CELL_SYMBOLS = 32, /* A tone's amplitude stands still for so long. */
-    MAX_ORDER = 48,
     CELLS_AN_ORDER = 4,
     FLOOR_BINS = 128, /* Echoes colour the spectrum, so a peak is judged among this many neighbours. */
 };
 
 /* In units of the noise in one bin, or in one coefficient. */
-static const float PEAK_SNR = 17; /* Noise gets there in one long frame of 700. */
+static const float PEAK_SNR = 17;   /* Noise gets there in one long frame of 700. */
+static const float MOST_COLOUR = 2; /* More than that over the whole spectrum's mean is the tones' own. */
 static const float ORDER_COST = 2.5f, NEW_TONE_GAIN = 10;
 
 void tone_canceller_init(tone_canceller *self, const fft_bank *ffts, arena *memory, size_t max_symbols)
@@ -55,13 +56,13 @@ VECTORISED static float band_powers(float *restrict powers, const float complex 
 /* The mean of the bins that noise could explain, so that tones do not raise it. */
 static float floor_of(const float *powers, float mean)
 {
-    const float most_ratio = 5;
-    for (float before = INFINITY; mean < 0.9f * before;) {
+    const float most_ratio = 3, kept_share = 0.95f; /* Of the power of noise. */
+    for (float before = INFINITY; mean < 0.9f * before || 0.9f * mean > before;) {
         float total = 0;
         for (int i = 0; i < FLOOR_BINS; i++)
-            total += fminf(powers[i], most_ratio * mean);
+            total += lane_min(powers[i], most_ratio * mean);
         before = mean;
-        mean = total / FLOOR_BINS;
+        mean = total / FLOOR_BINS / kept_share;
     }
     return mean;
 }
@@ -87,10 +88,12 @@ static size_t find_peaks(tone_canceller *self, const tone_evidence *evidence, pe
     memset(self->padded + n_used, 0, (size - n_used) * sizeof *self->padded);
     fft_forward(self->ffts, size, self->padded, self->spectrum);
 
+    const float overall = crealf(match_known(self->padded, self->padded, n_used)); /* The mean of all bins. */
     size_t n_peaks = 0;
     for (size_t first = 0; first < size; first += FLOOR_BINS) {
         float powers[FLOOR_BINS], greatest;
-        const float mean = band_powers(powers, self->spectrum + first, &greatest);
+        const float mean =
+            fminf(band_powers(powers, self->spectrum + first, &greatest), MOST_COLOUR * overall);
         if (!(greatest > PEAK_SNR / 2 * mean))
             continue;
         const float noise = floor_of(powers, mean);
@@ -136,25 +139,33 @@ VECTORISED static void mix_into_cells(split_complex cells, const float complex *
             re += mixed.re;
             im += mixed.im;
         }
-        split_set(cells, cell, lane_times((lane_complex){re, im}, (lane_complex){creal(turn), cimag(turn)}));
+        split_set(cells, cell,
+                  lane_times((lane_complex){re, im}, (lane_complex){(float)creal(turn), (float)cimag(turn)}));
     }
 }
 
-/* The symbols past the last whole cell take its amplitude. */
+/* The envelope goes on in a straight line within each cell, and past the last whole one. */
 VECTORISED static void subtract_tone(float complex *restrict values, split_complex envelope,
                                      const oscillator *wave, float scale)
 {
     const double complex step = phasor_of_cycles(wave->frequency * CELL_SYMBOLS);
     double complex turn = scale;
     for (size_t first = 0; first < wave->n_symbols; first += CELL_SYMBOLS, turn *= step) {
-        const lane_complex amplitude =
-            lane_times(split_get(envelope, MIN(first / CELL_SYMBOLS, wave->n_cells - 1)),
-                       (lane_complex){creal(turn), cimag(turn)});
-        const size_t n_here = MIN(wave->n_symbols - first, CELL_SYMBOLS);
-        for (size_t i = 0; i < n_here; i++)
+        const size_t cell = MIN(first / CELL_SYMBOLS, wave->n_cells - 1);
+        const size_t before = MAX(cell, 1) - 1, after = MIN(cell + 1, wave->n_cells - 1);
+        const lane_complex phase = {(float)creal(turn), (float)cimag(turn)};
+        const lane_complex middle = lane_times(split_get(envelope, cell), phase);
+        const lane_complex slope =
+            lane_times(lane_minus(split_get(envelope, after), split_get(envelope, before)),
+                       lane_scaled(phase, 1 / (float)(CELL_SYMBOLS * MAX(after - before, 1))));
+        const float start = (float)(first - cell * CELL_SYMBOLS) - (CELL_SYMBOLS - 1) / 2.0f;
+        const int n_here = (int)MIN(wave->n_symbols - first, CELL_SYMBOLS);
+        for (int i = 0; i < n_here; i++) {
+            const lane_complex amplitude = lane_plus(middle, lane_scaled(slope, start + (float)i));
             lane_set(
                 values + first, i,
                 lane_minus(lane_get(values + first, i), lane_times(amplitude, lane_get(wave->in_cell, i))));
+        }
     }
 }
 
@@ -187,12 +198,12 @@ VECTORISED static lane_complex project_cells(split_complex cells, const float *p
     return (lane_complex){re / (float)n_cells, im / (float)n_cells};
 }
 
-/* Fits the envelope to the cells, up to the order that gains most over its cost. Returns the envelope's
- * power, or 0 if no order gains `least_gain`. `noise` is that of one coefficient. */
-static float fit_envelope(tone_canceller *self, size_t n_cells, float noise, float least_gain)
+/* Fits the envelope to the cells, up to the order that gains most over its cost. Returns how many terms that
+ * is, or 0 if no order gains `least_gain`. `noise` is that of one coefficient. */
+static int fit_envelope(tone_canceller *self, lane_complex *coefficients, size_t n_cells, float noise,
+                        float least_gain)
 {
-    lane_complex coefficients[MAX_ORDER + 1];
-    const int max_order = (int)MIN(n_cells / CELLS_AN_ORDER, MAX_ORDER);
+    const int max_order = (int)MIN(n_cells / CELLS_AN_ORDER, TONE_MAX_ORDER);
     int n_terms = 0;
     float gain = 0, best_gain = least_gain;
     for (int order = 0; order <= max_order; order++) {
@@ -204,33 +215,39 @@ static float fit_envelope(tone_canceller *self, size_t n_cells, float noise, flo
 
     memset(self->envelope.re, 0, n_cells * sizeof(float));
     memset(self->envelope.im, 0, n_cells * sizeof(float));
-    float power = 0;
     for (int order = 0; order < n_terms; order++) {
         const float *polynomial = polynomial_of_order(self, order, n_cells);
         for (size_t cell = 0; cell < n_cells; cell++) {
             self->envelope.re[cell] += coefficients[order].re * polynomial[cell];
             self->envelope.im[cell] += coefficients[order].im * polynomial[cell];
         }
-        power += lane_power(coefficients[order]);
     }
-    return power;
+    return n_terms;
 }
 
-/* Returns the power that it took from the symbols. */
-static float cancel_at(tone_canceller *self, const tone_evidence *evidence, const peak *place,
-                       float least_gain)
+/* Adds what it takes from the symbols to the tone, and returns whether that was anything. `noise` is a
+ * symbol's. */
+static bool cancel(tone_canceller *self, const tone_evidence *evidence, tone *target, float noise,
+                   float least_gain)
 {
     oscillator wave;
-    oscillator_init(&wave, place->frequency, evidence->n_symbols);
+    oscillator_init(&wave, target->frequency, evidence->n_symbols);
     mix_into_cells(self->cells, evidence->seen, &wave);
-    const float power =
-        fit_envelope(self, wave.n_cells, place->noise / (float)evidence->n_symbols, least_gain);
-    if (power == 0)
-        return 0;
+    lane_complex coefficients[TONE_MAX_ORDER + 1];
+    const int n_terms =
+        fit_envelope(self, coefficients, wave.n_cells, noise / (float)evidence->n_symbols, least_gain);
+    if (n_terms == 0)
+        return false;
     subtract_tone(evidence->symbols, self->envelope, &wave, 1 / evidence->gain);
     if (evidence->seen != evidence->symbols)
         subtract_tone(evidence->seen, self->envelope, &wave, 1);
-    return power / (evidence->gain * evidence->gain);
+    for (int order = 0; order < n_terms; order++) {
+        lane_complex *amplitude = &target->amplitude[order];
+        target->power -= lane_power(*amplitude);
+        *amplitude = lane_plus(*amplitude, lane_scaled(coefficients[order], 1 / evidence->gain));
+        target->power += lane_power(*amplitude);
+    }
+    return true;
 }
 
 static void cancel_new_tones(tone_canceller *self, const tone_evidence *evidence)
@@ -238,9 +255,9 @@ static void cancel_new_tones(tone_canceller *self, const tone_evidence *evidence
     peak peaks[MAX_TONES];
     const size_t n_peaks = evidence->n_symbols >= CELL_SYMBOLS ? find_peaks(self, evidence, peaks) : 0;
     for (size_t i = 0; i < n_peaks && self->count < MAX_TONES; i++) {
-        const float power = cancel_at(self, evidence, &peaks[i], NEW_TONE_GAIN);
-        if (power > 0)
-            self->tones[self->count++] = (tone){peaks[i].frequency, power};
+        tone *next = &self->tones[self->count];
+        *next = (tone){.frequency = peaks[i].frequency};
+        self->count += cancel(self, evidence, next, peaks[i].noise, NEW_TONE_GAIN);
     }
 }
 
@@ -256,6 +273,6 @@ void tones_cancel_faint(tone_canceller *self, float complex *symbols, size_t n_s
         return;
     const tone_evidence evidence = {symbols, errors->values, n_symbols, errors->slope};
     for (size_t i = 0; i < self->count; i++)
-        cancel_at(self, &evidence, &(peak){.frequency = self->tones[i].frequency, .noise = errors->power}, 0);
+        cancel(self, &evidence, &self->tones[i], errors->power, 0);
     cancel_new_tones(self, &evidence);
 }

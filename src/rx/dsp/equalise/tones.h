@@ -9,11 +9,12 @@
 #include "rx/dsp/equalise/residuals.h"
 #include "rx/dsp/fft_bank.h"
 
-enum { MAX_TONES = 16, TONE_FFT_SIZE = 32768 };
+enum { MAX_TONES = 16, TONE_MAX_ORDER = 48, TONE_FFT_SIZE = 32768 };
 
 typedef struct {
     double frequency; /* Cycles a symbol, from -0.5 to 0.5. */
     float power;
+    lane_complex amplitude[TONE_MAX_ORDER + 1]; /* By the polynomial's order. */
 } tone;
 
 typedef struct {

@@ -338,8 +338,9 @@ static bool read_corrected(framed_demapper *self, const framed_frame *frame)
     symbol_frame layout, corrected;
     double lost_frequency;
     if (!take_any_symbols(self, frame, &layout, &lost_frequency) ||
-        !corrector_run(self->corrector, self->demodulator, &layout, frame->first_esn0_db, self->llr,
-                       &corrected) ||
+        (corrector_glance_suffices(&layout, frame->first_esn0_db) &&
+         !corrector_glance(self->corrector, &layout)) ||
+        !corrector_run(self->corrector, self->demodulator, &layout, self->llr, &corrected) ||
         !demodulate(self->demodulator, &corrected, frame->attempt.attempt, self->llr, &self->result))
         return false;
     self->result.frequency += lost_frequency;

@@ -1,0 +1,43 @@
+"""GNU Radio's signal through echoes, tilt, group delay, tones and amplifiers: no packet may be lost."""
+
+import pytest
+
+# Mode, channel, and dB over the mode's ideal Es/N0.
+TARGETS = [
+    ("32apsk-4/5", "tilt:3", 0.3),
+    ("32apsk-4/5", "echo:-15:1.5", 0.6),
+    ("32apsk-4/5", "echo:-10:1.5", 1.2),
+    ("8psk-3/4", "echo:-10:1.5", 1.1),
+    ("8psk-3/4", "gd:1", 0.4),
+    ("32apsk-4/5", "gd:1", 0.4),
+    ("8psk-3/4", "cw:10:0.13", 0.4),
+    ("32apsk-4/5", "cw:15:0.13", 0.4),
+    ("32apsk-4/5", "twta:3", 2.2),
+    ("16apsk-3/4", "twta:0", 2.1),
+    ("qpsk-1/4:nopilots", "echo:-6:12.3", 1.2),
+    ("8psk-2/3:nopilots", "echo:-10:-3.4:20", 1.1),
+    ("16apsk-4/5:short", "cw:3:-0.31+cw:12:0.2+cw:25:0.48", 0.7),
+    ("16apsk-2/3:nopilots", "twta:4+echo:-14:7.7+tilt:-3+gd:0.7+cw:12:0.3+walk:0.1", 2),
+]
+
+
+@pytest.mark.parametrize(("mode", "channel", "over_ideal_db"), TARGETS)
+def test_nothing_is_lost(receive_through, mode, channel, over_ideal_db):
+    for frontend in ("liquid", "fast"):
+        got = receive_through(mode, channel, over_ideal_db, "--frontend", frontend, frames=6)
+        assert got.lost == 0, (frontend, got)
+
+
+def test_a_frame_that_would_fail_is_corrected_before_it_is_decoded(receive_through):
+    got = receive_through("8psk-3/4", "echo:-8:2.3", 3)
+    assert (got.lost, got.summary["frames_retried"]) == (0, 0)
+
+
+@pytest.mark.parametrize(("signal", "esn0_db", "channel"), [
+    ("--code wimax-2304-5/6 --modulation qam16", 13, "cw:6:0.13"),
+    ("--code ccsds-c2 --modulation oqpsk", 6.8, "cw:6:-0.2"),
+    ("--code ccsds-c2 --modulation oqpsk", 6.8, "gd:1"),
+    ("--code dvbs2-16200-3/4 --modulation apsk16", 14, "echo:-10:20.5"),
+])
+def test_the_framed_waveform(link, signal, esn0_db, channel):
+    assert link(f"{signal} --randomizer", f"--frames 8 --esn0 {esn0_db} --cfo 0.003 --channel {channel}").is_perfect()
