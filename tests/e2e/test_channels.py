@@ -2,6 +2,8 @@
 
 import pytest
 
+pytest_plugins = ["framed_link"]
+
 # Mode, channel, and dB over the mode's ideal Es/N0.
 TARGETS = [
     ("32apsk-4/5", "tilt:3", 0.3),
