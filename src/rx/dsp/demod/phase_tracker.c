@@ -123,10 +123,8 @@ TWIN static void choose_steps(phase_tracker *tracker, carrier_offset offset, tra
     tracker->n_steps = divide_up(tracker->cells->n_symbols, step_cells * CELL_SYMBOLS);
 }
 
-TWIN TEAM_NO_INLINE void phase_tracker_observe(phase_tracker *tracker, const phase_evidence *evidence,
-                                               carrier_offset offset, tracking_grain grain)
+LANE_INLINE void observe_steps(phase_tracker *tracker, const phase_evidence *evidence, carrier_offset offset)
 {
-    TEAM_ONCE(choose_steps(tracker, offset, grain));
     for (size_t term = 0; term < evidence->n_terms; term++)
         evidence_sum_steps(tracker->sums[term], evidence, term, offset, tracker->step_symbols / CELL_SYMBOLS);
     double log2_scale = 0;
@@ -134,6 +132,24 @@ TWIN TEAM_NO_INLINE void phase_tracker_observe(phase_tracker *tracker, const pha
         log2_scale += weigh_phases(tracker, evidence, step);
     TEAM_ONCE(tracker->log_scale = M_LN2 * log2_scale);
 }
+
+TWIN TEAM_NO_INLINE void phase_tracker_observe(phase_tracker *tracker, const phase_evidence *evidence,
+                                               carrier_offset offset, tracking_grain grain)
+{
+    TEAM_ONCE(choose_steps(tracker, offset, grain));
+    observe_steps(tracker, evidence, offset);
+}
+
+#ifndef __CUDACC__
+void phase_tracker_observe_cells(phase_tracker *tracker, const phase_evidence *evidence,
+                                 carrier_offset offset)
+{
+    choose_steps(tracker, offset, TRACK_COARSELY);
+    tracker->step_symbols = CELL_SYMBOLS;
+    tracker->n_steps = divide_up(tracker->cells->n_symbols, CELL_SYMBOLS);
+    observe_steps(tracker, evidence, offset);
+}
+#endif
 
 /* One side of the walk's spread over a step. */
 typedef struct {

@@ -50,6 +50,11 @@ TWIN void phase_tracker_observe(phase_tracker *tracker, const phase_evidence *ev
 TWIN double phase_tracker_filter(phase_tracker *tracker, float walk_deg);
 TWIN void phase_tracker_smooth(phase_tracker *tracker);
 
+/* On the host: observes as TRACK_COARSELY does, but with a step for each cell, for which it must have room.
+ */
+void phase_tracker_observe_cells(phase_tracker *tracker, const phase_evidence *evidence,
+                                 carrier_offset offset);
+
 /* For an observer of another kind, on the host. Returns the log2 of what it divided the likelihoods by. */
 float phase_tracker_set_step(phase_tracker *tracker, size_t step, const phase_row log2_likelihood);
 

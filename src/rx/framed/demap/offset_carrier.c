@@ -6,10 +6,12 @@
 #include "base/cpu.h"
 #include "rx/dsp/complex_math.h"
 #include "rx/dsp/demod/hypotheses.h"
+#include "rx/dsp/demod/noisy/walk_fit.h"
 #include "rx/dsp/reductions.h"
 
 #define MOST_ESN0 8.0f /* Past it, two harmonics no longer describe the likelihood. */
 #define TRIAL_NATS 8.0f
+#define LOOSE_WALK_DEG 1.0f
 
 enum {
     CELL_BITS = 2 * CELL_SYMBOLS,
@@ -30,7 +32,8 @@ static void lay_out(offset_carrier *self, size_t max_symbols)
 {
     evidence_init(&self->evidence, &self->cells, &self->memory, max_symbols);
     frequency_search_init(&self->search, &self->memory, max_symbols);
-    phase_tracker_init(&self->tracker, &self->cells, &self->memory, max_symbols);
+    phase_tracker_init_steps(&self->tracker, &self->cells, &self->memory, max_symbols,
+                             cells_for_symbols(max_symbols));
     self->bits = arena_take(&self->memory, cells_for_symbols(max_symbols) * CELL_BITS, sizeof *self->bits);
 }
 
@@ -169,6 +172,26 @@ static void turn_back(const offset_carrier *self, const cell_phases *phases, con
     }
 }
 
+/* Returns the log-likelihood's lead over that of a looser walk than any hypothesis has. */
+static double follow_hypothesis(offset_carrier *self, const hypothesis *guess)
+{
+    phase_tracker_observe(&self->tracker, &self->evidence, guess->offset, TRACK_FINELY);
+    const double loose = phase_tracker_filter(&self->tracker, LOOSE_WALK_DEG);
+    return phase_tracker_filter(&self->tracker, guess->walk_deg) - loose;
+}
+
+/* Filters in steps of one cell instead, if the phase plainly moves too fast for the guess. */
+static void follow_likeliest(offset_carrier *self, const hypothesis *guess)
+{
+    if (follow_hypothesis(self, guess) > 0)
+        return;
+    const walk_fit fit = walk_fit_find_in_cells(&self->tracker, &self->evidence);
+    if (fit.lead_nats > WALK_PLAIN_NATS)
+        phase_tracker_filter(&self->tracker, fit.walk_deg);
+    else
+        follow_hypothesis(self, guess);
+}
+
 bool offset_carrier_remove(offset_carrier *self, const sync_word *word, const framed_frame *frame,
                            symbol_line line, symbol_frame *layout, unsigned rank, float complex *steady)
 {
@@ -188,12 +211,14 @@ bool offset_carrier_remove(offset_carrier *self, const sync_word *word, const fr
     if (rank >= guesses.count)
         return false;
     const hypothesis *guess = &guesses.ranked[rank];
-    phase_tracker_observe(&self->tracker, &self->evidence, guess->offset, TRACK_FINELY);
-    phase_tracker_filter(&self->tracker, guess->walk_deg);
+    if (rank == 0)
+        follow_likeliest(self, guess);
+    else
+        follow_hypothesis(self, guess);
     phase_tracker_smooth(&self->tracker);
     turn_back(self, phase_tracker_phases(&self->tracker), frame, framed_kept_samples(word->format), line,
               carrier->frequency, steady);
-    carrier->frequency += guess->offset.frequency;
+    carrier->frequency += self->tracker.offset.frequency;
     return true;
 }
 
