@@ -11,7 +11,8 @@
 
 #define MOST_ESN0 8.0f /* Past it, two harmonics no longer describe the likelihood. */
 #define TRIAL_NATS 8.0f
-#define LOOSE_WALK_DEG 1.0f
+#define LOOSENING_NATS 40.0 /* Where a sync word overstates Es/N0, a loose walk gains by fitting the noise. */
+#define LOOSE_WALK_DEG 1.0f /* Past any hypothesis. */
 
 enum {
     CELL_BITS = 2 * CELL_SYMBOLS,
@@ -172,24 +173,21 @@ static void turn_back(const offset_carrier *self, const cell_phases *phases, con
     }
 }
 
-/* Returns the log-likelihood's lead over that of a looser walk than any hypothesis has. */
-static double follow_hypothesis(offset_carrier *self, const hypothesis *guess)
+/* Leaves the tracker filtered along the guess. If `may_loosen` and the phase plainly moves too fast for that, it
+ * goes in steps of one cell instead. */
+static void follow(offset_carrier *self, const hypothesis *guess, bool may_loosen)
 {
-    phase_tracker_observe(&self->tracker, &self->evidence, guess->offset, TRACK_FINELY);
-    const double loose = phase_tracker_filter(&self->tracker, LOOSE_WALK_DEG);
-    return phase_tracker_filter(&self->tracker, guess->walk_deg) - loose;
-}
-
-/* Filters in steps of one cell instead, if the phase plainly moves too fast for the guess. */
-static void follow_likeliest(offset_carrier *self, const hypothesis *guess)
-{
-    if (follow_hypothesis(self, guess) > 0)
+    phase_tracker *tracker = &self->tracker;
+    phase_tracker_observe(tracker, &self->evidence, guess->offset, TRACK_FINELY);
+    const double loose = may_loosen ? phase_tracker_filter(tracker, LOOSE_WALK_DEG) : -INFINITY;
+    const double guessed = phase_tracker_filter(tracker, guess->walk_deg);
+    if (loose < guessed)
         return;
-    const walk_fit fit = walk_fit_find_in_cells(&self->tracker, &self->evidence);
-    if (fit.lead_nats > WALK_PLAIN_NATS)
-        phase_tracker_filter(&self->tracker, fit.walk_deg);
-    else
-        follow_hypothesis(self, guess);
+    const float walk_deg = walk_fit_follow_cells(tracker, &self->evidence);
+    if (phase_tracker_filter(tracker, walk_deg) > guessed + LOOSENING_NATS)
+        return;
+    phase_tracker_observe(tracker, &self->evidence, guess->offset, TRACK_FINELY);
+    phase_tracker_filter(tracker, guess->walk_deg);
 }
 
 bool offset_carrier_remove(offset_carrier *self, const sync_word *word, const framed_frame *frame,
@@ -211,10 +209,7 @@ bool offset_carrier_remove(offset_carrier *self, const sync_word *word, const fr
     if (rank >= guesses.count)
         return false;
     const hypothesis *guess = &guesses.ranked[rank];
-    if (rank == 0)
-        follow_likeliest(self, guess);
-    else
-        follow_hypothesis(self, guess);
+    follow(self, guess, rank == 0);
     phase_tracker_smooth(&self->tracker);
     turn_back(self, phase_tracker_phases(&self->tracker), frame, framed_kept_samples(word->format), line,
               carrier->frequency, steady);

@@ -14,9 +14,10 @@
 #include "rx/dsp/demod/noisy/slips.h"
 #include "rx/dsp/demod/noisy/walk_fit.h"
 
-/* By how much a loose walk must be likelier than a steady carrier: to be reported, and to be
+/* By how much a loose walk must be likelier than a steady carrier: to be reported, to be followed, and to be
  * the only thing worth following. */
 #define TELLING_NATS 3.0
+#define PLAIN_NATS 8.0
 #define OVERWHELMING_NATS 200.0
 #define WILD_WALK_DEG 1.0f /* Past the loosest of hypotheses.c. */
 
@@ -184,7 +185,7 @@ noisy_attempt noisy_carrier_attempt(noisy_carrier *self, const loaded_frame *loa
     if (walk_fit_is_needless(tracker, loaded->evidence, loaded->searched_frequency))
         return (noisy_attempt){0};
     const walk_fit fit = fit_frame(self, loaded);
-    if (fit.lead_nats < WALK_PLAIN_NATS)
+    if (fit.lead_nats < PLAIN_NATS)
         return (noisy_attempt){0};
 
     const bool has_code = code_aid_suits(&self->aid, loaded->code, loaded->frame);

@@ -130,13 +130,6 @@ static float mean_variance(const phase_tracker *tracker)
     return sum / (float)tracker->n_steps;
 }
 
-static void judge(walk_fit *fit, phase_tracker *tracker, double log_likelihood)
-{
-    fit->is_loose = fit->walk_deg > NOISY_WALK_DEG;
-    const float stiffer_deg = fminf(STEADY_WALK_DEG, fit->walk_deg / PLAINLY_STIFFER);
-    fit->lead_nats = fit->is_loose ? log_likelihood - phase_tracker_filter(tracker, stiffer_deg) : 0;
-}
-
 static void converge(walk_fit *fit, polar_frame *symbols, phase_tracker *tracker)
 {
     polar_frame_observe(symbols, tracker, fit->offset, fit->walk_deg);
@@ -154,7 +147,9 @@ static void converge(walk_fit *fit, polar_frame *symbols, phase_tracker *tracker
         if (has_moved || suited != tracker->step_symbols)
             polar_frame_observe(symbols, tracker, fit->offset, fit->walk_deg);
     }
-    judge(fit, tracker, top.log_likelihood);
+    fit->is_loose = fit->walk_deg > NOISY_WALK_DEG;
+    const float stiffer_deg = fminf(STEADY_WALK_DEG, fit->walk_deg / PLAINLY_STIFFER);
+    fit->lead_nats = fit->is_loose ? top.log_likelihood - phase_tracker_filter(tracker, stiffer_deg) : 0;
 }
 
 walk_fit walk_fit_find(polar_frame *symbols, phase_tracker *tracker, const phase_evidence *evidence,
@@ -169,19 +164,13 @@ walk_fit walk_fit_find(polar_frame *symbols, phase_tracker *tracker, const phase
     return fit;
 }
 
-walk_fit walk_fit_find_in_cells(phase_tracker *tracker, const phase_evidence *evidence)
+float walk_fit_follow_cells(phase_tracker *tracker, const phase_evidence *evidence)
 {
     walk_fit fit = {.walk_deg = 2 * FIRST_WALK_DEG};
-    phase_tracker_observe_cells(tracker, evidence, fit.offset);
-    summit top;
     for (int round = 1;; round++) {
-        top = climb(tracker, fit.walk_deg);
-        fit.walk_deg = fminf(fmaxf(top.walk_deg, LEAST_WALK_DEG), MOST_WALK_DEG);
-        if (round == MAX_ROUNDS || !refit_offset(tracker, &fit))
-            break;
         phase_tracker_observe_cells(tracker, evidence, fit.offset);
+        fit.walk_deg = fminf(fmaxf(climb(tracker, fit.walk_deg).walk_deg, LEAST_WALK_DEG), MOST_WALK_DEG);
+        if (round == MAX_ROUNDS || !refit_offset(tracker, &fit))
+            return fit.walk_deg;
     }
-    fit.offset = tracker->offset;
-    judge(&fit, tracker, top.log_likelihood);
-    return fit;
 }
