@@ -11,7 +11,8 @@
 
 #define MOST_ESN0 8.0f /* Past it, two harmonics no longer describe the likelihood. */
 #define TRIAL_NATS 8.0f
-#define LOOSENING_NATS 40.0 /* Where a sync word overstates Es/N0, a loose walk gains by fitting the noise. */
+#define LOOSENING_NATS 40.0 /* Where a sync word overstates Es/N0, a loose walk gains by fitting the noise.  \
+                             */
 #define LOOSE_WALK_DEG 1.0f /* Past any hypothesis. */
 
 enum {
@@ -173,8 +174,8 @@ static void turn_back(const offset_carrier *self, const cell_phases *phases, con
     }
 }
 
-/* Leaves the tracker filtered along the guess. If `may_loosen` and the phase plainly moves too fast for that, it
- * goes in steps of one cell instead. */
+/* Leaves the tracker filtered along the guess. If `may_loosen` and the phase plainly moves too fast for that,
+ * it goes in steps of one cell instead. */
 static void follow(offset_carrier *self, const hypothesis *guess, bool may_loosen)
 {
     phase_tracker *tracker = &self->tracker;

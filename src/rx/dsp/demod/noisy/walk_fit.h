@@ -19,6 +19,6 @@ bool walk_fit_is_needless(phase_tracker *tracker, const phase_evidence *evidence
 walk_fit walk_fit_find(polar_frame *symbols, phase_tracker *tracker, const phase_evidence *evidence,
                        float searched_frequency, size_t data_run);
 
-/* For evidence that only cells can hold, up to TRACKER_COARSE_ORDER. Returns the likeliest walk, and leaves the
- * tracker as phase_tracker_observe_cells does, at the offset that goes with it. */
+/* For evidence that only cells can hold, up to TRACKER_COARSE_ORDER. Returns the likeliest walk, and leaves
+ * the tracker as phase_tracker_observe_cells does, at the offset that goes with it. */
 float walk_fit_follow_cells(phase_tracker *tracker, const phase_evidence *evidence);
