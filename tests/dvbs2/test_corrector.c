@@ -255,6 +255,20 @@ START_TEST(white_noise_seldom_shows_anything)
 }
 END_TEST
 
+START_TEST(strong_clean_rings_show_no_amplifier)
+{
+    for (int margin_db = 2; margin_db <= 20; margin_db += 3) {
+        send(2 + _i, NO_NOISE_DB);
+        add_symbol_noise(sent.frame.symbols, frame.n_symbols,
+                         &(symbol_channel){sent.frame.mode.ideal_esn0_db + margin_db, .seed = margin_db});
+        channel_report report = {0};
+        corrector_survey(correcting, work, &frame, llr, 1, &report);
+        ck_assert(report.is_measured);
+        ck_assert_msg(report.compression_db == 0 && report.am_pm_deg == 0, "at a margin of %d dB", margin_db);
+    }
+}
+END_TEST
+
 /* Mixing symbols half a period apart would even out their magnitudes, and ruin them. */
 START_TEST(a_wavering_level_is_not_taken_for_an_echo)
 {
@@ -333,6 +347,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_tone_under_the_signal_is_found_in_the_noise, 0, 8);
     tcase_add_loop_test(tests, moved_rings_are_measured, 0, 3);
     tcase_add_test(tests, white_noise_seldom_shows_anything);
+    tcase_add_loop_test(tests, strong_clean_rings_show_no_amplifier, 0, 3);
     tcase_add_loop_test(tests, a_wavering_level_is_not_taken_for_an_echo, 0, COUNT_OF(modes));
     tcase_add_loop_test(tests, odd_frames_give_finite_symbols, 0, COUNT_OF(oddities));
     tcase_add_loop_test(tests, the_polynomials_are_orthonormal, 0, 2);

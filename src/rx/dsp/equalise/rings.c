@@ -171,6 +171,8 @@ void rings_fit(ring_fit *fit, const ring_set *rings, const magnitude_histogram *
         return;
     ring_fit moved = *fit;
     moved.has_moved = true;
-    if (converge(&moved, rings, histogram, &moments, FREE_STEPS) > rigid + MOVED_NATS)
+    const float to_match = converge(&moved, rings, histogram, &moments, FREE_STEPS) - MOVED_NATS;
+    /* The further steps gain by themselves where noise is weak, so the rigid fit gets them too. */
+    if (rigid < to_match && converge(fit, rings, histogram, &moments, FREE_STEPS) < to_match)
         *fit = moved;
 }
