@@ -106,6 +106,23 @@ START_TEST(the_code_undoes_slips)
 }
 END_TEST
 
+/* The phase steps by a quarter turn and back, which the data does not show. */
+START_TEST(a_slip_among_the_parity_bits_is_erased)
+{
+    enum { FIRST = 24550, COUNT = 800 };
+    choose_mode("qpsk-1/2", false, true);
+    send(mode.ideal_esn0_db + 5, 1.5, _i);
+    for (size_t i = 0; i < COUNT; i++)
+        sent.frame.symbols[dvbs2_data_symbol_place(&mode, FIRST + i)] *= I;
+    ck_assert(dvbs2_demap(tables, scratch, &sent.frame, 2, llr));
+    size_t n_wrong = 0;
+    for (size_t bit = 2 * (size_t)FIRST; bit < 2 * (size_t)(FIRST + COUNT); bit++)
+        n_wrong += get_bit(sent.bits, bit) ? llr[bit] > 0 : llr[bit] < 0;
+    ck_assert_uint_lt(n_wrong, COUNT / 5);
+    ck_assert_double_gt(information(), 0.8);
+}
+END_TEST
+
 START_TEST(white_noise_earns_no_attempt_for_phase_noise)
 {
     choose_mode(_i ? "8psk-3/4" : "qpsk-1/2", false, true);
@@ -123,5 +140,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_stronger_signal_never_does_worse, 0, COUNT_OF(carriers));
     tcase_add_loop_test(tests, a_doubtful_slip_gives_weak_llrs_and_not_wrong_ones, 0, 3);
     tcase_add_test(tests, the_code_undoes_slips);
+    tcase_add_loop_test(tests, a_slip_among_the_parity_bits_is_erased, 0, 2);
     tcase_add_loop_test(tests, white_noise_earns_no_attempt_for_phase_noise, 0, 2);
 }

@@ -3,13 +3,16 @@
 #include "base/cpu.h"
 #include "ldpc/code/code.h"
 #include "qcrx/decoder.h"
+#include "rx/dsp/demod/demapper.h"
 
 #define SURE_LOG2_ODDS 20.0f
 #define SUREST_SIGN 0.9999f
 #define LEAST_SIGN 1e-4f     /* So that it can be divided out again, */
 #define LEAST_PRODUCT 1e-15f /* and no product is denormal. */
 
-enum { MOST_BITS = 1 << 16, MOST_EDGES_PER_BIT = 5 };
+#define REFUTED_DEVIATIONS 4.0f
+
+enum { MOST_BITS = 1 << 16, MOST_EDGES_PER_BIT = 5, STRETCH_SYMBOLS = DEMAPPER_TILE_SYMBOLS };
 
 void code_aid_init(code_aid *self, arena *memory, size_t max_symbols)
 {
@@ -39,6 +42,8 @@ bool code_aid_suits(const code_aid *self, const qcrx_code *code, const symbol_fr
 void code_aid_start(code_aid *self, const qcrx_code *code, const symbol_frame *frame, size_t plane_length)
 {
     self->code = code;
+    self->plane_length = plane_length;
+    self->n_planes = frame->constellation->n_bits;
     int32_t *of_symbol = self->index_of_sent;
     for (size_t run = 0; run < frame->n_known_runs; run++) {
         const size_t end = run + 1 < frame->n_known_runs ? frame->known[run + 1].first : frame->n_symbols;
@@ -139,6 +144,30 @@ void code_aid_advise(const code_aid *self, float trust, float *priors)
         if (sent >= 0)
             priors[self->index_of_sent[sent]] =
                 trust * expected_sign(self->posterior[column] - self->channel[column]);
+    }
+}
+
+void code_aid_erase_refuted(code_aid *self, int8_t *planes)
+{
+    const size_t n_stretches = self->plane_length / STRETCH_SYMBOLS;
+    float *found = self->products, *promised = found + n_stretches;
+    memset(found, 0, 2 * n_stretches * sizeof *found);
+    for (size_t column = 0; column < self->code->n; column++) {
+        const int32_t sent = self->code->sent_of_column[column];
+        if (sent < 0)
+            continue;
+        const size_t stretch = (size_t)self->index_of_sent[sent] % self->plane_length / STRETCH_SYMBOLS;
+        const float own = self->channel[column];
+        const float product = expected_sign(own) * expected_sign(self->posterior[column] - own);
+        found[stretch] += product;
+        promised[stretch] += product * product;
+    }
+    for (size_t stretch = 0; stretch < n_stretches; stretch++) {
+        const float shortfall = promised[stretch] - found[stretch];
+        if (shortfall <= fmaxf(promised[stretch] / 2, REFUTED_DEVIATIONS * sqrtf(promised[stretch])))
+            continue;
+        for (size_t bit = 0; bit < self->n_planes; bit++)
+            memset(planes + bit * self->plane_length + stretch * STRETCH_SYMBOLS, 0, STRETCH_SYMBOLS);
     }
 }
 

@@ -9,7 +9,7 @@
 
 typedef struct {
     const qcrx_code *code;
-    size_t max_bits;
+    size_t max_bits, n_planes, plane_length;
     int32_t *index_of_sent;     /* In the planes, which have a row for each bit of the label. */
     float *channel, *posterior; /* By column: log2 odds. */
     float *messages;            /* By edge: from its check. */
@@ -35,6 +35,11 @@ check_agreement code_aid_iterate(code_aid *self, const int8_t *planes);
 /* For each bit of the planes that was sent: the chance of 0 less that of 1, by the checks alone, times
  * `trust`. */
 void code_aid_advise(const code_aid *self, float trust, float *priors);
+
+/* Erases the stretches of the latest LLRs that the checks refute. A slip among DVB's parity bits needs it:
+ * they are checked only against their neighbours, which slipped with them, so no prior points the way back.
+ */
+void code_aid_erase_refuted(code_aid *self, int8_t *planes);
 
 /* With no iterating: by how many deviations the checks agree with these expected signs, laid out as the
  * planes. It spoils the iterations so far. */

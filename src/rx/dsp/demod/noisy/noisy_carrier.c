@@ -103,20 +103,21 @@ static void consult_code(noisy_carrier *self, const loaded_frame *loaded, int8_t
     phase_tracker *tracker = &self->tracker;
     code_aid_start(&self->aid, loaded->code, loaded->frame, self->symbols.plane_length);
     float best = 0;
-    for (int round = 0, best_round = 0; round < MAX_TURBO_ROUNDS; round++) {
+    for (int round = 0, best_round = 0;; round++) {
         const check_agreement checks = code_aid_iterate(&self->aid, planes);
         if (checks.found > PROGRESS_RATIO * best) {
             best = checks.found;
             best_round = round;
         }
-        if (checks.found > SOLVED_AGREEMENT || round == best_round + PATIENCE_ROUNDS)
-            return;
+        if (checks.found > SOLVED_AGREEMENT || round == MIN(best_round + PATIENCE_ROUNDS, MAX_TURBO_ROUNDS))
+            break;
         code_aid_advise(&self->aid, fminf(fmaxf(checks.found / checks.promised, 0), 1), self->signs);
         polar_frame_observe_again(&self->symbols, tracker, self->signs);
         phase_tracker_filter(tracker, tracker->walk_deg);
         phase_tracker_smooth(tracker);
         polar_frame_demap(&self->symbols, tracker, planes);
     }
+    code_aid_erase_refuted(&self->aid, planes);
 }
 
 static bool has_long_run(const loaded_frame *loaded)
