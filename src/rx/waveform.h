@@ -122,7 +122,7 @@ typedef struct {
     float esn0_db;               /* From demap; NaN if unknown. */
     float needed_esn0_db;        /* From demap: about the least at which its mode decodes; NaN if unknown. */
     double cfo_hz;               /* From track or demap: the carrier's place above frequency_offset_hz. */
-    double drift_hz_per_s;       /* From track or demap: how fast that moves; NaN if unknown. */
+    double drift_hz_per_s;       /* From the pipeline: how fast that moves; NaN if unknown. */
     channel_report channel;      /* From survey. */
     float complex plot[FRAME_PLOT_POINTS]; /* From demap: some corrected symbols, at unit mean energy. */
     size_t n_plot_points;

@@ -119,6 +119,14 @@ def test_phase_noise(send, summarise, modcod, step_deg):
     assert summary["phase_noise_deg"] == pytest.approx(step_deg, rel=0.2, abs=0.1)
 
 
+@pytest.mark.parametrize("frames", [3, 8, 30])
+@pytest.mark.parametrize("channel", ["walk:0.8", "pn:typical"])
+def test_phase_noise_is_no_drift(qcrx, summarise, channel, frames):
+    samples = qcrx.run("tx", "--output", "-", "--modcod", "8psk-3/4", "--frames", frames, "--esn0", 20,
+                       "--channel", channel).stdout
+    assert not summarise(samples)["drift_hz_per_s"]
+
+
 def orbit_drift_hz_per_s(carrier_hz, time_s):
     angle = np.sqrt(3.986e14 / 6871e3 ** 3) * (time_s + np.arange(-1, 2))
     return -carrier_hz / 299792458 * np.diff(np.abs(6871e3 * np.exp(1j * angle) - 6371e3), 2)[0]

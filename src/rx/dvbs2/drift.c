@@ -24,6 +24,5 @@ void dvbs2_refit_carrier(demodulator *scratch, dvbs2_frame *frame, symbol_frame 
     frame->carrier = symbols->carrier =
         (carrier_estimate){curve.frequency, curve.drift - removed.drift, found.frequency_error};
     frame->base.cfo_hz += (curve.frequency - before.frequency) * rate_hz;
-    frame->base.drift_hz_per_s = curve.drift * rate_hz * fabs(rate_hz);
     frame->is_refitted = true;
 }

@@ -169,7 +169,6 @@ static void emit_frame(const pass *run, const header_match *next)
     frame->drift_error = carrier_model_drift_error(&sync->carrier, middle);
     frame->base.cfo_hz = front_end_carrier_hz(sync->front, frame->carrier.frequency);
     frame->symbol_rate_hz = front_end_symbol_rate_hz(sync->front);
-    frame->base.drift_hz_per_s = frame->carrier.drift * frame->symbol_rate_hz * frame->symbol_rate_hz;
 
     const size_t n_symbols = sync->mode.n_symbols + (next ? DVBS2_HEADER_SYMBOLS : 0);
     symbol_store_lend(run->window.store, sync->place, n_symbols, &frame->timing);

@@ -128,14 +128,11 @@ static bool holds_anything_good(const waveform_frame *frame)
     return found;
 }
 
-/* Until the meter knows, a drift that the waveform follows stands in. A waveform's 0 means that it follows
- * none. */
 static double measure_drift_hz_per_s(deframer *self, const waveform_frame *frame)
 {
     if (holds_anything_good(frame) && isfinite(frame->cfo_hz))
         drift_meter_add(&self->drift, (double)frame->first_sample / self->sample_rate_hz, frame->cfo_hz);
-    const double measured = drift_meter_hz_per_s(&self->drift);
-    return isnan(measured) && frame->drift_hz_per_s != 0 ? frame->drift_hz_per_s : measured;
+    return drift_meter_hz_per_s(&self->drift);
 }
 
 static void post_diagnosis(deframer *self)

@@ -468,7 +468,6 @@ static void report(const framed_demapper *self, framed_frame *frame)
     frame->base.esn0_db = result->esn0_db;
     const double rate_hz = frame->sync.mirrored ? -frame->symbol_rate_hz : frame->symbol_rate_hz;
     frame->base.cfo_hz = frame->mixer_hz + (frame->removed.frequency + result->frequency) * rate_hz;
-    frame->base.drift_hz_per_s = frame->removed.drift * rate_hz * frame->symbol_rate_hz;
     frame->base.n_plot_points = demodulator_plot(self->demodulator, frame->base.plot, FRAME_PLOT_POINTS);
 }
 
