@@ -15,7 +15,10 @@
 
 _Static_assert((int)TONE_FFT_SIZE <= CORRECTOR_FFT_SIZE, "the bank must serve the tones");
 
-enum { LEVEL_ROUNDS = 8 };
+enum {
+    LEVEL_ROUNDS = 8,
+    WALK_SYMBOLS = 6144, /* Enough to report the phase noise, which is most of what a survey costs. */
+};
 
 static const float MOST_MAGNITUDE = 5; /* Of the rms. An impulse is cut down to it. */
 /* Shares of the noise: worth the equaliser's steps, worth another decoding, and more than chance in a glance.
@@ -247,6 +250,7 @@ void corrector_report(const corrector *self, demodulator *work, const symbol_fra
     report_response(report, &self->linear, axis);
     report_tones(report, &self->tones, self->carrier_power, axis);
     report_compression(report, &self->rings, self->has_ring_gains ? &self->gains : NULL);
-    report->phase_noise_deg = demodulator_measure_walk_deg(work, corrected);
+    const symbol_frame part = start_of_frame(*corrected, WALK_SYMBOLS);
+    report->phase_noise_deg = demodulator_measure_walk_deg(work, &part);
     report->is_measured = true;
 }
