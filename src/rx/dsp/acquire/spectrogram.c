@@ -7,9 +7,15 @@
 #include "rx/dsp/carrier_curve.h"
 #include "rx/dsp/complex_math.h"
 
-enum { BATCH_SAMPLES = 4 * SPECTROGRAM_MAX_BINS };
+enum {
+    BATCH_SAMPLES = 4 * SPECTROGRAM_MAX_BINS,
+    BLANKING_ROUNDS = 4,
+    MOST_IMPULSE_SAMPLES = 32, /* In one window. More are a short burst of the signal. */
+};
 
 static const float LOUDEST = 4; /* In power. */
+/* Of the mean power of a windowed sample. In the window's middle, that is 6 deviations of noise. */
+static const float IMPULSE_CREST = 48;
 
 struct spectrogram {
     const fft_bank *ffts;
@@ -87,17 +93,48 @@ void spectrogram_skip(spectrogram *spectra)
     spectra->next += (ptrdiff_t)spectra->n_bins / 2;
 }
 
-/* Returns the power under the window. */
-VECTORISED static float apply_window(const float *window, float gain, const float *in, size_t n_floats,
-                                     float *restrict out)
+typedef struct {
+    float power;    /* Under the window. */
+    float greatest; /* The energy of a sample, to within a factor of 2. */
+} window_level;
+
+VECTORISED static window_level apply_window(const float *window, const float *in, size_t n_floats,
+                                            float *restrict out)
 {
-    float power = 0;
-#pragma omp simd reduction(+ : power)
+    float power = 0, greatest = 0;
+#pragma omp simd reduction(+ : power) reduction(max : greatest)
     for (size_t i = 0; i < n_floats; i++) {
-        out[i] = gain * window[i] * in[i];
+        out[i] = window[i] * in[i];
         power += out[i] * out[i];
+        greatest = lane_max(greatest, out[i] * out[i]);
     }
-    return power;
+    return (window_level){power, greatest};
+}
+
+static size_t count_above(const float complex *samples, size_t n_samples, float energy)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < n_samples; i++)
+        count += energy_of_sample(samples[i]) > energy;
+    return count;
+}
+
+/* An impulse is alike in all bands, so a few of them would show a symbol clock at any rate. Each round
+ * uncovers smaller ones. Returns the power that is left. */
+static float blank_impulses(float complex *windowed, size_t n_bins, window_level level)
+{
+    for (int round = 0; round < BLANKING_ROUNDS; round++) {
+        const float most = IMPULSE_CREST * level.power / (float)n_bins;
+        if (!(level.greatest > most) || count_above(windowed, n_bins, most) > MOST_IMPULSE_SAMPLES)
+            break;
+        level = (window_level){0};
+        for (size_t i = 0; i < n_bins; i++) {
+            windowed[i] = energy_of_sample(windowed[i]) > most ? 0 : windowed[i];
+            level.power += energy_of_sample(windowed[i]);
+            level.greatest = lane_max(level.greatest, energy_of_sample(windowed[i]));
+        }
+    }
+    return level.power;
 }
 
 const float complex *spectrogram_next(spectrogram *spectra)
@@ -115,9 +152,10 @@ const float complex *spectrogram_next(spectrogram *spectra)
                          (carrier_curve){.drift = spectra->drift});
     }
     const float *in = (const float *)(spectra->batch + (spectra->next - spectra->batch_first));
-    const float power = apply_window(spectra->window, 1, in, 2 * n_bins, (float *)spectra->windowed);
-    if (power > LOUDEST)
-        apply_window(spectra->window, sqrtf(LOUDEST / power), in, 2 * n_bins, (float *)spectra->windowed);
+    const window_level level = apply_window(spectra->window, in, 2 * n_bins, (float *)spectra->windowed);
+    const float power = blank_impulses(spectra->windowed, n_bins, level);
+    for (size_t i = 0; power > LOUDEST && i < n_bins; i++)
+        spectra->windowed[i] *= sqrtf(LOUDEST / power);
     fft_forward(spectra->ffts, n_bins, spectra->windowed, spectra->bins);
     spectrogram_skip(spectra);
     return spectra->bins;

@@ -24,6 +24,6 @@ void spectrogram_skip(spectrogram *spectra); /* Passes over the next spectrum. *
 /* What the overlapping windows add up to at each sample. */
 double spectrogram_overlap_gain(size_t n_bins);
 
-/* Scaled so that white noise of unit power gives bins of unit power. A far louder stretch is turned down,
- * lest one burst drown all the rest. Valid until the next call. */
+/* Scaled so that white noise of unit power gives bins of unit power. Impulses are blanked, and a far louder
+ * stretch is turned down, lest one burst drown all the rest. Valid until the next call. */
 const float complex *spectrogram_next(spectrogram *spectra);
