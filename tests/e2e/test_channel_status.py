@@ -48,6 +48,16 @@ def test_nothing_is_known_without_a_signal(summarise):
         assert summary[key] is None, key
 
 
+@pytest.mark.parametrize("esn0_db", [7, 25])
+@pytest.mark.parametrize("preset", ["ccsds-ar4ja-bpsk", "ccsds-ar4ja-qpsk", "wimax-16qam"])
+def test_an_idle_link_shows_no_tones_or_echoes(qcrx, summarise, root, preset, esn0_db):
+    link = ("-c", root / "conf" / f"{preset}.ini", "--symbol-rate", "1M")
+    samples = qcrx.run("tx", *link, "--input", "-", "--output", "-", "--esn0", esn0_db, input=bytes(1152)).stdout
+    summary = summarise(samples, *link)
+    assert summary["packets"] > 0
+    assert not summary["tones"] and summary["isi_db"] is None
+
+
 def test_a_clean_channel_shows_nothing(send, summarise):
     summary = summarise(send("clean", "32apsk-4/5:pilots", 16))
     assert summary["tones"] == [] and summary["isi_db"] < -28

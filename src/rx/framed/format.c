@@ -31,6 +31,7 @@ static qcrx_status make_randomiser(framed_format *format, const framed_options *
 {
     const size_t n_bits = format->n_data_symbols * format->constellation.n_bits;
     format->is_randomised = options->randomizer || options->long_randomizer;
+    format->has_long_randomiser = options->long_randomizer;
     format->flips = calloc(n_bits, 1);
     if (!format->flips)
         return FAIL_OUT_OF_MEMORY();

@@ -14,7 +14,7 @@ typedef struct {
     qcrx_code *code;
     constellation constellation;
     bool offset_quadrature;
-    bool is_randomised, crc;
+    bool is_randomised, has_long_randomiser, crc;
 
     size_t packet_bytes, n_codewords;
     size_t filled_codeword_bits; /* A codeword and its fill. */

@@ -22,7 +22,8 @@
 #define SETTLED_FREQUENCY_ERROR 1e-6
 #define NEGLIGIBLE_QUADRATURE 1e-3f /* Of I. */
 
-enum { SETTLED_WORDS = 4 }; /* A chain this long knows its Es/N0. */
+enum { SETTLED_WORDS = 4 };                    /* A chain this long knows its Es/N0. */
+enum { FILL_SHARE = 8, LEAST_FILL_BYTES = 4 }; /* One byte in so many, and more than chance. */
 enum { MAX_OFFSET_RANKS = 3, FIRST_OFFSET_SPAN = 1024, OFFSET_SPAN_GROWTH = 3 };
 
 struct framed_demapper {
@@ -507,10 +508,28 @@ bool framed_demap(framed_demapper *self, framed_frame *frame, unsigned attempt)
     return has_offer;
 }
 
-/* Without a randomiser, patterns in the data would be taken for the channel. */
+/* Whether one value makes up much of the messages that decoded, as on an idle link. */
+static bool holds_fill(const framed_format *format, const waveform_frame *frame)
+{
+    size_t counts[UINT8_MAX + 1] = {0}, n_bytes = 0, most = 0;
+    for (size_t i = 0; i < frame->n_codewords; i++)
+        for (size_t byte = 0; frame->codewords[i].good && byte < format->packet_bytes; byte++, n_bytes++) {
+            const size_t count = ++counts[frame->codewords[i].message[byte]];
+            most = MAX(most, count);
+        }
+    return most > MAX(n_bytes / FILL_SHARE, LEAST_FILL_BYTES);
+}
+
+/* Patterns in the data would be taken for the channel. Over fill, the short randomiser is one itself. */
+static bool is_data_white(const framed_format *format, const waveform_frame *frame)
+{
+    return format->has_long_randomiser || (format->is_randomised && !holds_fill(format, frame));
+}
+
 void framed_survey(framed_demapper *self, framed_frame *frame)
 {
-    if (!self->word->format->is_randomised || frame->word != WORD_CLEAR || !isfinite(frame->first_esn0_db))
+    if (!is_data_white(self->word->format, &frame->base) || frame->word != WORD_CLEAR ||
+        !isfinite(frame->first_esn0_db))
         return;
     frame->attempt = (framed_attempt){READ_IN_CHAIN, 0};
     steady_frame(self->word->format, frame, frame->curve);
