@@ -75,6 +75,16 @@ def test_the_drift_and_the_offset_are_reported(link, root, waveform, sense):
     assert outcome.summary["cfo_hz"] == pytest.approx(drift_hz_per_s * last_middle_s, abs=20)
 
 
+@pytest.mark.parametrize(("modulation", "esn0_db", "seed"), [("apsk16", 11, 1), ("apsk16", 11, 3), ("qam16", 14, 3)])
+def test_the_lopsided_spectrum_of_bare_zeros_does_not_move_the_mixer(link, tmp_path, modulation, esn0_db, seed):
+    both = ["--waveform", "framed", "--code", "wimax-2304-1/2", "--modulation", modulation,
+            "--sample-rate", 200e3, "--symbol-rate", 50e3]
+    (tmp_path / "zeros").write_bytes(bytes(8000))
+    samples = link.send(both, "--input", tmp_path / "zeros", "--esn0", esn0_db, "--cfo", 0.01, "--seed", seed)
+    outcome = link.receive(both, samples)
+    assert outcome.received == outcome.sent != b""
+
+
 def test_dvbs2_that_starts_after_noise(link):
     rate = ["--sample-rate", 132e3]
     samples = link.send(rate, "--symbol-rate", 33e3, "--modcod", "qpsk-1/2", "--frames", 5, "--esn0", 2.5,

@@ -10,6 +10,7 @@
 
 /* In symbol rates from the mixer. */
 #define CENTRED_OFFSET 0.025 /* With the error of a glance, the detector still reaches it. */
+#define SAFE_OFFSET 0.045    /* With the error of one word, it does too. */
 #define REACHED_OFFSET 0.053 /* With the error of a longer look, the detector may. */
 #define NEAR_OFFSET 0.25     /* A carrier this near comes before any other. */
 
@@ -134,7 +135,7 @@ static bool confirms_stream(scout *self, sync_match match)
     return is_sure;
 }
 
-static bool piece_has_word(scout *self, const sample_span *span, size_t first, size_t n_places)
+static double word_offset_in_piece(scout *self, const sample_span *span, size_t first, size_t n_places)
 {
     const size_t n_outputs = n_places + sync_word_samples(self->word) + 2 * (size_t)SYNC_MATCH_REACH;
     down_converter_run(&self->trial, self->filter, span, (int64_t)first, n_outputs, self->outputs, NULL);
@@ -143,13 +144,14 @@ static bool piece_has_word(scout *self, const sample_span *span, size_t first, s
     for (sync_match *match = self->matches; match < self->matches + n_matches; match++) {
         match->place += (double)first;
         if (confirms_stream(self, *match))
-            return true;
+            return match->mirrored ? -match->frequency : match->frequency;
     }
-    return false;
+    return NAN;
 }
 
-/* Filters and searches the span a piece at a time, each at the carrier's own frequency. */
-static bool has_word(scout *self, const sample_span *span, carrier_sweep carrier)
+/* Filters and searches the span a piece at a time, each at the carrier's own frequency. Returns how far from
+ * that the sync word lies, in symbol rates; NaN if there is none. */
+static double word_offset(scout *self, const sample_span *span, carrier_sweep carrier)
 {
     const double rolloff = self->converter->options.rolloff,
                  step = self->samples_per_symbol / SAMPLES_PER_SYMBOL;
@@ -163,10 +165,12 @@ static bool has_word(scout *self, const sample_span *span, carrier_sweep carrier
                             rolloff > 0 ? rolloff : FRAMED_DEFAULT_ROLLOFF,
                             carrier.frequency + carrier.drift * (double)first * step, 1);
         down_converter_start(&self->trial, span->first_sample);
-        if (piece_has_word(self, span, first, MIN(n_outputs - n_spare - first, PIECE_OUTPUTS)))
-            return true;
+        const double offset =
+            word_offset_in_piece(self, span, first, MIN(n_outputs - n_spare - first, PIECE_OUTPUTS));
+        if (!isnan(offset))
+            return offset;
     }
-    return false;
+    return NAN;
 }
 
 /* A long frame may leave the detector's range before its end. */
@@ -177,12 +181,16 @@ static bool may_sweep_far(const scout *self)
            2 * CENTRED_OFFSET;
 }
 
-/* Given a carrier at `offset` from it. Just beyond its range, the detector finds only some of the words. */
+/* Given a carrier at `offset` from it. Just beyond its range, the detector finds only some of the words.
+ * Patterns in the data make the spectrum lopsided, so a word that is well within range overrules it. */
 static bool is_mixer_right(scout *self, const sample_span *span, carrier_sweep mixer, double offset)
 {
     const double distance = fabs(offset) * self->samples_per_symbol;
-    return distance < CENTRED_OFFSET ||
-           ((distance < REACHED_OFFSET || distance > NEAR_OFFSET) && has_word(self, span, mixer));
+    if (distance < CENTRED_OFFSET)
+        return true;
+    const double word_distance = fabs(word_offset(self, span, mixer));
+    return word_distance < SAFE_OFFSET ||
+           (!isnan(word_distance) && (distance < REACHED_OFFSET || distance > NEAR_OFFSET));
 }
 
 /*     for a glance, then for a frame, and then for several:
@@ -203,8 +211,11 @@ size_t scout_look(scout *self, const sample_span *span, carrier_sweep *stream)
         return 0;
     if (!is_whole)
         return samples_for_words(self, 1);
-    if (!has_word(self, span, carrier))
+    const double missed = word_offset(self, span, carrier);
+    if (isnan(missed))
         return span->n_samples < scout_max_samples(self) && !span->ends_run ? scout_max_samples(self) : 0;
-    *stream = (carrier_sweep){stream->frequency + offset, carrier.drift, carrier.drift_error, carrier.score};
+    const double correction = fabs(missed) > CENTRED_OFFSET ? missed / self->samples_per_symbol : 0;
+    *stream = (carrier_sweep){stream->frequency + offset + correction, carrier.drift, carrier.drift_error,
+                              carrier.score};
     return 0;
 }
