@@ -85,6 +85,15 @@ def test_the_lopsided_spectrum_of_bare_zeros_does_not_move_the_mixer(link, tmp_p
     assert outcome.received == outcome.sent != b""
 
 
+def test_a_drift_that_the_data_feigns_is_given_up(link, tmp_path):
+    both = ["--waveform", "framed", "--code", "ccsds-ar4ja-4096-1/2", "--modulation", "apsk16", "--randomizer",
+            "--sample-rate", 38400, "--symbol-rate", 9600]
+    (tmp_path / "ones").write_bytes(b"\xff" * 4000)
+    samples = link.send(both, "--input", tmp_path / "ones", "--esn0", 10, "--cfo", -0.013, "--seed", 99, "--gap", 700)
+    outcome = link.receive(both, samples)
+    assert outcome.received == outcome.sent != b""
+
+
 def test_dvbs2_that_starts_after_noise(link):
     rate = ["--sample-rate", 132e3]
     samples = link.send(rate, "--symbol-rate", 33e3, "--modcod", "qpsk-1/2", "--frames", 5, "--esn0", 2.5,

@@ -40,6 +40,12 @@ typedef struct {
     unsigned count;
 } carrier_list;
 
+/* What a search for the drift replaces. */
+typedef struct {
+    carrier_curve curve;
+    double continuous_frequency, frequency_error;
+} frame_carrier;
+
 typedef struct {
     waveform_frame base;
 
@@ -64,7 +70,9 @@ typedef struct {
     framed_attempt attempt;
     /* In symbols from its middle: its carrier, or zeros unless that drifts; and what `samples` have lost. */
     carrier_curve curve, removed;
-    float first_esn0_db; /* Of attempt 0. */
+    enum { REFIT_NONE, REFIT_IN_USE, REFIT_SET_ASIDE } refit;
+    frame_carrier other_carrier; /* After a refit: the one that is not in use. */
+    float first_esn0_db;         /* Of attempt 0. */
     carrier_list restored_carriers;
 } framed_frame;
 

@@ -414,6 +414,7 @@ static void begin_attempts(const framed_demapper *self, framed_frame *frame)
         judge_level_of_word(self->word, self->polarity, frame);
     frame->attempt = (framed_attempt){frame->word == WORD_LOST ? READ_RESTORED : READ_IN_CHAIN, 0};
     frame->curve = frame->removed = (carrier_curve){0};
+    frame->refit = REFIT_NONE;
     if (frame->trend.drift != 0)
         frame->curve = (carrier_curve){frame->continuous_frequency, frame->trend.drift, 0};
 }
@@ -479,11 +480,24 @@ static bool is_only_noise(const framed_demapper *self, const framed_frame *frame
     return frame->base.tentative && !(frame->base.esn0_db > 10 * log10f(most_esn0));
 }
 
+/* Patterns in the data can pass for a drift, so the carrier from before a refit gets the rest of its attempts
+ * too. The later readings take the refitted one. */
+static void go_to_next_reading(framed_frame *frame)
+{
+    const bool swaps = frame->attempt.reading == READ_IN_CHAIN && frame->refit != REFIT_NONE;
+    if (swaps)
+        steady_swap_carriers(frame);
+    if (swaps && frame->refit == REFIT_SET_ASIDE)
+        frame->attempt.attempt = 1;
+    else
+        frame->attempt = (framed_attempt){frame->attempt.reading + 1, 0};
+}
+
 /* Goes on from the frame's attempt to the first way of reading it that has something to offer. */
 static bool read_somehow(framed_demapper *self, framed_frame *frame)
 {
     while (!try_attempt(self, frame)) {
-        frame->attempt = (framed_attempt){frame->attempt.reading + 1, 0};
+        go_to_next_reading(frame);
         if (frame->attempt.reading == N_READINGS)
             return false;
     }

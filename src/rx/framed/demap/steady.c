@@ -34,9 +34,20 @@ void steady_refit(const framed_format *format, framed_frame *frame, size_t n_sym
                   const drift_finding *found)
 {
     const double time = -time_of_middle(format, n_symbols);
-    frame->curve = (carrier_curve){frame->removed.frequency + curve_frequency(found->curve, time),
-                                   frame->removed.drift + found->curve.drift + found->curve.jerk * time,
-                                   frame->removed.jerk + found->curve.jerk};
-    frame->continuous_frequency = frame->curve.frequency;
-    frame->trend.frequency_error = found->frequency_error;
+    const carrier_curve curve = {frame->removed.frequency + curve_frequency(found->curve, time),
+                                 frame->removed.drift + found->curve.drift + found->curve.jerk * time,
+                                 frame->removed.jerk + found->curve.jerk};
+    frame->other_carrier = (frame_carrier){curve, curve.frequency, found->frequency_error};
+    steady_swap_carriers(frame);
+}
+
+void steady_swap_carriers(framed_frame *frame)
+{
+    const frame_carrier next = frame->other_carrier;
+    frame->other_carrier =
+        (frame_carrier){frame->curve, frame->continuous_frequency, frame->trend.frequency_error};
+    frame->curve = next.curve;
+    frame->continuous_frequency = next.continuous_frequency;
+    frame->trend.frequency_error = next.frequency_error;
+    frame->refit = frame->refit == REFIT_IN_USE ? REFIT_SET_ASIDE : REFIT_IN_USE;
 }

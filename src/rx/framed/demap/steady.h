@@ -13,3 +13,6 @@ drift_prior steady_prior(const framed_format *format, const framed_frame *frame,
 /* Makes what that search found the frame's carrier. */
 void steady_refit(const framed_format *format, framed_frame *frame, size_t n_symbols,
                   const drift_finding *found);
+
+/* After a refit: goes back to the carrier from before it, or forward again. */
+void steady_swap_carriers(framed_frame *frame);
