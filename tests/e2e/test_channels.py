@@ -43,3 +43,14 @@ def test_a_frame_that_would_fail_is_corrected_before_it_is_decoded(receive_throu
 ])
 def test_the_framed_waveform(link, signal, esn0_db, channel):
     assert link(f"{signal} --randomizer", f"--frames 8 --esn0 {esn0_db} --cfo 0.003 --channel {channel}").is_perfect()
+
+
+def test_bare_zeros_on_oqpsk_do_not_pass_for_phase_noise(qcrx):
+    both = ("--waveform", "framed", "--code", "ccsds-ar4ja-4096-1/2", "--modulation", "oqpsk",
+            "--sample-rate", "8M", "--symbol-rate", "2M", "--input", "-", "--output", "-")
+    samples = qcrx.run("tx", *both, "--esn0", 2.5, "--cfo", 0.026, "--seed", 59, "--gap", 700, input=bytes(4096)).stdout
+    assert qcrx.run("rx", *both, input=samples).stdout == bytes(4096)
+
+
+def test_oqpsk_with_no_randomiser_takes_phase_noise(link):
+    assert link("--code ccsds-c2 --modulation oqpsk", "--frames 8 --esn0 14 --cfo 0.003 --phase-noise 2").is_perfect()

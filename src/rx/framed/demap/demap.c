@@ -278,7 +278,8 @@ static bool read_offset_frame(framed_demapper *self, const framed_frame *frame)
 {
     const sync_word *word = self->word;
     const bool is_restored = frame->attempt.reading == READ_RESTORED;
-    const unsigned rank = is_restored ? 0 : frame->attempt.attempt;
+    const unsigned n_stiff = offset_stiff_attempts(word->format);
+    const unsigned rank = is_restored ? 0 : MAX(frame->attempt.attempt, n_stiff) - n_stiff;
     if (frame->attempt.reading == READ_EQUALISED || rank >= MAX_OFFSET_RANKS)
         return false;
     symbol_frame layout = layout_for(self, frame);

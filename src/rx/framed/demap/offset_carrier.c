@@ -11,7 +11,8 @@
 
 #define MOST_ESN0 8.0f /* Past it, two harmonics no longer describe the likelihood. */
 #define TRIAL_NATS 8.0f
-#define LOOSENING_NATS 40.0 /* Where a sync word overstates Es/N0, a loose walk gains by fitting the noise.  \
+#define LOOSENING_NATS                                                                                       \
+    40.0                    /* Where a sync word overstates Es/N0, a loose walk gains by fitting the noise.  \
                              */
 #define LOOSE_WALK_DEG 1.0f /* Past any hypothesis. */
 
@@ -210,7 +211,7 @@ bool offset_carrier_remove(offset_carrier *self, const sync_word *word, const fr
     if (rank >= guesses.count)
         return false;
     const hypothesis *guess = &guesses.ranked[rank];
-    follow(self, guess, rank == 0);
+    follow(self, guess, rank == 0 && frame->attempt.attempt >= offset_stiff_attempts(word->format));
     phase_tracker_smooth(&self->tracker);
     turn_back(self, phase_tracker_phases(&self->tracker), frame, framed_kept_samples(word->format), line,
               carrier->frequency, steady);

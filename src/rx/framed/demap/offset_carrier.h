@@ -13,6 +13,13 @@ void offset_carrier_destroy(offset_carrier *self);         /* Accepts NULL. */
 
 enum { OFFSET_TRIAL_PHASES = 4 }; /* For a frame whose word is lost; its attempt says which. */
 
+/* Patterns in data that is not randomised can pass for phase noise, so its first attempt allows for little.
+ */
+static inline unsigned offset_stiff_attempts(const framed_format *format)
+{
+    return format->is_randomised ? 0 : 1;
+}
+
 /* Writes the frame's samples, off the carrier that is likeliest (rank 0) or next so, to `steady`, and its
  * frequency to layout->carrier. `layout` gives the known symbols and what was thought of the carrier.
  * False if there is no carrier of that rank. */
