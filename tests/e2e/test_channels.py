@@ -54,3 +54,14 @@ def test_bare_zeros_on_oqpsk_do_not_pass_for_phase_noise(qcrx):
 
 def test_oqpsk_with_no_randomiser_takes_phase_noise(link):
     assert link("--code ccsds-c2 --modulation oqpsk", "--frames 8 --esn0 14 --cfo 0.003 --phase-noise 2").is_perfect()
+
+
+@pytest.mark.parametrize(("modulation", "esn0_db", "cfo", "seed"),
+                         [("qam16", 14, 0.024, 89), ("apsk32", 14, 0.017, 62)])
+def test_the_lines_of_bare_fill_do_not_hide_the_symbol_rate(qcrx, modulation, esn0_db, cfo, seed):
+    both = ("--waveform", "framed", "--code", "ccsds-ar4ja-4096-1/2", "--modulation", modulation,
+            "--sample-rate", 38400, "--input", "-", "--output", "-")
+    fill = b"\xff" * 4000
+    samples = qcrx.run("tx", *both, "--symbol-rate", 9600, "--esn0", esn0_db, "--cfo", cfo, "--seed", seed,
+                       input=fill).stdout
+    assert qcrx.run("rx", *both, "--symbol-rate", "auto", input=samples).stdout.startswith(fill)

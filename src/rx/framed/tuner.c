@@ -60,7 +60,8 @@ static qcrx_status prepare(tuner *self, const waveform_options *options, const s
         return FAIL_OUT_OF_MEMORY();
     self->removes_dc = !self->converter->takes_symbols && !has_dc(word->format);
     if (is_blind) {
-        const acquisition_settings settings = {.removes_dc = self->removes_dc};
+        const acquisition_settings settings = {.removes_dc = self->removes_dc,
+                                               .may_hold_patterns = !word->format->is_randomised};
         self->acquisition = acquisition_create(self->converter->ffts, options, &settings);
         if (!self->acquisition)
             return FAIL_OUT_OF_MEMORY();

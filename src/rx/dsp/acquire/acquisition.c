@@ -47,6 +47,7 @@ static const double LIKE_SNR = 0.9;             /* The ratio of two lines that a
 struct acquisition {
     waveform_options options;
     removable_faults removes;
+    bool may_hold_patterns;
     double rolloffs[MAX_ROLLOFFS];
     size_t shortest_window, max_samples;
     spectrogram *spectra;
@@ -104,12 +105,13 @@ acquisition *acquisition_create(const fft_bank *ffts, const waveform_options *op
     search->options = *options;
     search->recalled_frequency = NAN;
     search->removes = (removable_faults){settings->removes_dc, settings->balances_iq};
+    search->may_hold_patterns = settings->may_hold_patterns;
     search->shortest_window = given > 0
                                   ? MIN(power_of_two_from(WINDOW_SYMBOLS * given / M_SQRT2), MAX_SAMPLES)
                                   : BLIND_WINDOW_SAMPLES;
     search->max_samples =
         given > 0 ? MIN(2 * WINDOW_GROWTH * search->shortest_window, MAX_SAMPLES) : MAX_SAMPLES;
-    while (search->shortest_window / WINDOW_GROWTH >= LEAST_WINDOW_SAMPLES &&
+    while (!search->may_hold_patterns && search->shortest_window / WINDOW_GROWTH >= LEAST_WINDOW_SAMPLES &&
            (double)search->shortest_window > LONGEST_FIRST_WINDOW_S * options->sample_rate_hz)
         search->shortest_window /= WINDOW_GROWTH;
     search->spectra = spectrogram_create(ffts);
@@ -374,7 +376,8 @@ static bool look_in_window(acquisition *search, sample_view view, unsigned *n_fr
     const double tuned = asked_frequency(search);
     const bool recalls = !isnan(search->recalled_frequency);
     found->tones.n_tones = 0;
-    if (are_tones_in_the_way(search, view, recalls ? search->recalled_frequency : tuned))
+    if (!search->may_hold_patterns &&
+        are_tones_in_the_way(search, view, recalls ? search->recalled_frequency : tuned))
         view = excise_tones(search->excision, view, &found->correction, &found->tones);
     if (found->tones.n_tones > 0)
         power_spectrum_measure(&search->spectrum, search->spectra, &found->correction, view);

@@ -11,6 +11,8 @@ typedef struct {
     size_t n_rolloffs;
     bool removes_dc;  /* Only for scrambled symbols: the mean of others is no fault. */
     bool balances_iq; /* Only for constellations whose squares average zero: not BPSK or ASK. */
+    /* The data may not be white. Its own lines then pass for tones, and a short window shows false clocks. */
+    bool may_hold_patterns;
 } acquisition_settings;
 
 typedef struct {
