@@ -12,6 +12,7 @@ enum {
     BLOCKS_AN_ORDER = 2,
     NOISE_HALVINGS = 12,
     COARSE_STRIDE = 4, /* Of the bins, which still resolves the longest lag. */
+    N_COARSE_BINS = BINS / COARSE_STRIDE,
 };
 
 static const float LONGEST_STEP = 0.4f;     /* In rms nepers and radians. Newton's step holds only nearby. */
@@ -241,16 +242,16 @@ LANE_INLINE float passed_noise(const equaliser *self, float input_noise, float f
 /* The white noise before the filter that makes the mean of G be 1, by bisection. */
 static float find_input_noise(const equaliser *self)
 {
-    float gains[BINS / COARSE_STRIDE], low = 0, high = 2 * self->output.noise * self->output.signal;
-    for (size_t i = 0; i < COUNT_OF(gains); i++)
+    float gains[N_COARSE_BINS], low = 0, high = 2 * self->output.noise * self->output.signal;
+    for (size_t i = 0; i < N_COARSE_BINS; i++)
         gains[i] = inverse_gain(crealf(self->log_responses[i * COARSE_STRIDE]));
     for (int halving = 0; halving < NOISE_HALVINGS; halving++) {
         const float middle = (low + high) / 2;
         float sum = 0;
 #pragma omp simd reduction(+ : sum)
-        for (size_t i = 0; i < COUNT_OF(gains); i++)
+        for (size_t i = 0; i < N_COARSE_BINS; i++)
             sum += overall_gain(self->output.slope, self->output.noise, passed_noise(self, middle, gains[i]));
-        *(sum > (float)COUNT_OF(gains) ? &low : &high) = middle;
+        *(sum > (float)N_COARSE_BINS ? &low : &high) = middle;
     }
     return (low + high) / 2;
 }
