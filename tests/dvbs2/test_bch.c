@@ -1,8 +1,8 @@
 /* BCH and the check stage. tests/e2e/test_tx.py compares the encoder with GNU Radio's. */
 #include "base/arith.h"
 #include "base/random.h"
-#include "rx/dvbs2/bch.h"
-#include "rx/dvbs2/bit_layer.h"
+#include "rx/dvbs2/stream/bch.h"
+#include "rx/dvbs2/stream/bit_layer.h"
 #include "support/harness.h"
 
 enum { MAX_BYTES = BBFRAME_MAX_BYTES + BCH_MAX_PARITY_BYTES };

@@ -5,7 +5,7 @@
 #include "rx/dsp/complex_math.h"
 #include "rx/dsp/equalise/corrector.h"
 #include "rx/dsp/equalise/polynomials.h"
-#include "rx/dvbs2/demap.h"
+#include "rx/dvbs2/demap/demap.h"
 #include "support/harness.h"
 #include "support/plframe_link.h"
 

@@ -3,7 +3,7 @@
 
 #include "base/arith.h"
 #include "base/random.h"
-#include "rx/dvbs2/demap.h"
+#include "rx/dvbs2/demap/demap.h"
 #include "support/harness.h"
 #include "support/plframe_link.h"
 

@@ -1,7 +1,7 @@
 #include "base/arith.h"
 #include "base/random.h"
 #include "rx/dsp/complex_math.h"
-#include "rx/dvbs2/header_detector.h"
+#include "rx/dvbs2/sync/header_detector.h"
 #include "support/harness.h"
 
 enum { N_PLACES = 700, N_SYMBOLS = N_PLACES + DVBS2_HEADER_SYMBOLS - 1, N_TRIALS = 4000 };

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/arith.h"
-#include "rx/dvbs2/demap.h"
+#include "rx/dvbs2/demap/demap.h"
 #include "support/harness.h"
 #include "support/plframe_link.h"
 

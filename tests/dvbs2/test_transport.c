@@ -2,7 +2,7 @@
 #include "base/arith.h"
 #include "base/random.h"
 #include "rx/dsp/crc.h"
-#include "rx/dvbs2/transport.h"
+#include "rx/dvbs2/stream/transport.h"
 #include "support/deframing.h"
 #include "support/harness.h"
 

@@ -7,7 +7,7 @@
 #include "base/arith.h"
 #include "base/bytes.h"
 #include "fuzz.h"
-#include "rx/dvbs2/bit_layer.h"
+#include "rx/dvbs2/stream/bit_layer.h"
 
 static void read_packet(void *checksum, const waveform_packet *packet)
 {

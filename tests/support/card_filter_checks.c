@@ -3,7 +3,7 @@
 
 #include "base/random.h"
 #include "rx/dsp/complex_math.h"
-#include "rx/dvbs2/header_spotter.h"
+#include "rx/dvbs2/sync/header_spotter.h"
 #include "support/card_checks.h"
 #include "support/harness.h"
 #include "support/sync_testbench.h"

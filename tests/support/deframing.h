@@ -1,7 +1,7 @@
 /* DVB-S2's deframe stage, with what it writes, counts and says kept for a test to look at. */
 #pragma once
 
-#include "rx/dvbs2/bit_layer.h"
+#include "rx/dvbs2/stream/bit_layer.h"
 #include "support/packet_log.h"
 
 typedef struct {

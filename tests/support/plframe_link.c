@@ -1,7 +1,7 @@
 #include "support/plframe_link.h"
 
 #include "base/random.h"
-#include "rx/dvbs2/demap.h"
+#include "rx/dvbs2/demap/demap.h"
 #include "rx/dvbs2/mapping.h"
 #include "rx/dvbs2/plheader.h"
 

@@ -6,7 +6,7 @@
 #include "base/arith.h"
 #include "base/random.h"
 #include "rx/dsp/complex_math.h"
-#include "rx/dvbs2/demap.h"
+#include "rx/dvbs2/demap/demap.h"
 #include "rx/dvbs2/options.h"
 #include "rx/dvbs2/plheader.h"
 #include "support/harness.h"

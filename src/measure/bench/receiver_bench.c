@@ -10,7 +10,7 @@
 #include "rx/api/handle.h"
 #include "rx/api/settings.h"
 #include "rx/dvbs2/options.h"
-#include "rx/dvbs2/transport.h"
+#include "rx/dvbs2/stream/transport.h"
 #include "station/intake.h"
 #include "station/packet_pump.h"
 #include "tx/signal_generator.h"

@@ -4,8 +4,8 @@
 #include "rx/dsp/carrier.h"
 #include "rx/dsp/demod/constellation.h"
 #include "rx/dsp/timing/symbol_store.h"
-#include "rx/dvbs2/bbframe.h"
 #include "rx/dvbs2/modcod.h"
+#include "rx/dvbs2/stream/bbframe.h"
 #include "rx/waveform.h"
 
 typedef struct {

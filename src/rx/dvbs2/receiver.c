@@ -4,12 +4,12 @@
 #include "base/arith.h"
 #include "base/error.h"
 #include "rx/dsp/card/card_stages.h"
-#include "rx/dvbs2/attempts.h"
-#include "rx/dvbs2/bit_layer.h"
-#include "rx/dvbs2/frame_sync.h"
-#include "rx/dvbs2/header_spotter.h"
+#include "rx/dvbs2/demap/attempts.h"
+#include "rx/dvbs2/demap/post_mortem.h"
 #include "rx/dvbs2/options.h"
-#include "rx/dvbs2/post_mortem.h"
+#include "rx/dvbs2/stream/bit_layer.h"
+#include "rx/dvbs2/sync/frame_sync.h"
+#include "rx/dvbs2/sync/header_spotter.h"
 
 typedef struct {
     front_end *front;

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "rx/dvbs2/bch.h"
 #include "rx/dvbs2/mapping.h"
-#include "rx/dvbs2/mode_adaptation.h"
 #include "rx/dvbs2/plheader.h"
 #include "rx/dvbs2/schedule.h"
+#include "rx/dvbs2/stream/bch.h"
+#include "rx/dvbs2/stream/mode_adaptation.h"
 
 typedef struct {
     dvbs2_schedule schedule;

@@ -7,7 +7,7 @@
 #include "base/cpu.h"
 #include "rx/dsp/demod/frequency_search.h"
 #include "rx/dsp/equalise/corrector.h"
-#include "rx/framed/demap/equalizer.h"
+#include "rx/framed/demap/lms_equaliser.h"
 #include "rx/framed/demap/offset_carrier.h"
 #include "rx/framed/demap/polarity.h"
 #include "rx/framed/demap/restorer.h"
@@ -32,7 +32,7 @@ struct framed_demapper {
     known_run *known, late_known[2];
     demodulator *demodulator;
     corrector *corrector;
-    equalizer *equalizer;
+    lms_equaliser *lms;
     offset_carrier *offset;
     word_restorer *restorer;
     polarity_source polarity;
@@ -76,7 +76,7 @@ static void describe_layout(framed_demapper *self, demapper_choice choice)
     self->late_known[0] = self->late_known[1] = framed_sync_run(format, true);
     self->late_known[1].first = format->n_symbols;
     self->layout = (symbol_frame){
-        .symbols = self->padded_symbols + EQUALIZER_REACH,
+        .symbols = self->padded_symbols + LMS_REACH,
         .n_symbols = format->n_symbols + format->n_sync_symbols,
         .known = self->known,
         .n_known_runs = format->n_pilots + 2,
@@ -98,7 +98,7 @@ framed_demapper *framed_demapper_create(const sync_word *word, const fft_bank *f
     self->known = malloc((format->n_pilots + 2) * sizeof *self->known);
     self->demodulator = demodulator_create(max_symbols);
     self->corrector = corrector_create(ffts, max_symbols);
-    self->padded_symbols = malloc((max_symbols + 2 * (size_t)EQUALIZER_REACH) * sizeof(float complex));
+    self->padded_symbols = malloc((max_symbols + 2 * (size_t)LMS_REACH) * sizeof(float complex));
     self->llr = malloc(max_symbols * format->constellation.n_bits);
     self->restorer = restorer_create(&format->constellation);
     self->polarity = polarity_source_of(format);
@@ -107,10 +107,10 @@ framed_demapper *framed_demapper_create(const sync_word *word, const fft_bank *f
         self->steady_samples = malloc(framed_kept_samples(format) * sizeof(float complex));
         self->quadrature = malloc(max_symbols * sizeof(float complex));
     } else {
-        self->equalizer = equalizer_create();
+        self->lms = lms_equaliser_create();
     }
     if (!self->known || !self->demodulator || !self->corrector || !self->padded_symbols || !self->llr ||
-        !self->restorer || !(self->equalizer || (self->offset && self->steady_samples && self->quadrature))) {
+        !self->restorer || !(self->lms || (self->offset && self->steady_samples && self->quadrature))) {
         framed_demapper_destroy(self);
         return NULL;
     }
@@ -124,7 +124,7 @@ void framed_demapper_destroy(framed_demapper *self)
         return;
     demodulator_destroy(self->demodulator);
     corrector_destroy(self->corrector);
-    equalizer_destroy(self->equalizer);
+    lms_equaliser_destroy(self->lms);
     offset_carrier_destroy(self->offset);
     restorer_destroy(self->restorer);
     free(self->known);
@@ -224,7 +224,7 @@ static bool read_restored(framed_demapper *self, framed_frame *frame, symbol_fra
         return false;
     carrier_phase carrier = frame->restored_carriers.ranked[rank];
     carrier.cycles += (double)frame->attempt.attempt / n_turns;
-    restore_word(&layout, carrier, frame->sync.fit, self->padded_symbols + EQUALIZER_REACH);
+    restore_word(&layout, carrier, frame->sync.fit, self->padded_symbols + LMS_REACH);
     layout.carrier.frequency = carrier.frequency;
     return is_upright(self, frame, layout) &&
            demodulate(self->demodulator, &layout, 0, self->llr, &self->result);
@@ -265,7 +265,7 @@ static bool take_offset_symbols(framed_demapper *self, const framed_frame *frame
     const symbol_line line = time_offset_frame(self, frame, layout);
     if (!offset_carrier_remove(self->offset, word, frame, line, layout, rank, self->steady_samples))
         return false;
-    float complex *symbols = self->padded_symbols + EQUALIZER_REACH;
+    float complex *symbols = self->padded_symbols + LMS_REACH;
     resample(&word->between, self->steady_samples, line.start, line.step, layout->n_symbols, symbols);
     resample(&word->between, self->steady_samples, line.start + line.step / 2, line.step, layout->n_symbols,
              self->quadrature);
@@ -290,7 +290,7 @@ static bool read_offset_frame(framed_demapper *self, const framed_frame *frame)
     if (is_restored) {
         symbol_frame settled = layout;
         settled.carrier = (carrier_estimate){.frequency_error = SETTLED_FREQUENCY_ERROR};
-        restore_word(&layout, (carrier_phase){0}, frame->sync.fit, self->padded_symbols + EQUALIZER_REACH);
+        restore_word(&layout, (carrier_phase){0}, frame->sync.fit, self->padded_symbols + LMS_REACH);
         if (!is_upright(self, frame, settled))
             return false;
     }
@@ -305,7 +305,7 @@ static bool read_equalised(framed_demapper *self, symbol_frame layout)
     if (isnan(plain.esn0_db))
         return false;
     layout.carrier.frequency = plain.frequency;
-    equalizer_run(self->equalizer, &layout, self->padded_symbols + EQUALIZER_REACH);
+    lms_equaliser_run(self->lms, &layout, self->padded_symbols + LMS_REACH);
     return demodulate_settled(self, layout, layout.carrier.frequency_error) &&
            self->result.esn0_db > plain.esn0_db + WORTHWHILE_GAIN_DB;
 }
@@ -314,8 +314,8 @@ static void take_symbols(framed_demapper *self, const framed_frame *frame, size_
 {
     const symbol_line line = timing_from_symbols(self->word, frame, knows_next_place(frame), frame->samples,
                                                  self->word->format->n_symbols);
-    resample(&self->word->between, frame->samples, line.start - EQUALIZER_REACH * line.step, line.step,
-             n_symbols + 2 * (size_t)EQUALIZER_REACH, self->padded_symbols);
+    resample(&self->word->between, frame->samples, line.start - LMS_REACH * line.step, line.step,
+             n_symbols + 2 * (size_t)LMS_REACH, self->padded_symbols);
 }
 
 /* For a frame in its chain, of any modulation. Also gives the frequency that its symbols have lost. */

@@ -1,2 +1,0 @@
-/* Compiles the spotter's kernels for the card. */
-#include "rx/dvbs2/spotter_kernels.c" // NOLINT(bugprone-suspicious-include)
