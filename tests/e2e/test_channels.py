@@ -65,3 +65,16 @@ def test_the_lines_of_bare_fill_do_not_hide_the_symbol_rate(qcrx, modulation, es
     samples = qcrx.run("tx", *both, "--symbol-rate", 9600, "--esn0", esn0_db, "--cfo", cfo, "--seed", seed,
                        input=fill).stdout
     assert qcrx.run("rx", *both, "--symbol-rate", "auto", input=samples).stdout.startswith(fill)
+
+
+def test_a_slip_does_not_pass_for_another_codeword(link):
+    """Any block of 511 bits of a C2 codeword may be inverted, and it is a codeword still."""
+    assert link("--code ccsds-c2 --modulation bpsk --randomizer", "--frames 150 --esn0 20 --phase-noise 1.7").is_perfect()
+
+
+def test_a_run_that_really_is_inverted_is_still_corrected(link):
+    def invert_a_run(samples):
+        samples[9000:9040] *= -1
+        return samples
+
+    assert link("--code ccsds-c2 --modulation bpsk --randomizer", "--frames 1 --esn0 8", channel=invert_a_run).is_perfect()

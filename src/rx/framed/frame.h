@@ -74,6 +74,9 @@ typedef struct {
     frame_carrier other_carrier; /* After a refit: the one that is not in use. */
     float first_esn0_db;         /* Of attempt 0. */
     carrier_list restored_carriers;
+    /* check holds back a codeword that may come of a slip. If no attempt does better, they all run again, and
+     * it takes their word. */
+    enum { DOUBT_NONE, DOUBT_RAISED, DOUBT_DROPPED } doubt;
 } framed_frame;
 
 static inline size_t framed_frame_samples(const framed_format *format)

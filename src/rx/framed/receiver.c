@@ -329,16 +329,27 @@ static bool is_good(const framed_receiver *rx, const framed_scratch *scratch, co
     return !may_be_turned || message_explains_llrs(rx->code, codeword, scratch->sent);
 }
 
+static bool may_have_slipped(const framed_receiver *rx, const framed_frame *frame,
+                             const waveform_codeword *codeword)
+{
+    return rx->polarity != POLARITY_FROM_DECODING && frame->doubt != DOUBT_DROPPED &&
+           message_overrules_a_run(rx->code, codeword);
+}
+
 static bool check(const void *state, void *scratch, waveform_frame *frame)
 {
+    framed_frame *whole = (framed_frame *)frame;
     bool all_good = true;
     for (size_t i = 0; i < frame->n_codewords; i++) {
         waveform_codeword *codeword = &frame->codewords[i];
-        codeword->good = codeword->good || is_good(state, scratch, (const framed_frame *)frame, codeword);
+        if (!codeword->good && is_good(state, scratch, whole, codeword)) {
+            codeword->good = !may_have_slipped(state, whole, codeword);
+            whole->doubt = codeword->good ? whole->doubt : DOUBT_RAISED;
+        }
         all_good &= codeword->good;
     }
     if (!all_good) /* Later attempts fit the noise more closely, and so flatter a frame that is too weak. */
-        frame->esn0_db = ((const framed_frame *)frame)->first_esn0_db;
+        frame->esn0_db = whole->first_esn0_db;
     return all_good;
 }
 

@@ -416,6 +416,7 @@ static void begin_attempts(const framed_demapper *self, framed_frame *frame)
     frame->attempt = (framed_attempt){frame->word == WORD_LOST ? READ_RESTORED : READ_IN_CHAIN, 0};
     frame->curve = frame->removed = (carrier_curve){0};
     frame->refit = REFIT_NONE;
+    frame->doubt = DOUBT_NONE;
     if (frame->trend.drift != 0)
         frame->curve = (carrier_curve){frame->continuous_frequency, frame->trend.drift, 0};
 }
@@ -516,6 +517,12 @@ bool framed_demap(framed_demapper *self, framed_frame *frame, unsigned attempt)
     bool has_offer = read_somehow(self, frame);
     if (!has_offer && frame->attempt.reading < READ_RESTORED) { /* The noise may be in the word alone. */
         frame->attempt = (framed_attempt){READ_RESTORED, 0};
+        has_offer = read_somehow(self, frame);
+    }
+    if (!has_offer && frame->doubt == DOUBT_RAISED) {
+        steady_frame(self->word->format, frame, (carrier_curve){0});
+        begin_attempts(self, frame);
+        frame->doubt = DOUBT_DROPPED;
         has_offer = read_somehow(self, frame);
     }
     if (has_offer)

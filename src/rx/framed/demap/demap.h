@@ -5,7 +5,7 @@
 #include "rx/dsp/fft_bank.h"
 #include "rx/framed/frame.h"
 
-enum { FRAMED_DEMAP_ATTEMPTS = 3 * DEMODULATOR_ATTEMPTS + 2 + CONSTELLATION_MAX_POINTS };
+enum { FRAMED_DEMAP_ATTEMPTS = 2 * (3 * DEMODULATOR_ATTEMPTS + 2 + CONSTELLATION_MAX_POINTS) };
 
 typedef struct framed_demapper framed_demapper; /* Work space: use from one thread at a time. */
 

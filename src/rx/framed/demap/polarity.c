@@ -14,7 +14,10 @@
 #define LLR_DOUBT 2.0f
 #define STRAY_WEIGHT 0.015f
 
-enum { MIN_KNOWN_BITS = 16 };
+#define RUN_ERROR_RATIO                                                                                      \
+    8.0f /* A run is plainly worse than the whole message if it errs this much more often. */
+
+enum { MIN_KNOWN_BITS = 16, RUN_BITS = 32, LEAST_RUN_ERRORS = 3 };
 
 static bool half_a_turn_inverts(const constellation *table)
 {
@@ -84,4 +87,24 @@ bool message_explains_llrs(const qcrx_code *code, const waveform_codeword *codew
     }
     const float against = (float)(sum.weight - sum.balance) / 2;
     return against <= LLR_DOUBT * expected + STRAY_WEIGHT * (float)sum.weight;
+}
+
+bool message_overrules_a_run(const qcrx_code *code, const waveform_codeword *codeword)
+{
+    if (codeword->decoded.n_iterations == 0)
+        return false;
+    uint32_t latest = 0; /* A bit for each of the latest RUN_BITS: whether it was overruled. */
+    int n_errors = 0, most = 0;
+    for (size_t i = 0; i < code->k; i++) {
+        const int32_t sent = code->sent_of_column[code->column_of_message[i]];
+        const bool is_overruled = sent >= 0 && (codeword->llr[sent] < 0) != get_bit(codeword->message, i);
+        latest = latest << 1 | is_overruled;
+        if (is_overruled) {
+            n_errors++;
+            most = MAX(most, __builtin_popcount(latest));
+        }
+    }
+    /* A long run must not hide behind its own errors. */
+    const float usual = RUN_ERROR_RATIO * RUN_BITS * (float)n_errors / (float)code->k;
+    return (float)most >= fminf(LEAST_RUN_ERRORS + usual, RUN_BITS * 0.6f);
 }

@@ -19,3 +19,7 @@ bool known_symbols_agree(const symbol_frame *layout, const int8_t *llr);
 /* False if the decoder overruled more than noise explains, as when it finds a codeword near the inverse of
  * the one sent. `sent` is room for the code's sent bits. */
 bool message_explains_llrs(const qcrx_code *code, const waveform_codeword *codeword, uint8_t *sent);
+
+/* Whether the decoder overruled a run of the message's bits. A slip of half a turn leaves such a run, where
+ * the inverse of a part of a codeword lies near another, as that of any of CCSDS C2's blocks does. */
+bool message_overrules_a_run(const qcrx_code *code, const waveform_codeword *codeword);
