@@ -206,7 +206,8 @@ START_TEST(a_tone_under_the_signal_is_found_in_the_noise)
     channel_report report;
     corrector_survey(correcting, work, &frame, llr, 1, &report);
     ck_assert_uint_eq(report.n_tones, 1);
-    ck_assert_double_eq_tol(report.tones[0].level_db, -26, 2);
+    ck_assert_double_eq_tol(report.tones[0].level_db, -26, 1.5);
+    ck_assert_double_lt(report.isi_db, -38);
 }
 END_TEST
 

@@ -120,13 +120,26 @@ static float noise_of(const corrector *self)
     return self->errors.fit.noise / self->errors.fit.signal;
 }
 
-/* The first look at the loaded symbols. Returns as equaliser_begin. */
-static float begin(corrector *self, const symbol_frame *frame)
+/* Returns as equaliser_begin. */
+static float look_for_echoes(corrector *self, const symbol_frame *frame)
 {
-    tones_cancel_plain(&self->tones, self->symbols, frame->n_symbols);
     residuals_measure(&self->errors, frame, &self->rings, self->symbols);
     self->carrier_power = self->errors.fit.signal;
     return equaliser_begin(&self->linear, self->symbols, frame->n_symbols, &self->errors);
+}
+
+/* The first look at the loaded symbols. */
+static float begin(corrector *self, const symbol_frame *frame)
+{
+    tones_cancel_plain(&self->tones, self->symbols, frame->n_symbols);
+    return look_for_echoes(self, frame);
+}
+
+/* The equaliser would take a faint tone for echoes, and cut a notch in the signal. */
+static bool has_echoes_without_tones(corrector *self, const symbol_frame *frame)
+{
+    tones_cancel_faint(&self->tones, self->symbols, frame->n_symbols, &self->errors);
+    return self->tones.count == 0 || look_for_echoes(self, frame) > EQUALISED_SHARE;
 }
 
 static bool shows_amplifier(const corrector *self, const symbol_frame *frame)
@@ -164,7 +177,7 @@ bool corrector_glance_suffices(const symbol_frame *frame, float esn0_db)
 /* Tones and echoes, from the loaded symbols. Returns the noise that it took out, relative to the signal. */
 static float undo_linear(corrector *self, const symbol_frame *frame)
 {
-    const bool has_echoes = begin(self, frame) > EQUALISED_SHARE;
+    const bool has_echoes = begin(self, frame) > EQUALISED_SHARE && has_echoes_without_tones(self, frame);
     const float noise_before = noise_of(self);
     if (has_echoes)
         equaliser_finish(&self->linear, self->symbols, frame, &self->rings, &self->errors);
