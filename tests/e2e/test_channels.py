@@ -4,6 +4,8 @@ import pytest
 
 pytest_plugins = ["framed_link"]
 
+C2_BPSK = "--code ccsds-c2 --modulation bpsk --randomizer"
+
 # Mode, channel, and dB over the mode's ideal Es/N0.
 TARGETS = [
     ("32apsk-4/5", "tilt:3", 0.3),
@@ -69,7 +71,7 @@ def test_the_lines_of_bare_fill_do_not_hide_the_symbol_rate(qcrx, modulation, es
 
 def test_a_slip_does_not_pass_for_another_codeword(link):
     """Any block of 511 bits of a C2 codeword may be inverted, and it is a codeword still."""
-    assert link("--code ccsds-c2 --modulation bpsk --randomizer", "--frames 150 --esn0 20 --phase-noise 1.7").is_perfect()
+    assert link(C2_BPSK, "--frames 150 --esn0 20 --phase-noise 1.7").is_perfect()
 
 
 def test_a_run_that_really_is_inverted_is_still_corrected(link):
@@ -77,4 +79,4 @@ def test_a_run_that_really_is_inverted_is_still_corrected(link):
         samples[9000:9040] *= -1
         return samples
 
-    assert link("--code ccsds-c2 --modulation bpsk --randomizer", "--frames 1 --esn0 8", channel=invert_a_run).is_perfect()
+    assert link(C2_BPSK, "--frames 1 --esn0 8", channel=invert_a_run).is_perfect()

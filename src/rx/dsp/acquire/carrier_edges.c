@@ -91,10 +91,10 @@ bool power_spectrum_is_alone(const power_spectrum *spectrum, double frequency, d
         greatest = fmax(greatest, shares[i]);
     }
     greatest -= side_lobe_share * power_spectrum_share(spectrum, frequency, symbol_rate) / symbol_rate;
-    int n_lower = 0;
-    for (int i = 0; i < n_bands; i++)
-        n_lower += flat_ratio * shares[i] < greatest;
-    return n_lower <= MAX(n_bands, 0) / 4;
+    for (int i = 0, n_lower = 0; i < n_bands; i++)
+        if (flat_ratio * shares[i] < greatest && ++n_lower > n_bands / 4)
+            return false;
+    return true;
 }
 
 /* The power in `width` above a frequency, less that in `width` below. */
