@@ -28,7 +28,7 @@ foreach(source ${test_sources})
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
 endforeach()
 # Its own copies of the sources that the card shares take the place of the library's.
-file(GLOB twin_units CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/rx/dsp/card/*.cu ${PROJECT_SOURCE_DIR}/src/rx/dvbs2/*.cu)
+file(GLOB_RECURSE twin_units CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/rx/*.cu)
 foreach(unit ${twin_units})
     file(STRINGS ${unit} twins REGEX "^#include")
     list(TRANSFORM twins REPLACE "#include \"([^\"]+)\".*" "${PROJECT_SOURCE_DIR}/src/\\1")
