@@ -88,7 +88,7 @@ bool power_spectrum_is_alone(const power_spectrum *spectrum, double frequency, d
         const double width = rest / n_bands;
         shares[i] =
             power_spectrum_share(spectrum, frequency + symbol_rate + (i + 0.5) * width, width) / width;
-        greatest = fmax(greatest, shares[i]);
+        greatest = MAX(greatest, shares[i]);
     }
     greatest -= side_lobe_share * power_spectrum_share(spectrum, frequency, symbol_rate) / symbol_rate;
     for (int i = 0, n_lower = 0; i < n_bands; i++)
