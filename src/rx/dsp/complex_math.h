@@ -3,6 +3,7 @@
 
 #include <complex.h>
 #include <math.h>
+#include <stddef.h>
 
 static inline double complex phasor_of_cycles(double cycles)
 {
@@ -23,6 +24,18 @@ static inline double energy_of(double complex value)
 static inline float energy_of_sample(float complex value)
 {
     return crealf(value) * crealf(value) + cimagf(value) * cimagf(value);
+}
+
+/* The sum of each of `a` times the conjugate of its `b`. */
+static inline float complex inner_product(const float complex *a, const float complex *b, size_t count)
+{
+    float re = 0, im = 0;
+#pragma omp simd reduction(+ : re, im)
+    for (size_t i = 0; i < count; i++) {
+        re += crealf(a[i]) * crealf(b[i]) + cimagf(a[i]) * cimagf(b[i]);
+        im += cimagf(a[i]) * crealf(b[i]) - crealf(a[i]) * cimagf(b[i]);
+    }
+    return re + I * im;
 }
 
 /* Turns value i by first_cycles + i * step_cycles, and leaves the result in `out`, which may be `in`. */

@@ -1,6 +1,7 @@
 /* Branch-free stand-ins for libm, which a compiler can spread over SIMD lanes or a card's threads. */
 #pragma once
 
+#include <float.h>
 #include <math.h>
 #include <stdint.h>
 #include <string.h>
@@ -153,4 +154,14 @@ LANE_INLINE lane_complex lane_phasor(float turns)
         x * (1 + x2 * (-1.f / 6 + x2 * (1.f / 120 + x2 * (-1.f / 5040 + x2 * (1.f / 362880)))));
     const float cosine = 1 + x2 * (-1.f / 2 + x2 * (1.f / 24 + x2 * (-1.f / 720 + x2 * (1.f / 40320))));
     return (lane_complex){1 - 2 * sine * sine, 2 * sine * cosine};
+}
+
+/* The angle in cycles, to within 0.0003, without libm's cost. The arctangent is a cubic over one octant. */
+LANE_INLINE float rough_cycles_of(lane_complex value)
+{
+    const float x = fabsf(value.re), y = fabsf(value.im);
+    const float ratio = lane_min(x, y) / (lane_max(x, y) + FLT_MIN);
+    const float in_octant = ratio * (0.125f + (1 - ratio) * (0.03895f + 0.01055f * ratio));
+    const float in_quadrant = y > x ? 0.25f - in_octant : in_octant;
+    return copysignf(value.re < 0 ? 0.5f - in_quadrant : in_quadrant, value.im);
 }

@@ -245,7 +245,6 @@ static waveform_frame *take_frame(void *context)
     }
     frame->n_codewords = frame->n_plot_points = 0;
     frame->tentative = frame->good = frame->channel.is_measured = false;
-    frame->drift_hz_per_s = NAN;
     frame->esn0_db = frame->needed_esn0_db = NAN;
     return frame;
 }

@@ -5,6 +5,7 @@
 
 #include "base/arith.h"
 #include "base/cpu.h"
+#include "rx/dsp/acquire/spectrogram.h"
 #include "rx/dsp/complex_math.h"
 
 enum {
@@ -130,14 +131,6 @@ static double likeliest_ripple(const fft_bank *ffts, const float *envelope, cons
         greatest = MAX(greatest, power);
     }
     return (double)best / N_DELAYS;
-}
-
-static float complex inner_product(const float complex *values, const float complex *direction, long n_bins)
-{
-    float complex sum = 0;
-    for (long k = 0; k < n_bins; k++)
-        sum += values[k] * conjf(direction[k]);
-    return sum;
 }
 
 static void subtract(float complex *values, const float complex *direction, float complex amount, long n_bins)

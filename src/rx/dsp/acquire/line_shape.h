@@ -12,9 +12,6 @@
 
 enum { MAX_HALF_BAND = 160, MAX_BAND = 2 * MAX_HALF_BAND + 1 }; /* Bins. */
 
-/* Neighbouring bins are alike, so their products' noise adds up. */
-static const double HANN_CORRELATION = 1.94;
-
 /* Each array has a value for every bin from -reach to reach, with bin 0 at MAX_HALF_BAND. */
 typedef struct {
     long reach;

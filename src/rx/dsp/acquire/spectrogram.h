@@ -6,6 +6,9 @@
 
 enum { SPECTROGRAM_MAX_BINS = 32768 };
 
+/* The window makes neighbouring bins alike, so the noise of a sum over bins is this much greater. */
+static const double HANN_CORRELATION = 1.94;
+
 typedef struct spectrogram spectrogram;
 
 spectrogram *spectrogram_create(const fft_bank *ffts); /* NULL means out of memory. */

@@ -24,7 +24,6 @@ static const double ERROR_SIGMAS = 4;
 static const float LOUDEST_BIN = 1.5f; /* Over the bins beside it. More is a tone. */
 static const float DEEPEST_FLOOR =
     0.02f; /* Of the mean power, so that a clean spectrum's skirts count little. */
-static const double HANN_CORRELATION = 1.94; /* Neighbouring bins are alike, so their noise adds up. */
 
 struct sweep_meter {
     spectrogram *spectra;

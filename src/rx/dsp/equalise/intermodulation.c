@@ -161,8 +161,8 @@ static void make_terms(intermodulation *self, size_t count)
 }
 
 /* Over the symbols that are usable data. */
-VECTORISED static float complex inner_product(split_complex a, split_complex b, const float *precision,
-                                              size_t count)
+VECTORISED static float complex product_over_data(split_complex a, split_complex b, const float *precision,
+                                                  size_t count)
 {
     float re = 0, im = 0;
 #pragma omp simd reduction(+ : re, im)
@@ -189,13 +189,13 @@ static void fit_terms(intermodulation *self, const float *precision, size_t coun
     clear(self->cleaned, count);
     for (int term = 0; term < N_TERMS; term++) {
         const split_complex basis = self->terms[term];
-        const float energy = crealf(inner_product(basis, basis, precision, count)) + 1; /* Never 0. */
+        const float energy = crealf(product_over_data(basis, basis, precision, count)) + 1; /* Never 0. */
         for (int later = term + 1; later < N_TERMS; later++)
             subtract_scaled(self->terms[later], basis,
-                            inner_product(self->terms[later], basis, precision, count) / energy, count);
+                            product_over_data(self->terms[later], basis, precision, count) / energy, count);
         if (term >= N_OWN_TERMS)
             subtract_scaled(self->cleaned, basis,
-                            inner_product(self->errors, basis, precision, count) / energy, count);
+                            product_over_data(self->errors, basis, precision, count) / energy, count);
     }
 }
 

@@ -18,18 +18,6 @@ void expect_known(float complex *expected, const symbol_frame *frame, const know
         expected[i] *= quarter_turns[frame->quarter_turns[piece->first + i]];
 }
 
-float complex match_known(const float complex *received, const float complex *expected, size_t count)
-{
-    float re = 0, im = 0;
-#pragma omp simd reduction(+ : re, im)
-    for (size_t i = 0; i < count; i++) {
-        const lane_complex product = lane_times(lane_get(received, i), lane_conjugate(lane_get(expected, i)));
-        re += product.re;
-        im += product.im;
-    }
-    return re + I * im;
-}
-
 known_misfit known_pieces_misfit(const symbol_frame *frame, const float complex *symbols)
 {
     const float tiny = 1e-6f;
@@ -40,9 +28,9 @@ known_misfit known_pieces_misfit(const symbol_frame *frame, const float complex 
             const float complex *received = symbols + piece.first;
             float complex expected[SHORT_SYMBOLS];
             expect_known(expected, frame, &piece);
-            explained += energy_of_sample(match_known(received, expected, SHORT_SYMBOLS)) /
-                         (crealf(match_known(expected, expected, SHORT_SYMBOLS)) + tiny);
-            energy += crealf(match_known(received, received, SHORT_SYMBOLS));
+            explained += energy_of_sample(inner_product(received, expected, SHORT_SYMBOLS)) /
+                         (crealf(inner_product(expected, expected, SHORT_SYMBOLS)) + tiny);
+            energy += crealf(inner_product(received, received, SHORT_SYMBOLS));
             count += SHORT_SYMBOLS;
         }
     }
@@ -61,7 +49,7 @@ int known_pieces_delay(const symbol_frame *frame, const float complex *symbols)
             expect_known(expected, frame, &piece);
             for (int delay = -MOST_DELAY; delay <= MOST_DELAY; delay++)
                 energy_at[delay] +=
-                    energy_of_sample(match_known(symbols + piece.first + delay, expected, piece.n_symbols));
+                    energy_of_sample(inner_product(symbols + piece.first + delay, expected, piece.n_symbols));
         }
     }
     int best = 0;
@@ -80,7 +68,7 @@ double known_pieces_frequency(const symbol_frame *frame)
             const known_run piece = piece_of(run, first, SHORT_SYMBOLS);
             float complex expected[SHORT_SYMBOLS];
             expect_known(expected, frame, &piece);
-            const double complex found = match_known(frame->symbols + piece.first, expected, SHORT_SYMBOLS);
+            const double complex found = inner_product(frame->symbols + piece.first, expected, SHORT_SYMBOLS);
             turn += found * conj(foreseen);
             foreseen = found * phasor_of_cycles(frequency_at(frame, piece.first) * SHORT_SYMBOLS);
         }

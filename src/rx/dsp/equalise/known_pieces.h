@@ -14,9 +14,6 @@ static inline known_run piece_of(const known_run *run, size_t first, size_t n_sy
 /* A piece as it was sent and as the frame's carrier has turned it, but for one phase. */
 void expect_known(float complex *expected, const symbol_frame *frame, const known_run *piece);
 
-/* The sum of received times conjugate expected. */
-float complex match_known(const float complex *received, const float complex *expected, size_t count);
-
 /* Their noise over their signal in `symbols`, and how many told it. */
 typedef struct {
     float noise, count;

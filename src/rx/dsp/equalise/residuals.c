@@ -82,9 +82,9 @@ static void take_known_piece(residuals *self, residual_sums *sums, const symbol_
     float complex expected[MOST_PIECE_SYMBOLS];
     expect_known(expected, frame, &piece);
     const float complex *received = symbols + piece.first;
-    const float complex matched = match_known(received, expected, piece.n_symbols);
-    const float expected_energy = crealf(match_known(expected, expected, piece.n_symbols)) + 1e-6f;
-    const float energy = crealf(match_known(received, received, piece.n_symbols));
+    const float complex matched = inner_product(received, expected, piece.n_symbols);
+    const float expected_energy = crealf(inner_product(expected, expected, piece.n_symbols)) + 1e-6f;
+    const float energy = crealf(inner_product(received, received, piece.n_symbols));
     const float count = (float)piece.n_symbols;
     const float unexplained = fmaxf(energy - energy_of_sample(matched) / expected_energy, 0);
     const float precision = 1 / fmaxf(self->fit.noise, unexplained / count);

@@ -2,7 +2,6 @@
 
 #include "base/cpu.h"
 #include "rx/dsp/complex_math.h"
-#include "rx/dsp/equalise/known_pieces.h"
 #include "rx/dsp/equalise/polynomials.h"
 
 enum {
@@ -88,7 +87,8 @@ static size_t find_peaks(tone_canceller *self, const tone_evidence *evidence, pe
     memset(self->padded + n_used, 0, (size - n_used) * sizeof *self->padded);
     fft_forward(self->ffts, size, self->padded, self->spectrum);
 
-    const float overall = crealf(match_known(self->padded, self->padded, n_used)); /* The mean of all bins. */
+    const float overall =
+        crealf(inner_product(self->padded, self->padded, n_used)); /* The mean of all bins. */
     size_t n_peaks = 0;
     for (size_t first = 0; first < size; first += FLOOR_BINS) {
         float powers[FLOOR_BINS], greatest;

@@ -1,7 +1,5 @@
 #include "rx/dsp/timing/timing_curve.h"
 
-#include <float.h>
-
 #include "base/arith.h"
 #include "base/cpu.h"
 #include "rx/dsp/complex_math.h"
@@ -194,16 +192,6 @@ LANE_INLINE size_t weigh_until_jump(jump_evidence *evidence, const vector_group 
     while (n_steady < n_vectors && !weigh_jumps(evidence, group, scale, n_steady, n_steady + 1))
         n_steady++;
     return n_steady;
-}
-
-/* As cycles_of, to within 0.0003, without libm's cost. The arctangent is a cubic over one octant. */
-LANE_INLINE float rough_cycles_of(lane_complex value)
-{
-    const float x = fabsf(value.re), y = fabsf(value.im);
-    const float ratio = lane_min(x, y) / (lane_max(x, y) + FLT_MIN);
-    const float in_octant = ratio * (0.125f + (1 - ratio) * (0.03895f + 0.01055f * ratio));
-    const float in_quadrant = y > x ? 0.25f - in_octant : in_octant;
-    return copysignf(value.re < 0 ? 0.5f - in_quadrant : in_quadrant, value.im);
 }
 
 static void follow_rate(timing_curve *curve)

@@ -11,9 +11,8 @@
 
 #define MOST_ESN0 8.0f /* Past it, two harmonics no longer describe the likelihood. */
 #define TRIAL_NATS 8.0f
-#define LOOSENING_NATS                                                                                       \
-    40.0                    /* Where a sync word overstates Es/N0, a loose walk gains by fitting the noise.  \
-                             */
+/* Where a sync word overstates Es/N0, a loose walk gains by fitting the noise. */
+#define LOOSENING_NATS 40.0
 #define LOOSE_WALK_DEG 1.0f /* Past any hypothesis. */
 
 enum {

@@ -14,8 +14,8 @@
 #define LLR_DOUBT 2.0f
 #define STRAY_WEIGHT 0.015f
 
-#define RUN_ERROR_RATIO                                                                                      \
-    8.0f /* A run is plainly worse than the whole message if it errs this much more often. */
+/* A run is plainly worse than the whole message if it errs this much more often. */
+#define RUN_ERROR_RATIO 8.0f
 
 enum { MIN_KNOWN_BITS = 16, RUN_BITS = 32, LEAST_RUN_ERRORS = 3 };
 

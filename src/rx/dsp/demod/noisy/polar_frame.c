@@ -33,16 +33,6 @@ void polar_frame_init(polar_frame *self, const cell_frame *cells, arena *memory,
     self->shift = arena_take(memory, n_padded, sizeof *self->shift);
 }
 
-/* The angle within 3e-4 of a turn, from a cubic for the arctangent in the first eighth. */
-LANE_INLINE float lane_turns(lane_complex value)
-{
-    const float re = fabsf(value.re), im = fabsf(value.im);
-    const float slope = lane_min(re, im) / lane_max(lane_max(re, im), 1e-20f);
-    const float in_eighth = slope * (0.125f + (1 - slope) * (0.03895f + 0.01055f * slope));
-    const float in_quarter = im > re ? 0.25f - in_eighth : in_eighth;
-    return copysignf(value.re < 0 ? 0.5f - in_quarter : in_quarter, value.im);
-}
-
 VECTORISED static void load_polar_data(polar_frame *self)
 {
     const cell_frame cells = *self->cells;
@@ -52,7 +42,7 @@ VECTORISED static void load_polar_data(polar_frame *self)
 #pragma omp simd
     for (size_t i = 0; i < cells.n_symbols; i++) {
         const lane_complex symbol = split_get(cells.data, i);
-        turns[i] = lane_turns(symbol);
+        turns[i] = rough_cycles_of(symbol);
         row[i] = (uint8_t)(int)lane_min(sqrtf(lane_power(symbol)) * rows_per_radius, POLAR_RADII - 1);
     }
     for (size_t cell = 0; cell < cells.n_cells; cell++)
