@@ -54,6 +54,7 @@ typedef struct {
 #define QCRX_MESSAGE_BYTES 768 /* Holds any message whole. */
 #define QCRX_RESPONSE_POINTS 32
 #define QCRX_MAX_TONES 8
+#define QCRX_MAX_CARRIERS 256 /* That one receiver takes at once. */
 
 /* Start from QCRX_PACKET_INIT. The packets' data, end to end, is what `qcrx rx` writes to a file. */
 typedef struct {
@@ -135,13 +136,19 @@ typedef struct {
     float tone_level_db[QCRX_MAX_TONES];  /* Relative to the carrier's power. */
     uint32_t n_tones;
     bool channel_measured; /* Until then n_tones is 0, and the channel's other figures are NaN. */
-    uint8_t reserved_at_end[3];
+
+    /* The spectrum shows the carrier, or it is locked. One that has stopped keeps its last figures. */
+    bool on_air;
+    uint8_t reserved_at_end[2];
+    double frequency_offset_hz;  /* The carrier's centre in the samples; NaN for a whole band. */
+    uint32_t n_carriers;         /* Seen so far, ours or not; 1 without `carriers`. */
+    uint32_t n_carriers_refused; /* Not received, as QCRX_MAX_CARRIERS were on the air already. */
 } qcrx_receiver_status;
 /* clang-format off */
 #define QCRX_RECEIVER_STATUS_INIT \
     {sizeof(qcrx_receiver_status), QCRX_BACKEND_AUTO, 0, NULL, NULL, "", false, false, false, {0}, \
      0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, {false}, 0, NULL, "", \
-     0, 0, 0, 0, 0, {0}, {0}, {0}, {0}, 0, false, {0}}
+     0, 0, 0, 0, 0, {0}, {0}, {0}, {0}, 0, false, false, {0}, 0, 0, 0}
 /* clang-format on */
 
 /* Takes the decoder's options, `threads` among them, and `deadline`. Receivers that use the same codes share
@@ -183,7 +190,15 @@ QCRX_API qcrx_status qcrx_receiver_flush(qcrx_receiver *rx);
  * before the latest flush. A receiver that has failed first gives the packets that it had decoded. */
 QCRX_API qcrx_status qcrx_receiver_pull(qcrx_receiver *rx, qcrx_packet *packet, double timeout_s);
 
+/* With `carriers`, it counts the band's samples, and the frames and packets of all its carriers. */
 QCRX_API qcrx_status qcrx_receiver_get_status(qcrx_receiver *rx, qcrx_receiver_status *status);
+
+/* The status of one carrier, for an `index` below the receiver's n_carriers. Listed carriers are in the
+ * list's order. Others are in the order that they were first seen, and those seen together go up in
+ * frequency. One that comes back keeps its index, and its counts go on. Until it has locked, its frequency,
+ * symbol rate, roll-off and Es/N0 may be only what the spectrum shows. */
+QCRX_API qcrx_status qcrx_receiver_get_carrier_status(qcrx_receiver *rx, size_t index,
+                                                      qcrx_receiver_status *status);
 
 /* Takes the oldest line of advice for the user, such as why there is no lock, or gives QCRX_AGAIN. A line is
  * cut short to fit `capacity_bytes`. If many go unread, a last line says how many were dropped. */

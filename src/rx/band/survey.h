@@ -1,0 +1,40 @@
+/* Watches the power spectrum of a band, step after step, and says which carriers start and stop in it.
+ * What it says depends on the spectra alone. Frequencies and rates are in cycles a sample. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    SURVEY_MAX_CARRIERS = 512,  /* On the air at once. */
+    SURVEY_LEAST_BINS = 8,      /* In a symbol rate. Anything narrower is a tone. */
+    SURVEY_MAX_DELAY_STEPS = 8, /* From the step in which a carrier starts to the one that reports it. */
+};
+
+typedef struct {
+    uint64_t id;         /* Never used twice. */
+    double frequency;    /* From -0.5 to 0.5. */
+    double symbol_rate;  /* The width at half power. */
+    double rolloff;      /* Roughly. */
+    double esn0_db;      /* Its power density over that of the noise. */
+    uint64_t first_step; /* It was not on the air before this one, as far back as the delay reaches. */
+} sighting;
+
+typedef struct carrier_survey carrier_survey;
+
+/* `n_bins` is a power of two. NULL means out of memory. */
+carrier_survey *survey_create(size_t n_bins);
+void survey_destroy(carrier_survey *survey); /* Accepts NULL. */
+void survey_reset(carrier_survey *survey);   /* Another signal follows. Steps count from 0 again. */
+
+/* Takes the next step: the mean of `n_spectra` periodograms that hardly overlap, under Hann's window, with
+ * frequency 0 first. */
+void survey_step(carrier_survey *survey, const float *powers, size_t n_spectra);
+
+/* The signal has ended: reports whatever was still waiting for more evidence. */
+void survey_finish(carrier_survey *survey);
+
+/* The carriers on the air, from the lowest frequency up; valid until the next step. A carrier keeps its id
+ * while it drifts, fades for a moment, or is measured better. One that has stopped is no longer listed. */
+size_t survey_sightings(const carrier_survey *survey, const sighting **sightings);
