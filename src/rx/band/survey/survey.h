@@ -7,9 +7,9 @@
 #include <stdint.h>
 
 enum {
-    SURVEY_MAX_CARRIERS = 512,  /* On the air at once. */
-    SURVEY_LEAST_BINS = 8,      /* In a symbol rate. Anything narrower is a tone. */
-    SURVEY_MAX_DELAY_STEPS = 8, /* From the step in which a carrier starts to the one that reports it. */
+    SURVEY_MAX_CARRIERS = 512,   /* On the air at once. */
+    SURVEY_LEAST_BINS = 8,       /* In a symbol rate. Anything narrower is a tone. */
+    SURVEY_MAX_DELAY_STEPS = 16, /* From the step in which a carrier starts to the one that reports it. */
 };
 
 typedef struct {
