@@ -39,6 +39,9 @@ typedef struct {
     double symbol_rate_hz; /* 0: find it. Equal to the sample rate: symbols already filtered and timed. */
     double rolloff;        /* 0: find it. */
     double frequency_offset_hz;
+    /* The samples are one channel cut from a band. Only a carrier that covers frequency_offset_hz is taken,
+     * and no hint names another, or an option to change. */
+    bool has_neighbours;
     frontend_choice frontend;
     demapper_choice demapper;
     const void *own; /* The waveform's own options, which only create may read. NULL: all zeros. */

@@ -135,6 +135,11 @@ double front_end_symbol_rate_hz(const front_end *front)
     return down_converter_current_setting(front->converter).symbol_rate_hz;
 }
 
+bool front_end_has_neighbours(const front_end *front)
+{
+    return front->converter->options.has_neighbours;
+}
+
 static void restart_numbering(front_end *front, uint64_t origin)
 {
     const channel_tuning *channel = &front->converter->channel;

@@ -82,6 +82,7 @@ double front_end_carrier_hz(const front_end *front, double carrier_cycles);
 uint64_t front_end_sample_of(const front_end *front, uint64_t symbol);
 
 double front_end_symbol_rate_hz(const front_end *front);
+bool front_end_has_neighbours(const front_end *front); /* As the options say. */
 
 /* True once the window has passed all the samples in which tune saw the carrier. */
 bool front_end_is_past_acquisition(const front_end *front);

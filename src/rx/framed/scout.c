@@ -111,7 +111,7 @@ static carrier_sweep find_carrier(scout *self, sample_view view, double mixer)
     carrier_sweep found = sweep_measure(self->sweeps, &correction, view, &limits);
     if (found.score < PLAIN_SCORE || fabs(found.frequency - mixer) > NEAR_OFFSET * rate) {
         limits.frequency = options->frequency_offset_hz / options->sample_rate_hz;
-        limits.reach = DOPPLER_MAX_SHIFT_HZ / options->sample_rate_hz;
+        limits.reach = options->has_neighbours ? rate / 2 : DOPPLER_MAX_SHIFT_HZ / options->sample_rate_hz;
         found = sweep_measure(self->sweeps, &correction, view, &limits);
     }
     found.drift = fabs(found.drift) > found.drift_error ? found.drift : 0;

@@ -176,8 +176,8 @@ static bool send_scout(tuner *self, const sample_span *span, tune_result *result
     const waveform_options *options = &self->converter->options;
     carrier_sweep stream = {.frequency = *frequency};
     result->n_wanted = self->scout && !self->stays_home ? scout_look(self->scout, span, &stream) : 0;
-    if (fabs(stream.frequency - *frequency) * options->sample_rate_hz >
-        WORTH_TELLING * options->symbol_rate_hz)
+    if (!options->has_neighbours && fabs(stream.frequency - *frequency) * options->sample_rate_hz >
+                                        WORTH_TELLING * options->symbol_rate_hz)
         log_line(&options->log, "nothing at %+.0f Hz; taking the stream at %+.0f Hz as shifted by Doppler",
                  remainder(*frequency, 1) * options->sample_rate_hz,
                  remainder(stream.frequency, 1) * options->sample_rate_hz);
