@@ -14,12 +14,17 @@ static const struct code_case {
 } cases[] = {
     {false, 16200, 16008, 12}, {false, 43200, 43040, 10}, {false, 48600, 48408, 12},
     {false, 54000, 53840, 10}, {false, 57600, 57472, 8},  {false, 58320, 58192, 8},
-    {true, 3240, 3072, 12},    {true, 14400, 14232, 12},
+    {true, 3240, 3072, 12},    {true, 14400, 14232, 12},  {false, 43200, 43008, 12},
 };
+
+static const bch_code *code_of(const struct code_case *c)
+{
+    return bch_code_for(c->is_short ? 16200 : 64800, c->max_errors);
+}
 
 static const bch_code *make_codeword(const struct code_case *c, uint8_t *codeword, dvbs2_bbframe *frame)
 {
-    const bch_code *code = bch_code_for(c->is_short, c->n_bits);
+    const bch_code *code = code_of(c);
     frame->n_bytes = c->n_bbframe_bits / 8;
     random_fill_bytes(frame->bytes, frame->n_bytes, (random_sequence){.seed = c->n_bits});
     bbheader_write(&(bbheader){.data_bits = 800}, frame->bytes);
@@ -66,7 +71,7 @@ START_TEST(corrects_the_first_and_last_bits)
     make_codeword(c, codeword, &sent);
     xor_bit(codeword, 0, 1);
     xor_bit(codeword, c->n_bits - 1, 1);
-    ck_assert(dvbs2_check(c->is_short, c->n_bits, codeword, (qcrx_frame_result){0}, &received));
+    ck_assert(dvbs2_check(code_of(c), c->n_bits, codeword, (qcrx_frame_result){0}, &received));
     ck_assert_uint_eq(received.n_bytes, sent.n_bytes);
     ck_assert_mem_eq(received.bytes, sent.bytes, sent.n_bytes);
 }
@@ -79,8 +84,8 @@ START_TEST(trusts_the_last_correction_only_after_convergence)
     dvbs2_bbframe frame;
     make_codeword(c, codeword, &frame);
     add_errors(codeword, c->n_bits, c->max_errors, 1);
-    ck_assert(dvbs2_check(c->is_short, c->n_bits, codeword, (qcrx_frame_result){.parity_ok = true}, &frame));
-    ck_assert(!dvbs2_check(c->is_short, c->n_bits, codeword, (qcrx_frame_result){0}, &frame));
+    ck_assert(dvbs2_check(code_of(c), c->n_bits, codeword, (qcrx_frame_result){.parity_ok = true}, &frame));
+    ck_assert(!dvbs2_check(code_of(c), c->n_bits, codeword, (qcrx_frame_result){0}, &frame));
 }
 END_TEST
 
@@ -89,9 +94,9 @@ START_TEST(refuses_an_erased_frame)
     const struct code_case *c = &cases[_i];
     uint8_t codeword[MAX_BYTES] = {0};
     dvbs2_bbframe frame;
-    ck_assert(!dvbs2_check(c->is_short, c->n_bits, codeword, (qcrx_frame_result){.parity_ok = true}, &frame));
+    ck_assert(!dvbs2_check(code_of(c), c->n_bits, codeword, (qcrx_frame_result){.parity_ok = true}, &frame));
     add_errors(codeword, c->n_bits, 3, 1);
-    ck_assert(!dvbs2_check(c->is_short, c->n_bits, codeword, (qcrx_frame_result){.parity_ok = true}, &frame));
+    ck_assert(!dvbs2_check(code_of(c), c->n_bits, codeword, (qcrx_frame_result){.parity_ok = true}, &frame));
 }
 END_TEST
 

@@ -189,7 +189,7 @@ END_TEST
 START_TEST(garbage_gives_llrs_and_runs_out_of_attempts)
 {
     const random_words draw = random_block((random_sequence){.seed = _i}, 0);
-    const unsigned modcod = 1 + draw.word[0] % DVBS2_N_MODCODS;
+    const unsigned modcod = 1 + draw.word[0] % DVBS2_N_S2_MODCODS;
     send(dvbs2_modcod_name(modcod), !strstr(dvbs2_modcod_name(modcod), "9/10"), _i % 2, 3,
          (symbol_channel){.seed = _i});
     const size_t first = draw.word[1] % sent.frame.mode.n_symbols;
@@ -223,7 +223,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
-    tcase_add_loop_test(tests, every_modcod_is_near_ideal_at_its_threshold, 0, 2 * DVBS2_N_MODCODS);
+    tcase_add_loop_test(tests, every_modcod_is_near_ideal_at_its_threshold, 0, 2 * DVBS2_N_S2_MODCODS);
     tcase_add_loop_test(tests, hard_carriers_cost_little, 0, COUNT_OF(carriers));
     tcase_add_loop_test(tests, damage_stays_where_it_is, 0, COUNT_OF(damages));
     tcase_add_loop_test(tests, a_fade_is_not_believed, 0, COUNT_OF(damaged_modcods));

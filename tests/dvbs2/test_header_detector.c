@@ -36,8 +36,8 @@ START_TEST(finds_every_header_either_way_round)
         dvbs2_mode mode;
         if (!dvbs2_mode_of_pls(&mode, pls))
             continue;
-        const size_t place = N_PLACES - 1 - pls * 5;
-        const double frequency = 0.02 + 0.0004 * ((double)pls - 64);
+        const size_t place = N_PLACES - 1 - pls * 2;
+        const double frequency = 0.02 + 0.0002 * ((double)pls - 128);
         fill_with_noise(N_SYMBOLS, 0.1, pls);
         add_header(place, pls, frequency, _i);
         header_match match;
@@ -53,7 +53,7 @@ START_TEST(reads_and_measures_the_weakest_headers)
 {
     double misfit = 0;
     for (unsigned trial = 0; trial < N_TRIALS; trial++) {
-        const unsigned pls = trial % 100;
+        const unsigned pls = trial % DVBS2_N_PLS;
         dvbs2_mode mode;
         fill_with_noise(DVBS2_HEADER_SYMBOLS, pow(10, 0.235), trial);
         add_header(0, dvbs2_mode_of_pls(&mode, pls) ? pls : 0, 0.001, false);

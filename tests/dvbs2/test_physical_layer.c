@@ -16,6 +16,11 @@ static const struct {
     {"32apsk-3/4", true, true, 99, 3402, "dvbs2-16200-3/4", "32APSK 3/4 short pilots"},
     /* 144 slots: a pilot block would come last, so it is left out. */
     {"32apsk-9/10", false, true, 113, 13338, "dvbs2-64800-9/10", "32APSK 9/10 normal pilots"},
+    {"8apsk-5/9-L", false, false, 138, 21690, "dvbs2x-64800-100/180", "8APSK 5/9-L normal"},
+    {"16apsk-3/5", false, true, 157, 16686, "dvbs2-64800-3/5", "16APSK 3/5 normal pilots"},
+    {"16apsk-3/5", true, true, 243, 4212, "dvbs2-16200-3/5", "16APSK 3/5 short pilots"},
+    {"128apsk-7/9", false, true, 203, 9576, "dvbs2x-64800-140/180", "128APSK 7/9 normal pilots"},
+    {"qpsk-32/45", true, false, 226, 8190, "dvbs2x-16200-32/45", "QPSK 32/45 short"},
 };
 
 START_TEST(a_name_gives_the_standards_frame)
@@ -41,21 +46,24 @@ START_TEST(what_the_standard_lacks_is_refused)
 
     unsigned n_data_modes = 0;
     for (unsigned pls = 0; pls < DVBS2_N_PLS; pls++)
-        n_data_modes += dvbs2_mode_of_pls(&mode, pls) && !mode.is_dummy;
-    ck_assert_uint_eq(n_data_modes, 104);
+        n_data_modes += dvbs2_mode_of_pls(&mode, pls) && mode.kind == DVBS2_DATA;
+    ck_assert_uint_eq(n_data_modes, 2 * (52 + 55));
 }
 END_TEST
 
 START_TEST(every_mode_interleaves_each_bit_once)
 {
     dvbs2_mode mode;
-    if (!dvbs2_mode_of_pls(&mode, 2 * _i) || mode.is_dummy)
+    if (!dvbs2_mode_of_pls(&mode, 2 * _i) || mode.kind != DVBS2_DATA)
         return;
     static bool seen[DVBS2_NORMAL_BITS];
     memset(seen, 0, sizeof seen);
-    for (size_t symbol = 0; symbol < mode.n_data_symbols; symbol++)
-        for (unsigned bit = 0; bit < mode.bits_per_symbol; bit++)
-            seen[dvbs2_interleaved_bit(&mode, symbol, bit)] = true;
+    const llr_order order = dvbs2_llr_order(&mode);
+    size_t n_bits = 0;
+    for (unsigned bit = 0; bit < mode.bits_per_symbol; bit++)
+        for (size_t symbol = 0; symbol + order.n_padding[bit] < mode.n_data_symbols; symbol++, n_bits++)
+            seen[order.first_of_bit[bit] + symbol * order.symbol_stride] = true;
+    ck_assert_uint_eq(n_bits, mode.n_code_bits);
     ck_assert_ptr_null(memchr(seen, false, mode.n_code_bits));
 }
 END_TEST
@@ -64,7 +72,7 @@ START_TEST(pls_codes_differ_in_half_their_bits)
 {
     int least = DVBS2_PLS_SYMBOLS;
     for (unsigned a = 0; a < DVBS2_N_PLS; a++)
-        for (unsigned b = 0; b < a; b++)
+        for (unsigned b = a - a % DVBS2_FIRST_S2X_PLS; b < a; b++)
             least = MIN(least, __builtin_popcountll(dvbs2_pls_bits(a) ^ dvbs2_pls_bits(b)));
     ck_assert_int_eq(least, 32);
 }

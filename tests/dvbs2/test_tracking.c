@@ -91,19 +91,19 @@ static void assert_losses(size_t n_losses)
 START_TEST(follows_every_mode_in_turn)
 {
     uint8_t pattern[DVBS2_N_PLS];
-    size_t n_frames = 0, n_dummies = 0;
+    size_t n_frames = 0, n_without_data = 0;
     for (unsigned i = 0; i < DVBS2_N_PLS; i++) {
         dvbs2_mode mode;
         pattern[n_frames] = i * 37 % DVBS2_N_PLS;
         const bool is_wanted =
             dvbs2_mode_of_pls(&mode, pattern[n_frames]) && (mode.n_symbols < 14000 || i % 8 == 0);
         n_frames += is_wanted;
-        n_dummies += is_wanted && mode.is_dummy;
+        n_without_data += is_wanted && mode.kind != DVBS2_DATA;
     }
     sync_make_frames(&sent, pattern, n_frames, n_frames, 1);
     send_frames(-2.15, 0.2, 1);
     receive();
-    ck_assert_uint_eq(report.n_arrived, n_frames - n_dummies);
+    ck_assert_uint_eq(report.n_arrived, n_frames - n_without_data);
     ck_assert_uint_eq(report.n_strays, 0);
     assert_losses(0);
 }

@@ -1,4 +1,4 @@
-"""qcrx tx: DVB-S2 against GNU Radio's transmitter, and the command's streams and errors."""
+"""qcrx tx: DVB-S2 and DVB-S2X against GNU Radio's transmitter, and the command's streams and errors."""
 
 import json
 
@@ -19,24 +19,36 @@ def symbols_of(qcrx, packets, *options):
     return np.frombuffer(samples, np.complex64) / LEVEL
 
 
-@pytest.mark.parametrize("frame", ["normal", "short"])
-def test_every_modcod_equals_gnu_radio(qcrx, peer, frame):
+@pytest.mark.parametrize(("frame", "n_modes"), [("normal", 28 + 38), ("short", 24 + 17)])
+def test_every_modcod_equals_gnu_radio(qcrx, peer, frame, n_modes):
     packets = peer.make_packets(150, np.random.default_rng(1))
-    for index, modcod in enumerate(peer.MODCODS):
-        if frame == "short" and modcod.endswith("9/10"):
-            continue
+    modcods = [f"{mode.constellation}-{mode.rate}" for mode in peer.all_modes()
+               if mode.frame == frame and not mode.vlsnr_symbols]
+    assert len(modcods) == n_modes
+    for index, modcod in enumerate(modcods):
         mode = peer.parse_mode(modcod, frame, pilots=index % 2 == 0)
-        gold, rolloff = index * 9001, (0.35, 0.25, 0.2)[index % 3]
+        gold, rolloff = index * 4001, (0.35, 0.25, 0.2, 0.15, 0.1, 0.05, 0.2)[index % 7]
         expected = peer.encode(peer.dtv_bbframes(packets, mode, 2, rolloff), mode, gold).ravel()
         ours = symbols_of(qcrx, packets, "--modcod", modcod, "--frame", frame, f"--pilots={mode.pilots}",
                           "--gold", gold, "--rolloff", rolloff, "--frames", 3)
         assert np.abs(ours[:len(expected)] - expected).max() < 1e-3, modcod
 
 
+def test_reserved_frames_have_their_headers_and_lengths(qcrx, peer):
+    packets = peer.make_packets(4, np.random.default_rng(1))
+    names = [f"reserved-{pls}" for pls in peer.RESERVED_SYMBOLS]
+    ours = symbols_of(qcrx, packets, "--modcod", ",".join([*names, "qpsk-11/45"]), "--frames", len(names) + 1)
+    assert len(ours) == sum(peer.RESERVED_SYMBOLS.values()) + peer.parse_mode("qpsk-11/45").symbols
+    starts = dict(zip(peer.RESERVED_SYMBOLS, np.cumsum([0, *peer.RESERVED_SYMBOLS.values()]), strict=False))
+    for pls in (128, 193, 255):
+        expected = peer.reserved_plframe(pls, 0)
+        assert np.abs(ours[starts[pls]:starts[pls] + len(expected)] - expected).max() < 1e-3, pls
+
+
 def test_changing_modes_and_dummies_equal_gnu_radio(qcrx, peer):
-    names = ["qpsk-1/4:short:pilots", "32apsk-8/9", "8psk-3/5:short"]
+    names = ["qpsk-1/4:short:pilots", "32apsk-8/9", "128apsk-7/9:pilots", "8psk-3/5:short"]
     modes = [peer.parse_mode(name, "normal", False) for name in names]
-    packets = peer.make_packets(100, np.random.default_rng(2))
+    packets = peer.make_packets(150, np.random.default_rng(2))
     frames = [peer.encode([bits], mode, 0).ravel()
               for bits, mode in zip(peer.numpy_bbframes(packets, modes, 0.05, ccm=False), modes, strict=True)]
     expected = np.concatenate([*frames, peer.dummy_plframe(0)])
@@ -89,6 +101,9 @@ def test_sends_to_a_receiver_over_zeromq(qcrx, tmp_path):
     ("--modcod qpsk-7/8", b"", "qpsk-7/8"),
     ("--modcod qpsk-9/10:short", b"", "9/10"),
     ("--modcod qpsk-1/2:long", b"", '"long"'),
+    ("--modcod qpsk-11/45:normal", b"", "only for short frames"),
+    ("--modcod 256apsk-3/4 --frame short", b"", "only for normal frames"),
+    ("--modcod qpsk-1/2,reserved-132", b"", "no PLS value that DVB-S2X reserves"),
     ("--modcod dummy", b"", "must carry data"),
     ("--sample-rate 1.1M --symbol-rate 1M", b"", "needs 1.2"),
     ("--frequency-offset 1.5M", b"", "the samples reach"),

@@ -7,6 +7,9 @@
 
 enum { DVBS2_SOF_SYMBOLS = 26, DVBS2_PLS_SYMBOLS = 64 };
 
+/* DVB-S2X adds this word to DVB-S2's code, before each bit is doubled, and multiplies the 64 symbols by j. */
+#define DVBS2_S2X_WORD 0x90AC2DDDU
+
 /* A generalised likelihood ratio, for a gain, a phase and a noise level that are all unknown. `power` is the
  * squared correlation, and `energy` that of the symbols. */
 LANE_INLINE float header_score(float power, float energy)

@@ -3,85 +3,57 @@
 #include <math.h>
 
 #include "base/arith.h"
+#include "rx/dvbs2/modes/table.h"
 
-enum { INNER, MIDDLE, OUTER, N_RINGS };
-
-typedef struct {
-    uint8_t ring;
-    float angle_deg;
-} polar_point;
-
-/* Figures 9 to 12, by label. */
-static const polar_point qpsk[] = {
-    {INNER, 45},
-    {INNER, -45},
-    {INNER, 135},
-    {INNER, -135},
-};
-static const polar_point psk8[] = {
-    {INNER, 45}, {INNER, 0},   {INNER, 180}, {INNER, -135},
-    {INNER, 90}, {INNER, -45}, {INNER, 135}, {INNER, -90},
-};
-static const polar_point apsk16[] = {
-    {OUTER, 45},  {OUTER, -45},  {OUTER, 135}, {OUTER, -135}, {OUTER, 15},  {OUTER, -15},
-    {OUTER, 165}, {OUTER, -165}, {OUTER, 75},  {OUTER, -75},  {OUTER, 105}, {OUTER, -105},
-    {INNER, 45},  {INNER, -45},  {INNER, 135}, {INNER, -135},
-};
-static const polar_point apsk32[] = {
-    {MIDDLE, 45},   {MIDDLE, 75},   {MIDDLE, -45},    {MIDDLE, -75},    {MIDDLE, 135},   {MIDDLE, 105},
-    {MIDDLE, -135}, {MIDDLE, -105}, {OUTER, 22.5f},   {OUTER, 67.5f},   {OUTER, -45},    {OUTER, -90},
-    {OUTER, 135},   {OUTER, 90},    {OUTER, -157.5f}, {OUTER, -112.5f}, {MIDDLE, 15},    {INNER, 45},
-    {MIDDLE, -15},  {INNER, -45},   {MIDDLE, 165},    {INNER, 135},     {MIDDLE, -165},  {INNER, -135},
-    {OUTER, 0},     {OUTER, 45},    {OUTER, -22.5f},  {OUTER, -67.5f},  {OUTER, 157.5f}, {OUTER, 112.5f},
-    {OUTER, 180},   {OUTER, -135},
-};
-
-/* Tables 9 and 10: each ring's radius over the inner one's. */
-static const float apsk16_radii[DVBS2_N_RATES][N_RINGS] = {
-    [DVBS2_RATE_2_3] = {1, 0, 3.15f}, [DVBS2_RATE_3_4] = {1, 0, 2.85f}, [DVBS2_RATE_4_5] = {1, 0, 2.75f},
-    [DVBS2_RATE_5_6] = {1, 0, 2.70f}, [DVBS2_RATE_8_9] = {1, 0, 2.60f}, [DVBS2_RATE_9_10] = {1, 0, 2.57f},
-};
-static const float apsk32_radii[DVBS2_N_RATES][N_RINGS] = {
-    [DVBS2_RATE_3_4] = {1, 2.84f, 5.27f},  [DVBS2_RATE_4_5] = {1, 2.72f, 4.87f},
-    [DVBS2_RATE_5_6] = {1, 2.64f, 4.64f},  [DVBS2_RATE_8_9] = {1, 2.54f, 4.33f},
-    [DVBS2_RATE_9_10] = {1, 2.53f, 4.30f},
-};
-
-static float ring_radius(const dvbs2_mode *mode, unsigned ring)
+static float complex point_of(const modcod_row *row, size_t label)
 {
-    if (mode->modulation == DVBS2_16APSK)
-        return apsk16_radii[mode->rate][ring];
-    return mode->modulation == DVBS2_32APSK ? apsk32_radii[mode->rate][ring] : 1;
+    const dvbs2_shape *shape = &dvbs2_shapes[row->shape];
+    if (shape->in_plane)
+        return (float)shape->in_plane[label].i + I * (float)shape->in_plane[label].q;
+    const ring_point *point = &shape->on_rings[label];
+    const float radius = point->ring > 1 ? row->ring_ratios[point->ring - 2] : 1;
+    return (float complex)(radius * cexp(I * M_PI * point->numerator / point->denominator));
 }
 
 void dvbs2_constellation(constellation *table, const dvbs2_mode *mode)
 {
-    static const polar_point *const shapes[] = {qpsk, psk8, apsk16, apsk32};
     *table = (constellation){.n_bits = mode->bits_per_symbol};
-    for (size_t label = 0; label < constellation_size(table); label++) {
-        const polar_point *point = &shapes[mode->modulation][label];
-        table->points[label] =
-            (float complex)(ring_radius(mode, point->ring) * cexp(I * M_PI / 180 * point->angle_deg));
-    }
+    for (size_t label = 0; label < constellation_size(table); label++)
+        table->points[label] = point_of(dvbs2_row_of(mode->modcod), label);
     constellation_normalise(table);
 }
 
-size_t dvbs2_interleaved_bit(const dvbs2_mode *mode, size_t symbol, unsigned bit)
+llr_order dvbs2_llr_order(const dvbs2_mode *mode)
 {
-    if (mode->modulation == DVBS2_QPSK)
-        return 2 * symbol + bit;
-    const bool columns_reversed = mode->modulation == DVBS2_8PSK && mode->rate == DVBS2_RATE_3_5;
-    return (columns_reversed ? 2 - bit : bit) * mode->n_data_symbols + symbol;
+    const char *columns = dvbs2_row_of(mode->modcod)->columns;
+    if (!*columns)
+        return llr_order_as_sent(mode->bits_per_symbol);
+    const size_t n_rows = divide_up(mode->n_code_bits, mode->bits_per_symbol);
+    llr_order order = {.symbol_stride = 1};
+    for (unsigned bit = 0; bit < mode->bits_per_symbol; bit++) {
+        const size_t first = (size_t)(columns[bit] - '0') * n_rows;
+        order.first_of_bit[bit] = first;
+        order.n_padding[bit] = (uint8_t)(mode->n_data_symbols - MIN(n_rows, mode->n_code_bits - first));
+    }
+    return order;
 }
 
+/* 128APSK's codeword does not fill its slots. Zeros complete the interleaver's last column, and symbols of
+ * all ones follow its last row. */
 void dvbs2_map(float complex *symbols, const dvbs2_mode *mode, const uint8_t *codeword)
 {
     constellation table;
     dvbs2_constellation(&table, mode);
-    for (size_t symbol = 0; symbol < mode->n_data_symbols; symbol++) {
+    const llr_order order = dvbs2_llr_order(mode);
+    const size_t n_rows = divide_up(mode->n_code_bits, mode->bits_per_symbol);
+    for (size_t symbol = 0; symbol < n_rows; symbol++) {
         unsigned label = 0;
-        for (unsigned bit = 0; bit < mode->bits_per_symbol; bit++)
-            label = label << 1 | get_bit(codeword, dvbs2_interleaved_bit(mode, symbol, bit));
+        for (unsigned bit = 0; bit < mode->bits_per_symbol; bit++) {
+            const size_t place = order.first_of_bit[bit] + symbol * order.symbol_stride;
+            label = label << 1 | (place < mode->n_code_bits && get_bit(codeword, place));
+        }
         symbols[symbol] = table.points[label];
     }
+    for (size_t symbol = n_rows; symbol < mode->n_data_symbols; symbol++)
+        symbols[symbol] = table.points[constellation_size(&table) - 1];
 }

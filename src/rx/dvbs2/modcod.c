@@ -1,126 +1,147 @@
 #include "rx/dvbs2/modcod.h"
 
+#include <ctype.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
+#include "base/arith.h"
 #include "base/error.h"
+#include "rx/dvbs2/modes/table.h"
 
-typedef struct {
-    const char *name;
-    dvbs2_modulation modulation;
-    dvbs2_rate rate;
-    float ideal_esn0_db;
-} modcod_row;
+enum { CODE_NAME_BYTES = 32, SHORT_BCH_ERRORS = 12, N_DUMMY_PLS = 4 };
 
-/* Tables 12 and 13. */
-static const modcod_row modcods[1 + DVBS2_N_MODCODS] = {
-    {.name = "dummy"},
-    {"qpsk-1/4", DVBS2_QPSK, DVBS2_RATE_1_4, -2.35f},
-    {"qpsk-1/3", DVBS2_QPSK, DVBS2_RATE_1_3, -1.24f},
-    {"qpsk-2/5", DVBS2_QPSK, DVBS2_RATE_2_5, -0.30f},
-    {"qpsk-1/2", DVBS2_QPSK, DVBS2_RATE_1_2, 1.00f},
-    {"qpsk-3/5", DVBS2_QPSK, DVBS2_RATE_3_5, 2.23f},
-    {"qpsk-2/3", DVBS2_QPSK, DVBS2_RATE_2_3, 3.10f},
-    {"qpsk-3/4", DVBS2_QPSK, DVBS2_RATE_3_4, 4.03f},
-    {"qpsk-4/5", DVBS2_QPSK, DVBS2_RATE_4_5, 4.68f},
-    {"qpsk-5/6", DVBS2_QPSK, DVBS2_RATE_5_6, 5.18f},
-    {"qpsk-8/9", DVBS2_QPSK, DVBS2_RATE_8_9, 6.20f},
-    {"qpsk-9/10", DVBS2_QPSK, DVBS2_RATE_9_10, 6.42f},
-    {"8psk-3/5", DVBS2_8PSK, DVBS2_RATE_3_5, 5.50f},
-    {"8psk-2/3", DVBS2_8PSK, DVBS2_RATE_2_3, 6.62f},
-    {"8psk-3/4", DVBS2_8PSK, DVBS2_RATE_3_4, 7.91f},
-    {"8psk-5/6", DVBS2_8PSK, DVBS2_RATE_5_6, 9.35f},
-    {"8psk-8/9", DVBS2_8PSK, DVBS2_RATE_8_9, 10.69f},
-    {"8psk-9/10", DVBS2_8PSK, DVBS2_RATE_9_10, 10.98f},
-    {"16apsk-2/3", DVBS2_16APSK, DVBS2_RATE_2_3, 8.97f},
-    {"16apsk-3/4", DVBS2_16APSK, DVBS2_RATE_3_4, 10.21f},
-    {"16apsk-4/5", DVBS2_16APSK, DVBS2_RATE_4_5, 11.03f},
-    {"16apsk-5/6", DVBS2_16APSK, DVBS2_RATE_5_6, 11.61f},
-    {"16apsk-8/9", DVBS2_16APSK, DVBS2_RATE_8_9, 12.89f},
-    {"16apsk-9/10", DVBS2_16APSK, DVBS2_RATE_9_10, 13.13f},
-    {"32apsk-3/4", DVBS2_32APSK, DVBS2_RATE_3_4, 12.73f},
-    {"32apsk-4/5", DVBS2_32APSK, DVBS2_RATE_4_5, 13.64f},
-    {"32apsk-5/6", DVBS2_32APSK, DVBS2_RATE_5_6, 14.28f},
-    {"32apsk-8/9", DVBS2_32APSK, DVBS2_RATE_8_9, 15.69f},
-    {"32apsk-9/10", DVBS2_32APSK, DVBS2_RATE_9_10, 16.05f},
-};
+/* Worked out once from the rows. A PLS that means nothing has no symbols. */
+static dvbs2_mode modes[DVBS2_N_PLS];
+static char code_names[DVBS2_N_CODES][CODE_NAME_BYTES];
+static pthread_once_t modes_once = PTHREAD_ONCE_INIT;
 
-static const char *const code_names[DVBS2_N_CODES] = {
-    "dvbs2-64800-1/4",  "dvbs2-64800-1/3", "dvbs2-64800-2/5", "dvbs2-64800-1/2", "dvbs2-64800-3/5",
-    "dvbs2-64800-2/3",  "dvbs2-64800-3/4", "dvbs2-64800-4/5", "dvbs2-64800-5/6", "dvbs2-64800-8/9",
-    "dvbs2-64800-9/10", "dvbs2-16200-1/4", "dvbs2-16200-1/3", "dvbs2-16200-2/5", "dvbs2-16200-1/2",
-    "dvbs2-16200-3/5",  "dvbs2-16200-2/3", "dvbs2-16200-3/4", "dvbs2-16200-4/5", "dvbs2-16200-5/6",
-    "dvbs2-16200-8/9",
-};
+/* Codes are numbered as they are first met. */
+static uint16_t number_code(const char *name)
+{
+    uint16_t code = 0;
+    while (code + 1 < DVBS2_N_CODES && code_names[code][0] && strcmp(code_names[code], name) != 0)
+        code++;
+    snprintf(code_names[code], CODE_NAME_BYTES, "%s", name);
+    return code;
+}
 
-static const struct {
-    const char *name;
-    unsigned bits_per_symbol;
-} modulations[] = {{"QPSK", 2}, {"8PSK", 3}, {"16APSK", 4}, {"32APSK", 5}};
+static void add_data_modes(unsigned modcod, unsigned pls, const char *code_name, unsigned bch_errors)
+{
+    const modcod_row *row = dvbs2_row_of(modcod);
+    dvbs2_mode mode = {
+        .kind = DVBS2_DATA,
+        .modcod = modcod,
+        .is_short = strstr(code_name, "-16200-"),
+        .code = number_code(code_name),
+        .bch_errors = bch_errors,
+        .bits_per_symbol = dvbs2_shapes[row->shape].n_bits,
+        .ideal_esn0_db = row->ideal_esn0_db,
+    };
+    mode.n_code_bits = mode.is_short ? DVBS2_SHORT_BITS : DVBS2_NORMAL_BITS;
+    mode.n_data_symbols = round_up(divide_up(mode.n_code_bits, mode.bits_per_symbol), DVBS2_SLOT_SYMBOLS);
+    for (unsigned has_pilots = 0; has_pilots < 2; has_pilots++) {
+        mode.pls = pls + has_pilots;
+        mode.has_pilots = has_pilots;
+        mode.n_pilot_blocks = has_pilots ? (mode.n_data_symbols - 1) / DVBS2_SYMBOLS_BETWEEN_PILOTS : 0;
+        mode.n_symbols = dvbs2_data_symbol_place(&mode, mode.n_data_symbols - 1) + 1;
+        modes[mode.pls] = mode;
+    }
+}
+
+static void add_rows(unsigned first_modcod, unsigned last_modcod)
+{
+    for (unsigned modcod = first_modcod; modcod <= last_modcod; modcod++) {
+        const modcod_row *row = dvbs2_row_of(modcod);
+        add_data_modes(modcod, row->pls, row->code, row->bch_errors);
+    }
+}
+
+static void add_short_frames_of_dvbs2(void)
+{
+    for (unsigned modcod = 1; modcod <= DVBS2_N_S2_MODCODS; modcod++) {
+        const char *rate = strrchr(dvbs2_row_of(modcod)->code, '-') + 1;
+        char code_name[CODE_NAME_BYTES];
+        snprintf(code_name, sizeof code_name, "dvbs2-16200-%s", rate);
+        if (strcmp(rate, "9/10") != 0)
+            add_data_modes(modcod, dvbs2_pls(modcod, true, false), code_name, SHORT_BCH_ERRORS);
+    }
+}
+
+static void add_length(unsigned pls, dvbs2_frame_kind kind, size_t n_symbols)
+{
+    modes[pls] = (dvbs2_mode){.pls = pls, .kind = kind, .n_symbols = n_symbols};
+}
+
+static void fill_modes(void)
+{
+    add_rows(1, DVBS2_N_S2_MODCODS);
+    add_short_frames_of_dvbs2();
+    add_rows(DVBS2_N_S2_MODCODS + 1, DVBS2_N_MODCODS);
+    for (unsigned pls = 0; pls < N_DUMMY_PLS; pls++)
+        add_length(pls, DVBS2_DUMMY, DVBS2_MIN_FRAME_SYMBOLS);
+    for (size_t i = 0; i < DVBS2_N_RESERVED; i++)
+        add_length(dvbs2_reserved_rows[i].pls, DVBS2_RESERVED, dvbs2_reserved_rows[i].n_symbols);
+    add_length(DVBS2_VLSNR_SET_1_PLS, DVBS2_VLSNR, DVBS2_MAX_FRAME_SYMBOLS);
+    add_length(DVBS2_VLSNR_SET_2_PLS, DVBS2_VLSNR, DVBS2_VLSNR_SET_2_SYMBOLS);
+}
 
 bool dvbs2_mode_of_pls(dvbs2_mode *mode, unsigned pls)
 {
-    const unsigned modcod = pls / 4;
-    if (modcod == 0) {
-        *mode = (dvbs2_mode){.pls = pls, .is_dummy = true, .n_symbols = DVBS2_MIN_FRAME_SYMBOLS};
-        return true;
-    }
-    const bool is_short = pls & 2, has_pilots = pls & 1;
-    if (modcod > DVBS2_N_MODCODS || (is_short && modcods[modcod].rate == DVBS2_RATE_9_10))
-        return false;
-
-    const modcod_row *row = &modcods[modcod];
-    *mode = (dvbs2_mode){
-        .pls = pls,
-        .modcod = modcod,
-        .is_short = is_short,
-        .has_pilots = has_pilots,
-        .modulation = row->modulation,
-        .rate = row->rate,
-        .code = row->rate + (is_short ? DVBS2_N_RATES : 0),
-        .bits_per_symbol = modulations[row->modulation].bits_per_symbol,
-        .n_code_bits = is_short ? DVBS2_SHORT_BITS : DVBS2_NORMAL_BITS,
-        .ideal_esn0_db = row->ideal_esn0_db,
-    };
-    mode->n_data_symbols = mode->n_code_bits / mode->bits_per_symbol;
-    mode->n_pilot_blocks = has_pilots ? (mode->n_data_symbols - 1) / DVBS2_SYMBOLS_BETWEEN_PILOTS : 0;
-    mode->n_symbols = dvbs2_data_symbol_place(mode, mode->n_data_symbols - 1) + 1;
-    return true;
+    pthread_once(&modes_once, fill_modes);
+    *mode = modes[pls];
+    return mode->n_symbols > 0;
 }
 
 qcrx_status dvbs2_mode_of_name(dvbs2_mode *mode, const char *name, bool is_short, bool has_pilots)
 {
-    for (unsigned modcod = 1; modcod <= DVBS2_N_MODCODS; modcod++) {
-        if (strcasecmp(name, modcods[modcod].name) != 0)
+    bool is_known = false;
+    for (unsigned pls = 0; pls < DVBS2_N_PLS; pls++) {
+        if (!dvbs2_mode_of_pls(mode, pls) || mode->kind != DVBS2_DATA ||
+            strcasecmp(name, dvbs2_modcod_name(mode->modcod)) != 0)
             continue;
-        if (!dvbs2_mode_of_pls(mode, dvbs2_pls(modcod, is_short, has_pilots)))
-            return FAIL(QCRX_ERR_ARGUMENT, "MODCOD %s exists only for normal frames", name);
-        return QCRX_OK;
+        if (mode->is_short == is_short && mode->has_pilots == has_pilots)
+            return QCRX_OK;
+        is_known = true;
     }
+    if (is_known)
+        return FAIL(QCRX_ERR_ARGUMENT, "MODCOD %s exists only for %s frames", name,
+                    is_short ? "normal" : "short");
     return FAIL(QCRX_ERR_ARGUMENT,
                 "unknown MODCOD '%s'; there are qpsk-1/4 to -9/10, 8psk-3/5 to -9/10 (but for 4/5), "
-                "16apsk-2/3 to -9/10 and 32apsk-3/4 to -9/10",
+                "16apsk-2/3 to -9/10 and 32apsk-3/4 to -9/10, and DVB-S2X's, such as qpsk-13/45, "
+                "8apsk-5/9-l and 256apsk-3/4",
                 name);
 }
 
 const char *dvbs2_modcod_name(unsigned modcod)
 {
-    return modcods[modcod].name;
+    return modcod ? dvbs2_row_of(modcod)->name : "dummy";
 }
 
 const char *dvbs2_code_name(unsigned code)
 {
+    pthread_once(&modes_once, fill_modes);
     return code_names[code];
+}
+
+static void describe_data_mode(char *text, size_t capacity, const dvbs2_mode *mode)
+{
+    const char *name = dvbs2_modcod_name(mode->modcod);
+    snprintf(text, capacity, "%s %s%s", name, mode->is_short ? "short" : "normal",
+             mode->has_pilots ? " pilots" : "");
+    const size_t first_dash = strcspn(name, "-");
+    for (size_t i = 0; i < capacity && text[i] && name[i]; i++)
+        text[i] = (char)(i == first_dash ? ' ' : toupper((unsigned char)name[i]));
 }
 
 void dvbs2_describe_mode(char *text, size_t capacity, const dvbs2_mode *mode)
 {
-    if (mode->is_dummy) {
+    if (mode->kind == DVBS2_DATA)
+        describe_data_mode(text, capacity, mode);
+    else if (mode->kind == DVBS2_DUMMY)
         snprintf(text, capacity, "dummy");
-        return;
-    }
-    const char *rate = strchr(modcods[mode->modcod].name, '-') + 1;
-    snprintf(text, capacity, "%s %s %s%s", modulations[mode->modulation].name, rate,
-             mode->is_short ? "short" : "normal", mode->has_pilots ? " pilots" : "");
+    else
+        snprintf(text, capacity, "%s PLS %u", mode->kind == DVBS2_VLSNR ? "VL-SNR" : "reserved", mode->pls);
 }

@@ -1,4 +1,5 @@
-/* What a PLS code says about its frame: modulation, LDPC code and layout (EN 302 307-1, clause 5.5).
+/* What a PLS code says about its frame: modulation, LDPC code and layout (clause 5.5 of EN 302 307-1
+ * for DVB-S2, and of EN 302 307-2 for DVB-S2X).
  *
  *     header | 16 slots | pilots | 16 slots | pilots | ... | 1 to 16 slots */
 #pragma once
@@ -10,9 +11,11 @@
 #include "qcrx/status.h"
 
 enum {
-    DVBS2_N_PLS = 128,
-    DVBS2_N_MODCODS = 28, /* Numbered from 1; 0 is a dummy frame. */
-    DVBS2_N_CODES = 21,
+    DVBS2_N_PLS = 256,
+    DVBS2_FIRST_S2X_PLS = 128,
+    DVBS2_N_S2_MODCODS = 28,                   /* Numbered from 1, as in their PLS. */
+    DVBS2_N_MODCODS = DVBS2_N_S2_MODCODS + 55, /* DVB-S2X's follow them, and have one frame size each. */
+    DVBS2_N_CODES = 51,
     DVBS2_NORMAL_BITS = 64800,
     DVBS2_SHORT_BITS = 16200,
     DVBS2_HEADER_SYMBOLS = 90,
@@ -22,44 +25,39 @@ enum {
     DVBS2_MAX_PILOT_BLOCKS = 22,
     DVBS2_MIN_FRAME_SYMBOLS = 3330,  /* A dummy, or short 32APSK. */
     DVBS2_MAX_FRAME_SYMBOLS = 33282, /* Normal QPSK with pilots. */
+    DVBS2_VLSNR_SET_1_PLS = 129,
+    DVBS2_VLSNR_SET_2_PLS = 131,
+    DVBS2_VLSNR_SET_2_SYMBOLS = 16686,
 };
 
-typedef enum { DVBS2_QPSK, DVBS2_8PSK, DVBS2_16APSK, DVBS2_32APSK } dvbs2_modulation;
-
 typedef enum {
-    DVBS2_RATE_1_4,
-    DVBS2_RATE_1_3,
-    DVBS2_RATE_2_5,
-    DVBS2_RATE_1_2,
-    DVBS2_RATE_3_5,
-    DVBS2_RATE_2_3,
-    DVBS2_RATE_3_4,
-    DVBS2_RATE_4_5,
-    DVBS2_RATE_5_6,
-    DVBS2_RATE_8_9,
-    DVBS2_RATE_9_10,
-    DVBS2_N_RATES,
-} dvbs2_rate;
+    DVBS2_DATA,
+    DVBS2_DUMMY,
+    DVBS2_RESERVED,
+    DVBS2_VLSNR, /* Very low SNR: a second header names the mode. */
+} dvbs2_frame_kind;
 
-/* Of a dummy frame, only pls, is_dummy and n_symbols mean anything. */
+/* But for DVBS2_DATA, only kind, pls and n_symbols mean anything. */
 typedef struct {
+    dvbs2_frame_kind kind;
     uint8_t pls, modcod;
-    bool is_dummy, is_short, has_pilots;
-    dvbs2_modulation modulation;
-    dvbs2_rate rate;
-    uint16_t code; /* For dvbs2_code_name: the rate, plus DVBS2_N_RATES for a short frame. */
+    bool is_short, has_pilots;
+    uint16_t code;      /* For dvbs2_code_name. */
+    uint8_t bch_errors; /* How many its outer code corrects. */
     unsigned bits_per_symbol;
-    size_t n_code_bits, n_data_symbols, n_pilot_blocks;
-    size_t n_symbols;    /* The whole PLFRAME. */
-    float ideal_esn0_db; /* The standard's figure, which is for normal frames. */
+    size_t n_code_bits, n_pilot_blocks;
+    size_t n_data_symbols; /* Whole slots, so with 128APSK's padding. */
+    size_t n_symbols;      /* The whole PLFRAME. */
+    float ideal_esn0_db;   /* The standard's figure. DVB-S2 gives only that of normal frames. */
 } dvbs2_mode;
 
+/* Only for DVB-S2's own MODCODs, and 0 for a dummy frame. */
 static inline unsigned dvbs2_pls(unsigned modcod, bool is_short, bool has_pilots)
 {
     return 4 * modcod + 2 * is_short + has_pilots;
 }
 
-/* False for a PLS that the standard reserves. */
+/* False for a PLS that has no length: DVB-S2's MODCODs 29 to 31, and its rate 9/10 in a short frame. */
 bool dvbs2_mode_of_pls(dvbs2_mode *mode, unsigned pls);
 
 /* From a MODCOD's name, such as "qpsk-1/2", in either case. */
@@ -68,7 +66,7 @@ qcrx_status dvbs2_mode_of_name(dvbs2_mode *mode, const char *name, bool is_short
 const char *dvbs2_modcod_name(unsigned modcod); /* "qpsk-1/2"; "dummy" for 0. */
 const char *dvbs2_code_name(unsigned code);     /* "dvbs2-64800-1/2" */
 
-/* For people: "8PSK 3/4 normal pilots", "QPSK 1/2 short" or "dummy". */
+/* For people: "8PSK 3/4 normal pilots", "16APSK 2/3-L normal", "dummy" or "reserved PLS 250". */
 void dvbs2_describe_mode(char *text, size_t capacity, const dvbs2_mode *mode);
 
 /* Places in the PLFRAME, whose header starts at 0. */

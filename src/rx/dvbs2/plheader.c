@@ -7,7 +7,7 @@ uint64_t dvbs2_pls_bits(unsigned pls)
 {
     static const uint32_t generator[] = {0x55555555, 0x33333333, 0x0F0F0F0F,
                                          0x00FF00FF, 0x0000FFFF, 0xFFFFFFFF};
-    uint32_t word = 0;
+    uint32_t word = pls >= DVBS2_FIRST_S2X_PLS ? DVBS2_S2X_WORD : 0;
     for (size_t row = 0; row < COUNT_OF(generator); row++)
         if (pls >> (COUNT_OF(generator) - row) & 1)
             word ^= generator[row];
@@ -29,6 +29,8 @@ void dvbs2_header_symbols(float complex symbols[DVBS2_HEADER_SYMBOLS], unsigned 
                                                : pls_bits >> (DVBS2_HEADER_SYMBOLS - 1 - i) & 1;
         const float complex for_zero = i % 2 ? I * DVBS2_PILOT : DVBS2_PILOT; /* pi/2-BPSK */
         symbols[i] = bit ? -for_zero : for_zero;
+        if (pls >= DVBS2_FIRST_S2X_PLS && i >= DVBS2_SOF_SYMBOLS)
+            symbols[i] *= I;
     }
 }
 

@@ -184,8 +184,9 @@ static bool check(const void *state, void *scratch, waveform_frame *frame)
     dvbs2_frame *whole = (dvbs2_frame *)frame;
     waveform_codeword *codeword = frame->codewords;
     const qcrx_code *code = ((const dvbs2_receiver *)state)->codes[codeword->code];
-    codeword->good = dvbs2_check(whole->mode.is_short, qcrx_code_message_bits(code), codeword->message,
-                                 codeword->decoded, &whole->bbframe);
+    codeword->good =
+        dvbs2_check(bch_code_for(whole->mode.n_code_bits, whole->mode.bch_errors),
+                    qcrx_code_message_bits(code), codeword->message, codeword->decoded, &whole->bbframe);
     whole->bbframe.modcod = whole->mode.modcod;
     return codeword->good;
 }

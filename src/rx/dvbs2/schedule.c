@@ -7,24 +7,47 @@
 
 enum { MAX_ITEM_BYTES = 64 };
 
-/* MODCOD[:normal|short][:pilots|nopilots], or dummy. */
+#define RESERVED_PREFIX "reserved-"
+
+static qcrx_status parse_reserved(dvbs2_mode *mode, const char *name)
+{
+    for (unsigned pls = 0; pls < DVBS2_N_PLS; pls++) {
+        char own_name[MAX_ITEM_BYTES];
+        snprintf(own_name, sizeof own_name, RESERVED_PREFIX "%u", pls);
+        if (strcmp(name, own_name) == 0 && dvbs2_mode_of_pls(mode, pls) && mode->kind == DVBS2_RESERVED)
+            return QCRX_OK;
+    }
+    return FAIL(QCRX_ERR_ARGUMENT,
+                "'%s' names no PLS value that DVB-S2X reserves; they are 128, 130, 176, 177, 188, 189, 192, "
+                "193, 196, 197 and 250 to 255",
+                name);
+}
+
+/* MODCOD[:normal|short][:pilots|nopilots], dummy, or reserved-PLS. */
 static qcrx_status parse_mode(dvbs2_mode *mode, char *item, const transmitter_options *options)
 {
-    bool is_short = options->short_frames, has_pilots = options->pilots;
+    bool is_short = options->short_frames, has_pilots = options->pilots, is_size_given = is_short;
     const char *name = strsep(&item, ":");
     for (const char *flag; (flag = strsep(&item, ":"));) {
-        if (strcmp(flag, "normal") == 0 || strcmp(flag, "short") == 0)
+        if (strcmp(flag, "normal") == 0 || strcmp(flag, "short") == 0) {
             is_short = strcmp(flag, "short") == 0;
-        else if (strcmp(flag, "pilots") == 0 || strcmp(flag, "nopilots") == 0)
+            is_size_given = true;
+        } else if (strcmp(flag, "pilots") == 0 || strcmp(flag, "nopilots") == 0) {
             has_pilots = strcmp(flag, "pilots") == 0;
-        else
+        } else {
             return FAIL(QCRX_ERR_ARGUMENT, "\"%s\" after MODCOD %s is not normal, short, pilots or nopilots",
                         flag, name);
+        }
     }
-    if (strcmp(name, "dummy") != 0)
-        return dvbs2_mode_of_name(mode, name, is_short, has_pilots);
-    dvbs2_mode_of_pls(mode, dvbs2_pls(0, false, false));
-    return QCRX_OK;
+    if (strncmp(name, RESERVED_PREFIX, strlen(RESERVED_PREFIX)) == 0)
+        return parse_reserved(mode, name);
+    if (strcmp(name, "dummy") == 0) {
+        dvbs2_mode_of_pls(mode, dvbs2_pls(0, false, false));
+        return QCRX_OK;
+    }
+    /* Some of DVB-S2X's MODCODs have only short frames, and need not say so. */
+    const qcrx_status status = dvbs2_mode_of_name(mode, name, is_short, has_pilots);
+    return status == QCRX_OK || is_size_given ? status : dvbs2_mode_of_name(mode, name, true, has_pilots);
 }
 
 qcrx_status dvbs2_schedule_parse(dvbs2_schedule *schedule, const transmitter_options *options)
@@ -42,9 +65,9 @@ qcrx_status dvbs2_schedule_parse(dvbs2_schedule *schedule, const transmitter_opt
         text += length;
         dvbs2_mode *mode = &schedule->modes[schedule->n_modes++];
         TRY(parse_mode(mode, item, options));
-        if (!first_data && !mode->is_dummy)
+        if (!first_data && mode->kind == DVBS2_DATA)
             first_data = mode;
-        schedule->constant_coding &= mode->is_dummy || mode->pls == first_data->pls;
+        schedule->constant_coding &= mode->kind != DVBS2_DATA || mode->pls == first_data->pls;
     } while (*text++);
     return first_data ? QCRX_OK : FAIL(QCRX_ERR_ARGUMENT, "at least one MODCOD must carry data");
 }

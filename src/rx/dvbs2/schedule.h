@@ -9,7 +9,7 @@ enum { DVBS2_MAX_SCHEDULE = 256 };
 typedef struct {
     dvbs2_mode modes[DVBS2_MAX_SCHEDULE];
     size_t n_modes;
-    bool constant_coding; /* All but the dummies are alike. */
+    bool constant_coding; /* All that carry data are alike. */
 } dvbs2_schedule;
 
 qcrx_status dvbs2_schedule_parse(dvbs2_schedule *schedule, const transmitter_options *options);

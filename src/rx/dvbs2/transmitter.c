@@ -40,7 +40,7 @@ static qcrx_status prepare(dvbs2_sender *sender, const waveform_options *signal,
     TRY(dvbs2_pl_scrambler_init(&sender->scrambler, own.gold_code));
     for (size_t i = 0; i < sender->schedule.n_modes; i++) {
         const dvbs2_mode *mode = &sender->schedule.modes[i];
-        if (!mode->is_dummy && !sender->codes[mode->code])
+        if (mode->kind == DVBS2_DATA && !sender->codes[mode->code])
             TRY(qcrx_code_open(&sender->codes[mode->code], dvbs2_code_name(mode->code), NULL));
     }
     sender->adapter = (dvbs2_mode_adapter){
@@ -73,10 +73,10 @@ static const dvbs2_mode *mode_of_frame(const dvbs2_sender *sender, uint64_t fram
     return &sender->schedule.modes[frame % sender->schedule.n_modes];
 }
 
-static bool only_dummies_follow(const dvbs2_sender *sender)
+static bool no_data_follows(const dvbs2_sender *sender)
 {
     uint64_t frame = sender->next_frame + 1;
-    while (mode_of_frame(sender, frame)->is_dummy)
+    while (mode_of_frame(sender, frame)->kind != DVBS2_DATA)
         frame++;
     return frame >= sender->end_frame;
 }
@@ -86,9 +86,9 @@ static qcrx_status code_and_map(dvbs2_sender *sender, const dvbs2_mode *mode)
 {
     const qcrx_code *code = sender->codes[mode->code];
     const size_t n_message_bytes = qcrx_code_message_bits(code) / 8;
-    const bch_code *outer_code = bch_code_for(mode->is_short, 8 * n_message_bytes);
+    const bch_code *outer_code = bch_code_for(mode->n_code_bits, mode->bch_errors);
     dvbs2_bbframe frame = {.n_bytes = n_message_bytes - bch_parity_bytes(outer_code)};
-    TRY(dvbs2_fill_bbframe(&sender->adapter, &frame, only_dummies_follow(sender)));
+    TRY(dvbs2_fill_bbframe(&sender->adapter, &frame, no_data_follows(sender)));
     if (frame.n_bytes == 0) {
         sender->end_frame = sender->next_frame;
         return QCRX_OK;
@@ -106,7 +106,7 @@ static qcrx_status next_frame(void *state, float complex *symbols, size_t *n_sym
     dvbs2_sender *sender = state;
     const dvbs2_mode *mode = mode_of_frame(sender, sender->next_frame);
     *n_symbols = 0;
-    if (sender->next_frame < sender->end_frame && !mode->is_dummy)
+    if (sender->next_frame < sender->end_frame && mode->kind == DVBS2_DATA)
         TRY(code_and_map(sender, mode));
     if (sender->next_frame == sender->end_frame)
         return QCRX_OK;
@@ -114,7 +114,7 @@ static qcrx_status next_frame(void *state, float complex *symbols, size_t *n_sym
     dvbs2_header_symbols(symbols, mode->pls);
     for (size_t i = DVBS2_HEADER_SYMBOLS; i < mode->n_symbols; i++)
         symbols[i] = DVBS2_PILOT;
-    for (size_t i = 0; !mode->is_dummy && i < mode->n_data_symbols; i++)
+    for (size_t i = 0; mode->kind == DVBS2_DATA && i < mode->n_data_symbols; i++)
         symbols[dvbs2_data_symbol_place(mode, i)] = sender->data_symbols[i];
     dvbs2_pl_scramble(&sender->scrambler, symbols + DVBS2_HEADER_SYMBOLS,
                       mode->n_symbols - DVBS2_HEADER_SYMBOLS);

@@ -253,7 +253,7 @@ TWIN static bool correct_for_attempt(demodulator *self, unsigned attempt)
 }
 
 VECTORISED static void copy_run(int8_t *restrict llr, const int8_t *restrict planes, size_t plane_length,
-                                size_t count, const symbol_frame *frame)
+                                size_t count, bool is_last, const symbol_frame *frame)
 {
     const llr_order *order = &frame->order;
     const size_t stride = order->symbol_stride;
@@ -269,7 +269,7 @@ VECTORISED static void copy_run(int8_t *restrict llr, const int8_t *restrict pla
     for (unsigned bit = 0; bit < n_bits; bit++, planes += plane_length) {
         int8_t *first = llr + order->first_of_bit[bit];
         if (stride == 1)
-            TEAM_FOR (i, count)
+            TEAM_FOR (i, count - (is_last ? order->n_padding[bit] : 0))
                 first[i] = planes[i];
         else
             TEAM_FOR (i, count)
@@ -292,10 +292,12 @@ TWIN static void write_llrs(demodulator *self, int8_t *llr)
         memset(self->planes, 0, symbols.count * frame->constellation->n_bits);
 #endif
 
+    const known_run *last = &frame->known[frame->n_known_runs - 1];
+    const size_t data_end = last->first + last->n_symbols < frame->n_symbols ? frame->n_symbols : last->first;
     for (size_t run = 0; run < frame->n_known_runs; run++) {
         const size_t first = frame->known[run].first + frame->known[run].n_symbols;
         const size_t end = run + 1 < frame->n_known_runs ? frame->known[run + 1].first : frame->n_symbols;
-        copy_run(llr, self->planes + first, symbols.count, end - first, frame);
+        copy_run(llr, self->planes + first, symbols.count, end - first, end == data_end, frame);
         llr += (end - first) * frame->order.symbol_stride;
     }
 }

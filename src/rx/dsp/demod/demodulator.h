@@ -22,6 +22,8 @@ typedef struct {
 typedef struct {
     size_t first_of_bit[CONSTELLATION_MAX_BITS];
     size_t symbol_stride;
+    /* In so many of the last data symbols, bit b has no LLR. Only for a stride of 1, and within one run. */
+    uint8_t n_padding[CONSTELLATION_MAX_BITS];
 } llr_order;
 
 typedef struct {
@@ -83,5 +85,5 @@ TWIN size_t demodulator_plot(const demodulator *self, complex_float *points, siz
 /* The order of a stream that is not interleaved. */
 static inline llr_order llr_order_as_sent(unsigned bits_per_symbol)
 {
-    return (llr_order){{0, 1, 2, 3, 4, 5, 6, 7}, bits_per_symbol};
+    return (llr_order){.first_of_bit = {0, 1, 2, 3, 4, 5, 6, 7}, .symbol_stride = bits_per_symbol};
 }

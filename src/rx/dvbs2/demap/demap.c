@@ -33,10 +33,10 @@ qcrx_status dvbs2_demapper_create(dvbs2_demapper **out, const waveform_options *
         dvbs2_header_symbols(tables->headers[pls], pls);
     for (size_t i = 0; i < DVBS2_PILOT_SYMBOLS; i++)
         tables->pilots[i] = DVBS2_PILOT;
-    for (unsigned modcod = 1; modcod <= DVBS2_N_MODCODS; modcod++) {
+    for (unsigned pls = 0; pls < DVBS2_N_PLS; pls++) {
         dvbs2_mode mode;
-        dvbs2_mode_of_pls(&mode, dvbs2_pls(modcod, false, false));
-        dvbs2_constellation(&tables->constellations[modcod], &mode);
+        if (dvbs2_mode_of_pls(&mode, pls) && mode.kind == DVBS2_DATA && !mode.has_pilots)
+            dvbs2_constellation(&tables->constellations[mode.modcod], &mode);
     }
     *out = tables;
     return QCRX_OK;
@@ -75,15 +75,6 @@ static size_t list_known_runs(known_run *runs, const dvbs2_demapper *tables, con
         runs[count++] =
             (known_run){frame->mode.n_symbols, DVBS2_HEADER_SYMBOLS, tables->headers[frame->next_pls]};
     return count;
-}
-
-llr_order dvbs2_llr_order(const dvbs2_mode *mode)
-{
-    llr_order order = {.symbol_stride =
-                           dvbs2_interleaved_bit(mode, 1, 0) - dvbs2_interleaved_bit(mode, 0, 0)};
-    for (unsigned bit = 0; bit < mode->bits_per_symbol; bit++)
-        order.first_of_bit[bit] = dvbs2_interleaved_bit(mode, 0, bit);
-    return order;
 }
 
 symbol_frame dvbs2_describe_symbols(const dvbs2_demapper *tables, const dvbs2_frame *frame, known_run *known)

@@ -15,8 +15,6 @@ void dvbs2_demapper_destroy(dvbs2_demapper *tables); /* Accepts NULL. */
 /* One thread's scratch, for demodulator_destroy to free. NULL means out of memory. */
 demodulator *dvbs2_demap_scratch_create(void);
 
-llr_order dvbs2_llr_order(const dvbs2_mode *mode); /* Undoes the interleaver. */
-
 /* Makes the frame's symbols from its timing, and gives back the samples that track lent it. Call it once. */
 void dvbs2_interpolate(dvbs2_frame *frame);
 

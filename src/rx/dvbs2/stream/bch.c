@@ -123,15 +123,15 @@ static void fill_codes(void)
     fill_code(&short_12, &short_field, 12);
 }
 
-const bch_code *bch_code_for(bool short_frame, size_t n_codeword_bits)
+const bch_code *bch_code_for(size_t n_ldpc_bits, int max_errors)
 {
-    enum { N = 64800 };
+    enum { SHORT_BITS = 16200 };
     pthread_once(&codes_once, fill_codes);
-    if (short_frame)
+    if (n_ldpc_bits == SHORT_BITS)
         return &short_12;
-    if (n_codeword_bits == N * 2 / 3 || n_codeword_bits == N * 5 / 6)
+    if (max_errors == normal_10.max_errors)
         return &normal_10;
-    return n_codeword_bits >= N * 8 / 9 ? &normal_8 : &normal_12;
+    return max_errors == normal_8.max_errors ? &normal_8 : &normal_12;
 }
 
 size_t bch_parity_bytes(const bch_code *code)

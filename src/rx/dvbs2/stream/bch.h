@@ -10,9 +10,9 @@ enum { BCH_MAX_ERRORS = 12, BCH_MAX_PARITY_BYTES = 24, BCH_UNCORRECTABLE = -1 };
 
 typedef struct bch_code bch_code;
 
-/* The code that goes with an LDPC message of this size. It lives as long as the program, and threads may
+/* The code that goes with an LDPC code of this length. It lives as long as the program, and threads may
  * share it. */
-const bch_code *bch_code_for(bool short_frame, size_t n_codeword_bits);
+const bch_code *bch_code_for(size_t n_ldpc_bits, int max_errors);
 
 size_t bch_parity_bytes(const bch_code *code);
 int bch_max_errors(const bch_code *code);

@@ -6,7 +6,6 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
-#include "rx/dvbs2/stream/bch.h"
 #include "rx/dvbs2/stream/gse.h"
 
 enum { STREAM_PATIENCE_FRAMES = 256 }; /* Frames of other streams, before one counts as gone. */
@@ -53,10 +52,9 @@ void dvbs2_bit_layer_destroy(dvbs2_bit_layer *layer)
     free(layer);
 }
 
-bool dvbs2_check(bool short_frame, size_t n_message_bits, const uint8_t *message, qcrx_frame_result decoded,
-                 dvbs2_bbframe *frame)
+bool dvbs2_check(const bch_code *code, size_t n_message_bits, const uint8_t *message,
+                 qcrx_frame_result decoded, dvbs2_bbframe *frame)
 {
-    const bch_code *code = bch_code_for(short_frame, n_message_bits);
     uint8_t codeword[BBFRAME_MAX_BYTES + BCH_MAX_PARITY_BYTES];
     memcpy(codeword, message, n_message_bits / 8);
     const int n_corrected = bch_decode(code, codeword, n_message_bits / 8);

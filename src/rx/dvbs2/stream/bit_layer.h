@@ -3,6 +3,7 @@
 
 #include "rx/dvbs2/options.h"
 #include "rx/dvbs2/stream/bbframe.h"
+#include "rx/dvbs2/stream/bch.h"
 #include "rx/dvbs2/stream/transport.h"
 
 typedef struct dvbs2_bit_layer dvbs2_bit_layer;
@@ -13,8 +14,8 @@ void dvbs2_bit_layer_destroy(dvbs2_bit_layer *layer); /* Accepts NULL. */
 /* Corrects an LDPC message of `n_message_bits` with BCH and descrambles it into `frame`. True if that
  * gives a BBFRAME that can be trusted. It has no bytes unless BCH vouches for them. Any number of threads may
  * call it at once. */
-bool dvbs2_check(bool short_frame, size_t n_message_bits, const uint8_t *message, qcrx_frame_result decoded,
-                 dvbs2_bbframe *frame);
+bool dvbs2_check(const bch_code *code, size_t n_message_bits, const uint8_t *message,
+                 qcrx_frame_result decoded, dvbs2_bbframe *frame);
 
 /* Takes frames in order, and says why each gave nothing useful. `frame` may hold any bytes. If it holds none,
  * or is NULL, it failed: FAULT_UNDECODABLE. */

@@ -13,9 +13,10 @@ typedef struct {
     bool is_break;    /* Any number of frames may be missing. */
 } frame_loss;
 
+/* Two MODCODs may share a bit, which only makes the guard more careful. */
 static inline uint64_t modcod_bit(unsigned modcod)
 {
-    return modcod ? UINT64_C(1) << modcod : 0;
+    return modcod ? UINT64_C(1) << modcod % 64 : 0;
 }
 
 /* Start from zeros. */

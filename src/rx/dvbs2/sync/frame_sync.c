@@ -243,13 +243,16 @@ static bool follow_chain(const pass *run)
     const bool is_linked = next.score > 0;
     if (is_linked)
         learn_from(run, next_place, &header, &next);
-    if (!sync->mode.is_dummy)
+    if (sync->mode.kind == DVBS2_DATA)
         emit_frame(run, is_linked ? &next : NULL);
-    sync->n_dummy_frames += sync->mode.is_dummy && is_linked;
+    sync->n_dummy_frames += sync->mode.kind == DVBS2_DUMMY && is_linked;
 
-    sync->n_unlinked = is_linked ? 0 : sync->n_unlinked + 1;
-    if (is_linked) {
+    /* Among lone headers, one faint link may be the side lobe of a header nearby. */
+    const bool gives_hope = is_linked && (sync->n_unlinked == 0 || next.score >= CANDIDATE_SCORE);
+    sync->n_unlinked = gives_hope ? 0 : sync->n_unlinked + !is_linked;
+    if (gives_hope)
         sync->hopeful_since = (int64_t)next_place;
+    if (is_linked) {
         stand_at(sync, next_place, &next);
     } else {
         /* If samples were lost, the next header lies within what seemed to be this frame. */

@@ -6,8 +6,7 @@
 #include "rx/dsp/lane_math.h"
 
 enum {
-    N_PAIRS = DVBS2_PLS_SYMBOLS / 2,
-    CENTRE_LANE = HEADER_FREQUENCIES / 2,
+    CENTRE_LANE = HEADER_LANES / 2,
     SLICE_PLACES = 256,
     MEASURE_PASSES = 2,
 };
@@ -19,33 +18,42 @@ static const float SOF_GATE = 4;
 /* However little noise there is: what phase noise of 0.3 degrees a symbol does to a header's frequency. */
 static const double LEAST_FREQUENCY_ERROR = 1e-4;
 
-typedef float lanes __attribute__((vector_size(HEADER_FREQUENCIES * sizeof(float)), aligned(4), may_alias));
-typedef int lane_mask __attribute__((vector_size(HEADER_FREQUENCIES * sizeof(int)), aligned(4)));
+typedef float lanes __attribute__((vector_size(HEADER_LANES * sizeof(float)), aligned(4), may_alias));
+typedef int lane_mask __attribute__((vector_size(HEADER_LANES * sizeof(int)), aligned(4)));
 
-/* A complex value for each frequency. */
+/* A complex value for each lane. */
 typedef struct {
     lanes real, imaginary;
 } complex_lanes;
 
-static double lane_offset(int lane)
+static void fill_lane(header_bank *bank, int lane, const float complex *blank, unsigned first_pls,
+                      double offset)
 {
-    return (lane - CENTRE_LANE) * LANE_SPACING;
+    bank->first_pls[lane] = (uint8_t)first_pls;
+    bank->offset[lane] = offset;
+    float complex header[DVBS2_HEADER_SYMBOLS];
+    dvbs2_header_symbols(header, first_pls);
+    for (int i = 0; i < DVBS2_HEADER_SYMBOLS; i++) {
+        const double complex turn = conjf(header[i] * blank[i]) * phasor_of_cycles(-offset * i);
+        bank->turn_real[i][lane] = (float)creal(turn);
+        bank->turn_imaginary[i][lane] = (float)cimag(turn);
+    }
+    for (unsigned i = 0; i < DVBS2_FIRST_S2X_PLS; i++) {
+        dvbs2_mode mode;
+        bank->is_allowed[i][lane] = dvbs2_mode_of_pls(&mode, first_pls + i);
+    }
 }
 
 void header_detector_init(header_detector *detector)
 {
     dvbs2_header_symbols(detector->blank, 0);
-    for (int i = 0; i < DVBS2_HEADER_SYMBOLS; i++) {
+    for (int i = 0; i < DVBS2_HEADER_SYMBOLS; i++)
         detector->blank[i] = conjf(detector->blank[i]);
-        for (int lane = 0; lane < HEADER_FREQUENCIES; lane++) {
-            const double complex turn = phasor_of_cycles(-lane_offset(lane) * i);
-            detector->turn_real[i][lane] = (float)creal(turn);
-            detector->turn_imaginary[i][lane] = (float)cimag(turn);
-        }
-    }
-    for (unsigned pls = 0; pls < DVBS2_N_PLS; pls++) {
-        dvbs2_mode mode;
-        detector->is_allowed[pls] = dvbs2_mode_of_pls(&mode, pls);
+    for (int lane = 0; lane < HEADER_LANES; lane++) {
+        const double offset = (lane - CENTRE_LANE) * LANE_SPACING;
+        fill_lane(&detector->reading, lane, detector->blank, lane % 2 * DVBS2_FIRST_S2X_PLS, 0);
+        fill_lane(&detector->searching[0], lane, detector->blank, 0, offset);
+        fill_lane(&detector->searching[1], lane, detector->blank, DVBS2_FIRST_S2X_PLS, offset);
     }
 }
 
@@ -63,19 +71,19 @@ static inline int pls_of_row(int row)
     return (row & 1) | (row & 2) << 5 | (row & 4) << 3 | (row & 8) << 1 | (row & 16) >> 1 | (row & 32) >> 3;
 }
 
-/* For each frequency, the greatest squared correlation and its PLS.
+/* For each lane, the greatest squared correlation and the low 7 bits of its PLS.
  *
- *     for each frequency, in a lane of its own:
- *         turn the symbols back by it, and sum the start of frame
+ *     for each lane:
+ *         turn the symbols back by its frequency and its standard's first header, and sum the start of frame
  *         take the fast Walsh-Hadamard transform of the 64 code symbols
  *         for each row and each sign: power = |start of frame +- row|^2; keep the greatest */
-VECTORISED static void correlate(const header_detector *detector, const float complex *stripped,
-                                 lanes *powers, lane_mask *codes)
+VECTORISED static void correlate(const header_bank *bank, const float complex *stripped, lanes *powers,
+                                 lane_mask *codes)
 {
     complex_lanes turned[DVBS2_HEADER_SYMBOLS], start = {0}, *rows = turned + DVBS2_SOF_SYMBOLS;
     for (int i = 0; i < DVBS2_HEADER_SYMBOLS; i++) {
-        const lanes real = *(const lanes *)detector->turn_real[i];
-        const lanes imaginary = *(const lanes *)detector->turn_imaginary[i];
+        const lanes real = *(const lanes *)bank->turn_real[i];
+        const lanes imaginary = *(const lanes *)bank->turn_imaginary[i];
         turned[i] = (complex_lanes){crealf(stripped[i]) * real - cimagf(stripped[i]) * imaginary,
                                     crealf(stripped[i]) * imaginary + cimagf(stripped[i]) * real};
     }
@@ -95,7 +103,7 @@ VECTORISED static void correlate(const header_detector *detector, const float co
             const int pls = pls_of_row(row) | is_short << 1;
             const complex_lanes sum = signs[is_short];
             const lanes power =
-                (sum.real * sum.real + sum.imaginary * sum.imaginary) * detector->is_allowed[pls];
+                (sum.real * sum.real + sum.imaginary * sum.imaginary) * *(const lanes *)bank->is_allowed[pls];
             const lane_mask wins = power > best;
             best = (lanes)((wins & (lane_mask)power) | (~wins & (lane_mask)best));
             best_code = (wins & pls) | (~wins & best_code);
@@ -130,25 +138,27 @@ void header_hypothesis_init(header_hypothesis *guess, const header_detector *det
     turn_header(guess->factors, detector->blank, (float)(inverted ? frequency : -frequency));
 }
 
-static header_match test_hypothesis(const header_detector *detector, const header_hypothesis *guess,
-                                    const float complex *symbols, bool tries_all_lanes)
+static header_match test_hypothesis(const header_bank *banks, size_t n_banks, const header_hypothesis *guess,
+                                    const float complex *symbols)
 {
     float complex stripped[DVBS2_HEADER_SYMBOLS];
     for (int i = 0; i < DVBS2_HEADER_SYMBOLS; i++)
         stripped[i] = (guess->inverted ? conjf(symbols[i]) : symbols[i]) * guess->factors[i];
-    lanes powers;
-    lane_mask codes;
-    correlate(detector, stripped, &powers, &codes);
-    int best = CENTRE_LANE;
-    for (int lane = 0; tries_all_lanes && lane < HEADER_FREQUENCIES; lane++)
-        best = powers[lane] > powers[best] ? lane : best;
-
-    return (header_match){
-        .score = header_score(powers[best], energy_over(symbols, DVBS2_HEADER_SYMBOLS)),
-        .pls = (uint8_t)codes[best],
-        .inverted = guess->inverted,
-        .frequency = guess->frequency + (guess->inverted ? -1 : 1) * lane_offset(best),
-    };
+    header_match best = {.inverted = guess->inverted, .frequency = guess->frequency};
+    float best_power = 0;
+    for (const header_bank *bank = banks; bank < banks + n_banks; bank++) {
+        lanes powers;
+        lane_mask codes;
+        correlate(bank, stripped, &powers, &codes);
+        for (int lane = 0; lane < HEADER_LANES; lane++)
+            if (powers[lane] > best_power) {
+                best_power = powers[lane];
+                best.pls = (uint8_t)(bank->first_pls[lane] + codes[lane]);
+                best.frequency = guess->frequency + (guess->inverted ? -1 : 1) * bank->offset[lane];
+            }
+    }
+    best.score = header_score(best_power, energy_over(symbols, DVBS2_HEADER_SYMBOLS));
+    return best;
 }
 
 header_match header_read(const header_detector *detector, const float complex *symbols, double frequency,
@@ -156,7 +166,7 @@ header_match header_read(const header_detector *detector, const float complex *s
 {
     header_hypothesis guess;
     header_hypothesis_init(&guess, detector, frequency, inverted);
-    return test_hypothesis(detector, &guess, symbols, false);
+    return test_hypothesis(&detector->reading, 1, &guess, symbols);
 }
 
 typedef struct {
@@ -196,12 +206,13 @@ static void search_slice(const header_detector *detector, const header_hypothesi
         for (int inverted = 0; inverted < 2; inverted++) {
             if (!passes[inverted][place])
                 continue;
-            header_match found = test_hypothesis(detector, &guesses[inverted], symbols + place, true);
+            header_match found = test_hypothesis(detector->searching, COUNT_OF(detector->searching),
+                                                 &guesses[inverted], symbols + place);
             if (found.score < least_score)
                 continue;
             /* The code symbols alone fit either way round. */
-            const header_match mirrored =
-                test_hypothesis(detector, &guesses[!inverted], symbols + place, true);
+            const header_match mirrored = test_hypothesis(detector->searching, COUNT_OF(detector->searching),
+                                                          &guesses[!inverted], symbols + place);
             found = mirrored.score > found.score ? mirrored : found;
             *match = place < *first || found.score > match->score ? found : *match;
             *first = place;
@@ -216,7 +227,7 @@ static void search_slice(const header_detector *detector, const header_hypothesi
 size_t header_search(const header_detector *detector, const float complex *symbols, size_t n_places,
                      double frequency, double range, float least_score, header_match *match)
 {
-    const double step = (HEADER_FREQUENCIES - 1) * LANE_SPACING;
+    const double step = (HEADER_LANES - 1) * LANE_SPACING;
     const int n_steps = (int)ceil(range / step - 0.5);
     for (size_t done = 0; done < n_places; done += SLICE_PLACES) {
         const int n_here = (int)MIN(n_places - done, SLICE_PLACES);

@@ -1,11 +1,11 @@
-/* Finds and reads PLHEADERs by coherent correlation with all 128 of them. Differential correlation, the
+/* Finds and reads PLHEADERs by coherent correlation with all 256 of them. Differential correlation, the
  * usual way, is too weak for QPSK 1/4. Frequencies are in cycles a symbol, as the symbols stand. */
 #pragma once
 
 #include "rx/dsp/carrier_model.h"
 #include "rx/dvbs2/plheader.h"
 
-enum { HEADER_FREQUENCIES = 8 }; /* Tried at once. */
+enum { HEADER_LANES = 8 };
 
 typedef struct {
     /* A correlation with anything but a header passes a score of s with probability exp(-s).
@@ -16,11 +16,18 @@ typedef struct {
     double frequency;
 } header_match;
 
+/* What each lane of a correlation looks for: the 128 headers of DVB-S2 or of DVB-S2X, at one frequency. */
+typedef struct {
+    float turn_real[DVBS2_HEADER_SYMBOLS][HEADER_LANES], turn_imaginary[DVBS2_HEADER_SYMBOLS][HEADER_LANES];
+    float is_allowed[DVBS2_FIRST_S2X_PLS][HEADER_LANES]; /* 1, or 0 for a PLS that has no length. */
+    uint8_t first_pls[HEADER_LANES];
+    double offset[HEADER_LANES]; /* In frequency. */
+} header_bank;
+
 typedef struct {
     float complex blank[DVBS2_HEADER_SYMBOLS]; /* The conjugate of PLS 0's header. */
-    float turn_real[DVBS2_HEADER_SYMBOLS][HEADER_FREQUENCIES],
-        turn_imaginary[DVBS2_HEADER_SYMBOLS][HEADER_FREQUENCIES];
-    float is_allowed[DVBS2_N_PLS]; /* 1, or 0 for a reserved PLS. */
+    header_bank reading;                       /* Both standards, at the frequency given. */
+    header_bank searching[2];                  /* Each standard, at frequencies round it. */
 } header_detector;
 
 void header_detector_init(header_detector *detector);

@@ -2,7 +2,7 @@
  *
  *     gate       flags the places that correlate with the start of frame
  *     compact    lists them
- *     correlate  tries all 128 headers at each, and marks those that score as wanted by the host */
+ *     correlate  tries all 256 headers at each, and marks those that score as wanted by the host */
 #pragma once
 
 #include "rx/dsp/card/filter_kernels.h"
@@ -18,7 +18,8 @@ enum {
 typedef struct {
     filter_job *pages;
     bool inverted;
-    complex_float factors[SPOTTED_SYMBOLS]; /* They take PLS 0's header and the carrier off. */
+    complex_float factors[2]
+                         [SPOTTED_SYMBOLS]; /* They take the carrier and PLS 0's header off, or PLS 128's. */
     uint32_t *flags;                        /* PAGE_PLACES for each of the gate's teams. */
     uint32_t *places, *n_places;
     uint32_t n_correlating_teams;
