@@ -112,3 +112,22 @@ def test_below_the_threshold_no_damaged_packet_passes_for_good(qcrx, ts_score, r
     assert 10 < summary["frames_failed"] < 55
     assert summary["streams"] == [9]
     assert score["correct"] == score["received"] == summary["packets"]
+
+
+def test_high_efficiency_gse_comes_as_frames_and_as_packets(qcrx, receive, tmp_path):
+    packets, field_bytes = [bytes([0x45 + serial]) * 500 for serial in range(10)], 869
+    stream, output = b"".join(b"\xE1\xF6\x08\x00" + packet for packet in packets), tmp_path / "output"
+    headers = ["1b28 00 0000 2c", "1b28 00 0458 e6", "1b28 00 08b0 6d", "1b28 00 0d08 7a", "1b28 00 01a0 6c",
+               "15b8 00 05f8 d6"]
+    bbframes = [bytes.fromhex("b200 0000" + header) + stream[i * field_bytes:][:field_bytes].ljust(field_bytes, b"\0")
+                for i, header in enumerate(headers)]
+    replay(qcrx, tmp_path, bbframes, "qpsk-1/2:short")
+
+    receive("--payload", "bbframe")
+    assert output.read_bytes() == b"".join(bbframes)
+    summary, _ = receive("--payload", "gse")
+    pcap = output.read_bytes()
+    assert [pcap[at + 16:at + 516] for at in range(24, len(pcap), 516)] == packets
+    assert summary["packets_dropped"] == 0
+    _, messages = receive()
+    assert "high-efficiency GSE" in messages and "try --payload gse" in messages

@@ -45,5 +45,5 @@ static void deframe_all(dvbs2_bit_layer *layer, const uint8_t *bytes, size_t n_b
         mend_header(&frame);
         dvbs2_deframe(layer, frame.n_bytes ? &frame : NULL, &packets, &counters);
     }
-    dvbs2_deframe(layer, NULL, &packets, &counters);
+    dvbs2_deframe_loss(layer, (frame_loss){.is_break = true}, &packets, &counters);
 }

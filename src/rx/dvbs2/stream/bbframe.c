@@ -16,9 +16,23 @@ enum {
     ROLLOFF = 0x03
 };
 
+enum { NORMAL_MODE = 0, HIGH_EFFICIENCY_MODE = 1 }; /* XORed into the CRC-8. */
+
+static unsigned mode_of(const uint8_t *frame)
+{
+    return crc8_dvb(frame, AT_CRC) ^ frame[AT_CRC];
+}
+
+static bool passes_crc(const uint8_t *frame)
+{
+    const unsigned mode = mode_of(frame);
+    return mode == NORMAL_MODE ||
+           (mode == HIGH_EFFICIENCY_MODE && frame[AT_MATYPE] >> KIND_SHIFT == BB_GSE_HIGH_EFFICIENCY);
+}
+
 bool bbheader_parse(bbheader *header, const uint8_t *frame, size_t n_bytes)
 {
-    if (n_bytes < BBHEADER_BYTES || crc8_dvb(frame, AT_CRC) != frame[AT_CRC])
+    if (n_bytes < BBHEADER_BYTES || !passes_crc(frame))
         return false;
     const uint8_t type = frame[AT_MATYPE];
     *header = (bbheader){
@@ -39,13 +53,10 @@ bool bbheader_parse(bbheader *header, const uint8_t *frame, size_t n_bytes)
 
 const char *bbheader_flaw(const uint8_t *frame)
 {
-    const unsigned mode = crc8_dvb(frame, AT_CRC) ^ frame[AT_CRC];
-    if (mode == 0)
+    if (passes_crc(frame))
         return "the data field length (DFL) is more than the frame holds";
-    if (mode == 1 && frame[AT_MATYPE] >> KIND_SHIFT == BB_GSE_HIGH_EFFICIENCY)
-        return "they are of GSE in high-efficiency mode (CRC-8 XORed with 1), which is not supported";
-    if (mode == 1)
-        return "they are in high-efficiency mode (CRC-8 XORed with 1), which is not supported";
+    if (mode_of(frame) == HIGH_EFFICIENCY_MODE)
+        return "they are in high-efficiency mode (CRC-8 XORed with 1), which DVB-S2X has only for GSE";
     return "their CRC-8 is wrong, so the sender does not frame or scramble its data as the standard does";
 }
 
@@ -59,7 +70,8 @@ void bbheader_write(const bbheader *header, uint8_t *frame)
     store_be(frame + AT_DFL, header->data_bits, 2);
     frame[AT_SYNC] = header->sync_byte;
     store_be(frame + AT_SYNCD, header->first_packet_bit, 2);
-    frame[AT_CRC] = crc8_dvb(frame, AT_CRC);
+    frame[AT_CRC] = crc8_dvb(frame, AT_CRC) ^
+                    (header->kind == BB_GSE_HIGH_EFFICIENCY ? HIGH_EFFICIENCY_MODE : NORMAL_MODE);
 }
 
 static uint8_t scrambling[BBFRAME_MAX_BYTES];

@@ -1,6 +1,8 @@
 /* The baseband frame (EN 302 307-1, clauses 5.1.6 and 5.2): a header, a data field, and padding.
  *
- *     MATYPE (2 bytes)   UPL (2)   DFL (2)   SYNC (1)   SYNCD (2)   CRC-8 (1)      big-endian */
+ *     MATYPE (2 bytes)   UPL (2)   DFL (2)   SYNC (1)   SYNCD (2)   CRC-8 (1)      big-endian
+ *
+ * In DVB-S2X's high-efficiency GSE the CRC-8 is XORed with 1, and UPL and SYNC hold an ISSY or nothing. */
 #pragma once
 
 #include <stdbool.h>
@@ -32,7 +34,7 @@ typedef struct {
     bool single_stream;
     bool constant_coding;
     bool has_issy;      /* A clock reference follows each packet. */
-    bool nulls_deleted; /* A count of deleted null packets follows that. */
+    bool nulls_deleted; /* A count of deleted null packets follows that. In a generic stream: GSE-Lite. */
     uint8_t rolloff_code;
     uint8_t isi;          /* Meaningless in a single stream. */
     uint16_t packet_bits; /* UPL */

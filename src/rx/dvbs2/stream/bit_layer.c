@@ -177,7 +177,7 @@ static reception_fault read_frame(dvbs2_bit_layer *layer, const dvbs2_bbframe *f
     if (layer->options.payload == DVBS2_PAYLOAD_TS)
         return read_transport(&layer->transport, frame, header, packets, counters);
     if (layer->options.payload == DVBS2_PAYLOAD_GSE)
-        return gse_read(layer->gse, frame->bytes + BBHEADER_BYTES, header->data_bits / 8, packets, counters);
+        return gse_read(layer->gse, header, frame->bytes + BBHEADER_BYTES, packets, counters);
     packets->write(packets->context, &(waveform_packet){.bytes = frame->bytes, .n_bytes = frame->n_bytes});
     return FAULT_NONE;
 }
@@ -195,6 +195,8 @@ reception_fault dvbs2_deframe_loss(dvbs2_bit_layer *layer, frame_loss loss, cons
     start_output(layer, packets);
     const packet_writer labelled = {label_packet, &(stream_labeller){layer, packets}};
     transport_lose(&layer->transport, loss, &labelled, counters);
+    if (layer->gse)
+        gse_lose(layer->gse, loss.is_break, counters);
     return FAULT_UNDECODABLE;
 }
 
