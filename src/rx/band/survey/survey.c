@@ -1,129 +1,170 @@
 #include "rx/band/survey/survey.h"
 
-#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "base/arith.h"
-#include "base/sort.h"
+#include "rx/band/survey/hump_search.h"
+#include "rx/band/survey/noise_floor.h"
+#include "rx/band/survey/shoulders.h"
+#include "rx/band/survey/tracker.h"
 
-enum { SCAN_STEPS = 4, SMOOTHING_BINS = 4, FLOOR_BANDS = 256, LOST_SCANS = 4 };
+enum { N_LONG_AVERAGES = 2, LENGTH_RATIO = 4 }; /* Each is so much longer than the one before. */
+
+typedef struct {
+    float *sums;
+    size_t n_steps, n_spectra;
+} spectrum_sum;
 
 struct carrier_survey {
-    size_t n_bins, n_sightings, n_spectra;
-    uint64_t n_steps, next_id;
+    uint8_t *memory;
+    step_history history;
+    spectrum_sum recent_sum, long_sums[N_LONG_AVERAGES];
+    band_spectrum recent, longer;
+    staircase stairs;
+    hump_list found;
+    carrier_tracker tracker;
     sighting sightings[SURVEY_MAX_CARRIERS];
-    unsigned n_misses[SURVEY_MAX_CARRIERS];
-    double sums[];
 };
+
+static void lay_out(carrier_survey *survey, size_t n_bins, arena *memory)
+{
+    history_lay_out(&survey->history, n_bins, memory);
+    survey->recent_sum.sums = arena_floats(memory, n_bins);
+    for (size_t i = 0; i < N_LONG_AVERAGES; i++)
+        survey->long_sums[i].sums = arena_floats(memory, n_bins);
+    spectrum_lay_out(&survey->recent, n_bins, memory);
+    spectrum_lay_out(&survey->longer, n_bins, memory);
+    staircase_lay_out(&survey->stairs, n_bins, memory);
+    hump_list_lay_out(&survey->found, n_bins, memory);
+    tracker_lay_out(&survey->tracker, &survey->history, &survey->found, memory);
+}
 
 carrier_survey *survey_create(size_t n_bins)
 {
-    carrier_survey *survey = calloc(1, sizeof *survey + n_bins * sizeof *survey->sums);
-    if (survey)
-        survey->n_bins = n_bins;
+    carrier_survey *survey = calloc(1, sizeof *survey);
+    if (!survey)
+        return NULL;
+    arena memory = {0};
+    lay_out(survey, n_bins, &memory);
+    if (!arena_allocate(&memory)) {
+        free(survey);
+        return NULL;
+    }
+    survey->memory = memory.memory;
+    lay_out(survey, n_bins, &memory);
+    survey_reset(survey);
     return survey;
 }
 
 void survey_destroy(carrier_survey *survey)
 {
+    if (survey)
+        free(survey->memory);
     free(survey);
+}
+
+static void clear(spectrum_sum *sum, size_t n_bins)
+{
+    memset(sum->sums, 0, n_bins * sizeof *sum->sums);
+    sum->n_steps = sum->n_spectra = 0;
+}
+
+static void add(const spectrum_sum *sum, size_t n_bins, spectrum_sum *total)
+{
+    add_sums(sum->sums, n_bins, total->sums);
+    total->n_steps += sum->n_steps;
+    total->n_spectra += sum->n_spectra;
 }
 
 void survey_reset(carrier_survey *survey)
 {
-    survey->n_sightings = survey->n_spectra = survey->n_steps = 0;
-    memset(survey->sums, 0, survey->n_bins * sizeof *survey->sums);
+    survey->history.n_steps = 0;
+    for (size_t i = 0; i < N_LONG_AVERAGES; i++)
+        clear(&survey->long_sums[i], survey->history.n_bins);
+    tracker_reset(&survey->tracker);
 }
 
-static double level_of(const carrier_survey *survey, long first, long end)
+static band_scan scan(carrier_survey *survey, const spectrum_sum *sum, band_spectrum *spectrum, bool is_last)
 {
-    double sum = 0;
-    for (long bin = first; bin < end; bin++)
-        sum += survey->sums[(size_t)bin & (survey->n_bins - 1)];
-    return sum / (double)(end - first);
+    spectrum_prepare(spectrum, sum->sums, MAX(sum->n_spectra, 1));
+    staircase_build(&survey->stairs, spectrum);
+    find_humps(&survey->stairs, &survey->found);
+    add_shoulders(&survey->stairs, &survey->found);
+    measure_noise(&survey->found);
+    return (band_scan){spectrum, &survey->found, sum->n_steps, is_last};
 }
 
-static double level_at(const carrier_survey *survey, long bin)
+static void sum_recent(carrier_survey *survey, size_t n_steps)
 {
-    return level_of(survey, bin - SMOOTHING_BINS, bin + SMOOTHING_BINS + 1);
+    survey->recent_sum.n_steps = MIN(n_steps, survey->history.n_steps);
+    survey->recent_sum.n_spectra = history_sum(&survey->history, n_steps, survey->recent_sum.sums);
 }
 
-static void note(carrier_survey *survey, sighting seen)
+static void scan_recent(carrier_survey *survey, bool is_last)
 {
-    size_t i = 0;
-    while (i < survey->n_sightings && fabs(survey->sightings[i].frequency - seen.frequency) >
-                                          (survey->sightings[i].symbol_rate + seen.symbol_rate) / 2)
-        i++;
-    if (i < survey->n_sightings) {
-        seen.id = survey->sightings[i].id;
-        seen.first_step = survey->sightings[i].first_step;
-    } else {
-        if (i == SURVEY_MAX_CARRIERS)
+    sum_recent(survey, RECENT_STEPS);
+    const band_scan recent = scan(survey, &survey->recent_sum, &survey->recent, is_last);
+    tracker_follow(&survey->tracker, &recent);
+}
+
+/* Adds the recent sum to the first long one. Each that is then full is scanned, and passed on to the next. */
+static void scan_long(carrier_survey *survey, bool is_last)
+{
+    const size_t n_bins = survey->history.n_bins;
+    spectrum_sum *shorter = &survey->recent_sum;
+    size_t full_steps = RECENT_STEPS;
+    for (spectrum_sum *sum = survey->long_sums; sum < survey->long_sums + N_LONG_AVERAGES; shorter = sum++) {
+        add(shorter, n_bins, sum);
+        clear(shorter, n_bins);
+        if (sum->n_steps > full_steps && (is_last || sum->n_steps >= LENGTH_RATIO * full_steps)) {
+            const band_scan longer = scan(survey, sum, &survey->longer, is_last);
+            tracker_review(&survey->tracker, &longer, &survey->recent);
+        } else if (!is_last) {
             return;
-        seen.id = survey->next_id++;
-        seen.first_step = survey->n_steps - MIN(survey->n_steps, SURVEY_MAX_DELAY_STEPS);
-        for (survey->n_sightings++; i > 0 && survey->sightings[i - 1].frequency > seen.frequency; i--) {
-            survey->sightings[i] = survey->sightings[i - 1];
-            survey->n_misses[i] = survey->n_misses[i - 1];
         }
+        full_steps *= LENGTH_RATIO;
     }
-    survey->sightings[i] = seen;
-    survey->n_misses[i] = 0;
+    clear(shorter, n_bins);
 }
 
-static void scan(carrier_survey *survey)
+static void list_sightings(carrier_survey *survey)
 {
-    const long n_bins = (long)survey->n_bins, band_bins = n_bins / FLOOR_BANDS;
-    double levels[FLOOR_BANDS];
-    for (long i = 0; i < FLOOR_BANDS; i++)
-        levels[i] = level_of(survey, i * band_bins, (i + 1) * band_bins);
-    sort_doubles(levels, FLOOR_BANDS);
-    const double noise = levels[FLOOR_BANDS / 16], threshold = 1.3 * noise;
-    for (long low = -n_bins / 2, high = low; low < n_bins / 2; low = ++high) {
-        while (high < n_bins / 2 && level_at(survey, high) > threshold)
-            high++;
-        if (high - low < SURVEY_LEAST_BINS)
-            continue;
-        const double top = level_of(survey, low + (high - low) / 4, high - (high - low) / 4);
-        long first = low, last = high;
-        while (first < last && level_at(survey, first) < (top + noise) / 2)
-            first++;
-        while (last > first && level_at(survey, last) < (top + noise) / 2)
-            last--;
-        if (last - first >= SURVEY_LEAST_BINS && top > 1.45 * noise)
-            note(survey, (sighting){.frequency = (double)(first + last) / 2 / (double)n_bins,
-                                    .symbol_rate = (double)(last + 1 - first) / (double)n_bins,
-                                    .rolloff = 0.35,
-                                    .esn0_db = 10 * log10(top / noise - 1)});
+    const long n_bins = (long)survey->history.n_bins;
+    for (long i = 0; i < survey->tracker.n_tracks; i++) {
+        const carrier_track *track = &survey->tracker.tracks[i];
+        survey->sightings[i] = (sighting){.id = track->id,
+                                          .frequency = frequency_of_place(n_bins, track->centre),
+                                          .symbol_rate = track->width / (double)n_bins,
+                                          .rolloff = track->rolloff,
+                                          .esn0_db = 10 * log10(track->esn0),
+                                          .first_step = track->first_step};
     }
-    size_t n_kept = 0;
-    for (size_t i = 0; i < survey->n_sightings; i++)
-        if (survey->n_misses[i] < LOST_SCANS) {
-            survey->sightings[n_kept] = survey->sightings[i];
-            survey->n_misses[n_kept++] = survey->n_misses[i] + 1;
-        }
-    survey->n_sightings = n_kept;
-    survey->n_spectra = 0;
-    memset(survey->sums, 0, survey->n_bins * sizeof *survey->sums);
 }
 
 void survey_step(carrier_survey *survey, const float *powers, size_t n_spectra)
 {
-    for (size_t i = 0; i < survey->n_bins; i++)
-        survey->sums[i] += (double)n_spectra * powers[i];
-    survey->n_spectra += n_spectra;
-    if (++survey->n_steps % SCAN_STEPS == 0)
-        scan(survey);
+    history_add(&survey->history, powers, n_spectra);
+    const uint64_t n_steps = survey->history.n_steps;
+    if (n_steps < RECENT_STEPS || n_steps % SCAN_STEPS != 0)
+        return;
+    scan_recent(survey, false);
+    if (n_steps % RECENT_STEPS == 0)
+        scan_long(survey, false);
+    list_sightings(survey);
 }
 
 void survey_finish(carrier_survey *survey)
 {
-    if (survey->n_spectra > 0 && survey->n_steps < SCAN_STEPS)
-        scan(survey);
+    if (survey->history.n_steps == 0)
+        return;
+    scan_recent(survey, true);
+    sum_recent(survey, survey->history.n_steps % RECENT_STEPS);
+    scan_long(survey, true);
+    list_sightings(survey);
 }
 
 size_t survey_sightings(const carrier_survey *survey, const sighting **sightings)
 {
     *sightings = survey->sightings;
-    return survey->n_sightings;
+    return (size_t)survey->tracker.n_tracks;
 }

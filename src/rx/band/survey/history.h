@@ -1,0 +1,38 @@
+/* The last steps' spectra, which say when a signal began. */
+#pragma once
+
+#include "rx/band/survey/hump.h"
+#include "rx/band/survey/survey.h"
+
+enum { HISTORY_STEPS = SURVEY_MAX_DELAY_STEPS };
+
+typedef struct {
+    float *sums; /* Of its periodograms, with frequency -0.5 first. */
+    size_t n_spectra;
+    float quietest; /* The power in the quietest part of the band, which follows the receiver's gain. */
+} past_step;
+
+typedef struct {
+    size_t n_bins;
+    uint64_t n_steps;
+    past_step steps[HISTORY_STEPS]; /* A ring. */
+} step_history;
+
+typedef struct {
+    uint64_t first_step; /* No part of it was there before. */
+    uint64_t whole_step; /* All of it may have been there from this one on. */
+    bool has_ended;      /* Some part of it. */
+} hump_onset;
+
+void history_lay_out(step_history *history, size_t n_bins, arena *memory);
+
+/* As survey_step. */
+void history_add(step_history *history, const float *powers, size_t n_spectra);
+
+/* Writes the sums of the last steps, or of as many as there are, and returns their number of periodograms. */
+size_t history_sum(const step_history *history, size_t n_steps, float *sums);
+
+/* Of a hump in `spectrum`. */
+hump_onset history_onset(const step_history *history, const band_spectrum *spectrum, const hump *h);
+
+void add_sums(const float *sums, size_t n_bins, float *totals);

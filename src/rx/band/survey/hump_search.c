@@ -1,0 +1,199 @@
+#include "rx/band/survey/hump_search.h"
+
+#include "rx/band/survey/survey.h"
+
+static const double LEAST_WIDTH = SURVEY_LEAST_BINS - 1; /* As measured. */
+
+/* Tops over bases. The less a hump stands out, the more its shape must say for it. */
+static const double LEAST_RATIO = 1.06, LEAST_SQUARE_RATIO = 1.4, LEAST_ROUND_RATIO = 3;
+
+static const double SURE_EVIDENCE = 12; /* In chi-squared, at each edge. */
+
+static double ratio_of(const hump *h)
+{
+    return h->top / base_of(h);
+}
+
+/* For a carrier and against ripple, at the edge that says less. */
+static double evidence_of(const hump *h)
+{
+    return fmin(h->sides[LOWER].edge.over_wave, h->sides[UPPER].edge.over_wave);
+}
+
+static hump_shape shape_of(const hump *h)
+{
+    const edge_fit *lower = &h->sides[LOWER].edge, *upper = &h->sides[UPPER].edge;
+    const double squareness = lower->over_round + upper->over_round;
+    const bool is_flat = fmax(lower->ripple, upper->ripple) < 0.12 || ratio_of(h) > LEAST_ROUND_RATIO;
+    const bool is_lopsided = fmin(lower->height, upper->height) < 0.2 * fmax(lower->height, upper->height);
+    if (fmin(lower->over_round, upper->over_round) < -4 || squareness < -2 || !is_flat || is_lopsided)
+        return HUMP_ROUND;
+    const bool is_sure =
+        evidence_of(h) > SURE_EVIDENCE && (ratio_of(h) > LEAST_SQUARE_RATIO || squareness > 8);
+    return is_sure ? HUMP_CARRIER : HUMP_SQUARE;
+}
+
+/* Whether these runs, of which `lowest` is the least level, are the upper part of a hump: its sides have
+ * fallen to half its height, and nothing within falls nearly as far as they go on to. If so, `h` gets its
+ * extent. */
+static bool outline(const staircase *stairs, long first, long last, double lowest, hump *h)
+{
+    const level_run before = run_at(stairs, first - 1), after = run_at(stairs, last + 1);
+    const double start = end_of_run(before, 1), width = after.start - start;
+    if (width < LEAST_WIDTH - 1)
+        return false;
+    h->top = spectrum_level(stairs->spectrum, start, after.start);
+    h->sides[LOWER] = walk_flank(stairs, first, -1, h->top, width);
+    h->sides[UPPER] = walk_flank(stairs, last, 1, h->top, width);
+    const double base = base_of(h), height = h->top - base, half = base + height / 2;
+    if (h->top < LEAST_RATIO * base || fmaxf(before.level, after.level) > half ||
+        lowest < base + 0.15 * height)
+        return false;
+    while (run_at(stairs, first).level < half)
+        first++;
+    while (run_at(stairs, last).level < half)
+        last--;
+    const double low = run_at(stairs, first).start, high = end_of_run(run_at(stairs, last), 1);
+    h->centre = (low + high) / 2;
+    h->width = high - low;
+    return h->width >= LEAST_WIDTH - 1;
+}
+
+/* Returns whether the hump is more than chance. A round one keeps its outline. */
+static bool fit(const band_spectrum *spectrum, hump *h)
+{
+    for (int i = 0; i < N_SIDES; i++) {
+        hump_side *side = &h->sides[i];
+        side->edge =
+            fit_edge(spectrum, h->centre + direction_of(i) * h->width / 2, h->width, side->flank_end);
+        if (!edge_is_real(side, h->width))
+            return false;
+    }
+    const edge_fit *lower = &h->sides[LOWER].edge, *upper = &h->sides[UPPER].edge;
+    h->shape = shape_of(h);
+    h->rolloff = 1;
+    if (h->shape != HUMP_ROUND) {
+        h->centre = (lower->place + upper->place) / 2;
+        h->width = upper->place - lower->place;
+        h->rolloff = (lower->rolloff + upper->rolloff) / 2;
+        h->top = spectrum_level(spectrum, h->centre - h->width / 3, h->centre + h->width / 3);
+    }
+    return h->width >= LEAST_WIDTH;
+}
+
+/* The humps that were found on top of another, which are the last of the list. */
+typedef struct {
+    long count;
+    double width, greatest_ratio;
+    bool are_signals; /* And not the other's ripple. */
+} riders;
+
+static riders riders_on(const hump_list *list, const hump *h)
+{
+    const double greatest_crest = 2.5; /* An echo no more than doubles the mean level. */
+    riders on = {0};
+    double evidence = 0;
+    for (; on.count < list->n_humps; on.count++) {
+        const hump *rider = &list->humps[list->n_humps - 1 - on.count];
+        if (rider->sides[LOWER].run < h->sides[LOWER].run)
+            break;
+        on.width += rider->width;
+        on.greatest_ratio = fmax(on.greatest_ratio, ratio_of(rider));
+        evidence += evidence_of(rider);
+        on.are_signals |= rider->shape == HUMP_CARRIER ||
+                          (rider->top > greatest_crest * h->top && rider->width > 2 * LEAST_WIDTH);
+    }
+    on.are_signals |= on.count > 1 && evidence > SURE_EVIDENCE;
+    return on;
+}
+
+/* A hump that bears signals is a pedestal of noise, unless it is much more like a carrier with some
+ * interference on it. One that bears ripple takes the ripple's place. */
+static void consider(const staircase *stairs, long first, long last, double lowest, hump_list *list)
+{
+    hump h;
+    if (!outline(stairs, first, last, lowest, &h))
+        return;
+    const riders on = riders_on(list, &h);
+    if (on.are_signals) {
+        const bool may_be_carrier = on.width < 0.2 * h.width &&
+                                    (ratio_of(&h) > 8 || on.greatest_ratio < LEAST_SQUARE_RATIO) &&
+                                    !is_like_passband(stairs->spectrum->n_bins, h.centre, h.width);
+        if (may_be_carrier && fit(stairs->spectrum, &h) && h.shape == HUMP_CARRIER)
+            hump_list_insert(list, &h);
+    } else if (fit(stairs->spectrum, &h)) {
+        list->n_humps -= on.count;
+        hump_list_insert(list, &h);
+    }
+}
+
+/* Ripple on the floor makes a row of like humps, of which chance makes a few square. So a row is judged as
+ * one. */
+static bool is_ripple(const hump_list *list, long index)
+{
+    const long reach = 4;
+    const hump *h = &list->humps[index];
+    double evidence = 0, needed = -3;
+    for (long i = MAX(index - reach, 0); i < MIN(index + reach + 1, list->n_humps); i++) {
+        const hump *other = &list->humps[i];
+        const double widths = other->width / h->width, heights = (ratio_of(other) - 1) / (ratio_of(h) - 1);
+        if (fmax(widths, 1 / widths) < 1.5 && fmax(heights, 1 / heights) < 2 &&
+            fabs(other->centre - h->centre) < 2.5 * (double)reach * h->width) {
+            evidence += other->sides[LOWER].edge.over_wave + other->sides[UPPER].edge.over_wave;
+            needed += 3;
+        }
+    }
+    return evidence < needed && evidence_of(h) < 3 * SURE_EVIDENCE;
+}
+
+/* The side lobes of unshaped pulses fall with the square of the distance. A carrier's are far lower. */
+static bool is_side_lobe(const hump_list *list, const hump *h, long n_bins)
+{
+    for (const hump *main = list->humps; main < list->humps + list->n_humps; main++) {
+        const double widths = fabs(places_apart(n_bins, main->centre, h->centre)) / main->width;
+        const double share = (main->shape == HUMP_ROUND ? 0.5 : 0.01) / (widths * widths);
+        if (h->top - base_of(h) < fmin(share, 0.2) * main->top && h->width < 1.2 * main->width)
+            return true;
+    }
+    return false;
+}
+
+static bool is_signal(const hump_list *list, long index, long n_bins)
+{
+    const hump *h = &list->humps[index];
+    if (is_like_passband(n_bins, h->centre, h->width) &&
+        (h->width > 0.96 * (double)n_bins || ratio_of(h) < LEAST_SQUARE_RATIO ||
+         fmax(h->sides[LOWER].edge.over_round, h->sides[UPPER].edge.over_round) < 0))
+        return false;
+    if (h->shape == HUMP_ROUND)
+        return ratio_of(h) > LEAST_ROUND_RATIO && !is_side_lobe(list, h, n_bins);
+    if (h->shape == HUMP_SQUARE && ratio_of(h) < LEAST_SQUARE_RATIO)
+        return false;
+    return !is_ripple(list, index);
+}
+
+static void keep_signals(hump_list *list, long n_bins)
+{
+    long *kept = list->open_runs, n_kept = 0;
+    for (long i = 0; i < list->n_humps; i++)
+        if (is_signal(list, i, n_bins))
+            kept[n_kept++] = i;
+    for (long i = 0; i < n_kept; i++)
+        list->humps[i] = list->humps[kept[i]];
+    list->n_humps = n_kept;
+}
+
+/* Each run is the lowest of a stretch that ends at the next lower run on either side. These stretches nest
+ * (they are the spectrum's max-tree), and a stack gives each after those that it holds. */
+void find_humps(const staircase *stairs, hump_list *list)
+{
+    long *open = list->open_runs, depth = 0;
+    open[0] = list->n_humps = 0;
+    for (long next = 1; next <= stairs->n_runs; next++) {
+        const float level = run_at(stairs, next).level;
+        for (; depth > 0 && run_at(stairs, open[depth]).level >= level; depth--)
+            consider(stairs, open[depth - 1] + 1, next - 1, run_at(stairs, open[depth]).level, list);
+        open[++depth] = next;
+    }
+    keep_signals(list, stairs->spectrum->n_bins);
+}

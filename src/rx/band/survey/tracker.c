@@ -1,0 +1,259 @@
+#include "rx/band/survey/tracker.h"
+
+#include <string.h>
+
+enum {
+    BLOCK_BINS = 8,
+    MAX_DOUBTS = 3,
+    /* Some scan sees a new signal at this age or more, while its first step is still among the recent ones.
+     */
+    RIPE_STEPS = RECENT_STEPS - SCAN_STEPS + 1,
+    /* A carrier that is neither seen nor seen to have gone waits for the next longer average. */
+    PATIENCE_AVERAGES = 5,
+};
+
+static const double YOUNG_SCANS = 2.5;
+static const double RIDER_SHARE = 0.4; /* What covers less of a carrier may be interference on it. */
+
+void tracker_lay_out(carrier_tracker *tracker, const step_history *history, const hump_list *found,
+                     arena *memory)
+{
+    tracker->history = history;
+    tracker->vacated_steps = arena_take(memory, history->n_bins / BLOCK_BINS, sizeof *tracker->vacated_steps);
+    tracker->is_known = arena_take(memory, (size_t)found->capacity, sizeof *tracker->is_known);
+}
+
+void tracker_reset(carrier_tracker *tracker)
+{
+    tracker->n_tracks = 0;
+    memset(tracker->vacated_steps, 0, tracker->history->n_bins / BLOCK_BINS * sizeof *tracker->vacated_steps);
+}
+
+static uint64_t *vacated_step_at(const carrier_tracker *tracker, long bin)
+{
+    return &tracker->vacated_steps[((size_t)bin & (tracker->history->n_bins - 1)) / BLOCK_BINS];
+}
+
+/* The bins that a hump shares with a track, or 0 if their edges only touch. */
+static double overlap_of(const carrier_track *track, const hump *h, long n_bins)
+{
+    const double narrower = fmin(track->width, h->width);
+    const double shared =
+        (track->width + h->width) / 2 - fabs(places_apart(n_bins, track->centre, h->centre));
+    return shared > 0.25 * narrower ? fmin(shared, narrower) : 0;
+}
+
+static bool lies_within(const hump *h, const carrier_track *track, long n_bins)
+{
+    return h->width < track->width && overlap_of(track, h, n_bins) > 0.8 * h->width;
+}
+
+static void see(carrier_tracker *tracker, carrier_track *track, const band_scan *scan, const hump *h)
+{
+    const bool is_recent = scan->n_steps <= RECENT_STEPS;
+    const uint64_t last_step =
+        tracker->history->n_steps + PATIENCE_AVERAGES * MAX(scan->n_steps, RECENT_STEPS);
+    /* A long average lags behind a drift, so it measures only what nothing else does. */
+    if (is_recent || track->n_scans == 0 || h->top < 2 * h->noise)
+        track_update(track, scan->spectrum, h, is_recent ? 1 : (double)scan->n_steps / RECENT_STEPS);
+    track->last_step = is_recent ? last_step : MAX(track->last_step, last_step);
+    track->n_doubts = is_recent ? 0 : track->n_doubts;
+    track->is_seen = true;
+}
+
+/* The first track whose centre is not below a place. */
+static long track_from(const carrier_tracker *tracker, double place)
+{
+    const double turn = (double)tracker->history->n_bins, centre = place - turn * floor((place - 0.5) / turn);
+    long low = 0;
+    for (long high = tracker->n_tracks; low < high;) {
+        const long middle = (low + high) / 2;
+        if (tracker->tracks[middle].centre < centre)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Of two tracks that match one hump, the older takes it. */
+static void match(carrier_tracker *tracker, const band_scan *scan)
+{
+    const long n_tracks = tracker->n_tracks, reach = MIN(n_tracks, 3);
+    for (long i = 0; i < n_tracks; i++)
+        tracker->tracks[i].is_seen = false;
+    for (long i = 0; i < scan->found->n_humps; i++) {
+        const hump *h = &scan->found->humps[i];
+        const long nearest = track_from(tracker, h->centre);
+        carrier_track *oldest = NULL;
+        for (long j = nearest - reach; j < nearest + reach; j++) {
+            carrier_track *track = &tracker->tracks[(j + n_tracks) % n_tracks];
+            if (!track->is_seen && (!oldest || track->id < oldest->id) &&
+                track_matches(track, h, scan->spectrum->n_bins))
+                oldest = track;
+        }
+        tracker->is_known[i] = oldest != NULL;
+        if (oldest)
+            see(tracker, oldest, scan, h);
+    }
+}
+
+/* The humps at the place of a track that was not seen. */
+typedef struct {
+    int n_within;
+    double share_within; /* Of its width. */
+    bool is_overlaid;    /* By one that reaches beyond it. */
+    bool has_twin;       /* By one that another track took. */
+} track_rivals;
+
+static track_rivals rivals_of(const carrier_tracker *tracker, const carrier_track *track,
+                              const band_scan *scan)
+{
+    const long n_bins = scan->spectrum->n_bins;
+    track_rivals rivals = {0};
+    for (long i = 0; i < scan->found->n_humps; i++) {
+        const hump *h = &scan->found->humps[i];
+        if (overlap_of(track, h, n_bins) == 0)
+            continue;
+        rivals.has_twin |= tracker->is_known[i] && track_matches(track, h, n_bins);
+        if (lies_within(h, track, n_bins)) {
+            rivals.n_within++;
+            rivals.share_within += h->width / track->width;
+        } else {
+            rivals.is_overlaid = true;
+        }
+    }
+    return rivals;
+}
+
+/* A hump over several tracks is most often the same carriers, with a valley between them missed. */
+static bool gives_way(const carrier_track *track, const band_spectrum *spectrum)
+{
+    return track->n_scans < YOUNG_SCANS || track_check(track, spectrum).n_lost_edges > 0;
+}
+
+/* For a track that a recent scan did not see. */
+static void question(const carrier_tracker *tracker, carrier_track *track, const band_scan *scan)
+{
+    const track_rivals rivals = rivals_of(tracker, track, scan);
+    const track_change change = track_check(track, scan->spectrum);
+    const bool has_stopped = change.has_faded && change.n_lost_edges >= (rivals.n_within > 0 ? 1 : N_SIDES);
+    const bool is_replaced = rivals.has_twin || rivals.share_within > RIDER_SHARE ||
+                             (rivals.is_overlaid && gives_way(track, scan->spectrum));
+    const bool is_pedestal =
+        rivals.n_within > 0 && is_like_passband(scan->spectrum->n_bins, track->centre, track->width);
+    track->n_doubts = has_stopped || is_replaced || is_pedestal ? track->n_doubts + 1 : 0;
+    if (rivals.n_within > 0 && change.n_lost_edges == 0 && track->n_scans > YOUNG_SCANS)
+        track->last_step = MAX(track->last_step, tracker->history->n_steps + RECENT_STEPS);
+}
+
+/* Returns the hump's track, or NULL if it must wait or there is no room. */
+static carrier_track *start_track(carrier_tracker *tracker, const band_scan *scan, const hump *h,
+                                  bool is_on_track)
+{
+    if (tracker->n_tracks == SURVEY_MAX_CARRIERS)
+        return NULL;
+    const hump_onset onset = history_onset(tracker->history, scan->spectrum, h);
+    const bool is_ripe = scan->is_last || onset.whole_step + RIPE_STEPS <= tracker->history->n_steps;
+    if (!is_ripe || (is_on_track && onset.has_ended)) /* The last is what remains of that track. */
+        return NULL;
+    carrier_track *track = &tracker->tracks[tracker->n_tracks++];
+    *track = (carrier_track){.id = tracker->next_id++, .first_step = onset.first_step};
+    see(tracker, track, scan, h);
+    return track;
+}
+
+/* Drops the tracks that are given up, and sorts the rest, which are nearly in order. */
+static void tidy(carrier_tracker *tracker)
+{
+    const uint64_t now = tracker->history->n_steps;
+    long n_kept = 0;
+    for (long i = 0; i < tracker->n_tracks; i++) {
+        const carrier_track track = tracker->tracks[i];
+        if (track.n_doubts >= MAX_DOUBTS || track.last_step < now) {
+            for (long bin = lround(track.centre - track.width / 2);
+                 bin < lround(track.centre + track.width / 2); bin++)
+                *vacated_step_at(tracker, bin) = now;
+            continue;
+        }
+        long place = n_kept++;
+        for (; place > 0 && tracker->tracks[place - 1].centre > track.centre; place--)
+            tracker->tracks[place] = tracker->tracks[place - 1];
+        tracker->tracks[place] = track;
+    }
+    tracker->n_tracks = n_kept;
+}
+
+/* A hump within a track starts at once, while the track lives on for a few scans. If the hump was chance, no
+ * packet is lost. */
+static void admit_recent(carrier_tracker *tracker, const band_scan *scan, const hump *h, long n_old_tracks)
+{
+    const long n_bins = scan->spectrum->n_bins;
+    bool is_on_track = false;
+    for (const carrier_track *track = tracker->tracks; track < tracker->tracks + n_old_tracks; track++) {
+        if (overlap_of(track, h, n_bins) == 0)
+            continue;
+        if (!track->is_seen && !lies_within(h, track, n_bins) && !gives_way(track, scan->spectrum))
+            return;
+        is_on_track = true;
+    }
+    start_track(tracker, scan, h, is_on_track);
+}
+
+void tracker_follow(carrier_tracker *tracker, const band_scan *scan)
+{
+    const long n_old_tracks = tracker->n_tracks;
+    match(tracker, scan);
+    for (long i = 0; i < n_old_tracks; i++)
+        if (!tracker->tracks[i].is_seen)
+            question(tracker, &tracker->tracks[i], scan);
+    for (long i = 0; i < scan->found->n_humps && tracker->n_tracks < SURVEY_MAX_CARRIERS; i++)
+        if (!tracker->is_known[i])
+            admit_recent(tracker, scan, &scan->found->humps[i], n_old_tracks);
+    tidy(tracker);
+}
+
+/* Whether the average shows what is there now, and not a carrier that left or a tone that swept through. */
+static bool is_current(const carrier_tracker *tracker, const band_scan *scan, const hump *h,
+                       const band_spectrum *recent)
+{
+    for (long bin = lround(h->centre - 0.4 * h->width); bin < lround(h->centre + 0.4 * h->width); bin++)
+        if (*vacated_step_at(tracker, bin) + scan->n_steps > tracker->history->n_steps + RECENT_STEPS)
+            return false;
+    carrier_track trial = {0};
+    track_update(&trial, scan->spectrum, h, 1);
+    const track_change change = track_check(&trial, recent);
+    return !change.has_faded || change.n_lost_edges == 0;
+}
+
+/* Over a track, a long average is believed only when it shows that to be several carriers, or a passband. */
+static void admit_faint(carrier_tracker *tracker, const band_scan *scan, const hump *h, long n_old_tracks)
+{
+    const long n_bins = scan->spectrum->n_bins;
+    carrier_track *divided = NULL;
+    for (carrier_track *track = tracker->tracks; track < tracker->tracks + n_old_tracks; track++) {
+        if (overlap_of(track, h, n_bins) == 0)
+            continue;
+        if (track->is_seen || !lies_within(h, track, n_bins))
+            return;
+        const track_rivals rivals = rivals_of(tracker, track, scan);
+        if (rivals.n_within > 1 && rivals.share_within > 0.6)
+            divided = track;
+        else if (rivals.share_within > RIDER_SHARE)
+            return;
+    }
+    if (start_track(tracker, scan, h, false) && divided)
+        divided->n_doubts = MAX_DOUBTS;
+}
+
+void tracker_review(carrier_tracker *tracker, const band_scan *scan, const band_spectrum *recent)
+{
+    const long n_old_tracks = tracker->n_tracks;
+    match(tracker, scan);
+    for (long i = 0; i < scan->found->n_humps && tracker->n_tracks < SURVEY_MAX_CARRIERS; i++) {
+        const hump *h = &scan->found->humps[i];
+        if (!tracker->is_known[i] && h->shape != HUMP_ROUND && is_current(tracker, scan, h, recent))
+            admit_faint(tracker, scan, h, n_old_tracks);
+    }
+    tidy(tracker);
+}
