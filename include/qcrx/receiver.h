@@ -64,7 +64,9 @@ typedef struct {
     /* The first sample of the frame that completed the packet. Samples count from 0, over all that the
      * receiver has taken; those lost in gaps do not count. */
     uint64_t sample;
-    uint32_t carrier;    /* A context numbers its carriers from 0, in the order that they were opened. */
+    /* A context numbers its receivers' carriers from 0, in the order that they were opened. With `carriers`
+     * it is the receiver's own number plus the carrier's index, and `all` uses up 4096 numbers. */
+    uint32_t carrier;
     int32_t stream;      /* DVB-S2's input stream identifier, or QCRX_NO_STREAM if the carrier has none. */
     bool flagged;        /* Known to be damaged, as a TS packet with its error indicator set is. */
     bool is_file_header; /* No packet, but what a file of them starts with: pcap's header, for GSE. */
@@ -140,7 +142,9 @@ typedef struct {
     /* The spectrum shows the carrier, or it is locked. One that has stopped keeps its last figures. */
     bool on_air;
     uint8_t reserved_at_end[2];
-    double frequency_offset_hz;  /* The carrier's centre in the samples; NaN for a whole band. */
+    double frequency_offset_hz; /* The carrier's centre in the samples; NaN for a whole band. */
+    /* When it first came on the air, and when it last was, counted as in packets. */
+    uint64_t first_sample, last_sample;
     uint32_t n_carriers;         /* Seen so far, ours or not; 1 without `carriers`. */
     uint32_t n_carriers_refused; /* Not received, as QCRX_MAX_CARRIERS were on the air already. */
 } qcrx_receiver_status;
@@ -148,7 +152,7 @@ typedef struct {
 #define QCRX_RECEIVER_STATUS_INIT \
     {sizeof(qcrx_receiver_status), QCRX_BACKEND_AUTO, 0, NULL, NULL, "", false, false, false, {0}, \
      0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, {false}, 0, NULL, "", \
-     0, 0, 0, 0, 0, {0}, {0}, {0}, {0}, 0, false, false, {0}, 0, 0, 0}
+     0, 0, 0, 0, 0, {0}, {0}, {0}, {0}, 0, false, false, {0}, 0, 0, 0, 0, 0}
 /* clang-format on */
 
 /* Takes the decoder's options, `threads` among them, and `deadline`. Receivers that use the same codes share

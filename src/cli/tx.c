@@ -168,6 +168,8 @@ static qcrx_status settle_options(tx_settings *settings, const option_set *given
     const waveform_kind *kind = chosen_waveform(&settings->waveform);
     if (!kind->transmitter)
         return FAIL(QCRX_ERR_ARGUMENT, "--waveform %s has no test transmitter", kind->options.name);
+    if (settings->waveform.seeks_carrier)
+        return FAIL(QCRX_ERR_ARGUMENT, "only a receiver can find the frequency offset; give it in Hz");
     if (kind != &dvbs2_kind)
         TRY(option_refuse_table(given, modcod_options, settings, "is only for --waveform dvbs2"));
     settle_rates(&settings->waveform, &options->channel.steps);

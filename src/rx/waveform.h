@@ -42,9 +42,13 @@ typedef struct {
     /* The samples are one channel cut from a band. Only a carrier that covers frequency_offset_hz is taken,
      * and no hint names another, or an option to change. */
     bool has_neighbours;
+    double expected_symbol_rate_hz; /* Roughly, from a band's spectrum; 0 if it is unknown. */
+    double centre_hz;               /* Where the samples' centre lies in the capture, for messages. */
     frontend_choice frontend;
     demapper_choice demapper;
     const void *own; /* The waveform's own options, which only create may read. NULL: all zeros. */
+    /* NULL, or the layout's codes of a waveform with the same `own`, to be retained and not opened again. */
+    const qcrx_code *const *shared_codes;
     logger log;
 } waveform_options;
 

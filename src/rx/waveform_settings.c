@@ -1,6 +1,7 @@
 #include "rx/waveform_settings.h"
 
 #include "base/error.h"
+#include "base/spelling.h"
 
 #define OPTION(member) FIELD(waveform_settings, options.member)
 
@@ -14,7 +15,8 @@ const option_spec signal_option_table[] = {
     {"rolloff", OPTION_REAL, OPTION(rolloff), .unit = "R", .min = 0.05, .max = 1, .allows_auto = true,
      .help = "Of the root-raised-cosine pulse"},
     {"frequency-offset", OPTION_REAL, OPTION(frequency_offset_hz), .unit = "HZ", .min = -1e12, .max = 1e12,
-     .help = "Where the carrier lies above the centre of the samples"},
+     .allows_auto = true,
+     .help = "Where the carrier lies above the centre of the samples; auto receives the strongest"},
     {0},
 };
 
@@ -36,6 +38,8 @@ qcrx_status waveform_settings_finish(waveform_settings *settings, const option_s
 {
     const waveform_kind *kind = chosen_waveform(settings);
     TRY(option_refuse_other_variants(given, &settings->selection));
+    const char *offset = option_text(given, option_set_lookup(given, "frequency-offset"));
+    settings->seeks_carrier = offset && names_equal(offset, "auto");
     settings->options.own = settings->selection.settings;
     return kind->finish_options
                ? kind->finish_options(settings->selection.settings, &settings->options, given)

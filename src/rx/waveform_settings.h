@@ -6,6 +6,7 @@
 typedef struct {
     option_selection selection;
     waveform_options options;
+    bool seeks_carrier; /* The frequency offset is auto. */
 } waveform_settings;
 
 /* Tables over a waveform_settings. The first brings every waveform's own; the second is for receivers only.

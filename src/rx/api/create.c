@@ -1,9 +1,11 @@
 /* qcrx/receiver.h: from names and values to a context or a receiver. */
 #include <stdlib.h>
 
+#include "base/arith.h"
 #include "options/rewording.h"
 #include "rx/api/handle.h"
 #include "rx/api/settings.h"
+#include "rx/band/roster.h"
 
 /* Both calls read all the options, so that each can say where a misplaced one belongs. */
 typedef struct {
@@ -75,6 +77,12 @@ void qcrx_context_destroy(qcrx_context *context)
     free(context);
 }
 
+/* How many of its context's carrier numbers a receiver may need. */
+static unsigned count_numbers(const carrier_selection *carriers)
+{
+    return carriers->choice == CARRIERS_ALL ? ROSTER_MAX_CARRIERS : (unsigned)MAX(carriers->n_offsets, 1);
+}
+
 /* In `context`, or if that is NULL, alone in one made from `own`. */
 static qcrx_status open_receiver(qcrx_receiver **out, receiver_options options, qcrx_context *context,
                                  const context_options *own)
@@ -94,7 +102,7 @@ static qcrx_status open_receiver(qcrx_receiver **out, receiver_options options, 
         qcrx_receiver_destroy(rx);
         return status;
     }
-    rx->carrier = context ? context->n_carriers++ : 0;
+    rx->carrier = context ? atomic_fetch_add(&context->n_carriers, count_numbers(&options.carriers)) : 0;
     rx->sample_bytes = sample_format_bytes(options.format);
     *out = rx;
     return QCRX_OK;
@@ -110,6 +118,11 @@ qcrx_status receiver_handle_create(qcrx_receiver **out, const receiver_options *
 receiver *receiver_handle_pipeline(const qcrx_receiver *rx)
 {
     return rx->pipeline;
+}
+
+bool receiver_handle_get_carrier(const qcrx_receiver *rx, size_t index, receiver_status *status)
+{
+    return receiver_get_carrier(rx->pipeline, index, status);
 }
 
 static qcrx_status create_receiver(qcrx_receiver **out, qcrx_context *context, all_settings *settings,
@@ -134,7 +147,11 @@ qcrx_status qcrx_receiver_create(qcrx_receiver **out, qcrx_context *context, con
     REQUIRE_POINTER(out);
     *out = NULL;
     all_settings settings = {0};
-    return release_options(&settings, create_receiver(out, context, &settings, options, n_options));
+    const qcrx_status status = create_receiver(out, context, &settings, options, n_options);
+    if (status != QCRX_OK)
+        return release_options(&settings, status);
+    (*out)->given = settings.given; /* A band makes receivers from them later. */
+    return QCRX_OK;
 }
 
 void qcrx_receiver_destroy(qcrx_receiver *rx)
@@ -142,6 +159,7 @@ void qcrx_receiver_destroy(qcrx_receiver *rx)
     if (!rx || rx->generation != fork_generation())
         return;
     receiver_destroy(rx->pipeline);
+    option_set_destroy(rx->given);
     mailbox_release(&rx->messages);
     pthread_mutex_destroy(&rx->pull_lock);
     free(rx);

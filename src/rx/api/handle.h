@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/forks.h"
+#include "options/options.h"
 #include "qcrx/receiver.h"
 #include "rx/api/mailbox.h"
 #include "rx/receiver.h"
@@ -16,7 +17,8 @@ struct qcrx_context {
 
 struct qcrx_receiver {
     receiver *pipeline;
-    uint32_t carrier;
+    option_set *given; /* NULL, or what the pipeline's options point into. */
+    uint32_t carrier;  /* A band's carriers are numbered on from this. */
     unsigned generation;
 
     size_t sample_bytes, n_reserved; /* The pushing thread's. */
@@ -35,6 +37,9 @@ qcrx_status receiver_handle_create(qcrx_receiver **out, const receiver_options *
 
 /* For what the public API leaves out, such as a frame's symbols and the stages' times. */
 receiver *receiver_handle_pipeline(const qcrx_receiver *rx);
+
+/* As receiver_get_carrier. */
+bool receiver_handle_get_carrier(const qcrx_receiver *rx, size_t index, receiver_status *status);
 
 #define REQUIRE_POINTER(argument) TRY((argument) ? QCRX_OK : FAIL(QCRX_ERR_ARGUMENT, #argument " is NULL"))
 

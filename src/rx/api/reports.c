@@ -10,6 +10,7 @@ _Static_assert(QCRX_MESSAGE_BYTES >= ERROR_MESSAGE_BYTES, "a message must fit");
 _Static_assert(sizeof((qcrx_receiver_status *)0)->stream_seen == sizeof((deframe_counters *)0)->stream_seen,
                "every stream must have its place");
 _Static_assert(sizeof((qcrx_receiver_status *)0)->reason >= FAULT_REASON_BYTES, "a reason must fit");
+_Static_assert(QCRX_MAX_CARRIERS == MAX_CARRIERS, "the header states the limit");
 _Static_assert(QCRX_RESPONSE_POINTS == CHANNEL_RESPONSE_POINTS && QCRX_MAX_TONES == CHANNEL_MAX_TONES,
                "a channel report must fit");
 
@@ -41,56 +42,82 @@ static void describe_channel(qcrx_receiver_status *status, const channel_report 
     }
 }
 
-qcrx_status qcrx_receiver_get_status(qcrx_receiver *rx, qcrx_receiver_status *status)
+static qcrx_status check_status_call(const qcrx_receiver *rx, const qcrx_receiver_status *status)
 {
     TRY(check_receiver(rx));
     REQUIRE_POINTER(status);
-    TRY(check_struct_bytes(status, BYTES_THROUGH(qcrx_receiver_status, stream_seen), "qcrx_receiver_status"));
+    return check_struct_bytes(status, BYTES_THROUGH(qcrx_receiver_status, stream_seen),
+                              "qcrx_receiver_status");
+}
+
+static void publish(const qcrx_receiver *rx, size_t index, const receiver_status *now,
+                    qcrx_receiver_status *status)
+{
     const qcrx_decoder *decoder = receiver_decoder(rx->pipeline);
-    receiver_status now;
-    receiver_get_status(rx->pipeline, &now);
-    const fault_report *trouble = now.no_lock.fault != FAULT_NONE ? &now.no_lock : &now.diagnosed;
+    const fault_report *trouble = now->no_lock.fault != FAULT_NONE ? &now->no_lock : &now->diagnosed;
     qcrx_receiver_status ours = {
         .backend = qcrx_decoder_backend(decoder),
-        .carrier = rx->carrier,
+        .carrier = rx->carrier + (uint32_t)index,
         .device_name = qcrx_decoder_device_name(decoder),
-        .frontend = frontend_names[now.tracking.frontend],
-        .locked = now.tracking.locked && now.idle_s < MAX_LOCKED_IDLE_S,
-        .ever_locked = now.ever_locked,
-        .inverted = now.tracking.inverted,
-        .n_samples = now.n_samples,
-        .n_samples_dropped = now.n_samples_dropped,
-        .n_samples_invalid = now.n_samples_invalid,
-        .n_gaps = now.n_gaps,
-        .n_sync_losses = now.tracking.n_sync_losses,
-        .n_frames = now.n_frames,
-        .n_frames_failed = now.n_frames_failed,
-        .n_frames_retried = now.n_frames_retried,
-        .n_frames_skipped = now.deframed.n_frames_skipped,
-        .n_message_bits = now.n_message_bits,
-        .n_packets = now.n_packets,
-        .n_packets_flagged = now.deframed.n_packets_flagged,
-        .n_packets_dropped = now.deframed.n_packets_dropped,
-        .n_packet_bytes = now.n_packet_bytes,
-        .esn0_db = mean(now.esn0_sum_db, now.n_esn0_estimates),
-        .esn0_latest_db = now.latest_frame.esn0_db,
-        .cfo_hz = now.latest_frame.cfo_hz,
-        .symbol_rate_hz = now.tracking.symbol_rate_hz,
-        .rolloff = now.tracking.rolloff,
-        .iterations_mean = mean((double)now.n_iterations, now.n_frames),
-        .sample_queue_fill = now.sample_queue_fill,
-        .frame_queue_fill = now.frame_queue_fill,
-        .seconds = now.seconds,
-        .idle_s = now.idle_s,
-        .link_margin_db = now.latest_frame.esn0_db - now.latest_frame.needed_esn0_db,
+        .frontend = frontend_names[now->tracking.frontend],
+        .locked =
+            now->tracking.locked &&
+                    now->idle_s<MAX_LOCKED_IDLE_S, .ever_locked = now->ever_locked,
+                                .inverted = now->tracking.inverted, .n_samples = now->n_samples,
+                                .n_samples_dropped = now->n_samples_dropped,
+                                .n_samples_invalid = now->n_samples_invalid, .n_gaps = now->n_gaps,
+                                .n_sync_losses = now->tracking.n_sync_losses, .n_frames = now->n_frames,
+                                .n_frames_failed = now->n_frames_failed,
+                                .n_frames_retried = now->n_frames_retried,
+                                .n_frames_skipped = now->deframed.n_frames_skipped,
+                                .n_message_bits = now->n_message_bits, .n_packets = now->n_packets,
+                                .n_packets_flagged = now->deframed.n_packets_flagged,
+                                .n_packets_dropped = now->deframed.n_packets_dropped,
+                                .n_packet_bytes = now->n_packet_bytes, .esn0_db = now->n_esn0_estimates> 0
+                ? mean(now->esn0_sum_db, now->n_esn0_estimates)
+                : now->seen_esn0_db,
+        .esn0_latest_db = now->latest_frame.esn0_db,
+        .cfo_hz = now->latest_frame.cfo_hz,
+        .symbol_rate_hz = now->tracking.symbol_rate_hz,
+        .rolloff = now->tracking.rolloff,
+        .iterations_mean = mean((double)now->n_iterations, now->n_frames),
+        .sample_queue_fill = now->sample_queue_fill,
+        .frame_queue_fill = now->frame_queue_fill,
+        .seconds = now->seconds,
+        .idle_s = now->idle_s,
+        .link_margin_db = now->latest_frame.esn0_db - now->latest_frame.needed_esn0_db,
         .fault = fault_name(trouble->fault),
-        .drift_hz_per_s = now.latest_frame.drift_hz_per_s,
+        .drift_hz_per_s = now->latest_frame.drift_hz_per_s,
+        .on_air = now->is_on_air,
+        .frequency_offset_hz = now->frequency_offset_hz,
+        .first_sample = now->first_sample_on_air,
+        .last_sample = now->last_sample_on_air,
+        .n_carriers = (uint32_t)now->n_carriers,
+        .n_carriers_refused = (uint32_t)now->n_carriers_refused,
     };
-    describe_channel(&ours, &now.channel);
+    describe_channel(&ours, &now->channel);
     snprintf(ours.reason, sizeof ours.reason, "%s", trouble->reason);
-    snprintf(ours.mode, sizeof ours.mode, "%s", now.latest_frame.mode);
-    memcpy(ours.stream_seen, now.deframed.stream_seen, sizeof ours.stream_seen);
+    snprintf(ours.mode, sizeof ours.mode, "%s", now->latest_frame.mode);
+    memcpy(ours.stream_seen, now->deframed.stream_seen, sizeof ours.stream_seen);
     write_sized_struct(status, &ours, sizeof ours);
+}
+
+qcrx_status qcrx_receiver_get_status(qcrx_receiver *rx, qcrx_receiver_status *status)
+{
+    TRY(check_status_call(rx, status));
+    receiver_status now;
+    receiver_get_status(rx->pipeline, &now);
+    publish(rx, 0, &now, status);
+    return QCRX_OK;
+}
+
+qcrx_status qcrx_receiver_get_carrier_status(qcrx_receiver *rx, size_t index, qcrx_receiver_status *status)
+{
+    TRY(check_status_call(rx, status));
+    receiver_status now;
+    if (!receiver_get_carrier(rx->pipeline, index, &now))
+        return FAIL(QCRX_ERR_ARGUMENT, "index is %zu, but there have not been so many carriers", index);
+    publish(rx, index, &now, status);
     return QCRX_OK;
 }
 

@@ -1,6 +1,11 @@
 #include "rx/api/settings.h"
 
+#include <stdio.h>
+#include <string.h>
+
 #include "base/error.h"
+#include "base/number.h"
+#include "base/spelling.h"
 
 #define QUOTED(number) #number
 #define TEXT_OF(number) QUOTED(number)
@@ -9,6 +14,44 @@ const option_spec sample_format_option_table[] = {
     {"format", OPTION_CUSTOM, FIELD(receiver_settings, format), .unit = "FORMAT",
      .parse = sample_format_parse,
      .help = "Such as cf32, ci16, ci8, cu8 or ri8; else the recording's own, the extension's, or cf32"},
+    {0},
+};
+
+static qcrx_status add_offset(carrier_selection *carriers, const char *text, size_t length)
+{
+    char number[NUMBER_TEXT_BYTES];
+    while (length > 0 && text[length - 1] == ' ')
+        length--;
+    if (carriers->n_offsets == MAX_CARRIERS)
+        return FAIL(QCRX_ERR_ARGUMENT, "at most %d carriers can be received at once", MAX_CARRIERS);
+    snprintf(number, sizeof number, "%.*s", (int)length, text);
+    double *offset_hz = &carriers->offsets_hz[carriers->n_offsets++];
+    if (length >= sizeof number || parse_real(offset_hz, number) != QCRX_OK)
+        return FAIL(QCRX_ERR_ARGUMENT, "'%.*s' is no offset in Hz; give all, or a list such as -1.5M,250k",
+                    (int)length, text);
+    for (const double *earlier = carriers->offsets_hz; earlier < offset_hz; earlier++)
+        if (*earlier == *offset_hz)
+            return FAIL(QCRX_ERR_ARGUMENT, "the offset %s is listed twice", number);
+    return QCRX_OK;
+}
+
+static qcrx_status parse_carriers(void *field, const char *text)
+{
+    carrier_selection *carriers = field;
+    *carriers = (carrier_selection){.choice = names_equal(text, "all") ? CARRIERS_ALL : CARRIERS_LISTED};
+    for (bool has_more = carriers->choice == CARRIERS_LISTED; has_more; has_more = *text++ == ',') {
+        text += strspn(text, " ");
+        const size_t length = strcspn(text, ",");
+        TRY(add_offset(carriers, text, length));
+        text += length;
+    }
+    return QCRX_OK;
+}
+
+const option_spec carriers_option_table[] = {
+    {"carriers", OPTION_CUSTOM, FIELD(receiver_settings, carriers), .unit = "all|HZ,HZ...",
+     .parse = parse_carriers,
+     .help = "Receive every carrier in the samples, or those at these offsets; up to 256 at once"},
     {0},
 };
 
@@ -47,7 +90,14 @@ qcrx_status receiver_settings_finish(receiver_options *options, receiver_setting
 {
     TRY(waveform_settings_finish(&settings->waveform, given));
     TRY(check_rates(&settings->waveform.options, given));
+    const double *offset_hz = &settings->waveform.options.frequency_offset_hz;
+    if (takes_several(&settings->carriers) && (*offset_hz != 0 || settings->waveform.seeks_carrier))
+        return FAIL(QCRX_ERR_ARGUMENT, "%s picks one carrier, so it cannot go with `carriers`",
+                    option_origin(given, offset_hz));
+    if (settings->waveform.seeks_carrier)
+        settings->carriers.choice = CARRIERS_STRONGEST;
     *options = (receiver_options){
+        .carriers = settings->carriers,
         .waveform = chosen_waveform(&settings->waveform)->stages,
         .signal = settings->waveform.options,
         .format = settings->format == SAMPLE_FORMAT_UNKNOWN ? SAMPLE_CF32 : settings->format,

@@ -9,6 +9,7 @@
 
 typedef struct {
     waveform_settings waveform;
+    carrier_selection carriers;
     sample_format format;
     size_t memory_bytes;
 } receiver_settings;
@@ -20,8 +21,9 @@ typedef struct {
 
 #define DEFAULT_DEADLINE_MS 5
 
-extern const option_spec sample_format_option_table[], memory_option_table[]; /* Over a receiver_settings. */
-extern const option_spec deadline_option_table[];                             /* Over a context_settings. */
+extern const option_spec sample_format_option_table[], carriers_option_table[],
+    memory_option_table[];                        /* Over a receiver_settings. */
+extern const option_spec deadline_option_table[]; /* Over a context_settings. */
 
 /* Rows for a list of option_group. The first two take the offset of a receiver_settings, and the last that of
  * a context_settings. The signal's options are all of a receiver's that its packets depend on. */
@@ -32,6 +34,7 @@ extern const option_spec deadline_option_table[];                             /*
     {"Demodulation", demodulation_option_table, (offset) + offsetof(receiver_settings, waveform), "rx", NULL}
 #define RECEIVER_OPTION_GROUPS(offset) \
     SIGNAL_OPTION_GROUPS(offset), \
+    {"Band", carriers_option_table, (offset), "rx", NULL}, \
     {"Queues", memory_option_table, (offset), "rx", NULL}
 #define CONTEXT_OPTION_GROUPS(offset) \
     {"Batches", deadline_option_table, (offset), "rx", NULL}, \

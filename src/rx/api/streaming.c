@@ -119,7 +119,7 @@ static qcrx_status pull(qcrx_receiver *rx, qcrx_packet *packet, double deadline_
         .data = pulled.content.bytes,
         .n_bytes = pulled.content.n_bytes,
         .sample = pulled.first_sample,
-        .carrier = rx->carrier,
+        .carrier = rx->carrier + (uint32_t)pulled.carrier,
         .stream = pulled.content.has_stream_id ? pulled.content.stream_id : QCRX_NO_STREAM,
         .flagged = pulled.content.flagged,
         .is_file_header = pulled.content.is_file_header,

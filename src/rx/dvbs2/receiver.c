@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "base/error.h"
+#include "ldpc/shared_code.h"
 #include "rx/dsp/card/card_stages.h"
 #include "rx/dvbs2/demap/attempts.h"
 #include "rx/dvbs2/demap/post_mortem.h"
@@ -63,8 +64,12 @@ static qcrx_status create_parts(dvbs2_receiver *receiver, const waveform_options
     TRY(dvbs2_demapper_create(&receiver->demapper, options));
     TRY(post_mortem_init(&receiver->failures, dvbs2_options_of(options).gold_code));
     TRY(dvbs2_bit_layer_create(&receiver->bit_layer, options));
-    for (unsigned i = 0; i < DVBS2_N_CODES; i++)
-        TRY(qcrx_code_open(&receiver->codes[i], dvbs2_code_name(i), NULL));
+    for (unsigned i = 0; i < DVBS2_N_CODES; i++) {
+        if (options->shared_codes)
+            receiver->codes[i] = ldpc_code_retain(options->shared_codes[i]);
+        else
+            TRY(qcrx_code_open(&receiver->codes[i], dvbs2_code_name(i), NULL));
+    }
     return QCRX_OK;
 }
 

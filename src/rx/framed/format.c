@@ -8,6 +8,7 @@
 
 #include "base/arith.h"
 #include "base/error.h"
+#include "ldpc/shared_code.h"
 #include "rx/dsp/crc.h"
 
 enum { MIN_SYNC_DIGITS = 4, MAX_SYNC_DIGITS = FRAMED_MAX_SYNC_SYMBOLS / 4 };
@@ -148,7 +149,10 @@ static qcrx_status lay_out(framed_format *format, const framed_options *options)
 qcrx_status framed_format_open(framed_format *format, const framed_options *options)
 {
     *format = (framed_format){.crc = options->crc};
-    TRY(code_settings_open(&format->code, &options->code));
+    if (options->open_code)
+        format->code = ldpc_code_retain(options->open_code);
+    else
+        TRY(code_settings_open(&format->code, &options->code));
     TRY(choose_modulation(format, options->modulation ? options->modulation : FRAMED_DEFAULT_MODULATION));
 
     constellation known;

@@ -18,6 +18,7 @@ typedef struct {
     bool randomizer;
     bool long_randomizer; /* Implies a randomiser. */
     bool crc;
+    const qcrx_code *open_code; /* No option: that code, if it is open already. */
 } framed_options;
 
 #define FRAMED_DEFAULT_MODULATION "qpsk"

@@ -87,6 +87,7 @@ static qcrx_status prepare(framed_receiver *rx, const waveform_options *options,
     rx->options = *options;
     framed_options logged = *framed;
     logged.code.log = options->log;
+    logged.open_code = options->shared_codes ? options->shared_codes[0] : NULL;
     TRY(framed_format_open(&rx->format, &logged));
     rx->code = rx->format.code;
     rx->polarity = polarity_source_of(&rx->format);

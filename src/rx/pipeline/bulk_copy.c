@@ -7,9 +7,9 @@
 
 #include "base/arith.h"
 #include "base/cpu.h"
-#include "base/threads.h"
+#include "rx/pipeline/work_sharing.h"
 
-enum { LEAST_SHARE_BYTES = 512 * 1024, MAX_SHARES = 4, WORKERS_FOR_SHARE = 3 };
+enum { LEAST_SHARE_BYTES = 512 * 1024, MAX_COPIERS = 4, WORKERS_FOR_SHARE = 3 };
 
 static void copy_past_cache(uint8_t *to, const uint8_t *from, size_t n_bytes)
 {
@@ -25,55 +25,27 @@ static void copy_past_cache(uint8_t *to, const uint8_t *from, size_t n_bytes)
 }
 
 typedef struct {
-    task task;
     uint8_t *to;
     const uint8_t *from;
-    size_t n_bytes;
+    size_t n_bytes, n_shares;
     scoreboard *board;
-    sem_t *done;
-} share;
+} copy_job;
 
-static void copy_share(void *argument, const workbench *bench)
+static void copy_share(void *argument, size_t share, bool is_callers)
 {
-    (void)bench;
-    const share *part = argument;
-    const double began_s = stage_begin(part->board);
-    copy_past_cache(part->to, part->from, part->n_bytes);
-    stage_end(part->board, STAGE_INPUT, began_s);
-    sem_post(part->done);
+    const copy_job *job = argument;
+    const size_t first = job->n_bytes / job->n_shares * share;
+    const size_t n_bytes = share + 1 == job->n_shares ? job->n_bytes - first : job->n_bytes / job->n_shares;
+    const double began_s = is_callers ? 0 : stage_begin(job->board);
+    copy_past_cache(job->to + first, job->from + first, n_bytes);
+    if (!is_callers)
+        stage_end(job->board, STAGE_INPUT, began_s);
 }
 
 void bulk_copy(void *to, const void *from, size_t n_bytes, const context_member *member, scoreboard *board)
 {
     const unsigned n_workers = context_worker_count(member->context);
-    const size_t n_shares = MIN(MIN(n_bytes / LEAST_SHARE_BYTES, MAX_SHARES), n_workers / WORKERS_FOR_SHARE);
-    if (n_shares < 2) {
-        copy_past_cache(to, from, n_bytes);
-        return;
-    }
-    const size_t share_bytes = n_bytes / n_shares, own_first = (n_shares - 1) * share_bytes;
-    share shares[MAX_SHARES];
-    sem_t done;
-    sem_init(&done, 0, 0);
-    for (size_t i = 0; i + 1 < n_shares; i++) {
-        shares[i] = (share){{.run = copy_share, .argument = &shares[i]},
-                            (uint8_t *)to + i * share_bytes,
-                            (const uint8_t *)from + i * share_bytes,
-                            share_bytes,
-                            board,
-                            &done};
-        worker_pool_add_urgent(member->workers, &shares[i].task);
-    }
-    copy_past_cache((uint8_t *)to + own_first, (const uint8_t *)from + own_first, n_bytes - own_first);
-    /* The workers may be busy for long, and a push must keep to its timeout. */
-    size_t n_begun = 0;
-    for (size_t i = n_shares - 1; i-- > 0;) {
-        if (worker_pool_withdraw(&shares[i].task))
-            copy_past_cache(shares[i].to, shares[i].from, shares[i].n_bytes);
-        else
-            n_begun++;
-    }
-    for (; n_begun > 0; n_begun--)
-        semaphore_wait(&done);
-    sem_destroy(&done);
+    const size_t n_shares = MIN(MIN(n_bytes / LEAST_SHARE_BYTES, MAX_COPIERS), n_workers / WORKERS_FOR_SHARE);
+    copy_job job = {to, from, n_bytes, MAX(n_shares, 1), board};
+    share_work(member->workers, job.n_shares, copy_share, &job);
 }

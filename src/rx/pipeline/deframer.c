@@ -113,6 +113,8 @@ static void count_frame(receiver_status *status, const open_waveform *wave, cons
     }
     if (status->n_frames > n_before) {
         status->ever_locked = true;
+        if (n_before == 0)
+            status->first_sample_on_air = frame->first_sample;
         status->latest_frame = *frame;
         status->latest_frame.codewords = NULL;
         if (frame->channel.is_measured)

@@ -7,6 +7,7 @@
 typedef struct {
     waveform_packet content;
     uint64_t first_sample; /* Of the frame that completed it, counted over all the samples pushed. */
+    size_t carrier;        /* Its index in a band. */
 } received_packet;
 
 typedef struct deframer deframer;

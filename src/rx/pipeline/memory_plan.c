@@ -10,6 +10,7 @@ enum {
     MEGABYTE = 1000 * 1000,
     BLOCKS_PER_WORKER = 4,
     MAX_CODEWORDS = 1 << 15,
+    CHANNEL_ROUNDS = 2,
     PAGES_PER_FRAME = 16, /* On average: a frame holds up to twice that, but only until its batch is back. */
 };
 
@@ -35,6 +36,17 @@ static size_t default_budget_bytes(const memory_request *request)
     return MIN(10 + 4 * (size_t)request->n_workers, 40) * MEGABYTE;
 }
 
+/* A band has many channels, so each holds only a few rounds of samples, and their frames. */
+static double choose_budget_bytes(const memory_request *request, double least_bytes, double samples_share)
+{
+    const double allowed_bytes =
+        (double)(request->budget_bytes > 0 ? request->budget_bytes : default_budget_bytes(request));
+    const double rounds_bytes = (double)(CHANNEL_ROUNDS * request->round_samples * request->sample_bytes);
+    return fmax(request->round_samples > 0 ? fmin(rounds_bytes / samples_share, allowed_bytes)
+                                           : allowed_bytes,
+                least_bytes);
+}
+
 qcrx_status plan_memory(memory_plan *plan, const open_waveform *wave, const memory_request *request)
 {
     /* A codeword's LLRs and message lie once in the frame, and once in a batch. */
@@ -51,13 +63,12 @@ qcrx_status plan_memory(memory_plan *plan, const open_waveform *wave, const memo
     const double least_bytes = MAX((double)(min_blocks * block_bytes) / MAX_BLOCKS_SHARE,
                                    (double)(min_frames * frame_bytes) /
                                        (1 - LEAST_OF_SAMPLES_SHARE * samples_share - MAX_BLOCKS_SHARE));
-    if (request->budget_bytes > 0 && (double)request->budget_bytes < least_bytes)
+    if (request->budget_bytes > 0 && request->round_samples == 0 &&
+        (double)request->budget_bytes < least_bytes)
         return FAIL(QCRX_ERR_ARGUMENT,
                     "`memory` of %zu bytes is too small for this signal's queues: give at least %.1fM",
                     request->budget_bytes, ceil(10 * least_bytes / MEGABYTE) / 10);
-    const double budget_bytes = request->budget_bytes > 0
-                                    ? (double)request->budget_bytes
-                                    : MAX((double)default_budget_bytes(request), least_bytes);
+    const double budget_bytes = choose_budget_bytes(request, least_bytes, samples_share);
 
     const size_t n_blocks_affordable = (size_t)(budget_bytes * MAX_BLOCKS_SHARE) / block_bytes;
     plan->n_blocks = MIN(n_blocks_affordable, max_blocks);
@@ -69,6 +80,8 @@ qcrx_status plan_memory(memory_plan *plan, const open_waveform *wave, const memo
     plan->n_frames = MAX(MIN(frames_bytes / frame_bytes, MAX_CODEWORDS / n_codewords), min_frames);
     /* A batch that is demapped on the card takes about as long however many frames it has. */
     plan->batch_codewords = plan->n_frames * n_codewords / (request->front_end ? 3 : QCRX_MAX_IN_FLIGHT);
+    if (request->is_model)
+        *plan = (memory_plan){1, min_blocks, min_frames, plan->batch_codewords, 0};
     plan->n_frame_pages = plan->n_frames * n_pages;
     return QCRX_OK;
 }

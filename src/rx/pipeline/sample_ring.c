@@ -3,6 +3,9 @@
 #include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/arith.h"
 #include "base/clock.h"
@@ -28,6 +31,7 @@ struct sample_ring {
     double idle_since_s;
     bool is_in_run; /* The writer's next sample may continue its latest run. */
     bool signal_has_ended, closed;
+    bool waits_for_samples, waits_for_run; /* The reader, with no deadline. */
 };
 
 static qcrx_status allocate_pages(sample_ring *ring)
@@ -57,7 +61,8 @@ qcrx_status sample_ring_create(sample_ring **out, const sample_ring_setup *setup
     ring->setup = *setup;
     ring->idle_since_s = clock_now_s();
     ring->sample_bytes = sample_format_bytes(setup->format);
-    const size_t max_held = setup->history_samples + MAX(setup->backlog_samples, setup->max_wanted_samples);
+    const size_t max_held = setup->history_samples + MAX(setup->backlog_samples, setup->max_wanted_samples) +
+                            setup->max_claimed_samples;
     ring->n_pages = divide_up(max_held, PAGE_SAMPLES) + 1; /* The two ends lie within pages. */
     const qcrx_status status = allocate_pages(ring);
     if (status == QCRX_OK)
@@ -133,6 +138,12 @@ static size_t further_pages(const sample_ring *ring)
     return MIN(MIN(last_allowed - page, ring->n_pages - 1 - page % ring->n_pages), MAX_ROOM_PAGES - 1);
 }
 
+static void take_pages(sample_ring *ring, size_t n_samples)
+{
+    while (!ring->setup.pinned_for && ring->end_page * PAGE_SAMPLES < ring->written + n_samples)
+        ring->page_table[ring->end_page++ % ring->n_pages] = ring->free_pages[--ring->n_free_pages];
+}
+
 void *sample_ring_room(sample_ring *ring, size_t *max_samples)
 {
     pthread_mutex_lock(&ring->lock);
@@ -143,10 +154,29 @@ void *sample_ring_room(sample_ring *ring, size_t *max_samples)
     *max_samples = rest_of_page(ring->written);
     if (ring->setup.pinned_for)
         *max_samples += further_pages(ring) * PAGE_SAMPLES;
-    else if (ring->written / PAGE_SAMPLES == ring->end_page)
-        ring->page_table[ring->end_page++ % ring->n_pages] = ring->free_pages[--ring->n_free_pages];
+    take_pages(ring, 1);
     pthread_mutex_unlock(&ring->lock);
     return address_of(ring, ring->written);
+}
+
+bool sample_ring_claim(sample_ring *ring, size_t n_samples)
+{
+    pthread_mutex_lock(&ring->lock);
+    const bool has_room = writer_may_go_on(ring);
+    if (has_room)
+        take_pages(ring, n_samples);
+    pthread_mutex_unlock(&ring->lock);
+    return has_room;
+}
+
+void sample_ring_store(sample_ring *ring, size_t skip, const void *samples, size_t n_samples)
+{
+    const uint64_t first = ring->written + skip;
+    for (size_t done = 0, n; done < n_samples; done += n) {
+        n = MIN(n_samples - done, rest_of_page(first + done));
+        memcpy(address_of(ring, first + done), (const uint8_t *)samples + done * ring->sample_bytes,
+               n * ring->sample_bytes);
+    }
 }
 
 void sample_ring_commit(sample_ring *ring, size_t n_samples)
@@ -199,6 +229,7 @@ run_extent sample_ring_wait(sample_ring *ring, uint64_t wanted_end, double deadl
     time_idleness(ring);
     run_extent run = current_run(ring);
     for (bool has_time = true; has_time && run.end < wanted_end && !run.complete;) {
+        ring->waits_for_samples = isinf(deadline_s);
         doorbell_ring(ring->setup.has_room);
         if (isinf(deadline_s))
             pthread_cond_wait(&ring->has_samples, &ring->lock);
@@ -206,8 +237,30 @@ run_extent sample_ring_wait(sample_ring *ring, uint64_t wanted_end, double deadl
             has_time = condition_wait_until(&ring->has_samples, &ring->lock, deadline_s);
         run = current_run(ring);
     }
+    ring->waits_for_samples = false;
     pthread_mutex_unlock(&ring->lock);
     return run;
+}
+
+bool sample_ring_is_starved(sample_ring *ring)
+{
+    pthread_mutex_lock(&ring->lock);
+    const run_extent run = current_run(ring);
+    const bool is_starved = (ring->waits_for_samples && run.end < ring->wanted_end && !run.complete) ||
+                            (ring->waits_for_run && n_pending_runs(ring) == 0);
+    pthread_mutex_unlock(&ring->lock);
+    return is_starved;
+}
+
+bool sample_ring_signal_ends(sample_ring *ring)
+{
+    pthread_mutex_lock(&ring->lock);
+    while (n_pending_runs(ring) == 0 && !ring->signal_has_ended)
+        pthread_cond_wait(&ring->has_samples, &ring->lock);
+    const bool ends =
+        n_pending_runs(ring) == 0 || ring->run_starts[ring->n_runs_read % MAX_PENDING_RUNS].begins_signal;
+    pthread_mutex_unlock(&ring->lock);
+    return ends;
 }
 
 void sample_ring_advance(sample_ring *ring, uint64_t position)
@@ -225,14 +278,27 @@ void sample_ring_advance(sample_ring *ring, uint64_t position)
 bool sample_ring_next_run(sample_ring *ring, run_start *start)
 {
     pthread_mutex_lock(&ring->lock);
-    while (n_pending_runs(ring) == 0 && !ring->closed)
+    while (n_pending_runs(ring) == 0 && !ring->closed) {
+        ring->waits_for_run = true;
+        doorbell_ring(ring->setup.has_room);
         pthread_cond_wait(&ring->has_samples, &ring->lock);
+    }
+    ring->waits_for_run = false;
     const bool found = n_pending_runs(ring) > 0;
     *start = found ? ring->run_starts[ring->n_runs_read++ % MAX_PENDING_RUNS]
                    : (run_start){.first_sample = ring->written};
     pthread_mutex_unlock(&ring->lock);
     sample_ring_advance(ring, start->first_sample);
     return found;
+}
+
+void sample_ring_trim(sample_ring *ring)
+{
+    const size_t system_page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    const size_t skip = -(uintptr_t)ring->memory % system_page_bytes;
+    const size_t n_bytes = ring->n_pages * PAGE_SAMPLES * ring->sample_bytes;
+    if (!ring->setup.pinned_for && n_bytes > skip)
+        madvise(ring->memory + skip, (n_bytes - skip) / system_page_bytes * system_page_bytes, MADV_DONTNEED);
 }
 
 size_t sample_ring_convert(const sample_ring *ring, uint64_t first, size_t n_samples, float complex *out)
@@ -244,6 +310,13 @@ size_t sample_ring_convert(const sample_ring *ring, uint64_t first, size_t n_sam
         done += n;
     }
     return n_invalid;
+}
+
+size_t sample_ring_count_invalid(const sample_ring *ring, uint64_t first, size_t n_samples,
+                                 float complex *scratch)
+{
+    const bool holds_floats = sample_format_layout(ring->setup.format).kind == VALUE_FLOATING;
+    return holds_floats ? sample_ring_convert(ring, first, n_samples, scratch) : 0;
 }
 
 ring_memory sample_ring_memory(const sample_ring *ring)

@@ -14,11 +14,12 @@
 
 typedef struct {
     sample_format format;
-    size_t history_samples;    /* Kept behind the reader's position. */
-    size_t backlog_samples;    /* The writer may get this far ahead, or further if the reader wants more. */
-    size_t max_wanted_samples; /* The furthest ahead that the reader will ask. */
-    doorbell *has_room;        /* Rung whenever the writer may have gained some. */
-    card *pinned_for;          /* NULL for plain memory. */
+    size_t history_samples;     /* Kept behind the reader's position. */
+    size_t backlog_samples;     /* The writer may get this far ahead, or further if the reader wants more. */
+    size_t max_wanted_samples;  /* The furthest ahead that the reader will ask. */
+    size_t max_claimed_samples; /* The most that the writer will claim at once. */
+    doorbell *has_room;         /* Rung whenever the writer may have gained some. */
+    card *pinned_for;           /* NULL for plain memory. */
 } sample_ring_setup;
 
 typedef struct sample_ring sample_ring;
@@ -31,6 +32,14 @@ void sample_ring_destroy(sample_ring *ring); /* Accepts NULL. */
 void *sample_ring_room(sample_ring *ring, size_t *max_samples);
 bool sample_ring_has_room(sample_ring *ring);
 void sample_ring_commit(sample_ring *ring, size_t n_samples);
+
+/* In place of sample_ring_room, so that any threads can then store these samples in any order. `skip` counts
+ * from the first that was claimed. False if there is no room. */
+bool sample_ring_claim(sample_ring *ring, size_t n_samples);
+void sample_ring_store(sample_ring *ring, size_t skip, const void *samples, size_t n_samples);
+
+/* Whether the reader has nothing to do until the writer goes on. */
+bool sample_ring_is_starved(sample_ring *ring);
 
 /* Each says more than the one before. */
 typedef enum {
@@ -57,11 +66,21 @@ typedef struct {
     bool begins_signal; /* It follows END_SIGNAL. */
 } run_start;
 
+/* After a complete run: waits until it is known whether the signal ends with it. */
+bool sample_ring_signal_ends(sample_ring *ring);
+
 /* Moves on from a complete run, and waits for a sample of the next. False at the end of the input. */
 bool sample_ring_next_run(sample_ring *ring, run_start *start);
 
+/* For the reader, at the end of the input: gives the pages back to the system. */
+void sample_ring_trim(sample_ring *ring);
+
 /* Any thread, for samples that the reader has seen and still holds. Returns how many were not finite. */
 size_t sample_ring_convert(const sample_ring *ring, uint64_t first, size_t n_samples, float complex *out);
+
+/* The same count alone, which costs nothing for integers. */
+size_t sample_ring_count_invalid(const sample_ring *ring, uint64_t first, size_t n_samples,
+                                 float complex *scratch);
 
 /* Of a pinned ring. Sample i lies at i modulo n_samples. */
 typedef struct {

@@ -6,15 +6,22 @@
 
 #include "base/clock.h"
 
+receiver_status blank_status(void)
+{
+    return (receiver_status){
+        .tracking = {.symbol_rate_hz = NAN, .rolloff = NAN},
+        .latest_frame = {.esn0_db = NAN, .needed_esn0_db = NAN, .cfo_hz = NAN, .drift_hz_per_s = NAN},
+        .frequency_offset_hz = NAN,
+        .seen_esn0_db = NAN,
+    };
+}
+
 void scoreboard_init(scoreboard *board, bool times_stages, logger log)
 {
     pthread_mutex_init(&board->lock, NULL);
     board->times_stages = times_stages;
     board->log = log;
-    board->status = (receiver_status){
-        .tracking = {.symbol_rate_hz = NAN, .rolloff = NAN},
-        .latest_frame = {.esn0_db = NAN, .needed_esn0_db = NAN, .cfo_hz = NAN, .drift_hz_per_s = NAN},
-    };
+    board->status = blank_status();
 }
 
 void scoreboard_release(scoreboard *board)

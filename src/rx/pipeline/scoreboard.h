@@ -44,6 +44,12 @@ typedef struct {
     fault_report diagnosed;
     fault_report no_lock; /* The latest such warning, until lock comes. */
 
+    double frequency_offset_hz; /* Of the carrier's centre. */
+    double seen_esn0_db;        /* What a band's spectrum shows of it. */
+    bool is_on_air;
+    uint64_t first_sample_on_air, last_sample_on_air;
+    size_t n_carriers, n_carriers_refused;
+
     uint64_t n_samples_queued, n_frames_queued;
     double sample_queue_fill, frame_queue_fill; /* From 0 to 1. */
     double stage_cpu_s[N_STAGES];               /* Only if stages are timed. */
@@ -55,6 +61,8 @@ typedef struct {
     bool times_stages;
     logger log;
 } scoreboard;
+
+receiver_status blank_status(void); /* Nothing is known yet. */
 
 void scoreboard_init(scoreboard *board, bool times_stages, logger log);
 void scoreboard_release(scoreboard *board);

@@ -1,0 +1,210 @@
+#include "rx/band/lineup.h"
+
+#include <math.h>
+
+#include "base/arith.h"
+#include "rx/dsp/doppler.h"
+#include "rx/dsp/filter/channel_filter.h"
+#include "rx/pipeline/receiver_calls.h"
+
+#define ON_TRUST UINT64_MAX
+
+static const double LIKE_WIDTHS = 1.3; /* As a ratio. A receiver takes a little more than this. */
+static const double LIKE_PLACES = 0.3; /* Symbol rates. */
+/* Symbol rates: the widest usual roll-off, and the error of a first sighting. */
+static const double FLAT_SYMBOL_RATES = 1.55;
+
+static const waveform_options *signal_of(const lineup *self)
+{
+    return &self->shared->setup.options.signal;
+}
+
+static bool have_like_widths(double a, double b)
+{
+    return a < LIKE_WIDTHS * b && b < LIKE_WIDTHS * a;
+}
+
+bool look_alike(const sighting *a, const sighting *b)
+{
+    return have_like_widths(a->symbol_rate, b->symbol_rate) &&
+           fabs(remainder(a->frequency - b->frequency, 1)) < LIKE_PLACES * a->symbol_rate;
+}
+
+bool has_given_rate(const lineup *self, const sighting *seen)
+{
+    const waveform_options *signal = signal_of(self);
+    return signal->symbol_rate_hz == 0 ||
+           have_like_widths(seen->symbol_rate * signal->sample_rate_hz, signal->symbol_rate_hz);
+}
+
+static void post_outline(const lineup *self, const followed_carrier *one, bool is_on_air)
+{
+    const double sample_rate_hz = signal_of(self)->sample_rate_hz;
+    const carrier_outline before = roster_outline(self->shared->roster, one->carrier);
+    const carrier_outline outline = {
+        .frequency_hz = one->seen.frequency * sample_rate_hz,
+        .symbol_rate_hz = one->seen.symbol_rate * sample_rate_hz,
+        .rolloff = one->seen.rolloff,
+        .esn0_db = one->seen.esn0_db,
+        .is_on_air = is_on_air,
+        .first_sample = before.last_sample > 0 ? before.first_sample : one->first_sample,
+        .last_sample = one->last_seen_sample,
+    };
+    roster_update(self->shared->roster, one->carrier, &outline);
+}
+
+static void refuse(lineup *self, const reception_plan *plan, const char *reason)
+{
+    scoreboard_lock(self->shared->board)->n_carriers_refused++;
+    scoreboard_unlock(self->shared->board);
+    if (reason)
+        log_line(&signal_of(self)->log, "the carrier at %+.0f kHz is not received: %s",
+                 plan->frequency_hz / 1e3, reason);
+}
+
+/* One carrier among several that cannot be had is no reason to lose the others. */
+static reception *open_reception(lineup *self, const reception_plan *plan)
+{
+    handover *shared = self->shared;
+    if (self->n_receptions == MAX_CARRIERS) {
+        _Static_assert(MAX_CARRIERS == 256, "the message gives the number");
+        refuse(self, plan,
+               self->has_told_limit ? NULL : "256 are on the air already; further ones are only counted");
+        self->has_told_limit = true;
+        return NULL;
+    }
+    if (!handover_wait_for_place(shared))
+        return NULL;
+    reception *opened = NULL;
+    const qcrx_status status = reception_open(&opened, &shared->setup, plan);
+    if (status == QCRX_OK) {
+        handover_pass(shared, (handover_item){.opened = opened});
+        self->n_receptions++;
+    } else if (takes_several(&shared->setup.options.carriers)) {
+        refuse(self, plan, qcrx_last_error());
+    } else {
+        succeeds(&shared->failure, status);
+    }
+    return opened;
+}
+
+static uint64_t start_of_step(const timeline *time, uint64_t step)
+{
+    return time
+        ->step_starts[MAX(step, time->n_steps - MIN(time->n_steps, TIMELINE_STEPS - 1)) % TIMELINE_STEPS];
+}
+
+static double flat_hz_for(const waveform_options *signal, double symbol_rate_hz)
+{
+    return fmax(FLAT_SYMBOL_RATES, 1.2 + signal->rolloff) * fmax(symbol_rate_hz, signal->symbol_rate_hz);
+}
+
+followed_carrier *lineup_add(lineup *self, size_t carrier, const sighting *seen)
+{
+    const timeline *time = self->time;
+    const waveform_options *signal = signal_of(self);
+    const size_t hop_samples = self->shared->setup.grid.hop_samples;
+    followed_carrier *one = &self->carriers[self->n_carriers++];
+    *one = (followed_carrier){
+        carrier, NULL, *seen, seen->symbol_rate, start_of_step(time, seen->first_step), time->sample, 1};
+    post_outline(self, one, true);
+
+    /* What its last reception was fed must not come out twice. */
+    const uint64_t from = MAX(MAX(one->first_sample, self->fed_until[carrier]), time->run_first);
+    const uint64_t first_hop = MAX((from - time->run_first) / hop_samples, time->earliest_hop);
+    const reception_plan plan = {
+        .carrier = carrier,
+        .frequency_hz = seen->frequency * signal->sample_rate_hz,
+        .flat_hz = flat_hz_for(signal, seen->symbol_rate * signal->sample_rate_hz),
+        .seen_symbol_rate_hz = seen->symbol_rate * signal->sample_rate_hz,
+        .first_hop = first_hop,
+        .first_sample = time->run_first + first_hop * hop_samples,
+    };
+    if (has_given_rate(self, seen))
+        one->reception = open_reception(self, &plan);
+    return one;
+}
+
+/* A lone carrier gets as much room for Doppler as its receiver can use. */
+void lineup_add_on_trust(lineup *self, size_t carrier, double frequency_hz)
+{
+    const waveform_options *signal = signal_of(self);
+    const double rate_hz = signal->symbol_rate_hz;
+    const double doppler_room_hz = fmin(2 * DOPPLER_MAX_SHIFT_HZ, MAX_SAMPLES_PER_SYMBOL / 3.0 * rate_hz);
+    const bool is_alone = !takes_several(&self->shared->setup.options.carriers);
+    const reception_plan plan = {.carrier = carrier,
+                                 .frequency_hz = frequency_hz,
+                                 .flat_hz =
+                                     flat_hz_for(signal, rate_hz) + (is_alone ? doppler_room_hz : rate_hz),
+                                 .first_sample = self->time->run_first};
+    self->carriers[self->n_carriers++] =
+        (followed_carrier){.carrier = carrier, .reception = open_reception(self, &plan), .seen.id = ON_TRUST};
+}
+
+static bool has_id(const lineup *self, uint64_t id)
+{
+    for (size_t i = 0; i < self->n_carriers; i++)
+        if (self->carriers[i].seen.id == id)
+            return true;
+    return false;
+}
+
+bool lineup_follows(const lineup *self, const sighting *seen)
+{
+    return has_id(self, seen->id);
+}
+
+/* Its channel was cut for its first width, so a sighting must keep to that. NULL if there is none. */
+static const sighting *find_sighting(const lineup *self, const followed_carrier *one,
+                                     const sighting *sightings, size_t n_sightings)
+{
+    for (const sighting *seen = sightings; seen < sightings + n_sightings; seen++)
+        if (seen->id == one->seen.id)
+            return have_like_widths(seen->symbol_rate, one->first_symbol_rate) ? seen : NULL;
+    sighting expected = one->seen;
+    expected.symbol_rate = one->first_symbol_rate;
+    for (const sighting *seen = sightings; seen < sightings + n_sightings; seen++)
+        if (look_alike(&expected, seen) && !has_id(self, seen->id))
+            return seen;
+    return NULL;
+}
+
+void lineup_refresh(lineup *self, const sighting *sightings, size_t n_sightings)
+{
+    for (followed_carrier *one = self->carriers; one < self->carriers + self->n_carriers; one++) {
+        const sighting *seen = find_sighting(self, one, sightings, n_sightings);
+        if (seen) {
+            one->seen = *seen;
+            one->last_seen_sample = self->time->sample;
+        }
+        if (seen && one->reception)
+            subband_follow(one->reception->channel, seen->frequency * signal_of(self)->sample_rate_hz);
+        post_outline(self, one, seen);
+    }
+}
+
+double lineup_unseen_s(const lineup *self, const followed_carrier *one)
+{
+    return (double)(self->time->sample - one->last_seen_sample) / signal_of(self)->sample_rate_hz;
+}
+
+void lineup_remove(lineup *self, followed_carrier *one)
+{
+    if (one->reception) {
+        self->fed_until[one->carrier] = self->time->sample;
+        self->n_receptions--;
+        reception_end(one->reception);
+    }
+    *one = self->carriers[--self->n_carriers];
+}
+
+lock_state lineup_lock_of(lineup *self, const followed_carrier *one)
+{
+    if (!one->reception)
+        return (lock_state){0};
+    while (!carrier_receiver_is_starved(one->reception->rx) && handover_wait(self->shared))
+        ;
+    receiver_status status;
+    receiver_get_status(one->reception->rx, &status);
+    return (lock_state){status.tracking.locked, status.ever_locked};
+}

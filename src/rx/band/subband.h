@@ -1,0 +1,28 @@
+/* One carrier's share of a band's transform: its bins, tapered at both ends and transformed back, which
+ * mixes, filters and decimates at once (overlap-save as a filter bank: Borgerding, 2006). */
+#pragma once
+
+#include <complex.h>
+
+#include "rx/band/grid.h"
+
+typedef struct subband subband;
+
+/* The fewest bins that a channel has. */
+enum { SUBBAND_LEAST_BINS = 96 };
+
+/* It is flat over at least `flat_hz` round `centre_hz`. NULL means out of memory. */
+subband *subband_create(const band_grid *grid, double centre_hz, double flat_hz);
+void subband_destroy(subband *channel); /* Accepts NULL. */
+
+double subband_sample_rate_hz(const subband *channel);
+double subband_mixer_hz(const subband *channel); /* The frequency that it moves to 0. */
+size_t subband_hop_outputs(const subband *channel);
+
+/* Moves the flat part, but not the mixer. So a carrier that drifts goes on without a jump, and wraps round at
+ * the edge of the channel's samples. */
+void subband_follow(subband *channel, double centre_hz);
+
+/* Returns the hop's outputs, which lie in `out`. Both arrays are fft_buffer()s as long as the transform. */
+const float complex *subband_cut(const subband *channel, const float complex *bins, float complex *work,
+                                 float complex *out);
