@@ -147,12 +147,14 @@ typedef struct {
     uint64_t first_sample, last_sample;
     uint32_t n_carriers;         /* Seen so far, ours or not; 1 without `carriers`. */
     uint32_t n_carriers_refused; /* Not received, as QCRX_MAX_CARRIERS were on the air already. */
+
+    uint64_t n_frames_reserved; /* Stepped over, as the standard reserves their mode. Not among n_frames. */
 } qcrx_receiver_status;
 /* clang-format off */
 #define QCRX_RECEIVER_STATUS_INIT \
     {sizeof(qcrx_receiver_status), QCRX_BACKEND_AUTO, 0, NULL, NULL, "", false, false, false, {0}, \
      0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, {false}, 0, NULL, "", \
-     0, 0, 0, 0, 0, {0}, {0}, {0}, {0}, 0, false, false, {0}, 0, 0, 0, 0, 0}
+     0, 0, 0, 0, 0, {0}, {0}, {0}, {0}, 0, false, false, {0}, 0, 0, 0, 0, 0, 0}
 /* clang-format on */
 
 /* Takes the decoder's options, `threads` among them, and `deadline`. Receivers that use the same codes share

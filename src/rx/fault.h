@@ -14,6 +14,7 @@ typedef enum {
     FAULT_NO_LOCK,
     FAULT_NO_WHOLE_FRAME,
     FAULT_DUMMY_FRAMES,
+    FAULT_RESERVED_FRAMES,
     FAULT_WEAK_SIGNAL,
 
     /* The waveform words these. */

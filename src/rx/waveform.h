@@ -108,6 +108,7 @@ typedef enum {
     FRAME_DATA,
     FRAME_BREAK, /* No data: lock was lost, the input had a gap, or it ended. Goes straight to deframe. */
     FRAME_IDLE,  /* The pipeline's own note of dummy frames. No stage sees it. */
+    FRAME_RESERVED, /* The same, of reserved frames. */
 } frame_kind;
 
 /* The pipeline owns the buffers, which have room for any of the layout's codes. */
@@ -156,6 +157,7 @@ typedef struct {
     bool locked;
     uint64_t n_sync_losses;   /* So far. */
     uint64_t n_dummy_frames;  /* Since the signal began: frames that only fill time, and are not emitted. */
+    uint64_t n_reserved_frames; /* So far: frames in a mode that the standard reserves, not emitted either. */
     double symbol_rate_hz;    /* NaN if unknown. */
     double rolloff;           /* NaN if unknown. */
     bool inverted;            /* The spectrum is mirrored. */

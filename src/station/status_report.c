@@ -70,6 +70,7 @@ json_t *status_json(const station_status *now, bool is_summary)
         {"frames_failed", count(status->n_frames_failed)},
         {"frames_retried", count(status->n_frames_retried)},
         {"frames_skipped", count(status->n_frames_skipped)},
+        {"frames_reserved", count(status->n_frames_reserved)},
         {"packets", count(status->n_packets)},
         {"packets_flagged", count(status->n_packets_flagged)},
         {"packets_dropped", count(status->n_packets_dropped)},

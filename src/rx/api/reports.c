@@ -94,6 +94,7 @@ static void publish(const qcrx_receiver *rx, size_t index, const receiver_status
         .last_sample = now->last_sample_on_air,
         .n_carriers = (uint32_t)now->n_carriers,
         .n_carriers_refused = (uint32_t)now->n_carriers_refused,
+        .n_frames_reserved = now->tracking.n_reserved_frames,
     };
     describe_channel(&ours, &now->channel);
     snprintf(ours.reason, sizeof ours.reason, "%s", trouble->reason);

@@ -126,6 +126,7 @@ void add_counts(receiver_status *total, const receiver_status *part)
     total->n_packet_bytes += part->n_packet_bytes;
     total->deframed.n_packets_flagged += part->deframed.n_packets_flagged;
     total->deframed.n_packets_dropped += part->deframed.n_packets_dropped;
+    total->tracking.n_reserved_frames += part->tracking.n_reserved_frames;
     total->deframed.n_frames_skipped += part->deframed.n_frames_skipped;
     for (size_t id = 0; id < MAX_STREAM_IDS; id++)
         total->deframed.stream_seen[id] |= part->deframed.stream_seen[id];

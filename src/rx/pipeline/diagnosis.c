@@ -22,6 +22,7 @@ static const struct {
     [FAULT_NO_LOCK] = {"no_lock", 0, false},
     [FAULT_NO_WHOLE_FRAME] = {"no_whole_frame", 0, false},
     [FAULT_DUMMY_FRAMES] = {"dummy_frames", 1, true},
+    [FAULT_RESERVED_FRAMES] = {"reserved_frames", 2, true},
     [FAULT_WEAK_SIGNAL] = {"weak_signal", 128, false},
     [FAULT_UNDECODABLE] = {"undecodable", 128, false},
     [FAULT_FRAME_CHECK] = {"frame_check", 128, false},
@@ -97,6 +98,8 @@ static void word_reason(diagnosis *self)
         snprintf(text, capacity, "the input ended before a frame was whole");
     else if (cause == FAULT_DUMMY_FRAMES)
         snprintf(text, capacity, "the carrier holds only dummy frames: its sender has no data");
+    else if (cause == FAULT_RESERVED_FRAMES)
+        snprintf(text, capacity, "the carrier's frames are in modes that the standard reserves");
     else if (cause == FAULT_WEAK_SIGNAL && isnan(esn0_db))
         snprintf(text, capacity, "the frames of %s are silent; check the source", tally->mode);
     else if (cause == FAULT_WEAK_SIGNAL)

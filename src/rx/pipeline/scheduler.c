@@ -16,7 +16,7 @@
 #include "base/error.h"
 #include "base/threads.h"
 
-enum { DUMMY_FRAMES_A_NOTE = 32 };
+enum { FRAMES_A_NOTE = 32 };
 
 struct scheduler {
     scheduler_setup setup;
@@ -31,7 +31,7 @@ struct scheduler {
     uint64_t position;               /* Samples before it have been tracked or dropped. */
     uint64_t dealt_end;              /* Samples before it have been dealt to front. */
     uint64_t n_dealt, n_collected;   /* Groups. */
-    uint64_t n_dummy_frames_excused; /* A count past this is noted. */
+    uint64_t n_dummy_frames_excused, n_reserved_frames_excused; /* A count past these is noted. */
     block_group groups[];
 };
 
@@ -166,15 +166,15 @@ static const block_group *collect_group(scheduler *self)
     return group;
 }
 
-/* Without this, a carrier of dummy frames alone would never reach the deframer's diagnosis. */
-static void note_dummy_frames(scheduler *self, const frame_emitter *frames, const sample_span *span,
-                              uint64_t n_dummy_frames)
+/* Without this, a carrier of dummy or reserved frames alone would never reach the deframer's diagnosis. */
+static void note_frames(const frame_emitter *frames, const sample_span *span, frame_kind kind, uint64_t n_frames,
+                        uint64_t *n_excused)
 {
-    if (n_dummy_frames <= self->n_dummy_frames_excused)
+    if (n_frames <= *n_excused)
         return;
-    self->n_dummy_frames_excused = n_dummy_frames + DUMMY_FRAMES_A_NOTE;
+    *n_excused = n_frames + FRAMES_A_NOTE;
     waveform_frame *note = frames->take(frames->context);
-    note->kind = FRAME_IDLE;
+    note->kind = kind;
     note->first_sample = span->first_sample;
     frames->emit(frames->context, note);
 }
@@ -191,7 +191,8 @@ static track_result track_block(scheduler *self, waveform_block *block)
     if (may_wait)
         frame_flow_end_hurry(self->setup.frames);
 
-    note_dummy_frames(self, &frames, &block->span, result.n_dummy_frames);
+    note_frames(&frames, &block->span, FRAME_IDLE, result.n_dummy_frames, &self->n_dummy_frames_excused);
+    note_frames(&frames, &block->span, FRAME_RESERVED, result.n_reserved_frames, &self->n_reserved_frames_excused);
     return result;
 }
 

@@ -21,6 +21,7 @@ static const metric counters[] = {
     {"frames_failed", "Frames that could not be decoded"},
     {"frames_retried", "Frames that were decoded more than once"},
     {"frames_skipped", "Good frames of another stream or payload"},
+    {"frames_reserved", "Frames stepped over, as the standard reserves their mode"},
     {"packets", "Packets given to the output"},
     {"packets_flagged", "Packets marked as damaged"},
     {"packets_dropped", "Packets that were incomplete or failed their own check"},

@@ -48,9 +48,10 @@ void frame_sync_init(frame_sync *sync, front_end *front, logger log)
 
 void frame_sync_forget(frame_sync *sync)
 {
-    const uint64_t n_losses = sync->n_losses;
+    const uint64_t n_losses = sync->n_losses, n_reserved_frames = sync->n_reserved_frames;
     frame_sync_init(sync, sync->front, sync->log);
     sync->n_losses = n_losses;
+    sync->n_reserved_frames = n_reserved_frames;
 }
 
 typedef struct {
@@ -230,6 +231,16 @@ static header_match read_next_header(const pass *run, received_header *header)
                                                                               : realign_frame(run, header);
 }
 
+static void count_reserved_frame(frame_sync *sync)
+{
+    sync->n_reserved_frames++;
+    if (sync->has_named[sync->mode.pls])
+        return;
+    sync->has_named[sync->mode.pls] = true;
+    log_line(&sync->log, "stepping over frames of PLS %u, which DVB-S2X reserves (%zu symbols each)", sync->mode.pls,
+             sync->mode.n_symbols);
+}
+
 /* Emits the current frame and steps to the next. False if it needs more symbols. */
 static bool follow_chain(const pass *run)
 {
@@ -246,6 +257,8 @@ static bool follow_chain(const pass *run)
     if (sync->mode.kind == DVBS2_DATA)
         emit_frame(run, is_linked ? &next : NULL);
     sync->n_dummy_frames += sync->mode.kind == DVBS2_DUMMY && is_linked;
+    if (sync->mode.kind == DVBS2_RESERVED && (is_linked || sync->score >= LAST_SCORE))
+        count_reserved_frame(sync);
 
     /* Among lone headers, one faint link may be the side lobe of a header nearby. */
     const bool gives_hope = is_linked && (sync->n_unlinked == 0 || next.score >= CANDIDATE_SCORE);
@@ -497,5 +510,6 @@ void frame_sync_track(frame_sync *sync, waveform_block *block, const frame_emitt
     *result = (track_result){
         .locked = sync->state != SYNC_SEARCHING, .n_sync_losses = sync->n_losses, .inverted = sync->inverted};
     result->n_dummy_frames = sync->n_dummy_frames;
+    result->n_reserved_frames = sync->n_reserved_frames;
     front_end_report(sync->front, result);
 }

@@ -41,12 +41,13 @@ typedef struct {
     bool has_locked;     /* Since acquisition. */
     bool inverted, has_complained, is_giving_up;
     carrier_model carrier;
-    uint64_t n_losses, n_dummy_frames;
+    uint64_t n_losses, n_dummy_frames, n_reserved_frames;
+    bool has_named[DVBS2_N_PLS]; /* In the log, as reserved. */
 } frame_sync;
 
 void frame_sync_init(frame_sync *sync, front_end *front, logger log);
 void frame_sync_forget(
-    frame_sync *sync); /* For another signal. This is no loss of lock, and keeps their count. */
+    frame_sync *sync); /* For another signal. This is no loss of lock, and keeps the totals. */
 
 /* How it will read its next headers. False while it searches, and so reads every symbol. */
 bool frame_sync_expects(const frame_sync *sync, header_hypothesis *carrier);
