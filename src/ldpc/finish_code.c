@@ -55,12 +55,13 @@ static qcrx_status shorten(qcrx_code *code, uint32_t k, bool zeros_first)
 /* Sends the bits that are left, in order, up to `most`; the others become punctured. */
 static void number_sent_bits(qcrx_code *code, uint32_t most)
 {
-    code->n_sent = 0;
-    for (uint32_t bit = 0; bit < code->n; bit++) {
+    uint32_t n_sent = 0;
+    for (uint32_t bit = 0, n = code->n; bit < n; bit++) {
         int32_t *sent = &code->sent_of_column[code->column_of_bit[bit]];
         if (*sent >= 0)
-            *sent = code->n_sent < most ? (int32_t)code->n_sent++ : LDPC_PUNCTURED;
+            *sent = n_sent < most ? (int32_t)n_sent++ : LDPC_PUNCTURED;
     }
+    code->n_sent = n_sent;
 }
 
 /* For a message that comes last, and is to be spared. */
@@ -115,6 +116,15 @@ static qcrx_status drop_standard_layout(qcrx_code *code)
     return QCRX_OK;
 }
 
+/* A message that leads the codeword needs no map of its own. A receiver holds over fifty long codes. */
+static void share_message_map(qcrx_code *code)
+{
+    if (memcmp(code->column_of_message, code->column_of_bit, code->k * sizeof *code->column_of_bit) != 0)
+        return;
+    free(code->column_of_message);
+    code->column_of_message = code->column_of_bit;
+}
+
 qcrx_status ldpc_finish_code(const code_builder *builder, bool is_builtin)
 {
     qcrx_code *code = builder->code;
@@ -135,5 +145,6 @@ qcrx_status ldpc_finish_code(const code_builder *builder, bool is_builtin)
                  code->name, code->k);
     if (builder->options.n_message_bits)
         TRY(shorten(code, builder->options.n_message_bits, is_c2));
+    share_message_map(code);
     return choose_sent_bits(code, builder->options.n_sent_bits, message_is_last);
 }

@@ -123,7 +123,8 @@ void qcrx_code_close(qcrx_code *code)
     plan_free(code->encoder);
     free(code->circulants);
     free(code->sent_of_column);
-    free(code->column_of_message);
+    if (code->column_of_message != code->column_of_bit)
+        free(code->column_of_message);
     free(code->column_of_bit);
     free(code);
 }

@@ -21,19 +21,36 @@ static bool extend(ldpc_run *run, uint32_t position, int32_t sent)
     return true;
 }
 
+/* Whether `count` columns all go on as the run does. Most blocks do, and so need no look at each column. */
+static bool all_extend(const ldpc_run *run, const int32_t *sent, uint32_t count)
+{
+    const uint32_t first = run->first_sent, stride = run->stride, next = first + run->length * stride;
+    uint32_t differences = 0;
+#pragma omp simd reduction(| : differences)
+    for (uint32_t i = 0; i < count; i++)
+        differences |= ((uint32_t)sent[i] ^ (next + i * stride)) | ((uint32_t)sent[i] ^ first) >> 31;
+    return differences == 0;
+}
+
 /* Returns how many there are. `runs` may be NULL. */
 static size_t find_runs(ldpc_run *runs, const qcrx_code *code, size_t block_pitch)
 {
     size_t n_runs = 0;
     ldpc_run latest = {0};
-    for (uint32_t column = 0; column < code->n; column++) {
-        const uint32_t position = column / code->z * block_pitch + column % code->z;
-        if (n_runs == 0 || !extend(&latest, position, code->sent_of_column[column])) {
-            latest = (ldpc_run){position, 1, code->sent_of_column[column], 0};
-            n_runs++;
+    for (uint32_t block = 0; block < code->n / code->z; block++) {
+        const int32_t *sent = code->sent_of_column + (size_t)block * code->z;
+        for (uint32_t i = 0; i < code->z; i++) {
+            const uint32_t position = block * block_pitch + i;
+            if (n_runs == 0 || !extend(&latest, position, sent[i])) {
+                latest = (ldpc_run){position, 1, sent[i], 0};
+                n_runs++;
+            } else if (i == 1 && all_extend(&latest, sent + 2, code->z - 2)) {
+                latest.length += code->z - 2;
+                i = code->z;
+            }
+            if (runs)
+                runs[n_runs - 1] = latest;
         }
-        if (runs)
-            runs[n_runs - 1] = latest;
     }
     return n_runs;
 }
@@ -44,9 +61,11 @@ qcrx_status ldpc_bit_order_init(ldpc_bit_order *order, const qcrx_code *code, si
     if (!order->runs)
         return FAIL_OUT_OF_MEMORY();
     order->n_runs = find_runs(order->runs, code, block_pitch);
-    order->message_leads = true;
+    uint32_t differences = 0;
+#pragma omp simd reduction(| : differences)
     for (uint32_t i = 0; i < code->k; i++)
-        order->message_leads &= code->column_of_message[i] == i;
+        differences |= code->column_of_message[i] ^ i;
+    order->message_leads = differences == 0;
     return QCRX_OK;
 }
 

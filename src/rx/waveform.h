@@ -106,8 +106,8 @@ enum { FRAME_PLOT_POINTS = 128, FRAME_MODE_BYTES = 48 };
 
 typedef enum {
     FRAME_DATA,
-    FRAME_BREAK, /* No data: lock was lost, the input had a gap, or it ended. Goes straight to deframe. */
-    FRAME_IDLE,  /* The pipeline's own note of dummy frames. No stage sees it. */
+    FRAME_BREAK,    /* No data: lock was lost, the input had a gap, or it ended. Goes straight to deframe. */
+    FRAME_IDLE,     /* The pipeline's own note of dummy frames. No stage sees it. */
     FRAME_RESERVED, /* The same, of reserved frames. */
 } frame_kind;
 
@@ -155,13 +155,13 @@ typedef struct {
      * away. The end of a run always does so. */
     bool retune;
     bool locked;
-    uint64_t n_sync_losses;   /* So far. */
-    uint64_t n_dummy_frames;  /* Since the signal began: frames that only fill time, and are not emitted. */
+    uint64_t n_sync_losses;     /* So far. */
+    uint64_t n_dummy_frames;    /* Since the signal began: frames that only fill time, and are not emitted. */
     uint64_t n_reserved_frames; /* So far: frames in a mode that the standard reserves, not emitted either. */
-    double symbol_rate_hz;    /* NaN if unknown. */
-    double rolloff;           /* NaN if unknown. */
-    bool inverted;            /* The spectrum is mirrored. */
-    frontend_choice frontend; /* The one in use. */
+    double symbol_rate_hz;      /* NaN if unknown. */
+    double rolloff;             /* NaN if unknown. */
+    bool inverted;              /* The spectrum is mirrored. */
+    frontend_choice frontend;   /* The one in use. */
 } track_result;
 
 typedef struct {

@@ -41,9 +41,11 @@ static qcrx_status place_message(qcrx_code *code)
         written[plan->steps[i].target] = true;
     for (uint32_t i = 0; i < plan->dense.n_outputs; i++)
         written[plan->dense.column_of_output[i]] = true;
-    for (uint32_t bit = 0; bit < code->n; bit++)
-        if (!written[code->column_of_bit[bit] / plan->z])
-            code->column_of_message[code->k++] = code->column_of_bit[bit];
+    uint32_t k = code->k;
+    for (uint32_t bit = 0, n = code->n, z = plan->z; bit < n; bit++)
+        if (!written[code->column_of_bit[bit] / z])
+            code->column_of_message[k++] = code->column_of_bit[bit];
+    code->k = k;
     free(written);
     if (code->k == 0)
         return FAIL(QCRX_ERR_INPUT,

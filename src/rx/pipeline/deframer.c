@@ -173,7 +173,8 @@ qcrx_status deframer_run(deframer *self, const settled_frame *settled)
     const open_waveform *wave = self->wave;
     waveform_frame *frame = settled->frame;
     if (frame->kind == FRAME_IDLE || frame->kind == FRAME_RESERVED) {
-        diagnosis_add(&self->diagnosis, frame, frame->kind == FRAME_IDLE ? FAULT_DUMMY_FRAMES : FAULT_RESERVED_FRAMES);
+        diagnosis_add(&self->diagnosis, frame,
+                      frame->kind == FRAME_IDLE ? FAULT_DUMMY_FRAMES : FAULT_RESERVED_FRAMES);
         post_diagnosis(self);
         return QCRX_OK;
     }

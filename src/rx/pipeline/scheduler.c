@@ -28,9 +28,9 @@ struct scheduler {
     run_start start;
     tune_result cut;
 
-    uint64_t position;               /* Samples before it have been tracked or dropped. */
-    uint64_t dealt_end;              /* Samples before it have been dealt to front. */
-    uint64_t n_dealt, n_collected;   /* Groups. */
+    uint64_t position;             /* Samples before it have been tracked or dropped. */
+    uint64_t dealt_end;            /* Samples before it have been dealt to front. */
+    uint64_t n_dealt, n_collected; /* Groups. */
     uint64_t n_dummy_frames_excused, n_reserved_frames_excused; /* A count past these is noted. */
     block_group groups[];
 };
@@ -167,8 +167,8 @@ static const block_group *collect_group(scheduler *self)
 }
 
 /* Without this, a carrier of dummy or reserved frames alone would never reach the deframer's diagnosis. */
-static void note_frames(const frame_emitter *frames, const sample_span *span, frame_kind kind, uint64_t n_frames,
-                        uint64_t *n_excused)
+static void note_frames(const frame_emitter *frames, const sample_span *span, frame_kind kind,
+                        uint64_t n_frames, uint64_t *n_excused)
 {
     if (n_frames <= *n_excused)
         return;
@@ -192,7 +192,8 @@ static track_result track_block(scheduler *self, waveform_block *block)
         frame_flow_end_hurry(self->setup.frames);
 
     note_frames(&frames, &block->span, FRAME_IDLE, result.n_dummy_frames, &self->n_dummy_frames_excused);
-    note_frames(&frames, &block->span, FRAME_RESERVED, result.n_reserved_frames, &self->n_reserved_frames_excused);
+    note_frames(&frames, &block->span, FRAME_RESERVED, result.n_reserved_frames,
+                &self->n_reserved_frames_excused);
     return result;
 }
 

@@ -11,14 +11,21 @@
 
 enum { SCRATCH_MEMORY_DIVISOR = 8 }; /* Scratch takes at most this part of the card's memory. */
 
+/* A launch is sized for the largest shape in it, so that a long code does not crowd the batches without it.
+ */
+typedef struct {
+    table_launch launch;
+    unsigned blocks_per_sm[N_CHECK_RULES];
+} shape_launch;
+
 struct table_driven {
     gpu_kernel kernel;
     const engine_setup *setup;
-    table_launch launch;
-    unsigned blocks_per_sm[N_CHECK_RULES];
+    table_launch launch;      /* For the largest code. */
     size_t n_posterior_words; /* Of the largest code, with the constant. */
 
-    step_table *tables; /* By shape; the host's copy. */
+    step_table *tables;     /* By shape; the host's copy. */
+    shape_launch *launches; /* By shape. */
     step_storage *storage;
     device_buffer device_tables;
     size_t message_bytes;
@@ -50,12 +57,29 @@ static qcrx_status reserve_scratch(table_driven *decoder)
     const size_t bytes_per_block =
         decoder->message_bytes +
         (decoder->launch.on_chip ? 0 : decoder->n_posterior_words * sizeof(uint32_t));
-    const size_t resident = setup->card.n_sms * MAX(decoder->blocks_per_sm[RULE_MIN_SUM],
-                                                    decoder->blocks_per_sm[RULE_SUM_PRODUCT]);
+    size_t resident = 0;
+    for (uint32_t shape = 0; shape < setup->shapes.n_shapes; shape++)
+        for (check_rule rule = 0; rule < N_CHECK_RULES; rule++)
+            resident =
+                MAX(resident, (size_t)setup->card.n_sms * decoder->launches[shape].blocks_per_sm[rule]);
     const size_t affordable =
         setup->card.memory_bytes / SCRATCH_MEMORY_DIVISOR / QCRX_MAX_IN_FLIGHT / MAX(bytes_per_block, 1);
     return block_scratch_reserve(
         &decoder->scratch, MIN(MIN(resident, MAX(affordable, 1)), setup->max_batch_frames), bytes_per_block);
+}
+
+static qcrx_status size_launch(table_driven *decoder, uint32_t shape, const step_table *table)
+{
+    const engine_setup *setup = decoder->setup;
+    shape_launch *own = &decoder->launches[shape];
+    own->launch = decoder->launch;
+    if (own->launch.on_chip)
+        own->launch.shared_bytes -= (decoder->n_posterior_words - (table->n_words + 1)) * sizeof(uint32_t);
+    for (check_rule rule = 0; rule < N_CHECK_RULES; rule++)
+        if (setup->uses_rule[rule])
+            TRY(table_kernel_prepare(&own->launch, rule, setup->card.shared_bytes_per_block,
+                                     &own->blocks_per_sm[rule]));
+    return QCRX_OK;
 }
 
 static qcrx_status upload_table(table_driven *decoder, uint32_t shape, const layer_list *layers)
@@ -64,6 +88,7 @@ static qcrx_status upload_table(table_driven *decoder, uint32_t shape, const lay
     step_table table;
     TRY(step_table_upload(&table, &decoder->storage[shape], layers, decoder->launch.n_threads, slot_bytes));
     TRY(device_buffer_write(&decoder->device_tables, shape * sizeof table, &table, sizeof table));
+    TRY(size_launch(decoder, shape, &table));
     decoder->tables[shape] = table;
     return QCRX_OK;
 }
@@ -80,12 +105,16 @@ static qcrx_status enqueue(const gpu_kernel *kernel, const kernel_call *call)
         .scratch_bytes_per_block = decoder->scratch.bytes_per_block,
         .frames_per_task = 1,
     };
-    for (const frame_run *run = call->runs; run < call->runs + call->job.n_runs; run++)
+    const shape_launch *largest = &decoder->launches[call->runs[0].shape];
+    for (const frame_run *run = call->runs; run < call->runs + call->job.n_runs; run++) {
         work.frames_per_task = MAX(work.frames_per_task, run->frames_per_task);
+        if (decoder->launches[run->shape].launch.shared_bytes > largest->launch.shared_bytes)
+            largest = &decoder->launches[run->shape];
+    }
     const unsigned resident =
-        MIN(decoder->setup->card.n_sms * decoder->blocks_per_sm[call->rule], decoder->scratch.max_blocks);
+        MIN(decoder->setup->card.n_sms * largest->blocks_per_sm[call->rule], decoder->scratch.max_blocks);
     const unsigned n_blocks = MIN(divide_up(call->job.end - call->job.first, work.frames_per_task), resident);
-    return table_kernel_launch(&decoder->launch, call->rule, n_blocks, &work, call->stream);
+    return table_kernel_launch(&largest->launch, call->rule, n_blocks, &work, call->stream);
 }
 
 qcrx_status table_driven_create(table_driven **out, const gpu_kernel **kernel_of, const engine_setup *setup,
@@ -105,12 +134,9 @@ qcrx_status table_driven_create(table_driven **out, const gpu_kernel **kernel_of
 
     decoder->tables = calloc(n_shapes, sizeof *decoder->tables);
     decoder->storage = calloc(n_shapes, sizeof *decoder->storage);
-    if (!decoder->tables || !decoder->storage)
+    decoder->launches = calloc(n_shapes, sizeof *decoder->launches);
+    if (!decoder->tables || !decoder->storage || !decoder->launches)
         return FAIL_OUT_OF_MEMORY();
-    for (check_rule rule = 0; rule < N_CHECK_RULES; rule++)
-        if (setup->uses_rule[rule])
-            TRY(table_kernel_prepare(&decoder->launch, rule, setup->card.shared_bytes_per_block,
-                                     &decoder->blocks_per_sm[rule]));
     TRY(device_buffer_reserve(&decoder->device_tables, n_shapes * sizeof *decoder->tables));
     for (size_t i = 0; i < n_codes; i++)
         if (!kernel_of[i]) {
@@ -129,6 +155,7 @@ void table_driven_destroy(table_driven *decoder)
     device_buffer_free(&decoder->device_tables);
     block_scratch_free(&decoder->scratch);
     free(decoder->tables);
+    free(decoder->launches);
     free(decoder->storage);
     free(decoder);
 }

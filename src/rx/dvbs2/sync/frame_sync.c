@@ -237,8 +237,8 @@ static void count_reserved_frame(frame_sync *sync)
     if (sync->has_named[sync->mode.pls])
         return;
     sync->has_named[sync->mode.pls] = true;
-    log_line(&sync->log, "stepping over frames of PLS %u, which DVB-S2X reserves (%zu symbols each)", sync->mode.pls,
-             sync->mode.n_symbols);
+    log_line(&sync->log, "stepping over frames of PLS %u, which DVB-S2X reserves (%zu symbols each)",
+             sync->mode.pls, sync->mode.n_symbols);
 }
 
 /* Emits the current frame and steps to the next. False if it needs more symbols. */
