@@ -1,5 +1,6 @@
 #include "base/arith.h"
 #include "rx/dvbs2/mapping.h"
+#include "rx/dvbs2/modes/table.h"
 #include "rx/dvbs2/plheader.h"
 #include "support/harness.h"
 
@@ -68,6 +69,18 @@ START_TEST(every_mode_interleaves_each_bit_once)
 }
 END_TEST
 
+/* With too small a DVBS2_N_CODES, the last codes would share a number. */
+START_TEST(every_row_keeps_its_own_code)
+{
+    for (unsigned modcod = 1; modcod <= DVBS2_N_S2_MODCODS + 55; modcod++) {
+        dvbs2_mode mode;
+        ck_assert(dvbs2_mode_of_pls(&mode, dvbs2_row_of(modcod)->pls));
+        ck_assert_uint_eq(mode.modcod, modcod);
+        ck_assert_str_eq(dvbs2_code_name(mode.code), dvbs2_row_of(modcod)->code);
+    }
+}
+END_TEST
+
 START_TEST(pls_codes_differ_in_half_their_bits)
 {
     int least = DVBS2_PLS_SYMBOLS;
@@ -92,6 +105,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_name_gives_the_standards_frame, 0, COUNT_OF(modes));
     tcase_add_test(tests, what_the_standard_lacks_is_refused);
     tcase_add_loop_test(tests, every_mode_interleaves_each_bit_once, 0, DVBS2_N_PLS / 2);
+    tcase_add_test(tests, every_row_keeps_its_own_code);
     tcase_add_test(tests, pls_codes_differ_in_half_their_bits);
     tcase_add_test(tests, the_scrambler_starts_as_gnu_radios_does);
 }

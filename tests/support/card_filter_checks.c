@@ -231,10 +231,10 @@ START_TEST(headers_come_back_and_little_else)
 {
     const bool inverted = _i % 2, is_weak = _i / 2;
     const double cfo = 0.004;
-    const uint8_t modes[] = {dvbs2_pls(1, true, true), dvbs2_pls(0, false, false),
+    const uint8_t modes[] = {dvbs2_pls(1, true, true), dvbs2_pls(0, false, false), 249 /* Of DVB-S2X. */,
                              dvbs2_pls(28, false, false)};
     static sync_frames sent;
-    sync_make_frames(&sent, modes, COUNT_OF(modes), tested_card.is_slow ? 3 : 60, _i);
+    sync_make_frames(&sent, modes, COUNT_OF(modes), tested_card.is_slow ? 4 : 60, _i);
     const sample_buffer samples = send_headers(&sent, is_weak ? -2.3 : 5, cfo, inverted);
     open_filter(2, 0, 100e6);
     upload_run((const uint8_t *)samples.samples, samples.n_samples, SAMPLE_CF32);

@@ -111,6 +111,21 @@ START_TEST(every_packet_of_a_mixed_carrier_arrives)
 }
 END_TEST
 
+START_TEST(dvbs2x_frames_arrive_and_reserved_ones_are_counted)
+{
+    known_signal signal =
+        make_mixed_signal("128apsk-3/4:pilots,reserved-255,8psk-7/15,256apsk-2/3-l:pilots,32apsk-3/"
+                          "4:short,128apsk-7/9,32apsk-2/3",
+                          7, (channel_options){2, .sco_ppm = 20, .cfo = 0.02, .esn0_db = 23, .seed = 1});
+    outcome found = assert_like_fast(card_reception_at(2), &signal, 0);
+    assert_same_bytes(&found.packets, &signal.sent);
+    ck_assert_uint_eq(found.status.n_frames_reserved, 1);
+    ck_assert_uint_eq(found.status.n_sync_losses, 0);
+    packet_list_free(&found.packets);
+    signal_free(&signal);
+}
+END_TEST
+
 /* The track stage fetches whole pages, to time them and read their headers without the tones. */
 START_TEST(tones_on_the_edges_cost_no_packet)
 {
@@ -254,6 +269,7 @@ void add_reception_checks(TCase *tests)
     if (tested_card.is_slow)
         return;
     tcase_add_loop_test(tests, faults_cost_what_they_cost_on_the_host, 0, N_SAMPLE_FAULTS);
+    tcase_add_test(tests, dvbs2x_frames_arrive_and_reserved_ones_are_counted);
     tcase_add_test(tests, tones_on_the_edges_cost_no_packet);
     tcase_add_test(tests, a_slow_carrier_is_followed_through_doppler);
     tcase_add_test(tests, failed_frames_go_on_to_the_host);

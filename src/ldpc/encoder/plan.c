@@ -42,9 +42,13 @@ static qcrx_status place_message(qcrx_code *code)
     for (uint32_t i = 0; i < plan->dense.n_outputs; i++)
         written[plan->dense.column_of_output[i]] = true;
     uint32_t k = code->k;
-    for (uint32_t bit = 0, n = code->n, z = plan->z; bit < n; bit++)
-        if (!written[code->column_of_bit[bit] / z])
-            code->column_of_message[k++] = code->column_of_bit[bit];
+    for (uint32_t bit = 0, n = code->n, z = plan->z, block = 0; bit < n; bit++) {
+        const uint32_t column = code->column_of_bit[bit];
+        if (column - block * z >= z) /* Seldom, which spares most divisions. */
+            block = column / z;
+        if (!written[block])
+            code->column_of_message[k++] = column;
+    }
     code->k = k;
     free(written);
     if (code->k == 0)

@@ -15,6 +15,7 @@ static const double LANE_SPACING = 0.0035; /* At worst this loses 0.35 dB. */
 /* The start of frame's correlation over its energy. Noise passes 1.5% of the time, and a header at -2.15 dB
  * 98%. */
 static const float SOF_GATE = 4;
+static const float LEAST_ESTIMATE_RATIO = 0.7f; /* Of estimate_power to a header's true power. */
 /* However little noise there is: what phase noise of 0.3 degrees a symbol does to a header's frequency. */
 static const double LEAST_FREQUENCY_ERROR = 1e-4;
 
@@ -71,28 +72,76 @@ static inline int pls_of_row(int row)
     return (row & 1) | (row & 2) << 5 | (row & 4) << 3 | (row & 8) << 1 | (row & 16) >> 1 | (row & 32) >> 3;
 }
 
-/* For each lane, the greatest squared correlation and the low 7 bits of its PLS.
- *
- *     for each lane:
- *         turn the symbols back by its frequency and its standard's first header, and sum the start of frame
- *         take the fast Walsh-Hadamard transform of the 64 code symbols
- *         for each row and each sign: power = |start of frame +- row|^2; keep the greatest */
-VECTORISED static void correlate(const header_bank *bank, const float complex *stripped, lanes *powers,
-                                 lane_mask *codes)
+/* Turns the symbols back as each lane has it, and sums the start of frame. */
+LANE_INLINE void turn_in_lanes(const header_bank *bank, const float complex *stripped, complex_lanes *start,
+                               complex_lanes rows[DVBS2_PLS_SYMBOLS])
 {
-    complex_lanes turned[DVBS2_HEADER_SYMBOLS], start = {0}, *rows = turned + DVBS2_SOF_SYMBOLS;
+    *start = (complex_lanes){0};
     for (int i = 0; i < DVBS2_HEADER_SYMBOLS; i++) {
         const lanes real = *(const lanes *)bank->turn_real[i];
         const lanes imaginary = *(const lanes *)bank->turn_imaginary[i];
-        turned[i] = (complex_lanes){crealf(stripped[i]) * real - cimagf(stripped[i]) * imaginary,
-                                    crealf(stripped[i]) * imaginary + cimagf(stripped[i]) * real};
+        const complex_lanes turned = {crealf(stripped[i]) * real - cimagf(stripped[i]) * imaginary,
+                                      crealf(stripped[i]) * imaginary + cimagf(stripped[i]) * real};
+        if (i < DVBS2_SOF_SYMBOLS)
+            *start = (complex_lanes){start->real + turned.real, start->imaginary + turned.imaginary};
+        else
+            rows[i - DVBS2_SOF_SYMBOLS] = turned;
     }
-    for (int i = 0; i < DVBS2_SOF_SYMBOLS; i++)
-        start = (complex_lanes){start.real + turned[i].real, start.imaginary + turned[i].imaginary};
-    for (int span = 1; span < DVBS2_PLS_SYMBOLS; span *= 2)
-        for (int first = 0; first < DVBS2_PLS_SYMBOLS; first += 2 * span)
-            for (int i = first; i < first + span; i++)
-                butterfly(&rows[i], &rows[i + span]);
+}
+
+/* The fast Walsh-Hadamard transform, two stages at a time. */
+LANE_INLINE void transform(complex_lanes rows[DVBS2_PLS_SYMBOLS])
+{
+    for (ptrdiff_t span = 1; span < DVBS2_PLS_SYMBOLS; span *= 4)
+        for (ptrdiff_t first = 0; first < DVBS2_PLS_SYMBOLS; first += 4 * span)
+            for (complex_lanes *row = rows + first; row < rows + first + span; row++) {
+                complex_lanes a = row[0], b = row[span], c = row[2 * span], d = row[3 * span];
+                butterfly(&a, &b);
+                butterfly(&c, &d);
+                butterfly(&a, &c);
+                butterfly(&b, &d);
+                row[0] = a;
+                row[span] = b;
+                row[2 * span] = c;
+                row[3 * span] = d;
+            }
+}
+
+/* Nearly the greatest squared correlation with any header of either standard, at any frequency of DVB-S2's
+ * bank, for a third of the work. The code symbols count only with the start of frame's phase. */
+VECTORISED static float estimate_power(const header_bank *bank, const float complex *stripped)
+{
+    complex_lanes start, rows[DVBS2_PLS_SYMBOLS];
+    turn_in_lanes(bank, stripped, &start, rows);
+    for (int i = 0; i < DVBS2_PLS_SYMBOLS; i++)
+        rows[i] = (complex_lanes){rows[i].real * start.real + rows[i].imaginary * start.imaginary,
+                                  (rows[i].imaginary * start.real - rows[i].real * start.imaginary) *
+                                      header_s2x_sign(i)};
+    transform(rows);
+    float code[HEADER_LANES] = {0}, power = 0;
+    for (int i = 0; i < DVBS2_PLS_SYMBOLS; i++) {
+        const float *real = (const float *)&rows[i].real, *imaginary = (const float *)&rows[i].imaginary;
+#pragma omp simd
+        for (int lane = 0; lane < HEADER_LANES; lane++)
+            code[lane] = lane_max(lane_max(fabsf(real[lane]), fabsf(imaginary[lane])), code[lane]);
+    }
+    const lanes start_power = start.real * start.real + start.imaginary * start.imaginary;
+    for (int lane = 0; lane < HEADER_LANES; lane++)
+        power = lane_max(header_power_in_phase(start_power[lane], code[lane]), power);
+    return power;
+}
+
+/* For each lane, the greatest squared correlation and the low 7 bits of its PLS.
+ *
+ *     turn the symbols back by the lane's frequency and its standard's first header, and sum the start of
+ * frame take the Walsh-Hadamard transform of the 64 code symbols for each row and each sign: power = |start
+ * of frame +- row|^2; keep the greatest */
+VECTORISED static void correlate(const header_bank *bank, const float complex *stripped, lanes *powers,
+                                 lane_mask *codes)
+{
+    complex_lanes start, rows[DVBS2_PLS_SYMBOLS];
+    turn_in_lanes(bank, stripped, &start, rows);
+    transform(rows);
 
     lanes best = {0};
     lane_mask best_code = {0};
@@ -138,12 +187,26 @@ void header_hypothesis_init(header_hypothesis *guess, const header_detector *det
     turn_header(guess->factors, detector->blank, (float)(inverted ? frequency : -frequency));
 }
 
+static void strip(float complex *stripped, const header_hypothesis *guess, const float complex *symbols)
+{
+    for (int i = 0; i < DVBS2_HEADER_SYMBOLS; i++)
+        stripped[i] = (guess->inverted ? conjf(symbols[i]) : symbols[i]) * guess->factors[i];
+}
+
+static bool may_score(const header_detector *detector, const header_hypothesis *guess,
+                      const float complex *symbols, float least_score)
+{
+    float complex stripped[DVBS2_HEADER_SYMBOLS];
+    strip(stripped, guess, symbols);
+    const float power = estimate_power(&detector->searching[0], stripped) / LEAST_ESTIMATE_RATIO;
+    return header_score(power, energy_over(symbols, DVBS2_HEADER_SYMBOLS)) >= least_score;
+}
+
 static header_match test_hypothesis(const header_bank *banks, size_t n_banks, const header_hypothesis *guess,
                                     const float complex *symbols)
 {
     float complex stripped[DVBS2_HEADER_SYMBOLS];
-    for (int i = 0; i < DVBS2_HEADER_SYMBOLS; i++)
-        stripped[i] = (guess->inverted ? conjf(symbols[i]) : symbols[i]) * guess->factors[i];
+    strip(stripped, guess, symbols);
     header_match best = {.inverted = guess->inverted, .frequency = guess->frequency};
     float best_power = 0;
     for (const header_bank *bank = banks; bank < banks + n_banks; bank++) {
@@ -204,7 +267,8 @@ static void search_slice(const header_detector *detector, const header_hypothesi
     gate_slice(split, guesses[false].factors, n_places, passes);
     for (int place = 0; place < n_places && place <= *first; place++) {
         for (int inverted = 0; inverted < 2; inverted++) {
-            if (!passes[inverted][place])
+            if (!passes[inverted][place] ||
+                !may_score(detector, &guesses[inverted], symbols + place, least_score))
                 continue;
             header_match found = test_hypothesis(detector->searching, COUNT_OF(detector->searching),
                                                  &guesses[inverted], symbols + place);
@@ -222,7 +286,8 @@ static void search_slice(const header_detector *detector, const header_hypothesi
 
 /*     for each slice of places, and each group of frequencies in the range:
  *         correlate every place with the start of frame alone, which is cheap
- *         where that passes, correlate with all the headers, inverted and not
+ *         where that passes, estimate the best correlation
+ *         where that may be enough, correlate with all the headers, inverted and not
  *     stop at the first place that scores enough */
 size_t header_search(const header_detector *detector, const float complex *symbols, size_t n_places,
                      double frequency, double range, float least_score, header_match *match)

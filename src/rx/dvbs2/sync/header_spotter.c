@@ -7,14 +7,13 @@
 #include "rx/dvbs2/sync/spotter_kernels.h"
 #include "util_kernels/scan.h"
 
-enum { PAGES_FOR_TEAM = 1 }; /* So many give a correlating team about a job for each thread. */
+enum { PAGES_FOR_TEAM = 2 }; /* So many give a correlating team about a place for each thread. */
 
 struct header_spotter {
     card_arenas memory;
     uint32_t *flags, *places, *n_places;
     void *scan_workspace;
     mirrored jobs[CARD_GROUPS];
-    float complex to_s2x[SPOTTED_SYMBOLS]; /* Turns PLS 128's header into PLS 0's. */
 };
 
 static void lay_out(header_spotter *spotter, const card_plan *plan)
@@ -43,11 +42,6 @@ qcrx_status header_spotter_create(header_spotter **out, const card_plan *plan)
         return status;
     }
     lay_out(spotter, plan);
-    float complex s2x_header[SPOTTED_SYMBOLS];
-    dvbs2_header_symbols(s2x_header, DVBS2_FIRST_S2X_PLS);
-    dvbs2_header_symbols(spotter->to_s2x, 0);
-    for (size_t i = 0; i < SPOTTED_SYMBOLS; i++)
-        spotter->to_s2x[i] *= conjf(s2x_header[i]);
     *out = spotter;
     return QCRX_OK;
 }
@@ -72,10 +66,7 @@ void header_spotter_enqueue(header_spotter *spotter, const card_group *group, fi
                          .places = spotter->places,
                          .n_places = spotter->n_places,
                          .n_correlating_teams = (uint32_t)divide_up(pages.n_pages, PAGES_FOR_TEAM)};
-    for (size_t i = 0; i < SPOTTED_SYMBOLS; i++) {
-        job->factors[false][i] = carrier->factors[i];
-        job->factors[true][i] = carrier->factors[i] * spotter->to_s2x[i];
-    }
+    memcpy(job->factors, carrier->factors, sizeof job->factors);
     card_copy(group->queue, both.on_card, job, sizeof *job);
     card_launch(group->queue, &gate_kernel, pages.n_pages, both.on_card);
     card_compact(group->queue, &(card_compaction){spotter->places, spotter->n_places, spotter->flags,

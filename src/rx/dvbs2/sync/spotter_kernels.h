@@ -18,8 +18,7 @@ enum {
 typedef struct {
     filter_job *pages;
     bool inverted;
-    complex_float factors[2]
-                         [SPOTTED_SYMBOLS]; /* They take the carrier and PLS 0's header off, or PLS 128's. */
+    complex_float factors[SPOTTED_SYMBOLS]; /* They take PLS 0's header and the carrier off. */
     uint32_t *flags;                        /* PAGE_PLACES for each of the gate's teams. */
     uint32_t *places, *n_places;
     uint32_t n_correlating_teams;
