@@ -4,7 +4,7 @@
 
 #include "base/cpu.h"
 
-enum { N_GAIN_BANDS = 32, N_ZONES = 4, LAST_STEPS = 2 };
+enum { N_ZONES = 4, LAST_STEPS = 2 };
 
 static const float GREATEST_POWER = 1e30f; /* Thousands of these still have a sum. */
 static const double DOUBT = 8;             /* A log-likelihood that chance seldom makes up. */
@@ -32,7 +32,7 @@ VECTORISED static float copy_as_sums(const float *powers, size_t n_bins, float n
 void history_add(step_history *history, const float *powers, size_t n_spectra)
 {
     past_step *step = &history->steps[history->n_steps++ % HISTORY_STEPS];
-    const size_t band_bins = history->n_bins / N_GAIN_BANDS;
+    const size_t band_bins = history->n_bins / GAIN_BANDS;
     step->n_spectra = n_spectra;
     step->quietest = INFINITY;
     for (size_t first = 0; first < history->n_bins; first += band_bins) {

@@ -9,7 +9,7 @@ enum { HISTORY_STEPS = SURVEY_MAX_DELAY_STEPS };
 typedef struct {
     float *sums; /* Of its periodograms, with frequency -0.5 first. */
     size_t n_spectra;
-    float quietest; /* The power in the quietest part of the band, which follows the receiver's gain. */
+    float quietest; /* Of the gain bands' powers. */
 } past_step;
 
 typedef struct {

@@ -40,6 +40,5 @@ hump_side walk_flank(const staircase *stairs, long run, int direction, double to
 /* Noise has far more chances to cut a narrow notch into a carrier than to raise both edges of a hump. */
 bool edge_is_real(const hump_side *side, double width)
 {
-    const bool is_notch = fabs(side->flank_end - side->edge.place) < width / 3;
-    return side->edge.over_flat > (is_notch ? 28 : 22);
+    return side->edge.over_flat > (is_notch(side, width) ? 28 : 22);
 }

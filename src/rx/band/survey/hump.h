@@ -37,10 +37,28 @@ static inline int direction_of(int side)
     return side == UPPER ? 1 : -1;
 }
 
+/* The list repeats, as the spectrum does. The index may be up to a whole turn below 0. */
+static inline hump *hump_at(const hump_list *list, long index)
+{
+    return &list->humps[(index + list->n_humps) % list->n_humps];
+}
+
 /* What it stands on. */
 static inline double base_of(const hump *h)
 {
     return fmax(h->sides[LOWER].valley.level, h->sides[UPPER].valley.level);
+}
+
+#define LEVEL_RIPPLE 0.12 /* A top with less is level. */
+
+static inline double ripple_of(const hump *h)
+{
+    return fmax(h->sides[LOWER].edge.ripple, h->sides[UPPER].edge.ripple);
+}
+
+static inline bool is_notch(const hump_side *side, double width)
+{
+    return fabs(side->flank_end - side->edge.place) < width / 3;
 }
 
 /* A receiver's own filter gives noise the shape of such a carrier. */

@@ -7,7 +7,8 @@ static const double LEAST_WIDTH = SURVEY_LEAST_BINS - 1; /* As measured. */
 /* Tops over bases. The less a hump stands out, the more its shape must say for it. */
 static const double LEAST_RATIO = 1.06, LEAST_SQUARE_RATIO = 1.4, LEAST_ROUND_RATIO = 3;
 
-static const double SURE_EVIDENCE = 12; /* In chi-squared, at each edge. */
+/* In chi-squared, at each edge. The second is for a hump that has a likelier cause than a carrier. */
+static const double SURE_EVIDENCE = 12, STRONG_EVIDENCE = 30;
 
 static double ratio_of(const hump *h)
 {
@@ -20,17 +21,34 @@ static double evidence_of(const hump *h)
     return fmin(h->sides[LOWER].edge.over_wave, h->sides[UPPER].edge.over_wave);
 }
 
+/* Whether level floor lies on both its sides. */
+static bool is_alone(const hump *h)
+{
+    const hump_side *lower = &h->sides[LOWER], *upper = &h->sides[UPPER];
+    return fmin(lower->edge.place - lower->flank_end, upper->flank_end - upper->edge.place) > 0.7 * h->width;
+}
+
+/* Whether its edges are of like heights. A valley between carriers goes as deep as the bins resolve it. */
+static bool is_balanced(const hump *h)
+{
+    const hump_side *shallow = &h->sides[h->sides[UPPER].valley.level > h->sides[LOWER].valley.level];
+    const double deepest = fmin(h->sides[LOWER].valley.level, h->sides[UPPER].valley.level);
+    const bool is_resolved = shallow->valley.n_bins > 6 || h->width > 150;
+    const bool is_suspect = is_notch(shallow, h->width) || ratio_of(h) < LEAST_SQUARE_RATIO;
+    const double least_share = is_resolved && is_suspect ? 0.5 : 0.27;
+    return h->top - shallow->valley.level > least_share * (h->top - deepest);
+}
+
 static hump_shape shape_of(const hump *h)
 {
     const edge_fit *lower = &h->sides[LOWER].edge, *upper = &h->sides[UPPER].edge;
     const double squareness = lower->over_round + upper->over_round;
-    const bool is_flat = fmax(lower->ripple, upper->ripple) < 0.12 || ratio_of(h) > LEAST_ROUND_RATIO;
-    const bool is_lopsided = fmin(lower->height, upper->height) < 0.2 * fmax(lower->height, upper->height);
-    if (fmin(lower->over_round, upper->over_round) < -4 || squareness < -2 || !is_flat || is_lopsided)
+    const bool is_flat = ripple_of(h) < LEVEL_RIPPLE || ratio_of(h) > LEAST_ROUND_RATIO;
+    if (fmin(lower->over_round, upper->over_round) < -4 || squareness < -2 || !is_flat || !is_balanced(h))
         return HUMP_ROUND;
-    const bool is_sure =
-        evidence_of(h) > SURE_EVIDENCE && (ratio_of(h) > LEAST_SQUARE_RATIO || squareness > 8);
-    return is_sure ? HUMP_CARRIER : HUMP_SQUARE;
+    const bool is_faint = ratio_of(h) < LEAST_SQUARE_RATIO;
+    const bool is_sure = evidence_of(h) > (is_faint && !is_alone(h) ? STRONG_EVIDENCE : SURE_EVIDENCE);
+    return is_sure && (!is_faint || squareness > 8) ? HUMP_CARRIER : HUMP_SQUARE;
 }
 
 /* Whether these runs, of which `lowest` is the least level, are the upper part of a hump: its sides have
@@ -56,6 +74,7 @@ static bool outline(const staircase *stairs, long first, long last, double lowes
     const double low = run_at(stairs, first).start, high = end_of_run(run_at(stairs, last), 1);
     h->centre = (low + high) / 2;
     h->width = high - low;
+    h->top = spectrum_level(stairs->spectrum, low, high);
     return h->width >= LEAST_WIDTH - 1;
 }
 
@@ -84,44 +103,58 @@ static bool fit(const band_spectrum *spectrum, hump *h)
 /* The humps that were found on top of another, which are the last of the list. */
 typedef struct {
     long count;
-    double width, greatest_ratio;
-    bool are_signals; /* And not the other's ripple. */
+    double width, power, greatest_ratio;
+    double evidence;      /* That they are carriers, and not the other's ripple: of all together, */
+    double best_evidence; /* and of the surest. */
 } riders;
 
 static riders riders_on(const hump_list *list, const hump *h)
 {
     const double greatest_crest = 2.5; /* An echo no more than doubles the mean level. */
     riders on = {0};
-    double evidence = 0;
     for (; on.count < list->n_humps; on.count++) {
         const hump *rider = &list->humps[list->n_humps - 1 - on.count];
         if (rider->sides[LOWER].run < h->sides[LOWER].run)
             break;
         on.width += rider->width;
+        on.power += rider->width * (rider->top - base_of(rider));
         on.greatest_ratio = fmax(on.greatest_ratio, ratio_of(rider));
-        evidence += evidence_of(rider);
-        on.are_signals |= rider->shape == HUMP_CARRIER ||
-                          (rider->top > greatest_crest * h->top && rider->width > 2 * LEAST_WIDTH);
+        on.evidence += rider->shape == HUMP_ROUND ? fmin(evidence_of(rider), 0) : evidence_of(rider);
+        if (rider->shape == HUMP_CARRIER)
+            on.best_evidence = fmax(on.best_evidence, evidence_of(rider));
+        if (rider->top > greatest_crest * h->top && rider->width > 2 * LEAST_WIDTH)
+            on.best_evidence = INFINITY;
     }
-    on.are_signals |= on.count > 1 && evidence > SURE_EVIDENCE;
     return on;
 }
 
-/* A hump that bears signals is a pedestal of noise, unless it is much more like a carrier with some
- * interference on it. One that bears ripple takes the ripple's place. */
+static bool are_signals(const riders *on, double least_evidence)
+{
+    return on->best_evidence > least_evidence || (on->count > 1 && on->evidence > least_evidence);
+}
+
+/* A hump that bears ripple takes the ripple's place. One that bears signals is a pedestal of noise, unless it
+ * is much more like a carrier with some interference on it. */
 static void consider(const staircase *stairs, long first, long last, double lowest, hump_list *list)
 {
     hump h;
     if (!outline(stairs, first, last, lowest, &h))
         return;
     const riders on = riders_on(list, &h);
-    if (on.are_signals) {
-        const bool may_be_carrier = on.width < 0.2 * h.width &&
-                                    (ratio_of(&h) > 8 || on.greatest_ratio < LEAST_SQUARE_RATIO) &&
-                                    !is_like_passband(stairs->spectrum->n_bins, h.centre, h.width);
-        if (may_be_carrier && fit(stairs->spectrum, &h) && h.shape == HUMP_CARRIER)
+    const bool is_passband = is_like_passband(stairs->spectrum->n_bins, h.centre, h.width);
+    const bool is_cleft = lowest < base_of(&h) + 0.4 * (h.top - base_of(&h)); /* Few echoes cut so deep. */
+    if (are_signals(&on, is_cleft ? 0 : is_passband ? SURE_EVIDENCE : STRONG_EVIDENCE)) {
+        const bool is_strong = h.top - on.power / h.width > 8 * base_of(&h);
+        if (h.width < 0.6 * (double)stairs->spectrum->n_bins && on.count <= 2 && on.width < 0.2 * h.width &&
+            (is_strong || on.greatest_ratio < LEAST_SQUARE_RATIO) && fit(stairs->spectrum, &h) &&
+            h.shape == HUMP_CARRIER)
             hump_list_insert(list, &h);
-    } else if (fit(stairs->spectrum, &h)) {
+        return;
+    }
+    if (on.count == 1 && on.best_evidence > 0 && on.width > 0.8 * h.width)
+        return; /* The same carrier, a step further down its edges. */
+    if (fit(stairs->spectrum, &h) &&
+        (h.shape == HUMP_CARRIER || ratio_of(&h) > LEAST_ROUND_RATIO || !are_signals(&on, SURE_EVIDENCE))) {
         list->n_humps -= on.count;
         hump_list_insert(list, &h);
     }
@@ -143,7 +176,7 @@ static bool is_ripple(const hump_list *list, long index)
             needed += 3;
         }
     }
-    return evidence < needed && evidence_of(h) < 3 * SURE_EVIDENCE;
+    return evidence < needed;
 }
 
 /* The side lobes of unshaped pulses fall with the square of the distance. A carrier's are far lower. */
@@ -151,25 +184,47 @@ static bool is_side_lobe(const hump_list *list, const hump *h, long n_bins)
 {
     for (const hump *main = list->humps; main < list->humps + list->n_humps; main++) {
         const double widths = fabs(places_apart(n_bins, main->centre, h->centre)) / main->width;
+        const bool may_be_lobe =
+            main->shape == HUMP_ROUND || (h->shape == HUMP_ROUND && h->width < main->width);
         const double share = (main->shape == HUMP_ROUND ? 0.5 : 0.01) / (widths * widths);
-        if (h->top - base_of(h) < fmin(share, 0.2) * main->top && h->width < 1.2 * main->width)
+        if (may_be_lobe && h->top - base_of(h) < fmin(share, 0.2) * main->top)
             return true;
     }
     return false;
 }
 
+/* What a receiver's filter makes of noise: a passband too wide or too round for a carrier, or a tilt, which
+ * jumps back at the band's edge. */
+static bool is_of_the_receiver(const hump *h, long n_bins)
+{
+    const edge_fit *lower = &h->sides[LOWER].edge, *upper = &h->sides[UPPER].edge;
+    const bool is_faint = ratio_of(h) < LEAST_SQUARE_RATIO;
+    if (is_like_passband(n_bins, h->centre, h->width) &&
+        (h->width > 0.96 * (double)n_bins || is_faint || fmax(lower->over_round, upper->over_round) < 0))
+        return true;
+    const double from_edge = fabs(fabs(places_apart(n_bins, 0, h->centre)) - h->width / 2);
+    return (h->shape == HUMP_ROUND || is_faint) && from_edge < 0.02 * h->width;
+}
+
+/* Under a tilt or an echo, a carrier still has one sharp edge and a fairly level top. */
+static bool is_bent_carrier(const hump *h)
+{
+    const edge_fit *lower = &h->sides[LOWER].edge, *upper = &h->sides[UPPER].edge;
+    return fmax(lower->over_round, upper->over_round) > SURE_EVIDENCE && evidence_of(h) > 0 &&
+           ripple_of(h) < 2 * LEVEL_RIPPLE && is_balanced(h);
+}
+
 static bool is_signal(const hump_list *list, long index, long n_bins)
 {
     const hump *h = &list->humps[index];
-    if (is_like_passband(n_bins, h->centre, h->width) &&
-        (h->width > 0.96 * (double)n_bins || ratio_of(h) < LEAST_SQUARE_RATIO ||
-         fmax(h->sides[LOWER].edge.over_round, h->sides[UPPER].edge.over_round) < 0))
+    if (is_of_the_receiver(h, n_bins))
         return false;
     if (h->shape == HUMP_ROUND)
-        return ratio_of(h) > LEAST_ROUND_RATIO && !is_side_lobe(list, h, n_bins);
+        return ratio_of(h) > (is_bent_carrier(h) ? LEAST_SQUARE_RATIO : LEAST_ROUND_RATIO) &&
+               !is_side_lobe(list, h, n_bins);
     if (h->shape == HUMP_SQUARE && ratio_of(h) < LEAST_SQUARE_RATIO)
         return false;
-    return !is_ripple(list, index);
+    return evidence_of(h) > STRONG_EVIDENCE || (!is_ripple(list, index) && !is_side_lobe(list, h, n_bins));
 }
 
 static void keep_signals(hump_list *list, long n_bins)

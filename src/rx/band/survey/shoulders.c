@@ -1,26 +1,31 @@
 #include "rx/band/survey/shoulders.h"
 
+#include <stdlib.h>
+
 #include "rx/band/survey/survey.h"
 
 enum { FLOOR_REACH_HUMPS = 3 };
 
 static const double LEAST_RATIO = 1.35;     /* Of a shoulder to the floor. */
+static const double LEAST_SHARE = 3e-4;     /* Of the hump beside it. */
 static const double HIDDEN_VALLEY_BINS = 9; /* A wider one would have been seen. */
 
-/* The first level stretch on the way down from a hump, or its own last run if a valley comes first. */
+/* The first level stretch on the way down from a hump, even beyond a notch. Failing that, its own last run.
+ */
 static long plateau_beside(const staircase *stairs, const hump *h, int side)
 {
     const int direction = direction_of(side);
     const long last = h->sides[side].run;
     const double foot = h->width / 2 + edge_bins(h->rolloff, h->width) / 2;
-    for (long i = last + direction;; i += direction) {
-        const level_run run = run_at(stairs, i);
-        if (run.level >= run_at(stairs, i - direction).level)
-            return last;
-        if (run.n_bins >= SURVEY_LEAST_BINS - 2 &&
-            direction * (end_of_run(run, direction) - h->centre) > foot + SURVEY_LEAST_BINS / 2.0)
-            return i;
+    for (long i = last + direction; labs(i - last) < stairs->n_runs; i += direction) {
+        const level_run run = run_at(stairs, i), inner = run_at(stairs, i - direction);
+        const double distance = direction * (end_of_run(run, direction) - h->centre);
+        if (run.level >= inner.level && (inner.n_bins > HIDDEN_VALLEY_BINS || run.n_bins < 3 * inner.n_bins))
+            break;
+        if (run.n_bins >= SURVEY_LEAST_BINS - 2 && distance > foot + SURVEY_LEAST_BINS / 2.0)
+            return run.level < h->top && run.level > LEAST_SHARE * h->top ? i : last;
     }
+    return last;
 }
 
 /* Whether the valley between a hump and a carrier with this top and width, and a like roll-off, could go
@@ -28,21 +33,30 @@ static long plateau_beside(const staircase *stairs, const hump *h, int side)
 static bool may_hide_valley(const hump *h, double top, double width)
 {
     const double under_hump = h->rolloff * h->width * M_2_PI * sqrt(fmin(top / h->top, 1));
-    return h->shape != HUMP_ROUND && under_hump + h->rolloff * width / 2 < HIDDEN_VALLEY_BINS;
+
+    return h->shape != HUMP_ROUND && ripple_of(h) < LEVEL_RIPPLE &&
+           under_hump + h->rolloff * width / 2 < HIDDEN_VALLEY_BINS;
 }
 
 /* The lowest valley of the next few humps, from this one on. A long stretch of floor ends the search. */
 static level_run floor_beyond(const hump_list *list, long index, int side)
 {
-    level_run lowest = list->humps[index].sides[side].valley;
-    for (int n = 0; n < FLOOR_REACH_HUMPS && index >= 0 && index < list->n_humps; n++) {
-        const hump *h = &list->humps[index];
+    level_run lowest = hump_at(list, index)->sides[side].valley;
+    for (long n = 0; n < MIN(FLOOR_REACH_HUMPS, list->n_humps); n++) {
+        const hump *h = hump_at(list, index + n * direction_of(side));
         lowest = h->sides[side].valley.level < lowest.level ? h->sides[side].valley : lowest;
         if (!may_hide_valley(h, h->sides[side].valley.level, h->sides[side].valley.n_bins))
             break;
-        index += direction_of(side);
     }
     return lowest;
+}
+
+/* A level stretch that is narrower than the hump's edge may be a part of that, or of the valley at its foot.
+ */
+static bool may_adjoin(const hump *h, level_run plateau)
+{
+    return plateau.n_bins > edge_bins(h->rolloff, h->width) &&
+           may_hide_valley(h, plateau.level, plateau.n_bins);
 }
 
 /* A side that ends in a neighbour's edge, where the shoulder's own roll-off has long begun. */
@@ -60,10 +74,11 @@ static bool find_shoulder(const staircase *stairs, const hump_list *list, long i
     const int direction = direction_of(side), back = N_SIDES - 1 - side;
     const long run = plateau_beside(stairs, h, side), next = index + direction;
     const level_run plateau = run_at(stairs, run);
-    if (run == h->sides[side].run || !may_hide_valley(h, plateau.level, plateau.n_bins))
+    if (run == h->sides[side].run || !may_adjoin(h, plateau))
         return false;
-    const hump *neighbour = next >= 0 && next < list->n_humps ? &list->humps[next] : NULL;
-    if (neighbour && direction * (run - neighbour->sides[back].run) >= 0)
+    const hump *neighbour = hump_at(list, next);
+    const double middle = plateau.start + plateau.n_bins / 2.0;
+    if (fabs(places_apart(stairs->spectrum->n_bins, middle, neighbour->centre)) < neighbour->width / 2)
         return false;
 
     const level_run floor_behind = floor_beyond(list, index, back);
@@ -73,12 +88,14 @@ static bool find_shoulder(const staircase *stairs, const hump_list *list, long i
         far.edge = fit_edge(stairs->spectrum, end_of_run(plateau, direction), plateau.n_bins, far.flank_end);
         if (!edge_is_real(&far, plateau.n_bins) || far.edge.over_round < 0 || far.edge.over_wave < 4)
             return false;
-    } else if (neighbour && plateau_beside(stairs, neighbour, back) == run &&
-               may_hide_valley(neighbour, plateau.level, plateau.n_bins)) {
+    } else if ((plateau_beside(stairs, neighbour, back) - run) % stairs->n_runs == 0 &&
+               may_adjoin(neighbour, plateau)) {
         const level_run floor = floor_beyond(list, next, side);
         const double step = 1 - fmaxf(floor.level, floor_behind.level) / plateau.level;
         const double variance = variance_of_run(plateau.scatter, (float)plateau.n_bins);
         far = hidden_side(stairs, run, side, floor, step * step / variance);
+        if (!edge_is_real(&far, plateau.n_bins))
+            return false;
     } else {
         return false;
     }

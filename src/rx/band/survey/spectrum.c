@@ -99,10 +99,17 @@ static void bridge_tone(band_spectrum *spectrum, long bin)
     long reach = NEAR_BINS;
     while (powf((float)(reach - 1), 6) * higher_side(spectrum, bin, reach) < 3 * peak)
         reach++;
-    const float left = (*level_at(spectrum, bin - reach) + *level_at(spectrum, bin - reach - 1)) / 2;
-    const float right = (*level_at(spectrum, bin + reach) + *level_at(spectrum, bin + reach + 1)) / 2;
+    float left = 0, right = 0;
+    for (long i = reach; i < reach + NEAR_BINS; i++) {
+        left += *level_at(spectrum, bin - i) / NEAR_BINS;
+        right += *level_at(spectrum, bin + i) / NEAR_BINS;
+    }
+    if (MAX(left, right) > 3 * MIN(left, right)) /* Another tone, or an edge. */
+        left = right = MIN(left, right);
     for (long i = 1 - reach; i < reach; i++)
         *level_at(spectrum, bin + i) = left + (right - left) * (float)(i + reach) / (float)(2 * reach);
+    /* The line is only as sure as its ends. */
+    spectrum->scatters[bin / SCATTER_BLOCK_BINS] *= (float)(reach * reach) / (NEAR_BINS * NEAR_BINS);
 }
 
 /* The narrowest carrier is still near its top at NEAR_BINS from its middle, and at half of it at FAR_BINS. */
@@ -133,6 +140,10 @@ void spectrum_prepare(band_spectrum *spectrum, const float *sums, size_t n_spect
     double total = spectrum->below[0] = 0;
     for (long i = 0; i < spectrum->n_bins; i++)
         spectrum->below[i + 1] = total += spectrum->levels[i];
+    const long band_bins = spectrum->n_bins / GAIN_BANDS;
+    spectrum->quietest = INFINITY;
+    for (long first = 0; first < spectrum->n_bins; first += band_bins)
+        spectrum->quietest = fmin(spectrum->quietest, spectrum_level(spectrum, first, first + band_bins));
 }
 
 static double integral_to(const band_spectrum *spectrum, double place)

@@ -8,7 +8,10 @@
 
 #include "base/arena.h"
 
-enum { SCATTER_BLOCK_BINS = 16 };
+enum {
+    SCATTER_BLOCK_BINS = 16,
+    GAIN_BANDS = 32, /* The quietest of these equal parts of the spectrum follows the receiver's gain. */
+};
 
 /* Under Hann's window the powers of neighbouring bins are correlated, by 4/9 and 1/36. So a mean of many
  * varies this much more than if they were not. */
@@ -16,9 +19,10 @@ enum { SCATTER_BLOCK_BINS = 16 };
 
 typedef struct {
     long n_bins;
-    double unit;   /* The power of one periodogram's bin that has a level of 1. */
-    float *levels; /* Positive. */
-    double *below; /* The sum of the levels before each bin. */
+    double unit;     /* The power of one periodogram's bin that has a level of 1. */
+    double quietest; /* Of the gain bands' levels. */
+    float *levels;   /* Positive. */
+    double *below;   /* The sum of the levels before each bin. */
     /* For each block of bins: the relative variance of a mean of many bins, times their number. */
     float *scatters;
     float *roughness; /* Work space. */

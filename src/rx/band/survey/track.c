@@ -23,7 +23,8 @@ static track_profile profile_of(const carrier_track *track, const band_spectrum 
     for (int i = 0; i < N_QUARTERS; i++)
         level = fmin(level, spectrum_level(spectrum, start + i * quarter, start + (i + 1) * quarter));
     const double variance = spectrum_variance(spectrum, track->centre, track->centre + quarter);
-    track_profile profile = {.log_power = log(level * spectrum->unit)};
+    track_profile profile = {.log_power = log(level * spectrum->unit),
+                             .log_share = log(level / spectrum->quietest)};
     for (int side = 0; side < N_SIDES; side++) {
         const double edge = track->centre + direction_of(side) * track->width / 2;
         const double end = edge + direction_of(side) * track->flank_bins[side];
@@ -51,11 +52,14 @@ void track_update(carrier_track *track, const band_spectrum *spectrum, const hum
     blend(&track->esn0, fmax(h->top / h->noise - 1, 0.01), share);
     for (int side = 0; side < N_SIDES; side++) {
         const double flank_bins = fabs(h->sides[side].flank_end - h->centre) - h->width / 2;
-        blend(&track->flank_bins[side], fmax(fmin(flank_bins, h->width / 2), 1), share);
+        const double usable_bins = fmax(fmin(flank_bins, h->width / 2), 1);
+        /* It gives way at once to a neighbour that starts. */
+        blend(&track->flank_bins[side], usable_bins, usable_bins < track->flank_bins[side] ? 1 : share);
     }
     double deviations[N_SIDES];
     const track_profile profile = profile_of(track, spectrum, deviations);
     blend(&track->profile.log_power, profile.log_power, share);
+    blend(&track->profile.log_share, profile.log_share, share);
     for (int side = 0; side < N_SIDES; side++)
         blend(&track->profile.drops[side], profile.drops[side], share);
 }
@@ -66,11 +70,15 @@ track_change track_check(const carrier_track *track, const band_spectrum *spectr
     const double half_way = log1p(track->esn0) / 2, least_deviations = 3.5;
     double deviations[N_SIDES];
     const track_profile now = profile_of(track, spectrum, deviations), *usual = &track->profile;
-    track_change change = {.has_faded = usual->log_power - now.log_power > fmin(half_way, 1)};
+    const double fade = fmax(usual->log_power - now.log_power, usual->log_share - now.log_share);
+    track_change change = {.has_faded = fade > fmin(half_way, 1), .is_evident = true};
     for (int side = 0; side < N_SIDES; side++) {
+        /* Where a stronger neighbour hides the drop, any change may be this carrier's end. */
+        const double loss = usual->drops[side] - now.drops[side];
         const double least = fmin(half_way, fmax(usual->drops[side] / 2, 0.2));
         change.n_lost_edges +=
-            usual->drops[side] - now.drops[side] > fmax(least, least_deviations * deviations[side]);
+            (usual->drops[side] > 0 ? loss : fabs(loss)) > fmax(least, least_deviations * deviations[side]);
+        change.is_evident &= now.drops[side] > 1.5 * deviations[side];
     }
     return change;
 }

@@ -5,7 +5,8 @@
 
 /* What any spectrum shows at a known place, even one in which no hump is found there. */
 typedef struct {
-    double log_power;      /* Of its weakest quarter. */
+    double log_power;      /* Of its weakest quarter, */
+    double log_share;      /* and of that over the quietest part of the band. */
     double drops[N_SIDES]; /* From that to each flank, as the logarithm of their ratio. */
 } track_profile;
 
@@ -17,6 +18,7 @@ typedef struct {
     track_profile profile;
     double n_scans; /* Behind these means. A long average counts as several. */
 
+    uint64_t seen_step;
     uint64_t last_step; /* It is given up then, unless it is seen again. */
     unsigned n_doubts;  /* Scans in a row that spoke against it. */
     bool is_seen;       /* In this scan. */
@@ -25,6 +27,7 @@ typedef struct {
 typedef struct {
     bool has_faded;
     int n_lost_edges;
+    bool is_evident; /* Whether both edges are clearly there. */
 } track_change;
 
 /* Whether a hump is this carrier again. */
@@ -33,5 +36,5 @@ bool track_matches(const carrier_track *track, const hump *h, long n_bins);
 /* Adds a hump to the means. For a track that is all zeros, it starts them. */
 void track_update(carrier_track *track, const band_spectrum *spectrum, const hump *h, double n_scans);
 
-/* What has clearly changed at the track's place. */
+/* What has clearly changed, or stayed, at the track's place. */
 track_change track_check(const carrier_track *track, const band_spectrum *spectrum);

@@ -5,11 +5,13 @@
 enum {
     BLOCK_BINS = 8,
     MAX_DOUBTS = 3,
+    LEAST_FAINT_BINS = 10, /* Less in a long average is a faint tone that drifts. */
     /* Some scan sees a new signal at this age or more, while its first step is still among the recent ones.
      */
     RIPE_STEPS = RECENT_STEPS - SCAN_STEPS + 1,
     /* A carrier that is neither seen nor seen to have gone waits for the next longer average. */
     PATIENCE_AVERAGES = 5,
+    LONGEST_UNSEEN_STEPS = 400, /* While its edges are still to be made out. */
 };
 
 static const double YOUNG_SCANS = 2.5;
@@ -48,17 +50,18 @@ static bool lies_within(const hump *h, const carrier_track *track, long n_bins)
     return h->width < track->width && overlap_of(track, h, n_bins) > 0.8 * h->width;
 }
 
+/* A long average lags behind a drift or a stop, so it is used only for what the recent one does not show. */
 static void see(carrier_tracker *tracker, carrier_track *track, const band_scan *scan, const hump *h)
 {
-    const bool is_recent = scan->n_steps <= RECENT_STEPS;
-    const uint64_t last_step =
-        tracker->history->n_steps + PATIENCE_AVERAGES * MAX(scan->n_steps, RECENT_STEPS);
-    /* A long average lags behind a drift, so it measures only what nothing else does. */
-    if (is_recent || track->n_scans == 0 || h->top < 2 * h->noise)
-        track_update(track, scan->spectrum, h, is_recent ? 1 : (double)scan->n_steps / RECENT_STEPS);
-    track->last_step = is_recent ? last_step : MAX(track->last_step, last_step);
-    track->n_doubts = is_recent ? 0 : track->n_doubts;
+    const uint64_t now = tracker->history->n_steps;
+    const size_t n_steps = MAX(scan->n_steps, RECENT_STEPS);
     track->is_seen = true;
+    if (n_steps > RECENT_STEPS && (track->seen_step == now || track->n_doubts > 0))
+        return;
+    track_update(track, scan->spectrum, h, (double)n_steps / RECENT_STEPS);
+    track->seen_step = now;
+    track->last_step = MAX(track->last_step, now + PATIENCE_AVERAGES * n_steps);
+    track->n_doubts = 0;
 }
 
 /* The first track whose centre is not below a place. */
@@ -137,14 +140,16 @@ static void question(const carrier_tracker *tracker, carrier_track *track, const
 {
     const track_rivals rivals = rivals_of(tracker, track, scan);
     const track_change change = track_check(track, scan->spectrum);
-    const bool has_stopped = change.has_faded && change.n_lost_edges >= (rivals.n_within > 0 ? 1 : N_SIDES);
+    const bool has_stopped = change.has_faded && change.n_lost_edges > 0;
     const bool is_replaced = rivals.has_twin || rivals.share_within > RIDER_SHARE ||
                              (rivals.is_overlaid && gives_way(track, scan->spectrum));
     const bool is_pedestal =
         rivals.n_within > 0 && is_like_passband(scan->spectrum->n_bins, track->centre, track->width);
     track->n_doubts = has_stopped || is_replaced || is_pedestal ? track->n_doubts + 1 : 0;
-    if (rivals.n_within > 0 && change.n_lost_edges == 0 && track->n_scans > YOUNG_SCANS)
-        track->last_step = MAX(track->last_step, tracker->history->n_steps + RECENT_STEPS);
+    const uint64_t now = tracker->history->n_steps;
+    const bool is_interfered = rivals.n_within > 0 && track->n_scans > YOUNG_SCANS;
+    if (change.is_evident && (is_interfered || now < track->seen_step + LONGEST_UNSEEN_STEPS))
+        track->last_step = MAX(track->last_step, now + PATIENCE_AVERAGES * RECENT_STEPS);
 }
 
 /* Returns the hump's track, or NULL if it must wait or there is no room. */
@@ -155,7 +160,8 @@ static carrier_track *start_track(carrier_tracker *tracker, const band_scan *sca
         return NULL;
     const hump_onset onset = history_onset(tracker->history, scan->spectrum, h);
     const bool is_ripe = scan->is_last || onset.whole_step + RIPE_STEPS <= tracker->history->n_steps;
-    if (!is_ripe || (is_on_track && onset.has_ended)) /* The last is what remains of that track. */
+    /* What has ended may be the remains of that track, or the splatter of some start. */
+    if (!is_ripe || (onset.has_ended && (is_on_track || h->shape == HUMP_SQUARE)))
         return NULL;
     carrier_track *track = &tracker->tracks[tracker->n_tracks++];
     *track = (carrier_track){.id = tracker->next_id++, .first_step = onset.first_step};
@@ -252,7 +258,8 @@ void tracker_review(carrier_tracker *tracker, const band_scan *scan, const band_
     match(tracker, scan);
     for (long i = 0; i < scan->found->n_humps && tracker->n_tracks < SURVEY_MAX_CARRIERS; i++) {
         const hump *h = &scan->found->humps[i];
-        if (!tracker->is_known[i] && h->shape != HUMP_ROUND && is_current(tracker, scan, h, recent))
+        if (!tracker->is_known[i] && h->shape != HUMP_ROUND && h->width > LEAST_FAINT_BINS &&
+            is_current(tracker, scan, h, recent))
             admit_faint(tracker, scan, h, n_old_tracks);
     }
     tidy(tracker);
