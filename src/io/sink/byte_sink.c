@@ -23,6 +23,13 @@ qcrx_status byte_sink_open(byte_sink *out, size_t max_queued_messages)
     return out->place.kind == ENDPOINT_UDP ? udp_sink_open(out) : file_sink_open(out);
 }
 
+void byte_sink_share(byte_sink *out, const byte_sink *host)
+{
+    out->driver = host->driver;
+    out->is_lossy = host->is_lossy;
+    out->shares_driver = true;
+}
+
 static bool is_abandoned(const byte_sink *out)
 {
     return out->options.abandon && *out->options.abandon;
@@ -88,7 +95,7 @@ static void drain(byte_sink *out)
 
 qcrx_status byte_sink_close(byte_sink *out)
 {
-    if (!out->driver)
+    if (!out->driver || out->shares_driver)
         return QCRX_OK;
     if (out->driver->count_queued)
         drain(out);

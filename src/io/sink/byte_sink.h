@@ -23,6 +23,9 @@ struct byte_sink {
     sink_driver *driver;
     bool is_lossy;      /* What the consumer cannot take at once is dropped. */
     bool consumer_left; /* Or was given up on. */
+    bool discards; /* Set by a send that was refused as nobody is there, so that waiting would not help. */
+    bool is_regular_file;
+    bool shares_driver;
     bool warned_of_stall;
     uint64_t n_abandoned_bytes;
 };
@@ -31,11 +34,15 @@ struct byte_sink {
 qcrx_status byte_sink_parse(byte_sink *out, const sink_options *options);
 qcrx_status byte_sink_open(byte_sink *out, size_t max_queued_messages);
 
+/* In place of opening it: sends its own topic on the socket of a ZeroMQ PUB sink, which is closed last. */
+void byte_sink_share(byte_sink *out, const byte_sink *host);
+
 /* *n_sent is less than `n_bytes` if the rest was dropped. */
 qcrx_status byte_sink_send(byte_sink *out, const void *bytes, size_t n_bytes, size_t *n_sent);
 qcrx_status byte_sink_close(byte_sink *out);
 
 /* The drivers. Each sets owner->driver as soon as there is something to close. */
 qcrx_status file_sink_open(byte_sink *owner);
+void file_sink_await_reader(byte_sink *owner); /* Opens a FIFO afresh, after its reader has left. */
 qcrx_status udp_sink_open(byte_sink *owner);
 qcrx_status zmq_sink_open(byte_sink *owner, size_t max_queued_messages);

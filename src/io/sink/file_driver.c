@@ -26,7 +26,8 @@ static qcrx_status write_failed(const byte_sink *owner)
 static qcrx_status open_path(const byte_sink *owner, file_driver *driver)
 {
     const char *path = owner->place.name;
-    driver->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, DEFFILEMODE);
+    const int start = owner->options.appends ? O_APPEND : O_TRUNC;
+    driver->fd = open(path, O_WRONLY | O_CREAT | start | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, DEFFILEMODE);
     const int error = errno;
     struct stat info;
     if (driver->fd >= 0 || (error == ENXIO && stat(path, &info) == 0 && S_ISFIFO(info.st_mode)))
@@ -93,6 +94,14 @@ static qcrx_status use_standard_output(const byte_sink *owner, file_driver *driv
     return QCRX_OK;
 }
 
+void file_sink_await_reader(byte_sink *owner)
+{
+    file_driver *driver = (file_driver *)owner->driver;
+    close(driver->fd);
+    driver->fd = -1;
+    owner->consumer_left = false;
+}
+
 qcrx_status file_sink_open(byte_sink *owner)
 {
     file_driver *driver = malloc(sizeof *driver);
@@ -103,6 +112,8 @@ qcrx_status file_sink_open(byte_sink *owner)
                             .max_write_bytes = SSIZE_MAX};
     owner->driver = &driver->base;
     TRY(owner->place.kind == ENDPOINT_FILE ? open_path(owner, driver) : use_standard_output(owner, driver));
+    struct stat info;
+    owner->is_regular_file = driver->fd >= 0 && fstat(driver->fd, &info) == 0 && S_ISREG(info.st_mode);
     if (!owner->options.is_text && is_users_terminal(driver->fd))
         return FAIL(QCRX_ERR_ARGUMENT,
                     "%s is a terminal, and the output is binary; send it to a file or a pipe",

@@ -23,6 +23,7 @@ typedef struct {
     bool is_paced; /* Samples come in real time, so ZeroMQ PUB does not wait, as it never does for packets. */
     bool is_text;  /* Only text may go to a terminal. */
     const atomic_bool *abandon; /* May be NULL. */
+    bool appends;               /* A file keeps what it holds. */
 } sink_options;
 
 typedef struct sample_sink sample_sink;

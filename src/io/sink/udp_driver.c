@@ -24,7 +24,10 @@ static qcrx_status send_datagram(byte_sink *owner, const uint8_t *bytes, size_t 
     const struct sockaddr *address = (const struct sockaddr *)&driver->address.storage;
     if (TEMP_FAILURE_RETRY(sendto(driver->fd, bytes, n_bytes, 0, address, driver->address.n_bytes)) >= 0) {
         *n_taken = n_bytes;
-    } else if (errno != driver->last_error) {
+        return QCRX_OK;
+    }
+    owner->discards = true;
+    if (errno != driver->last_error) {
         driver->last_error = errno;
         log_line(&owner->options.log, "dropping datagrams for %s: %s", owner->place.name, strerror(errno));
     }

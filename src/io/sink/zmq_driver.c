@@ -11,9 +11,11 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "io/sink/byte_sink.h"
+#include "io/sink/subscriptions.h"
 #include "io/zmq_link.h"
 
-enum { BEST_MESSAGE_BYTES = 256 << 10, LINGER_MS = 200, JOIN_CHECK_MS = 10, SUBSCRIBE = 1, UNSUBSCRIBE = 0 };
+enum { BEST_MESSAGE_BYTES = 256 << 10, LINGER_MS = 200, JOIN_CHECK_MS = 10 };
+enum { UNSUBSCRIBE, SUBSCRIBE }; /* The first byte of a notice. */
 
 static const double join_time_s = 0.5; /* A subscriber that was waiting retries several times within this. */
 static const double consumer_check_s = 0.1;
@@ -22,7 +24,7 @@ typedef struct {
     sink_driver base;
     zmq_link link;
     bool publishes;
-    int n_subscribers;
+    subscriptions subscribed;
     double joined_by_s;
     int n_consumers; /* Of a bound PUSH, as are the next two. */
     double counted_at_s;
@@ -37,28 +39,30 @@ static void release_message(void *bytes, void *driver)
     free(bytes);
 }
 
-static void count_subscribers(zmq_driver *driver, const char *topic)
+static int count_subscribers(zmq_driver *driver, const char *topic)
 {
     uint8_t notice[1 + ENDPOINT_NAME_BYTES];
-    for (int n_bytes; (n_bytes = zmq_recv(driver->link.socket, notice, sizeof notice, ZMQ_DONTWAIT)) >= 0;) {
-        const size_t prefix_length = (size_t)n_bytes - 1;
-        if (prefix_length <= strlen(topic) && memcmp(notice + 1, topic, prefix_length) == 0)
-            driver->n_subscribers += (notice[0] == SUBSCRIBE) - (notice[0] == UNSUBSCRIBE);
-    }
+    for (int n_bytes; (n_bytes = zmq_recv(driver->link.socket, notice, sizeof notice, ZMQ_DONTWAIT)) >= 0;)
+        if (n_bytes > 0 && (size_t)n_bytes < sizeof notice && notice[0] <= SUBSCRIBE)
+            subscriptions_change(&driver->subscribed, notice + 1, (size_t)n_bytes - 1,
+                                 notice[0] == SUBSCRIBE);
+    return subscriptions_count(&driver->subscribed, topic);
 }
 
-static bool await_subscriber(const byte_sink *owner, zmq_driver *driver, int timeout_ms)
+static bool await_subscriber(byte_sink *owner, zmq_driver *driver, int timeout_ms)
 {
     zmq_pollitem_t notices = {.socket = driver->link.socket, .events = ZMQ_POLLIN};
-    count_subscribers(driver, owner->place.topic);
-    while (driver->n_subscribers <= 0 && clock_now_s() < driver->joined_by_s && !owner->options.never_waits) {
+    int n_subscribers = count_subscribers(driver, owner->place.topic);
+    while (n_subscribers == 0 && clock_now_s() < driver->joined_by_s && !owner->options.never_waits) {
         zmq_poll(&notices, 1, JOIN_CHECK_MS);
-        count_subscribers(driver, owner->place.topic);
+        n_subscribers = count_subscribers(driver, owner->place.topic);
     }
-    if (driver->n_subscribers <= 0)
+    if (n_subscribers == 0) {
+        owner->discards = clock_now_s() >= driver->joined_by_s;
         zmq_poll(&notices, 1, timeout_ms);
-    zmq_link_set(&driver->link, ZMQ_XPUB_NODROP, driver->n_subscribers == 1 || !owner->is_lossy);
-    return driver->n_subscribers > 0;
+    }
+    zmq_link_set(&driver->link, ZMQ_XPUB_NODROP, n_subscribers == 1 || !owner->is_lossy);
+    return n_subscribers > 0;
 }
 
 /* PUSH deals its messages out in rotation, so two consumers each get a stream that is full of holes. */
@@ -125,8 +129,10 @@ static size_t count_queued(byte_sink *owner)
 
 static qcrx_status close_driver(byte_sink *owner)
 {
-    zmq_link_close(&((zmq_driver *)owner->driver)->link);
-    free(owner->driver);
+    zmq_driver *driver = (zmq_driver *)owner->driver;
+    zmq_link_close(&driver->link);
+    subscriptions_free(&driver->subscribed);
+    free(driver);
     return QCRX_OK;
 }
 
