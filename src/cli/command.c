@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/spelling.h"
 #include "cli/help.h"
 #include "cli/terminal.h"
 #include "io/overwrite.h"
@@ -99,13 +100,25 @@ static qcrx_status check_operands(const command *chosen, const invocation *call)
     return QCRX_OK;
 }
 
-static qcrx_status read_ini(option_set *options, const char *path)
+static bool has_key(const command *taker, const ini_entry *entry)
+{
+    for (const option_group *group = taker->groups; group->options; group++)
+        for (const option_spec *option = group->options; group->section && option->name; option++)
+            if (names_equal(group->section, entry->section) && names_equal(option->name, entry->key))
+                return true;
+    return false;
+}
+
+static qcrx_status read_ini(const command *chosen, option_set *options, const char *path)
 {
     ini_file *ini = NULL;
     TRY(ini_read(&ini, path));
     qcrx_status status = ini_check_sections(ini, ini_sections);
-    if (status == QCRX_OK)
-        status = option_set_read_ini(options, ini);
+    for (size_t i = 0; status == QCRX_OK && i < ini->n_entries; i++) {
+        const ini_entry *entry = &ini->entries[i];
+        if (!chosen->shares_ini_with || has_key(chosen, entry) || !has_key(chosen->shares_ini_with, entry))
+            status = option_set_read_ini(options, &(ini_file){ini->path, entry, 1});
+    }
     ini_free(ini);
     return status;
 }
@@ -144,7 +157,7 @@ static qcrx_status parse_and_run(command_line *line)
     TRY(read_arguments(line));
     TRY(check_operands(line->chosen, &line->call));
     if (line->call.ini_path)
-        TRY(read_ini(line->options, line->call.ini_path));
+        TRY(read_ini(line->chosen, line->options, line->call.ini_path));
     TRY(option_set_check_required(line->options));
     TRY(check_outputs(&line->call));
     return line->chosen->run(&line->call);

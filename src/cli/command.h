@@ -17,13 +17,14 @@ typedef struct {
     logger log;           /* Prints "qcrx: LINE" on stderr, with options spelt as flags. */
 } invocation;
 
-typedef struct {
+typedef struct command {
     const char *name;
     const char *summary;     /* One line, with no closing full stop. */
     const char *usage;       /* What follows the name: "FILE --output DST [options]". */
     const char *description; /* Optional: more for --help, in sentences. Each \n starts a paragraph. */
     size_t min_operands, max_operands;
     const option_group *groups; /* Ends with {0}. If one has a section, the command takes -c FILE. */
+    const struct command *shares_ini_with; /* Optional: INI keys that only that one has are skipped. */
     size_t settings_bytes;
     /* main prints a failure's message, and exits with 2 for QCRX_ERR_ARGUMENT and QCRX_ERR_INPUT, else 1.
      * It also flushes and checks stdout. */

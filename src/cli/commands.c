@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 extern const command rx_command;
+extern const command scan_command;
 extern const command tx_command;
 extern const command play_command;
 extern const command replay_command;
@@ -13,7 +14,6 @@ extern const command code_command;
 
 /* In the order of --help. */
 const command *const commands[] = {
-    &rx_command,     &tx_command,      &play_command, &replay_command,
-    &encode_command, &decode_command,  &ber_command,  &bench_command,
-    &code_command,   &devices_command, NULL,
+    &rx_command,     &scan_command, &tx_command,    &play_command, &replay_command,  &encode_command,
+    &decode_command, &ber_command,  &bench_command, &code_command, &devices_command, NULL,
 };

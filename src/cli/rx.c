@@ -1,20 +1,19 @@
 /* qcrx rx: the receiver, from a source of samples to a sink of packets. */
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "base/first_failure.h"
 #include "cli/command.h"
 #include "cli/exit_status.h"
+#include "cli/rx_input.h"
 #include "cli/rx_monitor.h"
+#include "cli/rx_totals.h"
 #include "cli/terminal.h"
 #include "io/overwrite.h"
 #include "measure/vectors/recorder.h"
 #include "rx/api/handle.h"
-#include "station/channel_summary.h"
 #include "station/intake.h"
 #include "station/live/live_view.h"
 #include "station/packet_pump.h"
-#include "station/recorded_signal.h"
 
 typedef struct {
     const char *input, *output, *summary, *status, *http, *record;
@@ -25,10 +24,10 @@ typedef struct {
 } rx_settings;
 
 static const option_spec stream_options[] = {
-    {"input", OPTION_INPUT, FIELD(rx_settings, input), .unit = "SRC", .required = true,
-     .help = "Samples: a recording, - for stdin, udp://HOST:PORT or zmq+sub|pull|req://HOST:PORT"},
+    {"input", OPTION_INPUT, FIELD(rx_settings, input), .unit = "SRC", .required = true, .help = INPUT_HELP},
     {"output", OPTION_OUTPUT, FIELD(rx_settings, output), .unit = "DST", .required = true,
-     .help = "Packets: a file, - for stdout, udp://HOST:PORT or zmq+pub|push://HOST:PORT"},
+     .help = "Packets: a file, - for stdout, udp://HOST:PORT or zmq+pub|push://HOST:PORT. With --carriers, "
+             "{n}, {offset_khz} or a sum such as {5000+n} gives each its own"},
     {"idle-exit", OPTION_REAL, FIELD(rx_settings, idle_exit_s), .unit = "SECONDS", .min = 1e-3, .max = 1e9,
      .help = "Finish when no sample has come for this long, once there has been one"},
     {"realtime", OPTION_SWITCH, FIELD(rx_settings, realtime),
@@ -53,9 +52,7 @@ static const option_spec report_options[] = {
 typedef struct {
     const invocation *call;
     rx_settings *settings;
-    const atomic_bool *stop;
-    sample_source *source;
-    receiver_options options;
+    rx_input input;
     station station;
     live_view *view;
     packet_sink *packets, *summary, *status;
@@ -67,17 +64,17 @@ typedef struct {
 /* A closed stdout is a request to stop. The loss of any other reader is a fault. */
 static qcrx_status check_consumer(const rx_run *run)
 {
-    if (packet_sink_consumer_left(run->packets) && !*run->stop)
+    if (packet_sink_consumer_left(run->packets) && !*run->input.stop)
         return FAIL(QCRX_ERR_SYSTEM, "cannot write %s: its reader has left", run->settings->output);
     return QCRX_OK;
 }
 
-static qcrx_status write_packet(void *context, const uint8_t *bytes, size_t n_bytes)
+static qcrx_status write_packet(void *context, const qcrx_packet *packet)
 {
     const rx_run *run = context;
     if (run->recorder)
-        TRY(recorder_add_packet(run->recorder, bytes, n_bytes));
-    TRY(packet_sink_write(run->packets, bytes, n_bytes));
+        TRY(recorder_add_packet(run->recorder, packet->data, packet->n_bytes));
+    TRY(packet_sink_write(run->packets, packet->data, packet->n_bytes));
     return check_consumer(run);
 }
 
@@ -94,28 +91,30 @@ static uint64_t count_dropped_packets(void *context)
     return packet_sink_dropped(run->packets);
 }
 
+static qcrx_status write_to_band(void *outputs, const qcrx_packet *packet)
+{
+    return band_outputs_write(outputs, packet);
+}
+
+static qcrx_status flush_band(void *outputs)
+{
+    band_outputs_flush(outputs);
+    return QCRX_OK;
+}
+
+static packet_output choose_output(rx_run *run)
+{
+    if (run->station.is_band)
+        return (packet_output){.write = write_to_band, .flush = flush_band, .context = run->station.outputs};
+    return (packet_output){write_packet, flush_packets, count_dropped_packets, run};
+}
+
 static qcrx_status observe_samples(void *context, const void *raw, const source_chunk *chunk)
 {
     const rx_run *run = context;
     if (run->view)
         live_view_offer_samples(run->view, raw, chunk->n_samples);
     return run->recorder ? recorder_add_samples(run->recorder, raw, chunk) : QCRX_OK;
-}
-
-static qcrx_status open_receiver(rx_run *run)
-{
-    rx_settings *settings = run->settings;
-    const option_set *given = run->call->options;
-    context_options context;
-    TRY(context_settings_finish(&context, &settings->context, given));
-    const source_options source = {
-        .endpoint = settings->input, .format = settings->receiver.format, .log = run->call->log};
-    TRY(source_open(&run->source, &source));
-    run->stop = stop_on_signals();
-    run->station.abandon = abandon_on_signals();
-    TRY(take_from_recording(&settings->receiver, given, source_info(run->source)));
-    TRY(receiver_settings_finish(&run->options, &settings->receiver, given));
-    return receiver_handle_create(&run->station.rx, &run->options, &context);
 }
 
 static qcrx_status blame_option(const rx_run *run, const void *field, qcrx_status status)
@@ -131,22 +130,34 @@ static qcrx_status open_live_view(rx_run *run)
         .address = run->settings->http,
         .station = &run->station,
         .input_name = run->settings->input,
-        .format = run->options.format,
-        .sample_rate_hz = run->options.signal.sample_rate_hz,
-        .frequency_offset_hz = run->options.signal.frequency_offset_hz,
+        .format = run->input.options.format,
+        .sample_rate_hz = run->input.options.signal.sample_rate_hz,
+        .frequency_offset_hz = run->input.options.signal.frequency_offset_hz,
     };
     return blame_option(run, &run->settings->http, live_view_start(&run->view, &setup));
 }
 
+/* For a path that the command makes up. */
+static qcrx_status check_path(void *context, const char *path)
+{
+    const rx_run *run = context;
+    TRY(command_check_output(run->call, path));
+    const char *other;
+    for (size_t i = 0; (other = option_set_text(run->call->options, OPTION_OUTPUT, i)); i++)
+        if (other != run->settings->output || !run->station.is_band)
+            TRY(check_outputs_differ(path, other));
+    return QCRX_OK;
+}
+
 static qcrx_status name_record_files(rx_run *run)
 {
+    if (run->station.is_band)
+        return FAIL(QCRX_ERR_ARGUMENT,
+                    "a test vector holds one carrier, so give its `frequency-offset` in place "
+                    "of `carriers`; 'qcrx play' saves a whole band");
     TRY(record_paths_for(&run->record_paths, run->settings->record, run->call->options));
-    for (size_t file = 0; file < run->record_paths.n_written; file++) {
-        const char *path = run->record_paths.of[file], *other;
-        TRY(command_check_output(run->call, path));
-        for (size_t i = 0; (other = option_set_text(run->call->options, OPTION_OUTPUT, i)); i++)
-            TRY(check_outputs_differ(path, other));
-    }
+    for (size_t file = 0; file < run->record_paths.n_written; file++)
+        TRY(check_path(run, run->record_paths.of[file]));
     return QCRX_OK;
 }
 
@@ -155,20 +166,54 @@ static qcrx_status open_recorder(rx_run *run)
     const rx_settings *settings = run->settings;
     TRY(blame_option(run, &settings->record, name_record_files(run)));
     const recorder_setup setup = {&run->record_paths, run->call->options, &settings->receiver.waveform,
-                                  source_info(run->source)};
+                                  source_info(run->input.source)};
     return recorder_open(&run->recorder, &setup);
+}
+
+static sink_options payload_sink(const rx_run *run)
+{
+    return (sink_options){.endpoint = run->settings->output,
+                          .stop = run->input.stop,
+                          .log = run->call->log,
+                          .abandon = run->station.abandon};
+}
+
+static bool joins_packets(const rx_run *run)
+{
+    return receiver_joins_packets(receiver_handle_pipeline(run->station.rx));
+}
+
+static qcrx_receiver_status get_carrier_status(void *of, size_t index)
+{
+    return station_get_carrier_status(of, index).receiver;
+}
+
+static qcrx_status open_band_outputs(rx_run *run)
+{
+    const receiver_options *options = &run->input.options;
+    const band_outputs_setup setup = {
+        .naming = {.pattern = run->settings->output,
+                   .listed_offsets_hz = options->carriers.offsets_hz,
+                   .n_listed = options->carriers.n_offsets,
+                   .sample_rate_hz = options->signal.sample_rate_hz,
+                   .check_path = check_path,
+                   .context = run},
+        .sink = payload_sink(run),
+        .joins_packets = joins_packets(run),
+        .is_live = source_is_network(run->input.source) || run->settings->realtime,
+        .get_carrier_status = get_carrier_status,
+        .context = &run->station,
+    };
+    return blame_option(run, &run->settings->output, band_outputs_create(&run->station.outputs, &setup));
 }
 
 /* Last, so that a mistake in any other option leaves their files alone. */
 static qcrx_status open_outputs(rx_run *run)
 {
     const rx_settings *settings = run->settings;
-    sink_options sink = {.endpoint = settings->output,
-                         .stop = run->stop,
-                         .log = run->call->log,
-                         .abandon = run->station.abandon};
-    TRY(packet_sink_open(&run->packets, &sink,
-                         receiver_joins_packets(receiver_handle_pipeline(run->station.rx))));
+    sink_options sink = payload_sink(run);
+    if (!run->station.is_band)
+        TRY(packet_sink_open(&run->packets, &sink, joins_packets(run)));
     sink.endpoint = settings->summary;
     sink.is_text = true;
     sink.abandon = NULL;
@@ -185,13 +230,17 @@ static qcrx_status start(rx_run *run)
 {
     if (run->settings->tempfail)
         use_tempfail_status();
-    TRY(open_receiver(run));
+    rx_settings *settings = run->settings;
+    TRY(rx_input_open(&run->input, run->call, settings->input, &settings->receiver, &settings->context));
+    TRY(rx_input_create_receiver(&run->input, &run->station));
+    if (run->station.is_band)
+        TRY(open_band_outputs(run));
     if (run->settings->http)
         TRY(open_live_view(run));
     if (run->settings->record)
         TRY(open_recorder(run));
     TRY(open_outputs(run));
-    const rx_monitor_setup monitor = {&run->station, run->status, source_total_samples(run->source),
+    const rx_monitor_setup monitor = {&run->station, run->status, source_total_samples(run->input.source),
                                       run->call->log};
     return rx_monitor_start(&run->monitor, &monitor);
 }
@@ -200,8 +249,8 @@ static double choose_pace_hz(const rx_run *run)
 {
     if (!run->settings->realtime)
         return 0;
-    if (!source_is_network(run->source))
-        return run->options.signal.sample_rate_hz;
+    if (!source_is_network(run->input.source))
+        return run->input.options.signal.sample_rate_hz;
     log_line(&run->call->log, "`realtime` does nothing for %s: a live sender sets the pace",
              run->settings->input);
     return 0;
@@ -220,43 +269,35 @@ static bool tell_what_was_abandoned(const rx_run *run)
     return true;
 }
 
-static void tell_totals(const logger *log, const qcrx_receiver_status *totals)
-{
-    char *channel = channel_summary(totals);
-    if (channel && *channel)
-        log_line(log, "channel: %s", channel);
-    free(channel);
-    log_line(log, "%" PRIu64 " frames, %" PRIu64 " failed; %" PRIu64 " packets", totals->n_frames,
-             totals->n_frames_failed, totals->n_packets);
-}
-
 /* Whatever goes wrong, what was decoded is still delivered and accounted for. */
 static void receive(rx_run *run, first_failure *failure)
 {
     const intake_options intake = {.idle_exit_s = run->settings->idle_exit_s,
                                    .pace_hz = choose_pace_hz(run),
-                                   .stop = run->stop,
+                                   .stop = run->input.stop,
                                    .observe = observe_samples,
                                    .context = run};
     log_decoder_choice(&run->call->log, &run->settings->context.decoder,
                        receiver_decoder(receiver_handle_pipeline(run->station.rx)));
     if (run->view)
         log_line(&run->call->log, "live view at %s", live_view_url(run->view));
-    const packet_output output = {write_packet, flush_packets, count_dropped_packets, run};
     packet_pump *pump = NULL;
-    if (succeeds(failure, packet_pump_start(&pump, &run->station, output)))
-        succeeds(failure, take_in_samples(&run->station, run->source, &intake));
+    if (succeeds(failure, packet_pump_start(&pump, &run->station, choose_output(run))))
+        succeeds(failure, take_in_samples(&run->station, run->input.source, &intake));
     succeeds(failure, packet_pump_finish(pump));
     station_log_messages(&run->station, &run->call->log);
+    if (run->station.is_band) {
+        succeeds(failure, band_outputs_finish(run->station.outputs));
+        tell_undelivered(&run->call->log, &run->station);
+    }
 
-    const station_status status = station_get_status(&run->station);
-    const qcrx_receiver_status *totals = &status.receiver;
+    const station_status totals = station_get_status(&run->station);
     if (!tell_what_was_abandoned(run) && run->recorder)
-        succeeds(failure, recorder_write_manifest(run->recorder, totals));
+        succeeds(failure, recorder_write_manifest(run->recorder, &totals.receiver));
     if (run->summary)
-        succeeds(failure, write_status(run->summary, &status, true));
+        succeeds(failure, write_status(run->summary, &run->station, true));
     if (!has_failed(failure) && progress_is_shown())
-        tell_totals(&run->call->log, totals);
+        tell_totals(&run->call->log, &run->station);
 }
 
 static qcrx_status run_rx(const invocation *call)
@@ -270,7 +311,8 @@ static qcrx_status run_rx(const invocation *call)
     if (!station_is_abandoned(&run.station)) /* It would wait for the batches in flight. */
         qcrx_receiver_destroy(run.station.rx);
     succeeds(&failure, recorder_close(run.recorder));
-    source_close(run.source);
+    source_close(run.input.source);
+    band_outputs_destroy(run.station.outputs);
     succeeds(&failure, packet_sink_close(run.packets));
     succeeds(&failure, packet_sink_close(run.status));
     succeeds(&failure, packet_sink_close(run.summary));

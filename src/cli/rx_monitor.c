@@ -24,9 +24,9 @@ struct rx_monitor {
     double payload_mbps;
 };
 
-qcrx_status write_status(packet_sink *sink, const station_status *status, bool is_summary)
+qcrx_status write_status(packet_sink *sink, const station *of, bool is_summary)
 {
-    char *line = json_line_text(status_json(status, is_summary));
+    char *line = json_line_text(station_json(of, is_summary));
     if (!line)
         return FAIL_OUT_OF_MEMORY();
     const qcrx_status written = packet_sink_write(sink, line, strlen(line));
@@ -36,12 +36,25 @@ qcrx_status write_status(packet_sink *sink, const station_status *status, bool i
 }
 
 /* Reception matters more than its status, so it goes on if that cannot be written. */
-static void send_status(rx_monitor *monitor, const station_status *status)
+static void send_status(rx_monitor *monitor)
 {
     packet_sink *sink = monitor->setup.status_sink;
     if (sink && !has_failed(&monitor->failure) &&
-        !succeeds(&monitor->failure, write_status(sink, status, false)))
+        !succeeds(&monitor->failure, write_status(sink, monitor->setup.station, false)))
         log_line(&monitor->setup.log, "no further status will be written: %s", qcrx_last_error());
+}
+
+static void show_band(const rx_monitor *monitor, const qcrx_receiver_status *status, const char *progress)
+{
+    unsigned n_on_air = 0, n_locked = 0;
+    for (size_t index = 0; index < status->n_carriers; index++) {
+        const station_status carrier = station_get_carrier_status(monitor->setup.station, index);
+        n_on_air += carrier.receiver.on_air;
+        n_locked += carrier.receiver.locked;
+    }
+    show_progress("%s%s%u on the air, %u locked  %" PRIu64 " frames, %" PRIu64 " failed  %.2f Mb/s", progress,
+                  status->idle_s > 1 ? "input idle  " : "", n_on_air, n_locked, status->n_frames,
+                  status->n_frames_failed, monitor->payload_mbps);
 }
 
 static void show_status(const rx_monitor *monitor, const qcrx_receiver_status *status)
@@ -52,6 +65,8 @@ static void show_status(const rx_monitor *monitor, const qcrx_receiver_status *s
                  100.0 * (double)status->n_samples / (double)monitor->setup.total_samples);
     if (status->n_samples == 0)
         show_progress("waiting for samples");
+    else if (monitor->setup.station->is_band)
+        show_band(monitor, status, progress);
     else if (status->locked && status->n_frames > 0)
         show_progress("%s%s  Es/N0 %.1f dB (%+.1f)  %" PRIu64 " frames, %" PRIu64
                       " failed  %.2f Mb/s  offset %+.1f kHz",
@@ -82,12 +97,11 @@ static void *watch(void *argument)
         station_log_messages(setup->station, &setup->log);
         if (tick % TICKS_PER_SECOND == 0) {
             note_second(monitor, &status.receiver);
-            send_status(monitor, &status);
+            send_status(monitor);
         }
         show_status(monitor, &status.receiver);
     }
-    const station_status status = station_get_status(setup->station);
-    send_status(monitor, &status);
+    send_status(monitor);
     clear_progress();
     return NULL;
 }

@@ -20,4 +20,4 @@ qcrx_status rx_monitor_start(rx_monitor **out, const rx_monitor_setup *setup);
 /* Sends a last status, and frees. Fails if a status could not be written. Accepts NULL. */
 qcrx_status rx_monitor_stop(rx_monitor *monitor);
 
-qcrx_status write_status(packet_sink *sink, const station_status *status, bool is_summary);
+qcrx_status write_status(packet_sink *sink, const station *of, bool is_summary);

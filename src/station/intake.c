@@ -1,5 +1,6 @@
 #include "station/intake.h"
 
+#include "base/arith.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "io/pace.h"
@@ -13,6 +14,7 @@ typedef struct {
     sample_source *source;
     const intake_options *options;
     pace pace;
+    uint64_t n_samples;
 } intake;
 
 /* The wait ends: a pump that has no consumer left, or that was told to stop, still pulls. If the station is
@@ -27,17 +29,24 @@ static qcrx_status wait_for_room(const station *to, void **room, size_t *max_sam
     return status == QCRX_AGAIN ? QCRX_OK : status;
 }
 
+static uint64_t count_wanted(const intake *in)
+{
+    return in->options->max_samples > 0 ? in->options->max_samples - in->n_samples : UINT64_MAX;
+}
+
 /* The source reads straight into the receiver's queue. */
-static qcrx_status move_chunk(const intake *in, double timeout_s, source_chunk *chunk)
+static qcrx_status move_chunk(intake *in, double timeout_s, source_chunk *chunk)
 {
     void *room = NULL;
     size_t max_samples = 0;
     TRY(wait_for_room(in->to, &room, &max_samples));
-    *chunk = (source_chunk){0};
-    if (room)
+    max_samples = MIN(max_samples, count_wanted(in));
+    *chunk = (source_chunk){.ended = count_wanted(in) == 0};
+    if (room && !chunk->ended)
         TRY(source_read(in->source, room, pace_step_samples(&in->pace, max_samples), timeout_s, chunk));
     if (chunk->n_samples == 0)
         return QCRX_OK;
+    in->n_samples += chunk->n_samples;
     first_failure observed = {0}; /* Samples that could not be recorded are still received. */
     if (in->options->observe)
         succeeds(&observed, in->options->observe(in->options->context, room, chunk));
@@ -49,7 +58,7 @@ static qcrx_status move_chunk(const intake *in, double timeout_s, source_chunk *
     return report_failure(&observed);
 }
 
-static qcrx_status take_what_has_arrived(const intake *in)
+static qcrx_status take_what_has_arrived(intake *in)
 {
     const bool is_recording = source_total_samples(in->source) > 0 || in->pace.rate_hz > 0;
     const double until_s = clock_now_s() + MAX_DRAIN_S;
@@ -66,7 +75,7 @@ static bool has_idled_out(const intake *in)
 
 qcrx_status take_in_samples(const station *to, sample_source *source, const intake_options *options)
 {
-    intake in = {to, source, options, {.rate_hz = options->pace_hz}};
+    intake in = {to, source, options, {.rate_hz = options->pace_hz}, 0};
     while (!(options->stop && *options->stop)) {
         source_chunk chunk;
         TRY(move_chunk(&in, POLL_S, &chunk));

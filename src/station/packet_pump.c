@@ -28,7 +28,7 @@ static void write_packet(packet_pump *pump, const qcrx_packet *packet)
     const packet_output *output = &pump->output;
     first_failure *failure = &pump->from->output_failure;
     if (output->write && !has_failed(failure))
-        succeeds(failure, output->write(output->context, packet->data, packet->n_bytes));
+        succeeds(failure, output->write(output->context, packet));
     pump->n_pulled += !packet->is_file_header;
     pump->n_refused += has_failed(failure) && !packet->is_file_header;
     count_undelivered(pump);

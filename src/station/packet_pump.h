@@ -6,7 +6,7 @@
 
 /* Where packets go. After a failure, nothing more is written. All zeros discards them. */
 typedef struct {
-    qcrx_status (*write)(void *context, const uint8_t *bytes, size_t n_bytes);
+    qcrx_status (*write)(void *context, const qcrx_packet *packet);
     qcrx_status (*flush)(void *context);      /* Optional: called whenever no further packet is ready. */
     uint64_t (*count_dropped)(void *context); /* Optional: packets taken so far, but not delivered. */
     void *context;

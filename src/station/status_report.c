@@ -47,13 +47,10 @@ static json_t *tones(const qcrx_receiver_status *status)
     return array;
 }
 
-json_t *status_json(const station_status *now, bool is_summary)
+static json_t *add_status(json_t *object, const station_status *now, bool is_summary)
 {
     const qcrx_receiver_status *status = &now->receiver;
-    const struct {
-        const char *key;
-        json_t *value;
-    } members[] = {
+    const json_member members[] = {
         {"backend", json_string(backend_name(status->backend))},
         {"device", json_text_or_null(status->device_name)},
         {"frontend", json_text_or_null(status->frontend)},
@@ -97,12 +94,50 @@ json_t *status_json(const station_status *now, bool is_summary)
         {"response_gain_db", response(status, status->response_gain_db)},
         {"response_delay_symbols", response(status, status->response_delay_symbols)},
     };
-    json_t *object = json_object();
-    int failed = 0;
-    for (size_t i = 0; i < COUNT_OF(members); i++)
-        failed |= json_object_set_new(object, members[i].key, members[i].value);
-    if (!failed)
+    return json_add_members(object, members, COUNT_OF(members));
+}
+
+json_t *status_json(const station_status *now, bool is_summary)
+{
+    return add_status(json_object(), now, is_summary);
+}
+
+static json_t *carrier_json(const station *of, size_t index, bool is_summary)
+{
+    const station_status now = station_get_carrier_status(of, index);
+    const json_member members[] = {
+        {"index", count(index)},
+        {"frequency_offset_hz", rounded(now.receiver.frequency_offset_hz)},
+        {"on_air", json_boolean(now.receiver.on_air)},
+        {"ever_locked", json_boolean(now.receiver.ever_locked)},
+        {"output", json_text_or_null(now.output)},
+    };
+    return add_status(json_add_members(json_object(), members, COUNT_OF(members)), &now, is_summary);
+}
+
+static json_t *carriers(const station *of, size_t n_carriers, bool is_summary)
+{
+    json_t *array = json_array();
+    for (size_t index = 0; index < n_carriers; index++) {
+        if (json_array_append_new(array, carrier_json(of, index, is_summary)) != 0) {
+            json_decref(array);
+            return NULL;
+        }
+    }
+    return array;
+}
+
+json_t *station_json(const station *of, bool is_summary)
+{
+    const station_status now = station_get_status(of);
+    json_t *object = status_json(&now, is_summary);
+    if (!of->is_band)
         return object;
-    json_decref(object);
-    return NULL;
+    const json_member members[] = {
+        {"esn0_db", json_null()}, /* These two belong to one carrier. */
+        {"inverted", json_null()},
+        {"carriers_refused", count(now.receiver.n_carriers_refused)},
+        {"carriers", carriers(of, now.receiver.n_carriers, is_summary)},
+    };
+    return json_add_members(object, members, COUNT_OF(members));
 }

@@ -8,12 +8,12 @@
 
 enum { N_FRAMES = 2000, DISK_PACKETS = 10 };
 
-static qcrx_status write_to_small_disk(void *context, const uint8_t *bytes, size_t n_bytes)
+static qcrx_status write_to_small_disk(void *context, const qcrx_packet *packet)
 {
     packet_list *disk = context;
     if (disk->n_packets == DISK_PACKETS)
         return FAIL(QCRX_ERR_SYSTEM, "the disk is full");
-    packet_list_add(disk, &(qcrx_packet){.data = bytes, .n_bytes = n_bytes});
+    packet_list_add(disk, packet);
     return QCRX_OK;
 }
 

@@ -30,6 +30,17 @@ json_t *json_text_or_null(const char *text)
     return value;
 }
 
+json_t *json_add_members(json_t *object, const json_member *members, size_t n_members)
+{
+    int failed = 0;
+    for (size_t i = 0; i < n_members; i++)
+        failed |= json_object_set_new(object, members[i].key, members[i].value);
+    if (!failed)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
 char *json_line_text(json_t *object)
 {
     char *text = json_dumps(object, JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));

@@ -80,9 +80,9 @@ static qcrx_status make_loop(const receiver_bench_options *options, signal_loop 
     return status;
 }
 
-static qcrx_status check_packet(void *check, const uint8_t *packet, size_t n_bytes)
+static qcrx_status check_packet(void *check, const qcrx_packet *packet)
 {
-    loop_check_receive(check, packet, n_bytes);
+    loop_check_receive(check, packet->data, packet->n_bytes);
     return QCRX_OK;
 }
 

@@ -10,9 +10,9 @@
 #include "station/packet_pump.h"
 #include "station/recorded_signal.h"
 
-static qcrx_status score_packet(void *score, const uint8_t *packet, size_t n_bytes)
+static qcrx_status score_packet(void *score, const qcrx_packet *packet)
 {
-    payload_score_add(score, packet, n_bytes);
+    payload_score_add(score, packet->data, packet->n_bytes);
     return QCRX_OK;
 }
 

@@ -44,8 +44,7 @@ static char *make_index(live_view *view)
 
 static json_t *current_status(const live_view *view)
 {
-    const station_status status = station_get_status(view->setup.station);
-    return status_json(&status, false);
+    return station_json(view->setup.station, false);
 }
 
 static char *make_status(live_view *view)

@@ -6,6 +6,8 @@
 
 #include "base/arith.h"
 
+enum { NAME_BYTES = 64 };
+
 /* Each is named after its key in the status. */
 typedef struct {
     const char *key, *help;
@@ -54,28 +56,88 @@ static const metric tone_gauges[] = {
     {"level_db", "A tone's power over the carrier's; rank 1 is the strongest"},
 };
 
-static const char *const info_labels[] = {"backend", "device", "frontend", "mode", "fault"};
+/* Only a carrier of a band has these. */
+static const metric carrier_gauges[] = {
+    {"frequency_offset_hz", "The carrier's centre, above that of the samples"},
+    {"on_air", "1 while the spectrum shows the carrier, or it is locked"},
+};
 
-static void print_metric(FILE *out, const json_t *status, const metric *m, bool is_counter)
+static const metric band_gauge = {"carriers", "Carriers seen so far"};
+static const metric band_counter = {"carriers_refused", "Carriers not received, as too many were on the air"};
+
+static const char *const info_labels[] = {"backend", "device", "frontend", "mode", "fault", NULL};
+static const char *const carrier_info_labels[] = {"mode", "fault", "output", NULL};
+
+/* The receiver's own series, or those of its carriers. The latter have names of their own, so that a sum over
+ * one name counts nothing twice. */
+typedef struct {
+    FILE *out;
+    const char *prefix;
+    const json_t *statuses; /* An object, or an array of them. */
+} family;
+
+static size_t count_members(const family *of)
 {
-    const json_t *value = json_object_get(status, m->key);
-    const char *suffix = is_counter ? "_total" : "";
-    fprintf(out, "# HELP qcrx_%s%s %s.\n", m->key, suffix, m->help);
-    fprintf(out, "# TYPE qcrx_%s%s %s\n", m->key, suffix, is_counter ? "counter" : "gauge");
-    if (json_is_null(value))
-        fprintf(out, "qcrx_%s%s NaN\n", m->key, suffix);
-    else if (json_is_array(value))
-        fprintf(out, "qcrx_%s%s %zu\n", m->key, suffix, json_array_size(value));
-    else
-        fprintf(out, "qcrx_%s%s %.16g\n", m->key, suffix, json_is_true(value) ? 1 : json_number_value(value));
+    return json_is_array(of->statuses) ? json_array_size(of->statuses) : 1;
 }
 
-static void print_tone_gauge(FILE *out, const json_t *tones, const metric *m)
+static const json_t *member_value(const family *of, size_t member, const char *key)
 {
-    fprintf(out, "# HELP qcrx_tone_%s %s.\n# TYPE qcrx_tone_%s gauge\n", m->key, m->help, m->key);
-    for (size_t i = 0; i < json_array_size(tones); i++)
-        fprintf(out, "qcrx_tone_%s{rank=\"%zu\"} %.16g\n", m->key, i + 1,
-                json_number_value(json_object_get(json_array_get(tones, i), m->key)));
+    return json_object_get(json_is_array(of->statuses) ? json_array_get(of->statuses, member) : of->statuses,
+                           key);
+}
+
+/* Opens the braces, for at least one more label. */
+static void start_labels(const family *of, size_t member)
+{
+    fputc('{', of->out);
+    if (json_is_array(of->statuses))
+        fprintf(of->out, "carrier=\"%zu\",", member);
+}
+
+static void print_heading(const family *of, const char *name, const char *help, bool is_counter)
+{
+    fprintf(of->out, "# HELP %s%s %s.\n# TYPE %s%s %s\n", of->prefix, name, help, of->prefix, name,
+            is_counter ? "counter" : "gauge");
+}
+
+static void print_value(FILE *out, const json_t *value)
+{
+    if (json_is_null(value))
+        fputs(" NaN\n", out);
+    else if (json_is_array(value))
+        fprintf(out, " %zu\n", json_array_size(value));
+    else
+        fprintf(out, " %.16g\n", json_is_true(value) ? 1 : json_number_value(value));
+}
+
+static void print_metric(const family *of, const metric *m, bool is_counter)
+{
+    char name[NAME_BYTES];
+    snprintf(name, sizeof name, "%s%s", m->key, is_counter ? "_total" : "");
+    print_heading(of, name, m->help, is_counter);
+    for (size_t member = 0; member < count_members(of); member++) {
+        fprintf(of->out, "%s%s", of->prefix, name);
+        if (json_is_array(of->statuses))
+            fprintf(of->out, "{carrier=\"%zu\"}", member);
+        print_value(of->out, member_value(of, member, m->key));
+    }
+}
+
+static void print_tone_gauge(const family *of, const metric *m)
+{
+    char name[NAME_BYTES];
+    snprintf(name, sizeof name, "tone_%s", m->key);
+    print_heading(of, name, m->help, false);
+    for (size_t member = 0; member < count_members(of); member++) {
+        const json_t *tones = member_value(of, member, "tones");
+        for (size_t i = 0; i < json_array_size(tones); i++) {
+            fprintf(of->out, "%s%s", of->prefix, name);
+            start_labels(of, member);
+            fprintf(of->out, "rank=\"%zu\"}", i + 1);
+            print_value(of->out, json_object_get(json_array_get(tones, i), m->key));
+        }
+    }
 }
 
 static void print_label_value(FILE *out, const char *text)
@@ -87,15 +149,30 @@ static void print_label_value(FILE *out, const char *text)
     }
 }
 
-static void print_info(FILE *out, const json_t *status)
+static void print_info(const family *of, const char *const *labels)
 {
-    fputs("# HELP qcrx_info What is being received, and with what.\n# TYPE qcrx_info gauge\nqcrx_info{", out);
-    for (size_t i = 0; i < COUNT_OF(info_labels); i++) {
-        fprintf(out, "%s%s=\"", i > 0 ? "," : "", info_labels[i]);
-        print_label_value(out, json_string_value(json_object_get(status, info_labels[i])));
-        fputc('"', out);
+    print_heading(of, "info", "What is being received, and with what", false);
+    for (size_t member = 0; member < count_members(of); member++) {
+        fprintf(of->out, "%sinfo", of->prefix);
+        start_labels(of, member);
+        for (size_t i = 0; labels[i]; i++) {
+            fprintf(of->out, "%s%s=\"", i > 0 ? "," : "", labels[i]);
+            print_label_value(of->out, json_string_value(member_value(of, member, labels[i])));
+            fputc('"', of->out);
+        }
+        fputs("} 1\n", of->out);
     }
-    fputs("} 1\n", out);
+}
+
+static void print_family(const family *of, const char *const *labels)
+{
+    print_info(of, labels);
+    for (size_t i = 0; i < COUNT_OF(counters); i++)
+        print_metric(of, &counters[i], true);
+    for (size_t i = 0; i < COUNT_OF(gauges); i++)
+        print_metric(of, &gauges[i], false);
+    for (size_t i = 0; i < COUNT_OF(tone_gauges); i++)
+        print_tone_gauge(of, &tone_gauges[i]);
 }
 
 char *metrics_text(const json_t *status)
@@ -105,13 +182,16 @@ char *metrics_text(const json_t *status)
     FILE *out = status ? open_memstream(&text, &n_bytes) : NULL;
     if (!out)
         return NULL;
-    print_info(out, status);
-    for (size_t i = 0; i < COUNT_OF(counters); i++)
-        print_metric(out, status, &counters[i], true);
-    for (size_t i = 0; i < COUNT_OF(gauges); i++)
-        print_metric(out, status, &gauges[i], false);
-    for (size_t i = 0; i < COUNT_OF(tone_gauges); i++)
-        print_tone_gauge(out, json_object_get(status, "tones"), &tone_gauges[i]);
+    const family whole = {out, "qcrx_", status};
+    const family carriers = {out, "qcrx_carrier_", json_object_get(status, "carriers")};
+    print_family(&whole, info_labels);
+    if (carriers.statuses) {
+        print_metric(&whole, &band_gauge, false);
+        print_metric(&whole, &band_counter, true);
+        print_family(&carriers, carrier_info_labels);
+        for (size_t i = 0; i < COUNT_OF(carrier_gauges); i++)
+            print_metric(&carriers, &carrier_gauges[i], false);
+    }
     if (fclose(out) == 0)
         return text;
     free(text);

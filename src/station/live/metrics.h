@@ -3,5 +3,5 @@
 
 #include <jansson.h>
 
-/* From status_json's object. The caller frees the text; NULL means out of memory. */
+/* From station_json's object. The caller frees the text; NULL means out of memory. */
 char *metrics_text(const json_t *status);
