@@ -149,12 +149,17 @@ typedef struct {
     uint32_t n_carriers_refused; /* Not received, as QCRX_MAX_CARRIERS were on the air already. */
 
     uint64_t n_frames_reserved; /* Stepped over, as the standard reserves their mode. Not among n_frames. */
+
+    /* DVB-S2's scrambling code, by both its numbers. Both are 0 until it is given, found, or proved by a good
+     * frame. */
+    uint32_t gold_code;
+    uint32_t root_code; /* No code's is 0. */
 } qcrx_receiver_status;
 /* clang-format off */
 #define QCRX_RECEIVER_STATUS_INIT \
     {sizeof(qcrx_receiver_status), QCRX_BACKEND_AUTO, 0, NULL, NULL, "", false, false, false, {0}, \
      0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, {false}, 0, NULL, "", \
-     0, 0, 0, 0, 0, {0}, {0}, {0}, {0}, 0, false, false, {0}, 0, 0, 0, 0, 0, 0}
+     0, 0, 0, 0, 0, {0}, {0}, {0}, {0}, 0, false, false, {0}, 0, 0, 0, 0, 0, 0, 0, 0}
 /* clang-format on */
 
 /* Takes the decoder's options, `threads` among them, and `deadline`. Receivers that use the same codes share

@@ -150,6 +150,12 @@ typedef struct {
     void *context;
 } frame_emitter;
 
+/* DVB-S2's scrambling code, and how it is known. */
+typedef struct {
+    enum { GOLD_NONE, GOLD_GUESSED, GOLD_GIVEN, GOLD_FOUND } source;
+    uint32_t code;
+} gold_choice;
+
 typedef struct {
     /* Call tune again, from the sample after this block; results of front for later blocks are thrown
      * away. The end of a run always does so. */
@@ -162,6 +168,7 @@ typedef struct {
     double rolloff;             /* NaN if unknown. */
     bool inverted;              /* The spectrum is mirrored. */
     frontend_choice frontend;   /* The one in use. */
+    gold_choice gold;
 } track_result;
 
 typedef struct {

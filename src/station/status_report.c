@@ -81,6 +81,8 @@ static json_t *add_status(json_t *object, const station_status *now, bool is_sum
         {"symbol_rate_hz", json_real_or_null(status->symbol_rate_hz)},
         {"rolloff", json_real_or_null(status->rolloff)},
         {"inverted", status->ever_locked ? json_boolean(status->inverted) : json_null()},
+        {"gold_code", status->root_code ? count(status->gold_code) : json_null()},
+        {"root_code", status->root_code ? count(status->root_code) : json_null()},
         {"iterations_mean", json_real_or_null(status->iterations_mean)},
         {"sample_queue_fill", json_real(status->sample_queue_fill)},
         {"frame_queue_fill", json_real(status->frame_queue_fill)},

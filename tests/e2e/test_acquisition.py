@@ -28,7 +28,7 @@ def test_inverted_spectrum_and_gold_code(receive, make_signal):
     assert got.summary["inverted"]
     assert got.summary["cfo_hz"] == pytest.approx(-100e3, abs=50)
 
-    got = receive(signal)
+    got = receive(signal, "--gold", 0)
     assert (got.summary["frames_failed"], got.summary["packets"]) == (6, 0)
     assert "--gold" in got.messages
 

@@ -68,8 +68,8 @@ def test_a_weak_signal_is_measured_against_its_mode(send, hear, frames, esn0):
 
 @pytest.mark.parametrize("mode", ["qpsk-1/2:short", "16apsk-3/4:short", "16apsk-3/4:short:pilots"])
 def test_a_scrambling_code_is_told_from_phase_noise(send, hear, mode):
-    heard = hear(send("--modcod", mode, "--gold", 5, "--cfo", 0.01, esn0=14))
-    assert_cause(heard, "undecodable", "try --gold")
+    heard = hear(send("--modcod", mode, "--gold", 5, "--cfo", 0.01, esn0=14), "--gold", 0)
+    assert_cause(heard, "undecodable", "try --gold auto")
     assert heard[0]["esn0_db"] == pytest.approx(14, abs=1.5)
     unsteady = send("--modcod", mode, "--phase-noise", 7, esn0=6 if "qpsk" in mode else 14)
     assert_cause(hear(unsteady), "undecodable", "too much phase noise")

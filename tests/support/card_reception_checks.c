@@ -222,6 +222,34 @@ START_TEST(the_output_depends_on_the_input_alone)
 }
 END_TEST
 
+/* The card gets the tables for each code while frames of the one before are still in flight. */
+START_TEST(each_scrambling_code_is_found_and_reaches_the_card)
+{
+    static const uint32_t codes[] = {262140, 10949, 0};
+    known_signal whole = {0};
+    for (size_t i = 0; i < COUNT_OF(codes); i++) {
+        known_signal part = make_signal(
+            &dvbs2_transmitter, &(dvbs2_options){.gold_code = codes[i]},
+            (transmitter_options){
+                .modcods = "qpsk-1/2:short,dummy,8psk-3/5:short:pilots", .n_frames = 6, .seed = 1});
+        float complex *grown = realloc(whole.samples, (whole.n_samples + part.n_samples) * sizeof *grown);
+        ck_assert_ptr_nonnull(grown);
+        memcpy(grown + whole.n_samples, part.samples, part.n_samples * sizeof *grown);
+        whole.samples = grown;
+        whole.n_samples += part.n_samples;
+        signal_free(&part);
+    }
+    card_reception setup = card_reception_at(2);
+    setup.receiver.signal.own = &(dvbs2_options){.gold_rule = GOLD_AWAITED};
+    setup.receiver.memory_bytes = 60e6;
+    outcome found = assert_like_fast(setup, &whole, 0);
+    ck_assert_uint_eq(found.status.n_frames, 4 * COUNT_OF(codes));
+    ck_assert_uint_eq(found.status.n_frames_failed, 0);
+    packet_list_free(&found.packets);
+    signal_free(&whole);
+}
+END_TEST
+
 START_TEST(a_lost_decoder_ends_the_run_and_every_frame_is_counted)
 {
     known_signal signal = make_mixed_signal("qpsk-1/2:short", 60, (channel_options){2, .esn0_db = 8});
@@ -265,6 +293,7 @@ void add_reception_checks(TCase *tests)
 {
     tcase_add_loop_test(tests, every_packet_of_a_mixed_carrier_arrives, 0,
                         tested_card.is_slow ? 1 : COUNT_OF(carriers));
+    tcase_add_test(tests, each_scrambling_code_is_found_and_reaches_the_card);
     tcase_add_test(tests, a_lost_decoder_ends_the_run_and_every_frame_is_counted);
     if (tested_card.is_slow)
         return;

@@ -5,6 +5,7 @@
 
 #include "base/sized_struct.h"
 #include "rx/api/handle.h"
+#include "rx/dvbs2/scrambling/sequence.h"
 
 _Static_assert(QCRX_MESSAGE_BYTES >= ERROR_MESSAGE_BYTES, "a message must fit");
 _Static_assert(sizeof((qcrx_receiver_status *)0)->stream_seen == sizeof((deframe_counters *)0)->stream_seen,
@@ -40,6 +41,15 @@ static void describe_channel(qcrx_receiver_status *status, const channel_report 
         status->tone_offset_hz[i] = i < status->n_tones ? found->tones[i].offset_hz : NAN;
         status->tone_level_db[i] = i < status->n_tones ? found->tones[i].level_db : NAN;
     }
+}
+
+static void describe_scrambling(qcrx_receiver_status *status, gold_choice gold)
+{
+    const bool has_good_frame = status->n_frames > status->n_frames_failed;
+    if (gold.source == GOLD_NONE || (gold.source == GOLD_GUESSED && !has_good_frame))
+        return;
+    status->gold_code = gold.code;
+    status->root_code = dvbs2_root_of_gold(gold.code);
 }
 
 static qcrx_status check_status_call(const qcrx_receiver *rx, const qcrx_receiver_status *status)
@@ -97,6 +107,7 @@ static void publish(const qcrx_receiver *rx, size_t index, const receiver_status
         .n_frames_reserved = now->tracking.n_reserved_frames,
     };
     describe_channel(&ours, &now->channel);
+    describe_scrambling(&ours, now->tracking.gold);
     snprintf(ours.reason, sizeof ours.reason, "%s", trouble->reason);
     snprintf(ours.mode, sizeof ours.mode, "%s", now->latest_frame.mode);
     memcpy(ours.stream_seen, now->deframed.stream_seen, sizeof ours.stream_seen);

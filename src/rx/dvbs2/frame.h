@@ -8,6 +8,8 @@
 #include "rx/dvbs2/stream/bbframe.h"
 #include "rx/waveform.h"
 
+typedef struct descrambler descrambler;
+
 typedef struct {
     waveform_frame base;
 
@@ -18,6 +20,8 @@ typedef struct {
     carrier_estimate carrier; /* At the middle of the frame's own mode.n_symbols. */
     double drift_error;       /* How far its drift may be off. */
     double symbol_rate_hz;    /* For demap to refine base.cfo_hz; negative if the spectrum was mirrored. */
+    gold_choice gold;
+    const descrambler *descrambler; /* For that code. */
 
     const qcrx_code *code; /* From demap: that of `mode`. NULL if its checks are not to be consulted. */
 

@@ -8,6 +8,7 @@
 #include "rx/dvbs2/demap/attempts.h"
 #include "rx/dvbs2/demap/post_mortem.h"
 #include "rx/dvbs2/options.h"
+#include "rx/dvbs2/scrambling/descramblers.h"
 #include "rx/dvbs2/stream/bit_layer.h"
 #include "rx/dvbs2/sync/frame_sync.h"
 #include "rx/dvbs2/sync/header_spotter.h"
@@ -15,17 +16,17 @@
 typedef struct {
     front_end *front;
     frame_sync sync;
-    dvbs2_demapper *demapper;
+    gold_scout *scout;
+    descramblers descramblers;
+    bool lacks_descrambler; /* That for the code in use could not be made. */
     dvbs2_bit_layer *bit_layer;
     qcrx_code *codes[DVBS2_N_CODES];
     post_mortem failures;
     reception_fault fault; /* As the bit layer saw the latest frame. */
 
     /* With the GPU front end. */
-    card *gpu;
     card_filter *filter;
     header_spotter *spotter;
-    dvbs2_demapper *card_demapper;
 } dvbs2_receiver;
 
 typedef struct {
@@ -40,10 +41,10 @@ static void destroy(void *state)
         return;
     for (size_t i = 0; i < DVBS2_N_CODES; i++)
         qcrx_code_close(receiver->codes[i]);
-    card_free(receiver->gpu, CARD_MEMORY, receiver->card_demapper);
     header_spotter_destroy(receiver->spotter);
     dvbs2_bit_layer_destroy(receiver->bit_layer);
-    dvbs2_demapper_destroy(receiver->demapper);
+    descramblers_release(&receiver->descramblers);
+    gold_scout_destroy(receiver->scout);
     front_end_destroy(receiver->front);
     free(receiver);
 }
@@ -52,17 +53,19 @@ static qcrx_status create_parts(dvbs2_receiver *receiver, const waveform_options
                                 waveform_layout *layout)
 {
     static const double rolloffs[] = {0.05, 0.1, 0.15, 0.2, 0.25, 0.35};
+    const dvbs2_options own = dvbs2_options_of(options);
     const front_end_settings settings = {
         .carrier = {.rolloffs = rolloffs,
                     .n_rolloffs = COUNT_OF(rolloffs),
                     .removes_dc = true,
                     .balances_iq = true},
-        .max_kept_symbols = FRAME_SYNC_MAX_KEPT,
+        .max_kept_symbols =
+            FRAME_SYNC_MAX_KEPT + (own.gold_rule == GOLD_AWAITED ? GOLD_SCOUT_MAX_WAIT_SYMBOLS : 0),
     };
     TRY(front_end_create(&receiver->front, options, &settings, layout));
-    frame_sync_init(&receiver->sync, receiver->front, options->log);
-    TRY(dvbs2_demapper_create(&receiver->demapper, options));
-    TRY(post_mortem_init(&receiver->failures, dvbs2_options_of(options).gold_code));
+    TRY(gold_scout_create(&receiver->scout, options));
+    frame_sync_init(&receiver->sync, receiver->front, receiver->scout, options->log);
+    TRY(descramblers_choose(&receiver->descramblers, own.gold_code));
     TRY(dvbs2_bit_layer_create(&receiver->bit_layer, options));
     for (unsigned i = 0; i < DVBS2_N_CODES; i++) {
         if (options->shared_codes)
@@ -112,7 +115,7 @@ static void *create_scratch(const void *state)
         return NULL;
     const size_t max_symbols = DVBS2_MAX_FRAME_SYMBOLS + DVBS2_HEADER_SYMBOLS;
     parts->front = front_end_create_scratch(receiver->front);
-    parts->bench = (dvbs2_workbench){receiver->demapper, dvbs2_demap_scratch_create(),
+    parts->bench = (dvbs2_workbench){NULL, dvbs2_demap_scratch_create(),
                                      corrector_create(front_end_ffts(receiver->front), max_symbols)};
     if (parts->front && parts->bench.demodulating && parts->bench.correcting)
         return parts;
@@ -150,9 +153,45 @@ static void front(const void *state, void *scratch, waveform_block *block)
     front_end_filter(((const dvbs2_receiver *)state)->front, ((dvbs2_scratch *)scratch)->front, block);
 }
 
+/* Passes frames on, each with the tables for its scrambling code. */
+typedef struct {
+    dvbs2_receiver *receiver;
+    const frame_emitter *next;
+} frame_outfitter;
+
+static waveform_frame *take_frame(void *context)
+{
+    const frame_emitter *next = ((const frame_outfitter *)context)->next;
+    return next->take(next->context);
+}
+
+static void outfit_frame(void *context, waveform_frame *frame)
+{
+    const frame_outfitter *outfitter = context;
+    dvbs2_receiver *receiver = outfitter->receiver;
+    dvbs2_frame *whole = (dvbs2_frame *)frame;
+    if (frame->kind == FRAME_DATA) {
+        const bool fails = descramblers_choose(&receiver->descramblers, whole->gold.code) != QCRX_OK;
+        if (fails && !receiver->lacks_descrambler)
+            log_line(&receiver->sync.log, "cannot change to Gold code %u: %s", whole->gold.code,
+                     qcrx_last_error());
+        receiver->lacks_descrambler = fails;
+        whole->descrambler = receiver->descramblers.newest;
+    }
+    outfitter->next->emit(outfitter->next->context, frame);
+}
+
 static void track(void *state, waveform_block *block, const frame_emitter *frames, track_result *result)
 {
-    frame_sync_track(&((dvbs2_receiver *)state)->sync, block, frames, result);
+    dvbs2_receiver *receiver = state;
+    const frame_emitter outfitted = {take_frame, outfit_frame, &(frame_outfitter){receiver, frames}};
+    frame_sync_track(&receiver->sync, block, &outfitted, result);
+}
+
+static const dvbs2_workbench *bench_for(dvbs2_scratch *scratch, const dvbs2_frame *frame)
+{
+    scratch->bench.tables = frame->descrambler->demapper;
+    return &scratch->bench;
 }
 
 static void begin_attempts(const dvbs2_receiver *receiver, dvbs2_frame *frame)
@@ -177,9 +216,9 @@ static bool demap(const void *state, void *scratch, waveform_frame *frame, unsig
         begin_attempts(receiver, whole);
         dvbs2_interpolate(whole);
     }
-    const bool has_offer = dvbs2_attempt(&((const dvbs2_scratch *)scratch)->bench, whole, attempt);
+    const bool has_offer = dvbs2_attempt(bench_for(scratch, whole), whole, attempt);
     if (has_offer)
-        post_mortem_correct_esn0(&receiver->failures, whole);
+        post_mortem_correct_esn0(whole);
     return has_offer;
 }
 
@@ -199,7 +238,7 @@ static bool check(const void *state, void *scratch, waveform_frame *frame)
 static void survey(const void *state, void *scratch, waveform_frame *frame)
 {
     (void)state;
-    dvbs2_survey(&((const dvbs2_scratch *)scratch)->bench, (dvbs2_frame *)frame);
+    dvbs2_survey(bench_for(scratch, (dvbs2_frame *)frame), (dvbs2_frame *)frame);
 }
 
 static void deframe(void *state, const waveform_frame *frame, const packet_writer *packets,
@@ -208,6 +247,7 @@ static void deframe(void *state, const waveform_frame *frame, const packet_write
     dvbs2_receiver *receiver = state;
     const dvbs2_frame *whole = (const dvbs2_frame *)frame;
     if (frame->kind == FRAME_DATA) {
+        descramblers_note_leaving(&receiver->descramblers, whole);
         receiver->fault = dvbs2_deframe(receiver->bit_layer, &whole->bbframe, packets, counters);
     } else {
         receiver->fault =
@@ -239,11 +279,10 @@ static void explain(const void *state, reception_fault fault, char *text, size_t
 static qcrx_status open_card(void *state, const card_plan *plan, card_filter **filter)
 {
     dvbs2_receiver *receiver = state;
-    receiver->gpu = plan->gpu;
     TRY(front_end_open_card(receiver->front, plan, &receiver->filter));
     *filter = receiver->filter;
     TRY(header_spotter_create(&receiver->spotter, plan));
-    return dvbs2_demapper_clone(&receiver->card_demapper, plan->gpu, receiver->demapper);
+    return descramblers_open_card(&receiver->descramblers, plan->gpu);
 }
 
 static void front_on_card(void *state, const card_group *group)
@@ -263,7 +302,7 @@ static void describe(const void *state, waveform_frame *frame, demap_job *job)
     const dvbs2_receiver *receiver = state;
     dvbs2_frame *whole = (dvbs2_frame *)frame;
     begin_attempts(receiver, whole);
-    dvbs2_describe_job(receiver->card_demapper, whole, job);
+    dvbs2_describe_job(whole->descrambler->card_demapper, whole, job);
     demap_job_place(job, &whole->timing, card_filter_table(receiver->filter));
 }
 
@@ -279,10 +318,11 @@ static void conclude(const void *state, waveform_frame *frame, const demap_repor
 static void take_symbols(const void *state, waveform_frame *frame, const float complex *symbols,
                          size_t n_symbols)
 {
+    (void)state;
     dvbs2_frame *whole = (dvbs2_frame *)frame;
     memcpy(whole->symbols, symbols, n_symbols * sizeof *symbols);
     if (!frame->good)
-        post_mortem_correct_esn0(&((const dvbs2_receiver *)state)->failures, whole);
+        post_mortem_correct_esn0(whole);
 }
 
 static const card_stages stages_on_card = {

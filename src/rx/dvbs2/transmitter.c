@@ -36,6 +36,9 @@ static qcrx_status prepare(dvbs2_sender *sender, const waveform_options *signal,
                     "the transmitter does not make GSE; give it BBFRAMEs with `payload = bbframe`");
     if (own.payload == DVBS2_PAYLOAD_BBFRAME && options->input.read && own.has_isi)
         return FAIL(QCRX_ERR_ARGUMENT, "`isi` cannot change BBFRAMEs, which are sent as they are");
+    if (own.gold_rule == GOLD_AWAITED)
+        return FAIL(QCRX_ERR_ARGUMENT,
+                    "only the receiver can find a code: give the transmitter's `gold` a number");
     TRY(dvbs2_schedule_parse(&sender->schedule, options));
     TRY(dvbs2_pl_scrambler_init(&sender->scrambler, own.gold_code));
     for (size_t i = 0; i < sender->schedule.n_modes; i++) {

@@ -3,6 +3,8 @@
 #include <stdio.h>
 
 #include "rx/dsp/complex_math.h"
+#include "rx/dvbs2/plheader.h"
+#include "rx/dvbs2/scrambling/descramblers.h"
 
 enum { HEADER_PARTS = 3, PART_SYMBOLS = DVBS2_HEADER_SYMBOLS / HEADER_PARTS };
 
@@ -11,12 +13,6 @@ static const double MEMORY = 0.95;
 static const double FOREIGN_COHERENCE = 0.3; /* Of the header's. Random pilots have 1/36. */
 static const double SAME_LEVEL_RATIO = 1.5;
 static const double UNSTEADY_RATIO = 3, HARMLESS_SCATTER_RAD2 = 0.005;
-
-qcrx_status post_mortem_init(post_mortem *self, uint32_t gold_code)
-{
-    self->gold_code = gold_code;
-    return dvbs2_pl_scrambler_init(&self->scrambler, gold_code);
-}
 
 /* Mean powers of runs of known symbols: of each run's mean, and in all. */
 typedef struct {
@@ -67,7 +63,7 @@ static header_reading read_header(const dvbs2_frame *frame)
 }
 
 /* The pilots are as strong as the header, but do not add up. */
-static bool has_foreign_pilots(const post_mortem *self, const dvbs2_frame *frame, run_power header)
+static bool has_foreign_pilots(const dvbs2_frame *frame, run_power header)
 {
     static const float complex quarter_turns[] = {1, I, -1, -I};
     const size_t n_blocks = frame->mode.n_pilot_blocks;
@@ -77,7 +73,8 @@ static bool has_foreign_pilots(const post_mortem *self, const dvbs2_frame *frame
         float complex known[DVBS2_PILOT_SYMBOLS];
         for (size_t i = 0; i < DVBS2_PILOT_SYMBOLS; i++)
             known[i] =
-                DVBS2_PILOT * quarter_turns[self->scrambler.quarter_turns[first - DVBS2_HEADER_SYMBOLS + i]];
+                DVBS2_PILOT *
+                quarter_turns[frame->descrambler->scrambler.quarter_turns[first - DVBS2_HEADER_SYMBOLS + i]];
         pilots.coherent +=
             energy_of(mean_of_run(frame, first, known, DVBS2_PILOT_SYMBOLS)) / (double)n_blocks;
         pilots.total += power_of_run(frame, first, DVBS2_PILOT_SYMBOLS) / (double)n_blocks;
@@ -92,12 +89,12 @@ static bool is_weak(const dvbs2_frame *frame)
     return !(frame->base.esn0_db >= frame->mode.ideal_esn0_db + ENOUGH_MARGIN_DB);
 }
 
-void post_mortem_correct_esn0(const post_mortem *self, dvbs2_frame *frame)
+void post_mortem_correct_esn0(dvbs2_frame *frame)
 {
     if (!frame->mode.has_pilots || !is_weak(frame))
         return;
     const header_reading header = read_header(frame);
-    if (header.esn0 > 0 && has_foreign_pilots(self, frame, header.power))
+    if (header.esn0 > 0 && has_foreign_pilots(frame, header.power))
         frame->base.esn0_db = (float)(10 * log10(header.esn0));
 }
 
@@ -105,9 +102,10 @@ reception_fault post_mortem_examine(post_mortem *self, const dvbs2_frame *frame)
 {
     const header_reading header = read_header(frame);
     /* Noise that has taken the place of a frame's body is no scrambling code. */
-    const bool is_foreign = !self->has_decoded && has_foreign_pilots(self, frame, header.power);
+    const bool is_foreign = !self->has_decoded && has_foreign_pilots(frame, header.power);
     if (!(header.esn0 > 0) || !isfinite(frame->base.esn0_db) || (is_weak(frame) && !is_foreign))
         return FAULT_WEAK_SIGNAL;
+    self->gold = frame->gold;
     self->n_frames = MEMORY * self->n_frames + 1;
     self->n_unlinked = MEMORY * self->n_unlinked + !frame->has_next_header;
     self->n_with_pilots = MEMORY * self->n_with_pilots + frame->mode.has_pilots;
@@ -131,15 +129,19 @@ void post_mortem_explain(const post_mortem *self, char *text, size_t capacity)
         snprintf(text, capacity,
                  "no header is where the one before says, so samples are being lost; check the source");
     else if (self->n_with_foreign_pilots > self->n_with_pilots / 2)
-        snprintf(text, capacity, "its pilots show that the scrambling code is not %u; try `gold`",
-                 self->gold_code);
+        snprintf(text, capacity, "its pilots show that the scrambling code is not %u; %s", self->gold.code,
+                 self->gold.source == GOLD_GIVEN ? "try `gold = auto`"
+                                                 : "no other has been found to fit them");
     else if (self->phase_scatter > UNSTEADY_RATIO * self->noise_scatter &&
              self->phase_scatter > HARMLESS_SCATTER_RAD2 * self->n_frames)
         snprintf(text, capacity, "the carrier has too much phase noise; check the oscillators");
-    else if (!self->has_decoded && self->n_with_pilots < self->n_frames / 2)
-        snprintf(text, capacity,
-                 "the scrambling code is probably not %u; try `gold`, or else look for phase noise",
-                 self->gold_code);
+    else if (!self->has_decoded && self->gold.source != GOLD_FOUND &&
+             self->n_with_pilots < self->n_frames / 2)
+        snprintf(text, capacity, "the scrambling code is probably not %u%s, or else look for phase noise",
+                 self->gold.code,
+                 self->gold.source == GOLD_GIVEN ? "; try `gold = auto` if the carrier has dummy frames"
+                                                 : ", and no pilots or dummy frames show which it is; try "
+                                                   "`gold` or `root` with its listed code");
     else
         snprintf(text, capacity, "look for interference, distortion or phase noise");
 }

@@ -3,24 +3,19 @@
 #pragma once
 
 #include "rx/dvbs2/frame.h"
-#include "rx/dvbs2/plheader.h"
 
+/* For deframe's thread. Start from zeros. */
 typedef struct {
-    uint32_t gold_code;
-    dvbs2_pl_scrambler scrambler;
-
-    /* For deframe's thread. */
+    gold_choice gold; /* Of the latest frame. */
     bool has_decoded; /* Since lock came, which proves the scrambling code. */
     /* Sums over the frames that were strong enough, in which the latest weigh most. */
     double n_frames, n_unlinked, n_with_pilots, n_with_foreign_pilots;
     double phase_scatter, noise_scatter; /* Within the headers, in rad^2: as found, and as noise explains. */
 } post_mortem;
 
-qcrx_status post_mortem_init(post_mortem *self, uint32_t gold_code);
-
 /* Pilots under another scrambling code pass for noise. If the frame has such, its headers give its Es/N0
  * instead. Any thread may call it. */
-void post_mortem_correct_esn0(const post_mortem *self, dvbs2_frame *frame);
+void post_mortem_correct_esn0(dvbs2_frame *frame);
 
 /* For a frame that BCH could not correct: FAULT_WEAK_SIGNAL or FAULT_UNDECODABLE. */
 reception_fault post_mortem_examine(post_mortem *self, const dvbs2_frame *frame);

@@ -40,16 +40,16 @@ typedef struct {
     header_match match;
 } placed_header;
 
-void frame_sync_init(frame_sync *sync, front_end *front, logger log)
+void frame_sync_init(frame_sync *sync, front_end *front, gold_scout *scout, logger log)
 {
-    *sync = (frame_sync){.front = front, .log = log};
+    *sync = (frame_sync){.front = front, .scout = scout, .log = log};
     header_detector_init(&sync->detector);
 }
 
 void frame_sync_forget(frame_sync *sync)
 {
     const uint64_t n_losses = sync->n_losses, n_reserved_frames = sync->n_reserved_frames;
-    frame_sync_init(sync, sync->front, sync->log);
+    frame_sync_init(sync, sync->front, sync->scout, sync->log);
     sync->n_losses = n_losses;
     sync->n_reserved_frames = n_reserved_frames;
 }
@@ -163,6 +163,7 @@ static void emit_frame(const pass *run, const header_match *next)
     frame->base.kind = FRAME_DATA;
     frame->base.first_sample = front_end_sample_of(sync->front, sync->place);
     frame->mode = sync->mode;
+    frame->gold = gold_scout_choice(sync->scout);
     frame->has_next_header = next;
     frame->next_pls = next ? next->pls : 0;
     const double middle = (double)sync->place + (double)sync->mode.n_symbols / 2;
@@ -241,12 +242,38 @@ static void count_reserved_frame(frame_sync *sync)
              sync->mode.pls, sync->mode.n_symbols);
 }
 
+/* Shows the scout the current frame, and any after it that it waits for. False if it needs more symbols. */
+static bool settle_scrambling(const pass *run)
+{
+    const frame_sync *sync = run->sync;
+    gold_scout_examine(
+        sync->scout, sync->front,
+        &(sighted_frame){sync->place, &sync->mode, frequency_at(sync, sync->place), sync->inverted});
+    for (uint64_t place; gold_scout_waits(sync->scout, sync->front, sync->place, &place);) {
+        received_header header;
+        const header_match match =
+            holds_header(run, place) ? read_at(run, place, &header) : (header_match){0};
+        const dvbs2_mode mode = mode_of(&match);
+        const bool is_whole = place + mode.n_symbols <= run->window.end;
+        if (!is_whole && !run->window.is_finished)
+            return false;
+        if (!is_whole || match.score < EXPECTED_SCORE)
+            break;
+        gold_scout_examine(sync->scout, sync->front,
+                           &(sighted_frame){place, &mode, match.frequency, sync->inverted});
+    }
+    gold_scout_stop_waiting(sync->scout);
+    return true;
+}
+
 /* Emits the current frame and steps to the next. False if it needs more symbols. */
 static bool follow_chain(const pass *run)
 {
     frame_sync *sync = run->sync;
     const uint64_t end = sync->place + sync->mode.n_symbols;
     if (run->window.is_finished ? end > run->window.end : !holds_header(run, end + 1))
+        return false;
+    if (!settle_scrambling(run))
         return false;
     received_header header;
     const header_match next = read_next_header(run, &header);
@@ -351,6 +378,8 @@ static void lock_on(const pass *run, placed_header found)
                             first.place >= sync->floor + sync->mode.n_symbols;
     if (sync->state == SYNC_MENDING && !fills_hole && !header_paths_join(&paths, first.place, sync->missing))
         lose_lock(run);
+    if (sync->state == SYNC_SEARCHING)
+        gold_scout_restart(sync->scout);
     if (fills_hole)
         stand_at(sync, first.place - sync->mode.n_symbols, &(header_match){.pls = sync->mode.pls});
     else
@@ -511,5 +540,6 @@ void frame_sync_track(frame_sync *sync, waveform_block *block, const frame_emitt
         .locked = sync->state != SYNC_SEARCHING, .n_sync_losses = sync->n_losses, .inverted = sync->inverted};
     result->n_dummy_frames = sync->n_dummy_frames;
     result->n_reserved_frames = sync->n_reserved_frames;
+    result->gold = gold_scout_choice(sync->scout);
     front_end_report(sync->front, result);
 }

@@ -10,6 +10,7 @@
 
 #include "rx/dsp/front_end.h"
 #include "rx/dvbs2/frame.h"
+#include "rx/dvbs2/scrambling/gold_scout.h"
 #include "rx/dvbs2/sync/header_detector.h"
 
 enum {
@@ -27,6 +28,7 @@ typedef enum {
 typedef struct {
     header_detector detector;
     front_end *front;
+    gold_scout *scout;
     logger log;
 
     sync_state state;
@@ -45,7 +47,7 @@ typedef struct {
     bool has_named[DVBS2_N_PLS]; /* In the log, as reserved. */
 } frame_sync;
 
-void frame_sync_init(frame_sync *sync, front_end *front, logger log);
+void frame_sync_init(frame_sync *sync, front_end *front, gold_scout *scout, logger log);
 void frame_sync_forget(
     frame_sync *sync); /* For another signal. This is no loss of lock, and keeps the totals. */
 
