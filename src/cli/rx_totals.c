@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "station/channel_summary.h"
 
@@ -55,7 +56,9 @@ void tell_undelivered(const logger *log, const station *of)
     const size_t n_carriers = station_get_status(of).receiver.n_carriers;
     for (size_t index = 0; index < n_carriers; index++) {
         const station_status carrier = station_get_carrier_status(of, index);
-        if (carrier.n_packets_undelivered > 0)
+        const bool is_standard_output =
+            carrier.output && strcmp(carrier.output, "-") == 0; /* It may leave. */
+        if (carrier.n_packets_undelivered > 0 && !is_standard_output)
             log_line(log, "carrier %zu: %" PRIu64 " of %" PRIu64 " packets never reached %s", index,
                      carrier.n_packets_undelivered, carrier.receiver.n_packets,
                      carrier.output ? carrier.output : "an output");

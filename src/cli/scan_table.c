@@ -28,7 +28,9 @@ static const report_column all_columns[] = {
 static json_t *scaled(const json_t *row, const char *key, double unit)
 {
     const json_t *value = json_object_get(row, key);
-    return json_is_real(value) ? json_real(json_real_value(value) / unit) : json_null();
+    /* To 100 Hz, as printed, so that no zero has a sign. */
+    return json_is_real(value) ? json_real(100 * (double)llround(json_real_value(value) / 100) / unit)
+                               : json_null();
 }
 
 static json_t *describe_span(const json_t *row, double scanned_s)
@@ -36,7 +38,7 @@ static json_t *describe_span(const json_t *row, double scanned_s)
     const double start_s = json_real_value(json_object_get(row, "start_s"));
     const double stop_s = json_real_value(json_object_get(row, "stop_s"));
     if (stop_s <= start_s)
-        return json_string("never");
+        return json_null();
     if (fmax(start_s, scanned_s - stop_s) < least_absence * scanned_s)
         return json_string("throughout");
     const int n_decimals = scanned_s < 1 ? 3 : scanned_s < 10 ? 2 : scanned_s < 1000 ? 1 : 0;

@@ -81,9 +81,9 @@ static qcrx_status check_example(const output_naming *naming, size_t index, endp
         return QCRX_OK;
     if (stat(name, &info) != 0)
         return check_folder(naming->pattern);
-    return S_ISDIR(info.st_mode)
-               ? FAIL(QCRX_ERR_ARGUMENT, "%s is a folder; name the files, as in %s/{n}.ts", name, name)
-               : QCRX_OK;
+    if (S_ISDIR(info.st_mode))
+        return FAIL(QCRX_ERR_ARGUMENT, "%s is a folder; add a name for the files, such as {n}.ts", name);
+    return QCRX_OK;
 }
 
 static const char *way_to_differ(const output_naming *naming, const endpoint *place)

@@ -76,7 +76,9 @@ qcrx_status scan_findings_finish(scan_findings *findings, double sample_rate_hz)
     for (size_t index = 0; index < findings->n_carriers; index++) {
         carrier_found *carrier = &findings->carriers[index];
         note_mode(findings, carrier, 0);
-        if (!is_empty_passband(&carrier->status, sample_rate_hz))
+        const bool is_there =
+            carrier->status.ever_locked || carrier->status.last_sample > 0; /* If it was listed. */
+        if (is_there && !is_empty_passband(&carrier->status, sample_rate_hz))
             memmove(&findings->carriers[n_kept++], carrier, sizeof *carrier);
     }
     findings->n_carriers = n_kept;
@@ -102,6 +104,7 @@ json_t *carrier_found_json(const carrier_found *carrier, const recording_info *r
 {
     const qcrx_receiver_status *status = &carrier->status;
     const double centre_hz = recording->center_frequency_hz != 0 ? recording->center_frequency_hz : NAN;
+    const double sample_s = status->last_sample > 0 ? 1 / recording->sample_rate_hz : NAN;
     const json_member members[] = {
         {"index", json_integer((json_int_t)carrier->index)},
         {"frequency_offset_hz", json_real_or_null(status->frequency_offset_hz)},
@@ -116,8 +119,8 @@ json_t *carrier_found_json(const carrier_found *carrier, const recording_info *r
         {"inverted", status->ever_locked ? json_boolean(status->inverted) : json_null()},
         {"frames", json_integer((json_int_t)status->n_frames)},
         {"frames_failed", json_integer((json_int_t)status->n_frames_failed)},
-        {"start_s", json_real((double)status->first_sample / recording->sample_rate_hz)},
-        {"stop_s", json_real((double)status->last_sample / recording->sample_rate_hz)},
+        {"start_s", json_real_or_null((double)status->first_sample * sample_s)},
+        {"stop_s", json_real_or_null((double)status->last_sample * sample_s)},
         {"fault", json_text_or_null(status->fault)},
         {"reason", json_text_or_null(status->fault ? status->reason : NULL)},
     };
