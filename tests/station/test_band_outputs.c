@@ -48,7 +48,7 @@ static void keep_message(void *unused, const char *line)
 static band_outputs_setup setup_for(const char *pattern)
 {
     return (band_outputs_setup){.naming = {.pattern = pattern, .sample_rate_hz = 1e6},
-                                .sink.log = {keep_message},
+                                .sink.log.write = keep_message,
                                 .joins_packets = true,
                                 .get_carrier_status = get_carrier_status};
 }

@@ -30,7 +30,7 @@ typedef struct {
 } scan_findings;
 
 /* A packet_output's `write`, whose context is the findings. */
-qcrx_status scan_findings_note_packet(void *findings, const qcrx_packet *packet);
+qcrx_status scan_findings_note_packet(void *context, const qcrx_packet *packet);
 
 qcrx_status scan_findings_finish(scan_findings *findings, double sample_rate_hz); /* After the last packet. */
 void scan_findings_free(scan_findings *findings);
