@@ -1,4 +1,4 @@
-"""What line-rate and rx-delay share: a looped DVB-S2 carrier, and a qcrx rx whose packets are checked as they come."""
+"""What the speed scripts share: a looped DVB-S2 carrier, a qcrx rx whose packets are checked, and the cards' memory."""
 
 import bisect
 import contextlib
@@ -6,9 +6,12 @@ import fcntl
 import json
 import math
 import os
+import re
+import shutil
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -21,6 +24,7 @@ LOOP_FRAMES = PACKET_BYTES  # So that every frame is full, and the loop holds wh
 SAMPLE_BYTES = {"ci8": 2, "ci16": 4, "cf32": 8}
 RUN_ON_S = 0.2  # The carrier outlasts what is timed, as a frame's packets wait for the samples after it.
 PIPE_BYTES = 1 << 20
+CARD_MEMORY_QUERY = ["nvidia-smi", "--query-gpu=index,memory.used", "--format=csv,noheader,nounits"]
 
 
 @dataclass(frozen=True)
@@ -114,6 +118,32 @@ def receiving(folder: Path, carrier: Carrier, rx_options: list[str]) -> Iterator
             yield Receiver(process, port, summary)
         finally:
             process.kill()
+
+
+@contextlib.contextmanager
+def watching_cards() -> Iterator[dict[str, list[int]]]:
+    """Each card's used memory in MiB, at the start and then every second. Empty without nvidia-smi."""
+    used_mib: dict[str, list[int]] = {}
+    has_ended = threading.Event()
+
+    def look() -> None:
+        report = subprocess.run(CARD_MEMORY_QUERY, capture_output=True, text=True, check=False).stdout
+        for index, mib in re.findall(r"^(\d+), (\d+)$", report, re.MULTILINE):
+            used_mib.setdefault(index, []).append(int(mib))
+
+    def watch() -> None:
+        while used_mib and not has_ended.wait(1):
+            look()
+
+    if shutil.which(CARD_MEMORY_QUERY[0]):
+        look()
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield used_mib
+    finally:
+        has_ended.set()
+        watcher.join()
 
 
 def rounded(value: float, n_decimals: int) -> float | None:

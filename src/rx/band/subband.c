@@ -104,7 +104,7 @@ void subband_follow(subband *channel, double centre_hz)
     channel->centre_bin = channel->mixer_bin + lround(from_mixer_hz / bin_hz(&channel->grid));
 }
 
-VECTORISED static void weigh_bins(const float *bins, const float *gains, size_t count, float *restrict out)
+VECTORISED static void taper_bins(const float *bins, const float *gains, size_t count, float *restrict out)
 {
     for (size_t i = 0; i < count; i++)
         out[i] = bins[i] * gains[i];
@@ -124,7 +124,7 @@ const float complex *subband_cut(const subband *channel, const float complex *bi
         const long bin = channel->centre_bin - (long)n_bins / 2 + (long)done;
         const size_t from = wrapped(bin, n_band_bins), to = wrapped(bin - channel->mixer_bin, n_bins);
         count = MIN(n_bins - done, MIN(n_band_bins - from, n_bins - to));
-        weigh_bins((const float *)(bins + from), channel->gains + 2 * done, 2 * count, (float *)(work + to));
+        taper_bins((const float *)(bins + from), channel->gains + 2 * done, 2 * count, (float *)(work + to));
     }
     fftwf_execute_dft(channel->inverse, work, out);
     return out + n_bins / BAND_MARGIN_PARTS;

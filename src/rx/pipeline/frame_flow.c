@@ -7,7 +7,7 @@
  *     survey it, if that is due, and settle
  *
  * With the GPU front end, attempt 0 is demapped within its batch. A frame that fails it, or is surveyed, then
- * fetches its symbols. */
+ * fetches its symbols, unless it is known to be merely weak. */
 #include "rx/pipeline/frame_flow.h"
 
 #include <math.h>
@@ -20,10 +20,13 @@
 #include "rx/dsp/card/card_stages.h"
 #include "rx/dsp/demod/decodability.h"
 #include "rx/pipeline/card_symbols.h"
+#include "rx/pipeline/weak_frames.h"
 
 /* A survey costs as much as two or three frames, so there is one only when both of these have passed. */
 enum { SURVEY_FRAMES = 64 };
 static const double SURVEY_S = 1;
+
+static const float HOPELESS_SHORTFALL_DB = 2;
 
 /* A frame and its place in the flow. One stage owns it at a time. */
 typedef struct {
@@ -36,13 +39,15 @@ typedef struct {
     decode_request request;
     unsigned attempt;
     size_t n_card_symbols;
+    weak_frame weakness;
     bool ends_run;
     atomic_bool settled;
 } frame_entry;
 
 struct frame_flow {
     frame_flow_setup setup;
-    card_symbols *on_card; /* NULL without the GPU front end. */
+    card_symbols *on_card; /* These two are NULL without the GPU front end. */
+    weak_frames *weak;
     queue *free_entries, *entries_in_order;
     frame_entry *taken;            /* By track, and not yet emitted. */
     _Atomic(frame_entry *) oldest; /* Out of entries_in_order already. NULL until the puller has looked. */
@@ -58,10 +63,18 @@ struct frame_flow {
 
 /* On the workers. */
 
+static void fetch_unless_weak(void *owner);
+
+static bool falls_far_short(const waveform_frame *frame)
+{
+    return frame->esn0_db < frame->needed_esn0_db - HOPELESS_SHORTFALL_DB;
+}
+
 /* The puller sets `oldest` and then reads `settled`; this does the reverse, so one of them sees the other. */
 static void settle(frame_entry *entry)
 {
     frame_flow *flow = entry->flow;
+    weak_frames_give_verdict(flow->weak, &entry->weakness, false, fetch_unless_weak);
     entry->item.was_abandoned = frame_flow_has_given_up(flow);
     entry->settled = true;
     const frame_entry *oldest = flow->oldest;
@@ -147,8 +160,11 @@ static void conclude_from_card(void *owner, const demap_report *report)
     frame_entry *entry = owner;
     const open_waveform *wave = entry->flow->setup.wave;
     wave->stages->on_card->conclude(wave->state, entry->item.frame, report);
-    if (report && report->is_undecodable)
+    if (report && report->is_undecodable) {
         entry->codewords->decoded = (qcrx_frame_result){0};
+        if (falls_far_short(entry->item.frame))
+            weak_frames_add(entry->flow->weak, &entry->weakness, entry->codewords->code, entry->item.frame->esn0_db);
+    }
     note_esn0(entry);
     entry->request.describe = NULL;
 }
@@ -165,6 +181,7 @@ static void demap(void *argument, const workbench *bench)
     stage_end(setup->board, STAGE_DEMAP, began_s);
 
     note_esn0(entry);
+    weak_frames_give_verdict(entry->flow->weak, &entry->weakness, !has_offer && falls_far_short(frame), fetch_unless_weak);
     if (!has_offer || entry->flow->abandoned)
         finish(entry, bench);
     else if (n_due > 0)
@@ -197,6 +214,18 @@ static void fetch_and_go_on(void *argument, const workbench *bench)
         settle(entry);
 }
 
+static void fetch_unless_weak(void *owner)
+{
+    frame_entry *entry = owner;
+    entry->item.is_merely_weak = entry->weakness.is_merely_weak && !entry->item.frame->is_surveyed;
+    /* As a task that wakes another worker, since the rest of the batch waits for this one. */
+    entry->task.run = fetch_and_go_on;
+    if (entry->item.is_merely_weak)
+        settle(entry);
+    else
+        worker_pool_add_urgent(entry->flow->setup.workers, &entry->task);
+}
+
 static void check(void *argument, const workbench *bench)
 {
     frame_entry *entry = argument;
@@ -213,13 +242,10 @@ static void check(void *argument, const workbench *bench)
     frame->good = wave->stages->check(wave->state, bench->scratch, frame);
     stage_end(setup->board, STAGE_CHECK, began_s);
     entry->item.was_checked = true;
-    if (entry->attempt == 0 && entry->flow->on_card && (!frame->good || frame->is_surveyed)) {
-        /* As a task that wakes another worker, since the rest of the batch waits for this one. */
-        entry->task.run = fetch_and_go_on;
-        worker_pool_add_urgent(setup->workers, &entry->task);
-    } else {
+    if (entry->attempt > 0 || !entry->flow->on_card || (frame->good && !frame->is_surveyed))
         go_on(entry, bench);
-    }
+    else if (!weak_frames_park(entry->flow->weak, &entry->weakness))
+        fetch_unless_weak(entry);
 }
 
 /* For track. */
@@ -235,7 +261,8 @@ static waveform_frame *take_frame(void *context)
     }
     flow->taken = entry;
     entry->attempt = 0;
-    entry->ends_run = entry->item.was_checked = false;
+    entry->ends_run = entry->item.was_checked = entry->item.is_merely_weak = false;
+    entry->weakness = (weak_frame){.owner = entry};
     entry->settled = false;
 
     waveform_frame *frame = entry->item.frame;
@@ -367,7 +394,10 @@ static qcrx_status make_entries(frame_flow *flow)
         TRY(make_entry(flow, &flow->entries[i]));
         queue_push(flow->free_entries, &flow->entries[i]);
     }
-    return flow->setup.gpu ? card_symbols_create(&flow->on_card, flow->setup.gpu, n_frames) : QCRX_OK;
+    if (!flow->setup.gpu)
+        return QCRX_OK;
+    flow->weak = weak_frames_create(flow->setup.wave->layout.n_codes);
+    return flow->weak ? card_symbols_create(&flow->on_card, flow->setup.gpu, n_frames) : FAIL_OUT_OF_MEMORY();
 }
 
 qcrx_status frame_flow_create(frame_flow **out, const frame_flow_setup *setup)
@@ -396,6 +426,7 @@ void frame_flow_destroy(frame_flow *flow)
         free(entry->llr);
         free(entry->messages);
     }
+    weak_frames_destroy(flow->weak);
     card_symbols_destroy(flow->on_card);
     queue_destroy(flow->free_entries);
     queue_destroy(flow->entries_in_order);

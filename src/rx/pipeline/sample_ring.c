@@ -59,6 +59,7 @@ qcrx_status sample_ring_create(sample_ring **out, const sample_ring_setup *setup
     pthread_mutex_init(&ring->lock, NULL);
     condition_init(&ring->has_samples);
     ring->setup = *setup;
+    ring->setup.keeps_order |= setup->pinned_for != NULL;
     ring->idle_since_s = clock_now_s();
     ring->sample_bytes = sample_format_bytes(setup->format);
     const size_t max_held = setup->history_samples + MAX(setup->backlog_samples, setup->max_wanted_samples) +
@@ -140,7 +141,7 @@ static size_t further_pages(const sample_ring *ring)
 
 static void take_pages(sample_ring *ring, size_t n_samples)
 {
-    while (!ring->setup.pinned_for && ring->end_page * PAGE_SAMPLES < ring->written + n_samples)
+    while (!ring->setup.keeps_order && ring->end_page * PAGE_SAMPLES < ring->written + n_samples)
         ring->page_table[ring->end_page++ % ring->n_pages] = ring->free_pages[--ring->n_free_pages];
 }
 
@@ -152,7 +153,7 @@ void *sample_ring_room(sample_ring *ring, size_t *max_samples)
         return NULL;
     }
     *max_samples = rest_of_page(ring->written);
-    if (ring->setup.pinned_for)
+    if (ring->setup.keeps_order)
         *max_samples += further_pages(ring) * PAGE_SAMPLES;
     take_pages(ring, 1);
     pthread_mutex_unlock(&ring->lock);
@@ -268,7 +269,7 @@ void sample_ring_advance(sample_ring *ring, uint64_t position)
     pthread_mutex_lock(&ring->lock);
     ring->position = position;
     time_idleness(ring);
-    while (!ring->setup.pinned_for &&
+    while (!ring->setup.keeps_order &&
            (ring->first_page + 1) * PAGE_SAMPLES + ring->setup.history_samples <= position)
         ring->free_pages[ring->n_free_pages++] = ring->page_table[ring->first_page++ % ring->n_pages];
     pthread_mutex_unlock(&ring->lock);
