@@ -49,6 +49,31 @@ START_TEST(samples_go_up_once_and_little_comes_back)
 }
 END_TEST
 
+static double bytes_down_for_acm(double esn0_db, size_t n_frames, size_t n_failing)
+{
+    known_signal signal = make_mixed_signal("8psk-3/5:short,32apsk-8/9:short", n_frames,
+                                            (channel_options){2, .esn0_db = esn0_db});
+    card_reception setup = card_reception_at(2);
+    qcrx_receiver *rx = NULL;
+    assert_ok(receiver_handle_create(&rx, &setup.receiver, &setup.context));
+    twin_card.n_bytes_down = 0;
+    packet_list received = receive_signal(rx, &signal, signal.n_samples);
+    ck_assert_uint_eq(status_of(rx).n_frames_failed, n_failing);
+    qcrx_receiver_destroy(rx);
+    packet_list_free(&received);
+    signal_free(&signal);
+    return (double)twin_card.n_bytes_down;
+}
+
+START_TEST(frames_that_are_merely_weak_stay_on_the_card)
+{
+    enum { N_FRAMES = 60, N_WEAK = N_FRAMES / 2, WEAK_FRAME_SYMBOLS = 3330 };
+    twin_card.is_eager = true;
+    const double n_more_bytes = bytes_down_for_acm(9, N_FRAMES, N_WEAK) - bytes_down_for_acm(19, N_FRAMES, 0);
+    ck_assert_double_lt(n_more_bytes, 0.5 * N_WEAK * WEAK_FRAME_SYMBOLS * sizeof(float complex));
+}
+END_TEST
+
 START_TEST(a_card_that_fails_at_any_step_ends_the_run_in_good_order)
 {
     known_signal signal = make_mixed_signal("qpsk-1/2:short", 60, (channel_options){2, .esn0_db = 8});
@@ -196,6 +221,7 @@ void add_tests(TCase *tests)
     if (tested_card.is_slow)
         return;
     tcase_add_loop_test(tests, samples_go_up_once_and_little_comes_back, 0, 2);
+    tcase_add_test(tests, frames_that_are_merely_weak_stay_on_the_card);
     tcase_add_test(tests, any_allocation_may_fail);
     tcase_add_test(tests, receivers_on_the_card_and_off_it_share_batches);
 }

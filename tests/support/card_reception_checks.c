@@ -4,6 +4,7 @@
 #include "base/arith.h"
 #include "rx/api/handle.h"
 #include "rx/dvbs2/options.h"
+#include "support/band_capture.h"
 #include "support/card_checks.h"
 #include "support/harness.h"
 
@@ -201,6 +202,41 @@ START_TEST(failed_frames_go_on_to_the_host)
 }
 END_TEST
 
+/* To the card they look as hopeless as weak frames do. */
+START_TEST(frames_that_an_echo_makes_hopeless_are_all_fetched)
+{
+    channel_options path = {2, .esn0_db = 17};
+    assert_ok(channel_steps_parse(&path.steps, "echo:-9:1.5"));
+    known_signal signal = make_mixed_signal("32apsk-3/4:pilots", 5, path);
+    outcome found = receive(card_reception_at(2), &signal, signal.n_samples, 0);
+    assert_same_bytes(&found.packets, &signal.sent);
+    packet_list_free(&found.packets);
+    signal_free(&signal);
+}
+END_TEST
+
+START_TEST(a_bands_carriers_share_the_card)
+{
+    band_capture capture = capture_band((captured_carrier[]){{-3e5, 2e5, 12, .n_frames = 5},
+                                                             {1e5, 3e5, 14, .n_frames = 6, .start_s = 0.02},
+                                                             NO_MORE_CARRIERS},
+                                        0.12, 1);
+    card_reception setup = card_reception_at(2);
+    setup.receiver.signal = (waveform_options){.sample_rate_hz = CAPTURE_RATE_HZ, .frontend = FRONTEND_GPU};
+    setup.receiver.carriers.choice = CARRIERS_ALL;
+    qcrx_receiver *rx = NULL;
+    assert_ok(receiver_handle_create(&rx, &setup.receiver, &setup.context));
+    packet_list received = receive_capture(rx, &capture, SIZE_MAX);
+    for (uint32_t i = 0; i < 2; i++) {
+        assert_carrier_gave(&received, i, &capture.sent[i]);
+        ck_assert_str_eq(carrier_status_of(rx, i).frontend, "gpu");
+    }
+    qcrx_receiver_destroy(rx);
+    packet_list_free(&received);
+    band_capture_free(&capture);
+}
+END_TEST
+
 /* At the threshold, where the least change in an LLR would show in the count of iterations. */
 START_TEST(the_output_depends_on_the_input_alone)
 {
@@ -302,5 +338,7 @@ void add_reception_checks(TCase *tests)
     tcase_add_test(tests, tones_on_the_edges_cost_no_packet);
     tcase_add_test(tests, a_slow_carrier_is_followed_through_doppler);
     tcase_add_test(tests, failed_frames_go_on_to_the_host);
+    tcase_add_test(tests, frames_that_an_echo_makes_hopeless_are_all_fetched);
+    tcase_add_test(tests, a_bands_carriers_share_the_card);
     tcase_add_test(tests, the_output_depends_on_the_input_alone);
 }

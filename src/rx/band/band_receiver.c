@@ -97,7 +97,7 @@ static qcrx_status open_ring(band_receiver *band, size_t *history_samples)
                                   .backlog_samples = (size_t)(BACKLOG_STEPS * samples_per_part) + 1,
                                   .max_wanted_samples = channeliser_max_wanted_samples(&setup->grid),
                                   .has_room = &band->input.base.has_room,
-.keeps_order = true,
+                                  .keeps_order = true,
                               });
 }
 

@@ -16,7 +16,7 @@ typedef struct {
     double power_near_dc; /* In one bin. */
     struct {
         double complex product; /* Of each bin and its mirror. */
-        double power;           /* Of both. */
+        double upper_power, lower_power;
     } zones[MIRROR_ZONES];
 } fault_evidence;
 

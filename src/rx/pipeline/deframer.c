@@ -192,7 +192,9 @@ qcrx_status deframer_run(deframer *self, const settled_frame *settled)
     if (!has_data)
         diagnosis_break(&self->diagnosis);
     else if (wave->stages->diagnose && !settled->was_abandoned)
-        diagnosis_add(&self->diagnosis, frame, settled->is_merely_weak ? FAULT_WEAK_SIGNAL : wave->stages->diagnose(wave->state, frame));
+        diagnosis_add(&self->diagnosis, frame,
+                      settled->is_merely_weak ? FAULT_WEAK_SIGNAL
+                                              : wave->stages->diagnose(wave->state, frame));
     if (has_data)
         frame->drift_hz_per_s = measure_drift_hz_per_s(self, frame);
     else

@@ -163,7 +163,8 @@ static void conclude_from_card(void *owner, const demap_report *report)
     if (report && report->is_undecodable) {
         entry->codewords->decoded = (qcrx_frame_result){0};
         if (falls_far_short(entry->item.frame))
-            weak_frames_add(entry->flow->weak, &entry->weakness, entry->codewords->code, entry->item.frame->esn0_db);
+            weak_frames_add(entry->flow->weak, &entry->weakness, entry->codewords->code,
+                            entry->item.frame->esn0_db);
     }
     note_esn0(entry);
     entry->request.describe = NULL;
@@ -181,7 +182,8 @@ static void demap(void *argument, const workbench *bench)
     stage_end(setup->board, STAGE_DEMAP, began_s);
 
     note_esn0(entry);
-    weak_frames_give_verdict(entry->flow->weak, &entry->weakness, !has_offer && falls_far_short(frame), fetch_unless_weak);
+    weak_frames_give_verdict(entry->flow->weak, &entry->weakness, !has_offer && falls_far_short(frame),
+                             fetch_unless_weak);
     if (!has_offer || entry->flow->abandoned)
         finish(entry, bench);
     else if (n_due > 0)

@@ -42,7 +42,7 @@ typedef struct {
     codeword_history *history; /* For each of its codewords. */
     bool was_checked;          /* If not, it holds nothing for deframe. */
     bool was_abandoned;        /* The receiver had given up, so a failure says nothing of the signal. */
-    bool is_merely_weak; /* The card kept its symbols, so diagnose cannot look at them. */
+    bool is_merely_weak;       /* The card kept its symbols, so diagnose cannot look at them. */
 } settled_frame;
 
 /* For the one thread that pulls. The oldest frame, or NULL until it has settled. It stays the oldest until it

@@ -20,7 +20,7 @@ typedef struct {
     size_t max_claimed_samples; /* The most that the writer will claim at once. */
     doorbell *has_room;         /* Rung whenever the writer may have gained some. */
     card *pinned_for;           /* NULL for plain memory. */
-    bool keeps_order; /* As a pinned ring does. The writer then gets room of many pages at once. */
+    bool keeps_order;           /* As a pinned ring does. The writer then gets room of many pages at once. */
 } sample_ring_setup;
 
 typedef struct sample_ring sample_ring;

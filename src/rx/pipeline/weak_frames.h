@@ -1,9 +1,9 @@
 /* Saves fetching from the card the frames that are merely too weak.
  *
- * A hopeless frame may be weak, or the channel may have spoilt it in a way that the host can undo. Finding out
- * costs as much as several good frames do. So one such frame leads, and is examined. The next ones of its code
- * and its Es/N0 follow: they wait for its verdict, and are examined only if it showed more than weakness. Leaders
- * are chosen in the frames' order, so the output still depends on the input alone. */
+ * A hopeless frame may be weak, or the channel may have spoilt it in a way that the host can undo. Finding
+ * out costs as much as several good frames do. So one such frame leads, and is examined. The next ones of its
+ * code and its Es/N0 follow: they wait for its verdict, and are examined only if it showed more than
+ * weakness. Leaders are chosen in the frames' order, so the output still depends on the input alone. */
 #pragma once
 
 #include <stdbool.h>
