@@ -124,10 +124,10 @@ END_TEST
 
 START_TEST(a_gap_costs_one_frame_and_another_signal_may_follow_a_flush)
 {
-    capture = capture_band((captured_carrier[]){{-1e5, 1e5, 14, .n_frames = 5}, NO_MORE_CARRIERS}, 0.22, 5);
+    capture = capture_band((captured_carrier[]){{-1e5, 1e5, 14, .n_frames = 11}, NO_MORE_CARRIERS}, 0.47, 5);
     capture.samples[5] = NAN;
     assert_ok(qcrx_receiver_create(&rx, NULL, OPTIONS(ALL_OPTIONS)));
-    const size_t n_before = 100001, n_lost = 3000;
+    const size_t n_before = 350001, n_lost = 3000;
     push_and_pull(rx, capture.samples, n_before, SIZE_MAX, &received);
     assert_ok(qcrx_receiver_mark_gap(rx, n_lost));
     push_and_pull(rx, capture.samples + n_before + n_lost, capture.n_samples - n_before - n_lost, SIZE_MAX,
@@ -135,10 +135,10 @@ START_TEST(a_gap_costs_one_frame_and_another_signal_may_follow_a_flush)
     assert_ok(qcrx_receiver_flush(rx));
     pull_to_the_end(rx, &received);
     const qcrx_receiver_status status = status_of(rx);
-    ck_assert_uint_eq(status.n_frames - status.n_frames_failed, 4);
+    ck_assert_uint_eq(status.n_frames - status.n_frames_failed, 10);
     ck_assert(status.n_gaps == 1 && status.n_samples_dropped == n_lost && status.n_samples_invalid == 1);
     ck_assert_double_eq_tol((double)received.packets[received.n_packets - 1].sample,
-                            10.0 * (SIGNAL_LEAD_IN_SYMBOLS + 4 * 4140) - (double)n_lost, 10);
+                            10.0 * (SIGNAL_LEAD_IN_SYMBOLS + 10 * 4140) - (double)n_lost, 10);
 
     packet_list_free(&received);
     received = receive_capture(rx, &capture, SIZE_MAX);

@@ -191,9 +191,14 @@ static void end_receptions(channeliser *self)
 
 static void end_signal(channeliser *self, uint64_t n_runs)
 {
-    if (self->survey) {
+    if (self->survey)
         survey_finish(self->survey);
+    bool has_opened = self->survey;
+    for (size_t n_tries = 0; has_opened && n_tries < MAX_PASSED_OVER; n_tries++) {
+        const uint64_t n_before = self->setup.shared->n_passed;
         choose(self, true);
+        end_runs_of_receptions(self);
+        has_opened = self->setup.shared->n_passed > n_before;
     }
     end_receptions(self);
     if (handover_wait_for_place(self->setup.shared))

@@ -218,8 +218,8 @@ static bool is_worth_leaving(chooser *self, const followed_carrier *one, const s
     const double unseen_s = lineup_unseen_s(followed, one);
     if (unseen_s > LONE_HOLD_S || (unseen_s > 0 && overlap(&one->seen, other)))
         return true;
-    const bool has_had_time = followed->time->sample >= self->trial_end_sample;
-    if (self->is_confirmed || is_last ||
+    const bool has_had_time = is_last || followed->time->sample >= self->trial_end_sample;
+    if (self->is_confirmed ||
         !(has_had_time || other->esn0_db > one->seen.esn0_db + CLEARLY_STRONGER_DB))
         return false;
     self->is_confirmed = lineup_lock_of(followed, one).has_locked;

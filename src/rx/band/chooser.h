@@ -30,5 +30,5 @@ bool chooser_needs_survey(const receiver_options *options);
 
 void chooser_begin_signal(chooser *self, lineup *followed);
 
-/* After each step, and once more at the end of the signal. */
+/* After each step, and at the end of the signal until it opens no further reception. */
 void chooser_step(chooser *self, const sighting *sightings, size_t n_sightings, bool is_last);
