@@ -53,6 +53,13 @@ def test_the_hardest_modes_decode_at_the_documented_margins(qcrx):
 
 
 @pytest.mark.usefixtures("gnuradio")
+def test_dvbs2x_decodes_at_the_documented_margins(qcrx):
+    run = sensitivity(qcrx, "--quick", "--modcod", "qpsk-11/45:short", "16apsk-26/45", "256apsk-3/4")
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert "0 of 8 runs lost packets" in run.stdout
+
+
+@pytest.mark.usefixtures("gnuradio")
 def test_the_sensitivity_table_shows_a_miss(qcrx, tmp_path):
     options = ["--modcod", "8psk-3/4", "--condition", "short", "--transmissions", tmp_path]
     assert sensitivity(qcrx, *options, "--prepare").returncode == 0

@@ -12,14 +12,14 @@ enum {
     EARLIER_WITNESSES = 3, /* Headers of the same mode before a candidate, that are heard in its favour. */
 };
 
-/* Scores. A search tries about e^7 headers and frequencies at each place, and a reading e^5. */
+/* Scores. A search tries about e^8 headers and frequencies at each place, and a reading e^5.5. */
 static const float CANDIDATE_SCORE = 20;
 static const float SURE_SCORE = 45;     /* Locks alone. Noise: once in 10^16 symbols. */
 static const float PAIR_SCORE = 52;     /* The same, for a candidate and the header that it points to. */
 static const float LAST_SCORE = 28;     /* For a run's last frame, which nothing can confirm. */
-static const float EXPECTED_SCORE = 12; /* Noise: once in 1,000 readings. Missed at -2.15 dB: once in 10^6. */
+static const float EXPECTED_SCORE = 12; /* Noise: once in 700 readings. Missed at -2.15 dB: once in 10^6. */
 static const float EARLIER_SCORE = 14;
-/* A header of its neighbour's mode is one hypothesis in place of e^5, and so needs that much less. */
+/* A header of its neighbour's mode is one hypothesis in place of e^5.5, and so needs that much less. */
 static const float SAME_MODE_CREDIT = 4.5f;
 static const float WITNESS_COST = 3;
 static const float DOMINANT_SCORE = 75; /* The header holds over half the power, so no path is stronger. */
