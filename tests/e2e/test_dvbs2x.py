@@ -53,7 +53,8 @@ def test_every_mode_arrives_among_the_others(send, hear, dvbs2_signal, pilots, f
 
 
 def test_the_weakest_frames_keep_their_lock_between_reserved_ones(send, hear):
-    samples, sent = send(["qpsk-1/4:short", "reserved-255", "qpsk-11/45", "reserved-254"] * 4, "--pilots", "--esn0=-1.9")
+    modes = ["qpsk-1/4:short", "reserved-255", "qpsk-11/45", "reserved-254"]
+    samples, sent = send(4 * modes, "--pilots", "--esn0=-1.9")
     packets, summary, _ = hear(samples)
     assert packets == sent
     assert (summary["frames_reserved"], summary["sync_losses"]) == (8, 0)
