@@ -44,8 +44,8 @@ void dvbs2_map(float complex *symbols, const dvbs2_mode *mode, const uint8_t *co
 {
     constellation table;
     dvbs2_constellation(&table, mode);
-    const llr_order order = dvbs2_llr_order(mode);
     const size_t n_rows = divide_up(mode->n_code_bits, mode->bits_per_symbol);
+    const llr_order order = dvbs2_llr_order(mode);
     for (size_t symbol = 0; symbol < n_rows; symbol++) {
         unsigned label = 0;
         for (unsigned bit = 0; bit < mode->bits_per_symbol; bit++) {

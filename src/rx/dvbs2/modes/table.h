@@ -9,9 +9,9 @@ enum { DVBS2_MAX_RINGS = 8, DVBS2_N_RESERVED = 16 };
 /* One of DVB-S2's also stands for its short frame: PLS + 2, with the short code of the same name. */
 typedef struct {
     const char *name;
-    uint8_t pls; /* Without pilots. */
+    unsigned pls; /* Without pilots. */
     const char *code;
-    uint8_t bch_errors;
+    unsigned bch_errors;
     float ideal_esn0_db;
     const char *columns; /* The interleaver's column for each bit of a label, the highest first; or none. */
     dvbs2_shape_name shape;
