@@ -3,11 +3,13 @@
 #include <string.h>
 
 #include "base/cpu.h"
+#include "base/sort.h"
 
 enum { N_ZONES = 4, LAST_STEPS = 2 };
 
 static const float GREATEST_POWER = 1e30f; /* Thousands of these still have a sum. */
-static const double DOUBT = 8;             /* A log-likelihood that chance seldom makes up. */
+static const double GAIN_TOLERANCE = 1.2;
+static const double DOUBT = 8; /* A log-likelihood that chance seldom makes up. */
 
 void history_lay_out(step_history *history, size_t n_bins, arena *memory)
 {
@@ -38,29 +40,50 @@ void history_add(step_history *history, const float *powers, size_t n_spectra)
     for (size_t first = 0; first < history->n_bins; first += band_bins) {
         const float total = copy_as_sums(powers + first, band_bins, (float)n_spectra,
                                          step->sums + (first ^ history->n_bins / 2));
-        step->quietest = fminf(step->quietest, total / (float)MAX(n_spectra, 1));
+        step->quietest = fminf(step->quietest, total / (float)(band_bins * MAX(n_spectra, 1)));
     }
 }
 
-VECTORISED static void add_lanes(const float *sums, size_t n_bins, float *restrict totals)
+VECTORISED static void add_lanes(const float *sums, size_t n_bins, float weight, float *restrict totals)
 {
 #pragma omp simd
     for (size_t i = 0; i < n_bins; i++)
-        totals[i] += sums[i];
+        totals[i] += weight * sums[i];
 }
 
 void add_sums(const float *sums, size_t n_bins, float *totals)
 {
-    add_lanes(sums, n_bins, totals);
+    add_lanes(sums, n_bins, 1, totals);
 }
 
+static uint64_t first_of_last(const step_history *history, size_t n_steps)
+{
+    return history->n_steps - MIN(n_steps, history->n_steps);
+}
+
+/* The median over the recent steps. */
+static double usual_quietest(const step_history *history)
+{
+    double values[RECENT_STEPS] = {0};
+    size_t count = 0;
+    for (uint64_t i = first_of_last(history, RECENT_STEPS); i < history->n_steps; i++)
+        values[count++] = history->steps[i % HISTORY_STEPS].quietest;
+    sort_doubles(values, count);
+    return values[count / 2];
+}
+
+/* An impulse lifts the whole spectrum of its step, and would bury the weak carriers in all that are summed
+ * with it. So no step's floor counts for much more than the usual one. */
 size_t history_sum(const step_history *history, size_t n_steps, float *sums)
 {
+    const double greatest = GAIN_TOLERANCE * usual_quietest(history);
     size_t n_spectra = 0;
     memset(sums, 0, history->n_bins * sizeof *sums);
-    for (uint64_t i = history->n_steps - MIN(n_steps, history->n_steps); i < history->n_steps; i++) {
-        add_sums(history->steps[i % HISTORY_STEPS].sums, history->n_bins, sums);
-        n_spectra += history->steps[i % HISTORY_STEPS].n_spectra;
+    for (uint64_t i = first_of_last(history, n_steps); i < history->n_steps; i++) {
+        const past_step *step = &history->steps[i % HISTORY_STEPS];
+        const double weight = greatest > 0 && step->quietest > greatest ? greatest / step->quietest : 1;
+        add_lanes(step->sums, history->n_bins, (float)weight, sums);
+        n_spectra += step->n_spectra;
     }
     return n_spectra;
 }
@@ -68,55 +91,74 @@ size_t history_sum(const step_history *history, size_t n_steps, float *sums)
 typedef struct {
     long first, end; /* Bins. */
     double on, off;  /* Their power with the signal, and without. */
+    double usual_quietest;
 } zone;
 
 /* The log-likelihood ratio of the signal's being on in one step, for exponentially distributed powers. A step
- * at a lower gain than the newest must not look as if it were off. */
+ * at a lower gain than usual must not look as if it were off. */
 static double evidence_in(const step_history *history, uint64_t index, const zone *z)
 {
     const past_step *step = &history->steps[index % HISTORY_STEPS];
-    const float newest = history->steps[(history->n_steps - 1) % HISTORY_STEPS].quietest;
+
     double total = 0;
     for (long bin = z->first; bin < z->end; bin++)
         total += step->sums[(size_t)bin & (history->n_bins - 1)];
-    if (step->quietest > 0 && 1.2f * step->quietest < newest)
-        total *= newest / step->quietest;
+    if (step->quietest > 0 && GAIN_TOLERANCE * step->quietest < z->usual_quietest)
+        total *= z->usual_quietest / step->quietest;
     const double n_powers = (double)step->n_spectra * (double)(z->end - z->first);
     return (total * (1 / z->off - 1 / z->on) - n_powers * log(z->on / z->off)) / HANN_CORRELATION_BINS;
 }
 
-/* The likeliest start is where the cumulative sum of the evidence is least (Page's CUSUM). Returns the
- * earliest that is nearly as likely. */
-static uint64_t onset_in(const step_history *history, const zone *z, bool *has_ended)
+/* The likeliest start is where the cumulative sum of the evidence is least (Page's CUSUM), and the likeliest
+ * end where it is greatest after that. Takes the earliest and the latest that are nearly as likely. */
+static void add_zone(const step_history *history, const zone *z, hump_onset *onset)
 {
-    const size_t n_steps = MIN(history->n_steps, HISTORY_STEPS);
-    const uint64_t oldest = history->n_steps - n_steps;
+    const uint64_t oldest = first_of_last(history, HISTORY_STEPS);
+    const size_t n_steps = history->n_steps - oldest;
     double before[HISTORY_STEPS + 1] = {0}, least = 0;
     for (size_t i = 0; i < n_steps; i++) {
         least = fmin(least, before[i]);
         before[i + 1] = before[i] + evidence_in(history, oldest + i, z);
     }
-    *has_ended |= before[n_steps] < before[n_steps - MIN(n_steps, LAST_STEPS)] - DOUBT;
-    size_t onset = 0;
-    while (before[onset] > least + DOUBT)
-        onset++;
-    return oldest + onset;
+    size_t first = 0, end = n_steps;
+    while (before[first] > least + DOUBT)
+        first++;
+    for (size_t i = n_steps - 1; i > first; i--)
+        end = before[i] > before[end] + DOUBT ? i : end;
+    onset->first_step = MIN(onset->first_step, oldest + first);
+    onset->whole_step = MAX(onset->whole_step, oldest + first);
+    onset->last_step = MAX(onset->last_step, oldest + end - 1);
+    onset->has_ended |= before[n_steps] < before[n_steps - MIN(n_steps, LAST_STEPS)] - DOUBT;
 }
 
 /* Zone by zone, since another signal may have lain on a part of it. */
 hump_onset history_onset(const step_history *history, const band_spectrum *spectrum, const hump *h)
 {
-    const uint64_t oldest = history->n_steps - MIN(history->n_steps, HISTORY_STEPS);
+    const uint64_t oldest = first_of_last(history, HISTORY_STEPS);
     hump_onset onset = {.first_step = history->n_steps, .whole_step = oldest};
     for (int i = 0; i < N_ZONES; i++) {
         const double zone_bins = 0.9 * h->width / N_ZONES,
                      start = h->centre + (i - N_ZONES / 2.0) * zone_bins;
-        zone z = {lround(start), lround(start + zone_bins), .off = spectrum->unit * h->noise};
+        zone z = {lround(start), lround(start + zone_bins), .off = spectrum->unit * h->noise,
+                  .usual_quietest = usual_quietest(history)};
         z.on = fmax(spectrum->unit * spectrum_level(spectrum, start, start + zone_bins), z.off);
-        const uint64_t step = onset_in(history, &z, &onset.has_ended);
-        onset.first_step = MIN(onset.first_step, step);
-        onset.whole_step = MAX(onset.whole_step, step);
+        add_zone(history, &z, &onset);
     }
     onset.first_step -= onset.first_step > oldest; /* It may have begun at the very end of the step before. */
     return onset;
+}
+
+uint64_t history_last_step(const step_history *history, const carrier_track *track)
+{
+    const double least_gain = 0.03; /* Without noise, the quietest band says nothing. */
+    const double power = exp(track->profile.log_power), quietest = power / exp(track->profile.log_share);
+    zone z = {.first = lround(track->centre - track->width / 4),
+              .end = lround(track->centre + track->width / 4)};
+    for (uint64_t end = history->n_steps; end > first_of_last(history, SCAN_STEPS); end--) {
+        z.on = power * fmax(history->steps[(end - 1) % HISTORY_STEPS].quietest / quietest, least_gain);
+        z.off = z.on / (1 + track->esn0);
+        if (evidence_in(history, end - 1, &z) > 0)
+            return end - 1;
+    }
+    return track->last_step;
 }

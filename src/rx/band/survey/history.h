@@ -1,10 +1,14 @@
-/* The last steps' spectra, which say when a signal began. */
+/* The last steps' spectra, which say when a signal began and ended. */
 #pragma once
 
-#include "rx/band/survey/hump.h"
 #include "rx/band/survey/survey.h"
+#include "rx/band/survey/track.h"
 
-enum { HISTORY_STEPS = SURVEY_MAX_DELAY_STEPS };
+enum {
+    HISTORY_STEPS = SURVEY_MAX_DELAY_STEPS,
+    SCAN_STEPS = 4,    /* From one scan to the next, */
+    RECENT_STEPS = 12, /* each of the average of this many. */
+};
 
 typedef struct {
     float *sums; /* Of its periodograms, with frequency -0.5 first. */
@@ -21,6 +25,7 @@ typedef struct {
 typedef struct {
     uint64_t first_step; /* No part of it was there before. */
     uint64_t whole_step; /* All of it may have been there from this one on. */
+    uint64_t last_step;  /* No part of it was there after. */
     bool has_ended;      /* Some part of it. */
 } hump_onset;
 
@@ -34,5 +39,9 @@ size_t history_sum(const step_history *history, size_t n_steps, float *sums);
 
 /* Of a hump in `spectrum`. */
 hump_onset history_onset(const step_history *history, const band_spectrum *spectrum, const hump *h);
+
+/* The last of the newest SCAN_STEPS steps in which a carrier was more likely on than off, or else the one
+ * that its track has. */
+uint64_t history_last_step(const step_history *history, const carrier_track *track);
 
 void add_sums(const float *sums, size_t n_bins, float *totals);

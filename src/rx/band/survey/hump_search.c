@@ -35,7 +35,7 @@ static bool is_balanced(const hump *h)
     const double deepest = fmin(h->sides[LOWER].valley.level, h->sides[UPPER].valley.level);
     const bool is_resolved = shallow->valley.n_bins > 6 || h->width > 150;
     const bool is_suspect = is_notch(shallow, h->width) || ratio_of(h) < LEAST_SQUARE_RATIO;
-    const double least_share = is_resolved && is_suspect ? 0.5 : 0.27;
+    const double least_share = is_resolved && is_suspect ? 0.57 : 0.27;
     return h->top - shallow->valley.level > least_share * (h->top - deepest);
 }
 
@@ -43,7 +43,7 @@ static hump_shape shape_of(const hump *h)
 {
     const edge_fit *lower = &h->sides[LOWER].edge, *upper = &h->sides[UPPER].edge;
     const double squareness = lower->over_round + upper->over_round;
-    const bool is_flat = ripple_of(h) < LEVEL_RIPPLE || ratio_of(h) > LEAST_ROUND_RATIO;
+    const bool is_flat = ripple_of(h) < (ratio_of(h) > LEAST_ROUND_RATIO ? 3 : 1) * LEVEL_RIPPLE;
     if (fmin(lower->over_round, upper->over_round) < -4 || squareness < -2 || !is_flat || !is_balanced(h))
         return HUMP_ROUND;
     const bool is_faint = ratio_of(h) < LEAST_SQUARE_RATIO;
@@ -120,7 +120,7 @@ static riders riders_on(const hump_list *list, const hump *h)
         on.power += rider->width * (rider->top - base_of(rider));
         on.greatest_ratio = fmax(on.greatest_ratio, ratio_of(rider));
         on.evidence += rider->shape == HUMP_ROUND ? fmin(evidence_of(rider), 0) : evidence_of(rider);
-        if (rider->shape == HUMP_CARRIER)
+        if (rider->shape == HUMP_CARRIER && (ripple_of(rider) < LEVEL_RIPPLE || rider->width < h->width / 2))
             on.best_evidence = fmax(on.best_evidence, evidence_of(rider));
         if (rider->top > greatest_crest * h->top && rider->width > 2 * LEAST_WIDTH)
             on.best_evidence = INFINITY;
@@ -166,7 +166,7 @@ static bool is_ripple(const hump_list *list, long index)
 {
     const long reach = 4;
     const hump *h = &list->humps[index];
-    double evidence = 0, needed = -3;
+    double evidence = 0, needed = 2;
     for (long i = MAX(index - reach, 0); i < MIN(index + reach + 1, list->n_humps); i++) {
         const hump *other = &list->humps[i];
         const double widths = other->width / h->width, heights = (ratio_of(other) - 1) / (ratio_of(h) - 1);
@@ -203,15 +203,18 @@ static bool is_of_the_receiver(const hump *h, long n_bins)
         (h->width > 0.96 * (double)n_bins || is_faint || fmax(lower->over_round, upper->over_round) < 0))
         return true;
     const double from_edge = fabs(fabs(places_apart(n_bins, 0, h->centre)) - h->width / 2);
-    return (h->shape == HUMP_ROUND || is_faint) && from_edge < 0.02 * h->width;
+    const bool is_slope = ratio_of(h) < LEAST_ROUND_RATIO &&
+                          fmin(lower->height, upper->height) < 0.7 * fmax(lower->height, upper->height);
+    return from_edge < 0.02 * h->width ? h->shape == HUMP_ROUND || is_faint || is_slope
+                                       : is_slope && h->width > 0.55 * (double)n_bins;
 }
 
 /* Under a tilt or an echo, a carrier still has one sharp edge and a fairly level top. */
 static bool is_bent_carrier(const hump *h)
 {
     const edge_fit *lower = &h->sides[LOWER].edge, *upper = &h->sides[UPPER].edge;
-    return fmax(lower->over_round, upper->over_round) > SURE_EVIDENCE && evidence_of(h) > 0 &&
-           ripple_of(h) < 2 * LEVEL_RIPPLE && is_balanced(h);
+    return fmax(lower->over_round, upper->over_round) > SURE_EVIDENCE && ripple_of(h) < 2 * LEVEL_RIPPLE &&
+           is_balanced(h);
 }
 
 static bool is_signal(const hump_list *list, long index, long n_bins)

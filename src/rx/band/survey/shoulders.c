@@ -28,14 +28,17 @@ static long plateau_beside(const staircase *stairs, const hump *h, int side)
     return last;
 }
 
-/* Whether the valley between a hump and a carrier with this top and width, and a like roll-off, could go
- * unseen. It takes half that carrier's edge, and as much of the hump's as lies lower. */
-static bool may_hide_valley(const hump *h, double top, double width)
+/* The width of the valley between a hump and a carrier at this level, with a like roll-off. It takes half
+ * that carrier's edge, and as much of the hump's as lies lower. */
+static double valley_bins(const hump *h, level_run carrier)
 {
-    const double under_hump = h->rolloff * h->width * M_2_PI * sqrt(fmin(top / h->top, 1));
+    return h->rolloff * (carrier.n_bins / 2.0 + h->width * M_2_PI * sqrt(fmin(carrier.level / h->top, 1)));
+}
 
+static bool may_hide_valley(const hump *h, level_run carrier)
+{
     return h->shape != HUMP_ROUND && ripple_of(h) < LEVEL_RIPPLE &&
-           under_hump + h->rolloff * width / 2 < HIDDEN_VALLEY_BINS;
+           valley_bins(h, carrier) < HIDDEN_VALLEY_BINS;
 }
 
 /* The lowest valley of the next few humps, from this one on. A long stretch of floor ends the search. */
@@ -45,7 +48,7 @@ static level_run floor_beyond(const hump_list *list, long index, int side)
     for (long n = 0; n < MIN(FLOOR_REACH_HUMPS, list->n_humps); n++) {
         const hump *h = hump_at(list, index + n * direction_of(side));
         lowest = h->sides[side].valley.level < lowest.level ? h->sides[side].valley : lowest;
-        if (!may_hide_valley(h, h->sides[side].valley.level, h->sides[side].valley.n_bins))
+        if (!may_hide_valley(h, h->sides[side].valley))
             break;
     }
     return lowest;
@@ -55,60 +58,72 @@ static level_run floor_beyond(const hump_list *list, long index, int side)
  */
 static bool may_adjoin(const hump *h, level_run plateau)
 {
-    return plateau.n_bins > edge_bins(h->rolloff, h->width) &&
-           may_hide_valley(h, plateau.level, plateau.n_bins);
+    return plateau.n_bins > edge_bins(h->rolloff, h->width) && may_hide_valley(h, plateau);
 }
 
-/* A side that ends in a neighbour's edge, where the shoulder's own roll-off has long begun. */
-static hump_side hidden_side(const staircase *stairs, long run, int side, level_run floor, double over_flat)
+/* The side that ends at a neighbour. Unless a notch was seen there, the plateau takes in most of the valley.
+ */
+static hump_side hidden_side(const staircase *stairs, long run, int side, const hump *neighbour)
 {
-    const double end = end_of_run(run_at(stairs, run), direction_of(side));
-    floor.n_bins = 0;
-    return (hump_side){run, floor, end + direction_of(side), {.place = end, .over_flat = over_flat}};
+    const int direction = direction_of(side);
+    const level_run plateau = run_at(stairs, run);
+    const bool has_notch = run_at(stairs, run + direction).level < plateau.level;
+    const double edge =
+        end_of_run(plateau, direction) - (has_notch ? 0 : 0.7 * direction * valley_bins(neighbour, plateau));
+    return (hump_side){.run = run, .flank_end = edge + direction, .edge.place = edge};
 }
 
-/* Looks on one side of a hump. The shoulder's far side either falls, or rises into the next hump. */
+static bool ends_in_fall(const staircase *stairs, long run, int direction, hump_side *far)
+{
+    const level_run plateau = run_at(stairs, run);
+    if (run_at(stairs, run + direction).level >= plateau.level)
+        return false;
+    *far = walk_flank(stairs, run, direction, plateau.level, plateau.n_bins);
+    far->edge = fit_edge(stairs->spectrum, end_of_run(plateau, direction), plateau.n_bins, far->flank_end);
+    return edge_is_real(far, plateau.n_bins) && far->edge.over_round > 0 && far->edge.over_wave > 4;
+}
+
+/* With both its edges hidden, only its level over the floor further off says that it is a carrier. */
+static bool ends_in_next_hump(const staircase *stairs, const hump_list *list, long index, long run, int side,
+                              hump_side *far)
+{
+    const level_run plateau = run_at(stairs, run);
+    const long next = index + direction_of(side);
+    const hump *neighbour = hump_at(list, next);
+    if ((plateau_beside(stairs, neighbour, N_SIDES - 1 - side) - run) % stairs->n_runs != 0 ||
+        !may_adjoin(neighbour, plateau) ||
+        2 * plateau.level > fmin(neighbour->top, hump_at(list, index)->top))
+        return false;
+    *far = hidden_side(stairs, run, side, neighbour);
+    far->valley = floor_beyond(list, next, side);
+    const double step = 1 - far->valley.level / plateau.level;
+    far->edge.over_flat = step * step / variance_of_run(plateau.scatter, (float)plateau.n_bins);
+    return edge_is_real(far, plateau.n_bins);
+}
+
+/* Looks on one side of a hump. */
 static bool find_shoulder(const staircase *stairs, const hump_list *list, long index, int side, hump *found)
 {
-    const hump *h = &list->humps[index];
     const int direction = direction_of(side), back = N_SIDES - 1 - side;
-    const long run = plateau_beside(stairs, h, side), next = index + direction;
+    const hump *h = &list->humps[index], *next = hump_at(list, index + direction);
+    const long run = plateau_beside(stairs, h, side);
     const level_run plateau = run_at(stairs, run);
-    if (run == h->sides[side].run || !may_adjoin(h, plateau))
-        return false;
-    const hump *neighbour = hump_at(list, next);
     const double middle = plateau.start + plateau.n_bins / 2.0;
-    if (fabs(places_apart(stairs->spectrum->n_bins, middle, neighbour->centre)) < neighbour->width / 2)
+    if (run == h->sides[side].run || !may_adjoin(h, plateau) ||
+        fabs(places_apart(stairs->spectrum->n_bins, middle, next->centre)) < next->width / 2)
         return false;
-
-    const level_run floor_behind = floor_beyond(list, index, back);
-    hump_side far;
-    if (run_at(stairs, run + direction).level < plateau.level) {
-        far = walk_flank(stairs, run, direction, plateau.level, plateau.n_bins);
-        far.edge = fit_edge(stairs->spectrum, end_of_run(plateau, direction), plateau.n_bins, far.flank_end);
-        if (!edge_is_real(&far, plateau.n_bins) || far.edge.over_round < 0 || far.edge.over_wave < 4)
-            return false;
-    } else if ((plateau_beside(stairs, neighbour, back) - run) % stairs->n_runs == 0 &&
-               may_adjoin(neighbour, plateau)) {
-        const level_run floor = floor_beyond(list, next, side);
-        const double step = 1 - fmaxf(floor.level, floor_behind.level) / plateau.level;
-        const double variance = variance_of_run(plateau.scatter, (float)plateau.n_bins);
-        far = hidden_side(stairs, run, side, floor, step * step / variance);
-        if (!edge_is_real(&far, plateau.n_bins))
-            return false;
-    } else {
-        return false;
-    }
-    /* A pedestal, or a strong carrier's regrowth, goes on at the same level behind the hump. */
-    if (plateau.level < LEAST_RATIO * far.valley.level || plateau.level < LEAST_RATIO * floor_behind.level)
-        return false;
-
     *found = (hump){.rolloff = h->rolloff, .top = plateau.level, .shape = HUMP_SQUARE};
-    found->sides[side] = far;
-    found->sides[back] = hidden_side(stairs, run, back, far.valley, far.edge.over_flat);
-    found->centre = (far.edge.place + found->sides[back].edge.place) / 2;
-    found->width = fabs(far.edge.place - found->sides[back].edge.place);
-    return found->width >= SURVEY_LEAST_BINS;
+    hump_side *near = &found->sides[back], *far = &found->sides[side];
+    if (!ends_in_fall(stairs, run, direction, far) && !ends_in_next_hump(stairs, list, index, run, side, far))
+        return false;
+    *near = hidden_side(stairs, run, back, h);
+    near->valley.level = far->valley.level;
+    near->edge.over_flat = far->edge.over_flat;
+    found->centre = (far->edge.place + near->edge.place) / 2;
+    found->width = direction * (far->edge.place - near->edge.place);
+    /* A pedestal, or a strong carrier's regrowth, goes on at the same level behind the hump. */
+    const double floor = fmaxf(far->valley.level, floor_beyond(list, index, back).level);
+    return plateau.level > LEAST_RATIO * floor && found->width >= SURVEY_LEAST_BINS;
 }
 
 /* Upwards and then downwards, so that a shoulder's own shoulder comes next. */

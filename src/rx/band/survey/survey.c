@@ -137,7 +137,8 @@ static void list_sightings(carrier_survey *survey)
                                           .symbol_rate = track->width / (double)n_bins,
                                           .rolloff = track->rolloff,
                                           .esn0_db = 10 * log10(track->esn0),
-                                          .first_step = track->first_step};
+                                          .first_step = track->first_step,
+                                          .last_step = track->last_step};
     }
 }
 

@@ -16,9 +16,10 @@ typedef struct {
     uint64_t id;         /* Never used twice. */
     double frequency;    /* From -0.5 to 0.5. */
     double symbol_rate;  /* The width at half power. */
-    double rolloff;      /* Roughly. */
+    double rolloff;      /* Roughly. Near 1 for a signal without sharp edges. */
     double esn0_db;      /* Its power density over that of the noise. */
     uint64_t first_step; /* It was not on the air before this one, as far back as the delay reaches. */
+    uint64_t last_step;  /* The latest that showed its power. It stays put while a stop is being confirmed. */
 } sighting;
 
 typedef struct carrier_survey carrier_survey;
@@ -36,5 +37,6 @@ void survey_step(carrier_survey *survey, const float *powers, size_t n_spectra);
 void survey_finish(carrier_survey *survey);
 
 /* The carriers on the air, from the lowest frequency up; valid until the next step. A carrier keeps its id
- * while it drifts, fades for a moment, or is measured better. One that has stopped is no longer listed. */
+ * while it drifts, fades for a moment, or is measured better. One that has stopped is no longer listed, and
+ * one that another replaces is listed beside it for a few steps. */
 size_t survey_sightings(const carrier_survey *survey, const sighting **sightings);

@@ -3,6 +3,7 @@
 enum { N_QUARTERS = 4 };
 
 static const double QUARTER_WIDTHS = 0.2; /* The four leave out the roll-off. */
+static const double LEAST_DEVIATIONS = 3.5;
 static const double MEMORY_SCANS = 12, DRIFT_MEMORY_SCANS = 3;
 
 bool track_matches(const carrier_track *track, const hump *h, long n_bins)
@@ -67,7 +68,7 @@ void track_update(carrier_track *track, const band_spectrum *spectrum, const hum
 /* A change counts if it goes half the way to no carrier, and is more than chance. */
 track_change track_check(const carrier_track *track, const band_spectrum *spectrum)
 {
-    const double half_way = log1p(track->esn0) / 2, least_deviations = 3.5;
+    const double half_way = log1p(track->esn0) / 2;
     double deviations[N_SIDES];
     const track_profile now = profile_of(track, spectrum, deviations), *usual = &track->profile;
     const double fade = fmax(usual->log_power - now.log_power, usual->log_share - now.log_share);
@@ -77,8 +78,23 @@ track_change track_check(const carrier_track *track, const band_spectrum *spectr
         const double loss = usual->drops[side] - now.drops[side];
         const double least = fmin(half_way, fmax(usual->drops[side] / 2, 0.2));
         change.n_lost_edges +=
-            (usual->drops[side] > 0 ? loss : fabs(loss)) > fmax(least, least_deviations * deviations[side]);
+            (usual->drops[side] > 0 ? loss : fabs(loss)) > fmax(least, LEAST_DEVIATIONS * deviations[side]);
         change.is_evident &= now.drops[side] > 1.5 * deviations[side];
     }
     return change;
+}
+
+bool track_is_buried(const carrier_track *track, const band_spectrum *spectrum)
+{
+    const double reach = 2 * QUARTER_WIDTHS * track->width, depth = track->esn0 / (1 + track->esn0);
+    const double top = spectrum_level(spectrum, track->centre - reach, track->centre + reach);
+    for (int side = 0; side < N_SIDES; side++) {
+        const double edge = track->centre + direction_of(side) * track->width / 2;
+        const double end = edge + direction_of(side) * edge_bins(fmin(track->rolloff, 0.35), track->width);
+        const double deviation = sqrt(spectrum_variance(spectrum, edge, end));
+        const double share = spectrum_level(spectrum, edge, end) / top;
+        if (share > 1 - depth / 2 + fmax(depth / 6, LEAST_DEVIATIONS * deviation) && share < 1.5)
+            return true;
+    }
+    return false;
 }

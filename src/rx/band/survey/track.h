@@ -11,7 +11,7 @@ typedef struct {
 } track_profile;
 
 typedef struct {
-    uint64_t id, first_step;
+    uint64_t id, first_step, last_step;
     double centre, width; /* In bins. The centre is within the first turn. */
     double rolloff, esn0;
     double flank_bins[N_SIDES];
@@ -19,9 +19,9 @@ typedef struct {
     double n_scans; /* Behind these means. A long average counts as several. */
 
     uint64_t seen_step;
-    uint64_t last_step; /* It is given up then, unless it is seen again. */
-    unsigned n_doubts;  /* Scans in a row that spoke against it. */
-    bool is_seen;       /* In this scan. */
+    uint64_t expiry_step; /* It is given up then, unless it is seen again. */
+    unsigned n_doubts;    /* Scans in a row that spoke against it. */
+    bool is_seen;         /* In this scan. */
 } carrier_track;
 
 typedef struct {
@@ -38,3 +38,6 @@ void track_update(carrier_track *track, const band_spectrum *spectrum, const hum
 
 /* What has clearly changed, or stayed, at the track's place. */
 track_change track_check(const carrier_track *track, const band_spectrum *spectrum);
+
+/* Whether the track's top clearly goes on past one of its edges, where a valley should be. */
+bool track_is_buried(const carrier_track *track, const band_spectrum *spectrum);

@@ -60,7 +60,7 @@ static void see(carrier_tracker *tracker, carrier_track *track, const band_scan 
         return;
     track_update(track, scan->spectrum, h, (double)n_steps / RECENT_STEPS);
     track->seen_step = now;
-    track->last_step = MAX(track->last_step, now + PATIENCE_AVERAGES * n_steps);
+    track->expiry_step = MAX(track->expiry_step, now + PATIENCE_AVERAGES * n_steps);
     track->n_doubts = 0;
 }
 
@@ -132,7 +132,8 @@ static track_rivals rivals_of(const carrier_tracker *tracker, const carrier_trac
 /* A hump over several tracks is most often the same carriers, with a valley between them missed. */
 static bool gives_way(const carrier_track *track, const band_spectrum *spectrum)
 {
-    return track->n_scans < YOUNG_SCANS || track_check(track, spectrum).n_lost_edges > 0;
+    return track->n_scans < YOUNG_SCANS || track_check(track, spectrum).n_lost_edges > 0 ||
+           track_is_buried(track, spectrum);
 }
 
 /* For a track that a recent scan did not see. */
@@ -149,7 +150,7 @@ static void question(const carrier_tracker *tracker, carrier_track *track, const
     const uint64_t now = tracker->history->n_steps;
     const bool is_interfered = rivals.n_within > 0 && track->n_scans > YOUNG_SCANS;
     if (change.is_evident && (is_interfered || now < track->seen_step + LONGEST_UNSEEN_STEPS))
-        track->last_step = MAX(track->last_step, now + PATIENCE_AVERAGES * RECENT_STEPS);
+        track->expiry_step = MAX(track->expiry_step, now + PATIENCE_AVERAGES * RECENT_STEPS);
 }
 
 /* Returns the hump's track, or NULL if it must wait or there is no room. */
@@ -164,7 +165,8 @@ static carrier_track *start_track(carrier_tracker *tracker, const band_scan *sca
     if (!is_ripe || (onset.has_ended && (is_on_track || h->shape == HUMP_SQUARE)))
         return NULL;
     carrier_track *track = &tracker->tracks[tracker->n_tracks++];
-    *track = (carrier_track){.id = tracker->next_id++, .first_step = onset.first_step};
+    *track = (carrier_track){
+        .id = tracker->next_id++, .first_step = onset.first_step, .last_step = onset.last_step};
     see(tracker, track, scan, h);
     return track;
 }
@@ -176,7 +178,7 @@ static void tidy(carrier_tracker *tracker)
     long n_kept = 0;
     for (long i = 0; i < tracker->n_tracks; i++) {
         const carrier_track track = tracker->tracks[i];
-        if (track.n_doubts >= MAX_DOUBTS || track.last_step < now) {
+        if (track.n_doubts >= MAX_DOUBTS || track.expiry_step < now) {
             for (long bin = lround(track.centre - track.width / 2);
                  bin < lround(track.centre + track.width / 2); bin++)
                 *vacated_step_at(tracker, bin) = now;
@@ -210,9 +212,13 @@ void tracker_follow(carrier_tracker *tracker, const band_scan *scan)
 {
     const long n_old_tracks = tracker->n_tracks;
     match(tracker, scan);
-    for (long i = 0; i < n_old_tracks; i++)
-        if (!tracker->tracks[i].is_seen)
-            question(tracker, &tracker->tracks[i], scan);
+    for (long i = 0; i < n_old_tracks; i++) {
+        carrier_track *track = &tracker->tracks[i];
+        if (!track->is_seen)
+            question(tracker, track, scan);
+        if (track->n_doubts == 0)
+            track->last_step = history_last_step(tracker->history, track);
+    }
     for (long i = 0; i < scan->found->n_humps && tracker->n_tracks < SURVEY_MAX_CARRIERS; i++)
         if (!tracker->is_known[i])
             admit_recent(tracker, scan, &scan->found->humps[i], n_old_tracks);

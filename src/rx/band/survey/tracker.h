@@ -4,11 +4,6 @@
 #include "rx/band/survey/history.h"
 #include "rx/band/survey/track.h"
 
-enum {
-    SCAN_STEPS = 4,    /* From one scan to the next, */
-    RECENT_STEPS = 12, /* each of the average of this many. */
-};
-
 typedef struct {
     const step_history *history;
     carrier_track tracks[SURVEY_MAX_CARRIERS]; /* From the lowest frequency up. */
