@@ -138,6 +138,9 @@ typedef struct {
     size_t n_codewords;           /* From demap's attempt 0, and 0 until then. */
     /* From track, and false unless it says so: it may be a false alarm, so only what is good counts. */
     bool tentative;
+    /* From track, and false unless it says so: its samples are on the host, and the card is not to demap it.
+     */
+    bool stays_on_host;
     bool is_surveyed; /* From the pipeline, for demap: survey will see it. */
     bool good;        /* From the pipeline, for deframe: the last check's verdict. */
 } waveform_frame;

@@ -49,7 +49,7 @@ START_TEST(corrects_up_to_its_limit_and_refuses_more)
     uint8_t sent[MAX_BYTES], received[MAX_BYTES];
     dvbs2_bbframe frame;
     const bch_code *code = make_codeword(c, sent, &frame);
-    ck_assert_uint_eq(8 * bch_parity_bytes(code), c->n_bits - c->n_bbframe_bits);
+    ck_assert_uint_eq(bch_parity_bits(code), c->n_bits - c->n_bbframe_bits);
     for (int n_errors = 0; n_errors < 3 * c->max_errors; n_errors++) {
         memcpy(received, sent, c->n_bits / 8);
         add_errors(received, c->n_bits, n_errors, n_errors);

@@ -127,6 +127,30 @@ START_TEST(dvbs2x_frames_arrive_and_reserved_ones_are_counted)
 }
 END_TEST
 
+static const struct {
+    const char *modcods;
+    double esn0_db;
+} vlsnr_carriers[] = {
+    {"bpsk-s-1/5,dummy,bpsk-s-1/5", -8.5},
+    {"8psk-3/5:short,qpsk-1/2:short,bpsk-1/3,8psk-3/5:short,8psk-3/5:short,bpsk-1/5:short,vlsnr-dummy", 8},
+};
+
+/* These frames are demapped on the host, and share batches with those that the card demaps. */
+START_TEST(vlsnr_frames_arrive_alone_and_among_others)
+{
+    known_signal signal = make_mixed_signal(
+        vlsnr_carriers[_i].modcods, _i ? 13 : 4,
+        (channel_options){2, .sco_ppm = 20, .cfo = 0.05, .esn0_db = vlsnr_carriers[_i].esn0_db, .seed = 1});
+    card_reception setup = card_reception_at(2);
+    setup.receiver.signal.symbol_rate_hz = SIGNAL_SYMBOL_RATE_HZ;
+    outcome found = assert_like_fast(setup, &signal, 0);
+    assert_same_bytes(&found.packets, &signal.sent);
+    ck_assert_uint_eq(found.status.n_sync_losses, 0);
+    packet_list_free(&found.packets);
+    signal_free(&signal);
+}
+END_TEST
+
 /* The track stage fetches whole pages, to time them and read their headers without the tones. */
 START_TEST(tones_on_the_edges_cost_no_packet)
 {
@@ -335,6 +359,7 @@ void add_reception_checks(TCase *tests)
         return;
     tcase_add_loop_test(tests, faults_cost_what_they_cost_on_the_host, 0, N_SAMPLE_FAULTS);
     tcase_add_test(tests, dvbs2x_frames_arrive_and_reserved_ones_are_counted);
+    tcase_add_loop_test(tests, vlsnr_frames_arrive_alone_and_among_others, 0, COUNT_OF(vlsnr_carriers));
     tcase_add_test(tests, tones_on_the_edges_cost_no_packet);
     tcase_add_test(tests, a_slow_carrier_is_followed_through_doppler);
     tcase_add_test(tests, failed_frames_go_on_to_the_host);

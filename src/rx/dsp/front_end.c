@@ -14,6 +14,8 @@ static const double LEAST_RANGE = 0.012, BARE_RANGE = 0.23; /* Cycles a symbol. 
 /* An offset d costs the matched filter (pi d)^2 / (4 rolloff) of the signal's power. This is 0.001 dB. */
 static const double OFFSET_PER_ROOT_ROLLOFF = 0.01;
 
+static const double STRONG_COHERENCE = 0.5; /* It is Es / (Es + 2 N0). */
+
 typedef enum {
     NEXT_ACQUIRE, /* Look for a carrier. */
     NEXT_RESUME,  /* After a gap: number the symbols afresh, on the same carrier. */
@@ -37,6 +39,8 @@ struct front_end {
     correction_watch watch;
     uint64_t acquisition_end;
     double frequency_range;
+    double coherence; /* Of the carrier's band edges; 0 if it was found without them. */
+    bool is_clock_excused;
     double drift,
         drift_error;    /* As a carrier_model has them: from acquisition, and then from the waveform. */
     double surest_time; /* The symbol at which acquisition measured the frequency. */
@@ -170,6 +174,7 @@ static void tune_to_finding(front_end *front, const acquisition_result *finding)
     front->watch = (correction_watch){0};
     tone_guard_start(front->tones, finding);
     front->acquisition_end = finding->end_sample;
+    front->coherence = carrier->coherence;
     front->frequency_range = MAX(carrier->frequency_error, LEAST_RANGE);
     front->drift = finding->drift / (carrier->symbol_rate * carrier->symbol_rate);
     front->drift_error = finding->drift_error / (carrier->symbol_rate * carrier->symbol_rate);
@@ -216,7 +221,7 @@ static void time_symbols(front_end *front, filtered_block *block, bool locked)
 {
     if (correction_follow(&front->next_correction, &front->watch, &block->statistics))
         front->next = NEXT_ADJUST;
-    if (locked && symbol_clock_is_slipping(&front->clock))
+    if (locked && !front->is_clock_excused && symbol_clock_is_slipping(&front->clock))
         front->next = NEXT_ACQUIRE;
 
     tone_guard_retime(front->tones, block);
@@ -240,9 +245,12 @@ symbol_window front_end_advance(front_end *front, waveform_block *block, bool lo
     if (block->span.ends_run && front->next != NEXT_ACQUIRE)
         front->next = NEXT_RESUME;
 
+    const channel_tuning *channel = &front->converter->channel;
     const symbol_window window = {.store = front->store,
                                   .end = symbol_store_end(front->store),
                                   .frequency_range = front->frequency_range,
+                                  .symbol_periods = channel->samples_per_symbol / (2 * channel->step),
+                                  .is_strong = front->coherence > STRONG_COHERENCE,
                                   .is_new = front->numbering_is_new,
                                   .is_finished = block->span.ends_run};
     front->numbering_is_new = false;
@@ -297,9 +305,14 @@ static double sample_at(const front_end *front, double periods)
     return down_converter_sample_at(front->converter, block_filter_output_at(front->converter, periods));
 }
 
+uint64_t front_end_sample_at(const front_end *front, double instant)
+{
+    return (uint64_t)fmax(rint(sample_at(front, instant)), 0);
+}
+
 uint64_t front_end_sample_of(const front_end *front, uint64_t symbol)
 {
-    return (uint64_t)fmax(rint(sample_at(front, symbol_store_instant(front->store, symbol))), 0);
+    return front_end_sample_at(front, symbol_store_instant(front->store, symbol));
 }
 
 bool front_end_is_past_acquisition(const front_end *front)
@@ -307,6 +320,11 @@ bool front_end_is_past_acquisition(const front_end *front)
     return front->converter->takes_symbols ||
            sample_at(front, (double)symbol_store_timed_periods(front->store)) >
                (double)front->acquisition_end;
+}
+
+void front_end_excuse_clock(front_end *front, bool is_excused)
+{
+    front->is_clock_excused = is_excused;
 }
 
 void front_end_give_up(front_end *front)
@@ -319,6 +337,6 @@ void front_end_report(const front_end *front, track_result *result)
     const down_converter_setting setting = down_converter_current_setting(front->converter);
     result->retune = front->next != NEXT_NOTHING;
     result->symbol_rate_hz = setting.symbol_rate_hz;
-    result->rolloff = setting.rolloff;
+    result->rolloff = front->coherence == 0 && front->converter->options.rolloff == 0 ? NAN : setting.rolloff;
     result->frontend = setting.frontend;
 }

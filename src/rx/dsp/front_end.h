@@ -30,6 +30,8 @@ typedef struct {
     const symbol_store *store;
     uint64_t end;           /* One past the last symbol. */
     double frequency_range; /* How far out the carrier may lie at first, in cycles a symbol. */
+    double symbol_periods;  /* From one symbol to the next, as far as acquisition could tell. */
+    bool is_strong;         /* It saw an Es/N0 of 3 dB or more. */
     bool is_new;            /* The numbering began with this block. */
     bool is_finished;       /* The run has ended: no more will come. */
 } symbol_window;
@@ -80,12 +82,16 @@ double front_end_carrier_hz(const front_end *front, double carrier_cycles);
 
 /* The input sample nearest to the peak of a symbol in the window, or 0 if that lies before the input. */
 uint64_t front_end_sample_of(const front_end *front, uint64_t symbol);
+uint64_t front_end_sample_at(const front_end *front, double instant); /* The same, from periods. */
 
 double front_end_symbol_rate_hz(const front_end *front);
 bool front_end_has_neighbours(const front_end *front); /* As the options say. */
 
 /* True once the window has passed all the samples in which tune saw the carrier. */
 bool front_end_is_past_acquisition(const front_end *front);
+
+/* While the waveform times a weak carrier by itself, a clock that slips is no reason to seek another. */
+void front_end_excuse_clock(front_end *front, bool is_excused);
 
 /* The waveform finds no frames: look for the carrier afresh. Without this, it stays tuned across gaps. */
 void front_end_give_up(front_end *front);

@@ -26,7 +26,7 @@ typedef struct {
     const qcrx_code *code; /* From demap: that of `mode`. NULL if its checks are not to be consulted. */
 
     /* From dvbs2_interpolate. From the header on: filtered, timed and not mirrored, but still scrambled, at
-     * any level, and on a carrier whose phase has no steps. */
+     * any level, and on a carrier whose phase has no steps. A VL-SNR frame's start after its PLHEADER. */
     float complex symbols[DVBS2_MAX_FRAME_SYMBOLS + DVBS2_HEADER_SYMBOLS];
 
     /* From demap. */

@@ -3,17 +3,19 @@
 #include <ctype.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/arith.h"
 #include "base/error.h"
 #include "rx/dvbs2/modes/table.h"
+#include "rx/dvbs2/vlsnr/format.h"
 
-enum { CODE_NAME_BYTES = 32, SHORT_BCH_ERRORS = 12, N_DUMMY_PLS = 4 };
+enum { CODE_NAME_BYTES = 32, SHORT_BCH_ERRORS = 12, VLSNR_BCH_ERRORS = 12, N_DUMMY_PLS = 4 };
 
 /* Worked out once from the rows. A PLS that means nothing has no symbols. */
-static dvbs2_mode modes[DVBS2_N_PLS];
+static dvbs2_mode modes[DVBS2_N_PLS], vlsnr_modes[VLSNR_N_HEADERS];
 static char code_names[DVBS2_N_CODES][CODE_NAME_BYTES];
 static pthread_once_t modes_once = PTHREAD_ONCE_INIT;
 
@@ -74,6 +76,26 @@ static void add_length(unsigned pls, dvbs2_frame_kind kind, size_t n_symbols)
     modes[pls] = (dvbs2_mode){.pls = pls, .kind = kind, .n_symbols = n_symbols};
 }
 
+static void add_vlsnr_mode(size_t header)
+{
+    const vlsnr_row *row = &vlsnr_rows[header];
+    dvbs2_mode *mode = &vlsnr_modes[header];
+    *mode = modes[row->set == 1 ? DVBS2_VLSNR_SET_1_PLS : DVBS2_VLSNR_SET_2_PLS];
+    mode->vlsnr = row;
+    mode->kind = row->code ? DVBS2_DATA : row->name ? DVBS2_DUMMY : DVBS2_RESERVED;
+    if (!row->code)
+        return;
+    mode->modcod = DVBS2_N_MODCODS + 1 + header;
+    mode->code = number_code(row->code);
+    mode->n_code_bits = strtoul(strchr(row->code, '-') + 1, NULL, 10);
+    mode->is_short = mode->n_code_bits == DVBS2_SHORT_BITS;
+    mode->bch_errors = VLSNR_BCH_ERRORS;
+    mode->bits_per_symbol = row->bits_per_symbol;
+    mode->n_data_symbols =
+        (mode->n_code_bits - row->n_shortened - row->n_punctured) * row->spreading / row->bits_per_symbol;
+    mode->ideal_esn0_db = row->ideal_esn0_db;
+}
+
 static void fill_modes(void)
 {
     add_rows(1, DVBS2_N_S2_MODCODS);
@@ -85,6 +107,8 @@ static void fill_modes(void)
         add_length(dvbs2_reserved_rows[i].pls, DVBS2_RESERVED, dvbs2_reserved_rows[i].n_symbols);
     add_length(DVBS2_VLSNR_SET_1_PLS, DVBS2_VLSNR, DVBS2_MAX_FRAME_SYMBOLS);
     add_length(DVBS2_VLSNR_SET_2_PLS, DVBS2_VLSNR, DVBS2_VLSNR_SET_2_SYMBOLS);
+    for (size_t header = 0; header < VLSNR_N_HEADERS; header++)
+        add_vlsnr_mode(header);
 }
 
 bool dvbs2_mode_of_pls(dvbs2_mode *mode, unsigned pls)
@@ -92,6 +116,17 @@ bool dvbs2_mode_of_pls(dvbs2_mode *mode, unsigned pls)
     pthread_once(&modes_once, fill_modes);
     *mode = modes[pls];
     return mode->n_symbols > 0;
+}
+
+dvbs2_mode dvbs2_mode_of_vlsnr(const vlsnr_row *row)
+{
+    pthread_once(&modes_once, fill_modes);
+    return vlsnr_modes[row - vlsnr_rows];
+}
+
+size_t dvbs2_shortened_bits(const dvbs2_mode *mode)
+{
+    return mode->vlsnr ? mode->vlsnr->n_shortened : 0;
 }
 
 qcrx_status dvbs2_mode_of_name(dvbs2_mode *mode, const char *name, bool is_short, bool has_pilots)
@@ -111,7 +146,7 @@ qcrx_status dvbs2_mode_of_name(dvbs2_mode *mode, const char *name, bool is_short
     return FAIL(QCRX_ERR_ARGUMENT,
                 "unknown MODCOD '%s'; there are qpsk-1/4 to -9/10, 8psk-3/5 to -9/10 (but for 4/5), "
                 "16apsk-2/3 to -9/10 and 32apsk-3/4 to -9/10, and DVB-S2X's, such as qpsk-13/45, "
-                "8apsk-5/9-l and 256apsk-3/4",
+                "8apsk-5/9-l, 256apsk-3/4 and bpsk-s-1/5",
                 name);
 }
 
@@ -128,12 +163,16 @@ const char *dvbs2_code_name(unsigned code)
 
 static void describe_data_mode(char *text, size_t capacity, const dvbs2_mode *mode)
 {
-    const char *name = dvbs2_modcod_name(mode->modcod);
-    snprintf(text, capacity, "%s %s%s", name, mode->is_short ? "short" : "normal",
-             mode->has_pilots ? " pilots" : "");
-    const size_t first_dash = strcspn(name, "-");
+    const char *name = mode->vlsnr ? mode->vlsnr->name : dvbs2_modcod_name(mode->modcod);
+    const char *size = mode->is_short                           ? "short"
+                       : mode->n_code_bits == DVBS2_MEDIUM_BITS ? "medium"
+                                                                : "normal";
+    snprintf(text, capacity, "%s %s%s", name, size, mode->has_pilots || mode->vlsnr ? " pilots" : "");
+    size_t last_dash = strcspn(name, "/"); /* Before the rate. */
+    while (name[last_dash] != '-')
+        last_dash--;
     for (size_t i = 0; i < capacity && text[i] && name[i]; i++)
-        text[i] = (char)(i == first_dash ? ' ' : toupper((unsigned char)name[i]));
+        text[i] = (char)(i == last_dash ? ' ' : toupper((unsigned char)name[i]));
 }
 
 void dvbs2_describe_mode(char *text, size_t capacity, const dvbs2_mode *mode)

@@ -15,8 +15,9 @@ enum {
     DVBS2_FIRST_S2X_PLS = 128,
     DVBS2_N_S2_MODCODS = 28,                   /* Numbered from 1, as in their PLS. */
     DVBS2_N_MODCODS = DVBS2_N_S2_MODCODS + 55, /* DVB-S2X's follow them, and have one frame size each. */
-    DVBS2_N_CODES = 51,
+    DVBS2_N_CODES = 55,
     DVBS2_NORMAL_BITS = 64800,
+    DVBS2_MEDIUM_BITS = 32400,
     DVBS2_SHORT_BITS = 16200,
     DVBS2_HEADER_SYMBOLS = 90,
     DVBS2_SLOT_SYMBOLS = 90,
@@ -37,7 +38,9 @@ typedef enum {
     DVBS2_VLSNR, /* Very low SNR: a second header names the mode. */
 } dvbs2_frame_kind;
 
-/* But for DVBS2_DATA, only kind, pls and n_symbols mean anything. */
+typedef struct vlsnr_row vlsnr_row; /* In vlsnr/format.h. */
+
+/* But for DVBS2_DATA, only kind, pls, n_symbols and vlsnr mean anything. */
 typedef struct {
     dvbs2_frame_kind kind;
     uint8_t pls, modcod;
@@ -49,6 +52,9 @@ typedef struct {
     size_t n_data_symbols; /* Whole slots, so with 128APSK's padding. */
     size_t n_symbols;      /* The whole PLFRAME. */
     float ideal_esn0_db;   /* The standard's figure. DVB-S2 gives only that of normal frames. */
+    /* NULL, or what the second header of a VL-SNR frame says. The frame then has that header's kind and
+     * layout, and a `modcod` past DVBS2_N_MODCODS. */
+    const vlsnr_row *vlsnr;
 } dvbs2_mode;
 
 /* Only for DVB-S2's own MODCODs, and 0 for a dummy frame. */
@@ -59,6 +65,10 @@ static inline unsigned dvbs2_pls(unsigned modcod, bool is_short, bool has_pilots
 
 /* False for a PLS that has no length: DVB-S2's MODCODs 29 to 31, and its rate 9/10 in a short frame. */
 bool dvbs2_mode_of_pls(dvbs2_mode *mode, unsigned pls);
+
+dvbs2_mode dvbs2_mode_of_vlsnr(const vlsnr_row *row);
+
+size_t dvbs2_shortened_bits(const dvbs2_mode *mode); /* Zeros that come before the BCH codeword. */
 
 /* From a MODCOD's name, such as "qpsk-1/2", in either case. */
 qcrx_status dvbs2_mode_of_name(dvbs2_mode *mode, const char *name, bool is_short, bool has_pilots);

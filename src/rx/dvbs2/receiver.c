@@ -12,6 +12,7 @@
 #include "rx/dvbs2/stream/bit_layer.h"
 #include "rx/dvbs2/sync/frame_sync.h"
 #include "rx/dvbs2/sync/header_spotter.h"
+#include "rx/dvbs2/vlsnr/demap.h"
 
 typedef struct {
     front_end *front;
@@ -19,6 +20,7 @@ typedef struct {
     gold_scout *scout;
     descramblers descramblers;
     bool lacks_descrambler; /* That for the code in use could not be made. */
+    vlsnr_chain vlsnr;
     dvbs2_bit_layer *bit_layer;
     qcrx_code *codes[DVBS2_N_CODES];
     post_mortem failures;
@@ -45,6 +47,7 @@ static void destroy(void *state)
     dvbs2_bit_layer_destroy(receiver->bit_layer);
     descramblers_release(&receiver->descramblers);
     gold_scout_destroy(receiver->scout);
+    vlsnr_chain_close(&receiver->vlsnr);
     front_end_destroy(receiver->front);
     free(receiver);
 }
@@ -58,13 +61,15 @@ static qcrx_status create_parts(dvbs2_receiver *receiver, const waveform_options
         .carrier = {.rolloffs = rolloffs,
                     .n_rolloffs = COUNT_OF(rolloffs),
                     .removes_dc = true,
-                    .balances_iq = true},
+                    .balances_iq = true,
+                    .preambles = vlsnr_chain_finder(&receiver->vlsnr)},
         .max_kept_symbols =
             FRAME_SYNC_MAX_KEPT + (own.gold_rule == GOLD_AWAITED ? GOLD_SCOUT_MAX_WAIT_SYMBOLS : 0),
     };
     TRY(front_end_create(&receiver->front, options, &settings, layout));
     TRY(gold_scout_create(&receiver->scout, options));
-    frame_sync_init(&receiver->sync, receiver->front, receiver->scout, options->log);
+    TRY(vlsnr_chain_open(&receiver->vlsnr, receiver->front, receiver->scout));
+    frame_sync_init(&receiver->sync, receiver->front, receiver->scout, &receiver->vlsnr, options->log);
     TRY(descramblers_choose(&receiver->descramblers, own.gold_code));
     TRY(dvbs2_bit_layer_create(&receiver->bit_layer, options));
     for (unsigned i = 0; i < DVBS2_N_CODES; i++) {
@@ -216,6 +221,8 @@ static bool demap(const void *state, void *scratch, waveform_frame *frame, unsig
         begin_attempts(receiver, whole);
         dvbs2_interpolate(whole);
     }
+    if (whole->mode.vlsnr)
+        return vlsnr_attempt(bench_for(scratch, whole)->demodulating, whole, attempt);
     const bool has_offer = dvbs2_attempt(bench_for(scratch, whole), whole, attempt);
     if (has_offer)
         post_mortem_correct_esn0(whole);
@@ -228,9 +235,10 @@ static bool check(const void *state, void *scratch, waveform_frame *frame)
     dvbs2_frame *whole = (dvbs2_frame *)frame;
     waveform_codeword *codeword = frame->codewords;
     const qcrx_code *code = ((const dvbs2_receiver *)state)->codes[codeword->code];
-    codeword->good =
-        dvbs2_check(bch_code_for(whole->mode.n_code_bits, whole->mode.bch_errors),
-                    qcrx_code_message_bits(code), codeword->message, codeword->decoded, &whole->bbframe);
+    const size_t n_shortened = dvbs2_shortened_bits(&whole->mode);
+    codeword->good = dvbs2_check(bch_code_for(whole->mode.n_code_bits, whole->mode.bch_errors),
+                                 qcrx_code_message_bits(code) - n_shortened,
+                                 codeword->message + n_shortened / 8, codeword->decoded, &whole->bbframe);
     whole->bbframe.modcod = whole->mode.modcod;
     return codeword->good;
 }
@@ -238,7 +246,8 @@ static bool check(const void *state, void *scratch, waveform_frame *frame)
 static void survey(const void *state, void *scratch, waveform_frame *frame)
 {
     (void)state;
-    dvbs2_survey(bench_for(scratch, (dvbs2_frame *)frame), (dvbs2_frame *)frame);
+    if (!((const dvbs2_frame *)frame)->mode.vlsnr)
+        dvbs2_survey(bench_for(scratch, (dvbs2_frame *)frame), (dvbs2_frame *)frame);
 }
 
 static void deframe(void *state, const waveform_frame *frame, const packet_writer *packets,

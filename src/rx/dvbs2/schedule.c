@@ -2,8 +2,10 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/error.h"
+#include "rx/dvbs2/vlsnr/format.h"
 
 enum { MAX_ITEM_BYTES = 64 };
 
@@ -23,20 +25,44 @@ static qcrx_status parse_reserved(dvbs2_mode *mode, const char *name)
                 name);
 }
 
-/* MODCOD[:normal|short][:pilots|nopilots], dummy, or reserved-PLS. */
+/* Takes the longest frames of that name unless `n_code_bits` says which. False if there are none. */
+static bool find_vlsnr_mode(dvbs2_mode *mode, const char *name, size_t n_code_bits)
+{
+    for (const vlsnr_row *row = vlsnr_rows; row < vlsnr_rows + VLSNR_N_HEADERS; row++) {
+        *mode = dvbs2_mode_of_vlsnr(row);
+        if (row->name && strcasecmp(name, row->name) == 0 &&
+            (!row->code || n_code_bits == 0 || mode->n_code_bits == n_code_bits))
+            return true;
+    }
+    return false;
+}
+
+/* 0 if that is no size of frame. */
+static size_t code_bits_of(const char *size)
+{
+    if (strcmp(size, "normal") == 0)
+        return DVBS2_NORMAL_BITS;
+    if (strcmp(size, "medium") == 0)
+        return DVBS2_MEDIUM_BITS;
+    return strcmp(size, "short") == 0 ? DVBS2_SHORT_BITS : 0;
+}
+
+/* MODCOD[:normal|medium|short][:pilots|nopilots], dummy, vlsnr-dummy, or reserved-PLS. */
 static qcrx_status parse_mode(dvbs2_mode *mode, char *item, const transmitter_options *options)
 {
-    bool is_short = options->short_frames, has_pilots = options->pilots, is_size_given = is_short;
+    size_t n_code_bits = options->short_frames ? DVBS2_SHORT_BITS : 0;
+    bool has_pilots = options->pilots, refuses_pilots = false;
     const char *name = strsep(&item, ":");
     for (const char *flag; (flag = strsep(&item, ":"));) {
-        if (strcmp(flag, "normal") == 0 || strcmp(flag, "short") == 0) {
-            is_short = strcmp(flag, "short") == 0;
-            is_size_given = true;
+        if (code_bits_of(flag) > 0) {
+            n_code_bits = code_bits_of(flag);
         } else if (strcmp(flag, "pilots") == 0 || strcmp(flag, "nopilots") == 0) {
             has_pilots = strcmp(flag, "pilots") == 0;
+            refuses_pilots = !has_pilots;
         } else {
-            return FAIL(QCRX_ERR_ARGUMENT, "\"%s\" after MODCOD %s is not normal, short, pilots or nopilots",
-                        flag, name);
+            return FAIL(QCRX_ERR_ARGUMENT,
+                        "\"%s\" after MODCOD %s is not normal, medium, short, pilots or nopilots", flag,
+                        name);
         }
     }
     if (strncmp(name, RESERVED_PREFIX, strlen(RESERVED_PREFIX)) == 0)
@@ -45,9 +71,13 @@ static qcrx_status parse_mode(dvbs2_mode *mode, char *item, const transmitter_op
         dvbs2_mode_of_pls(mode, dvbs2_pls(0, false, false));
         return QCRX_OK;
     }
+    if (find_vlsnr_mode(mode, name, n_code_bits))
+        return refuses_pilots ? FAIL(QCRX_ERR_ARGUMENT, "MODCOD %s always has pilots", name) : QCRX_OK;
+    if (find_vlsnr_mode(mode, name, 0) || n_code_bits == DVBS2_MEDIUM_BITS)
+        return FAIL(QCRX_ERR_ARGUMENT, "there is no MODCOD %s with frames of %zu bits", name, n_code_bits);
     /* Some of DVB-S2X's MODCODs have only short frames, and need not say so. */
-    const qcrx_status status = dvbs2_mode_of_name(mode, name, is_short, has_pilots);
-    return status == QCRX_OK || is_size_given ? status : dvbs2_mode_of_name(mode, name, true, has_pilots);
+    const qcrx_status status = dvbs2_mode_of_name(mode, name, n_code_bits == DVBS2_SHORT_BITS, has_pilots);
+    return status == QCRX_OK || n_code_bits > 0 ? status : dvbs2_mode_of_name(mode, name, true, has_pilots);
 }
 
 qcrx_status dvbs2_schedule_parse(dvbs2_schedule *schedule, const transmitter_options *options)
@@ -67,7 +97,8 @@ qcrx_status dvbs2_schedule_parse(dvbs2_schedule *schedule, const transmitter_opt
         TRY(parse_mode(mode, item, options));
         if (!first_data && mode->kind == DVBS2_DATA)
             first_data = mode;
-        schedule->constant_coding &= mode->kind != DVBS2_DATA || mode->pls == first_data->pls;
+        schedule->constant_coding &=
+            mode->kind != DVBS2_DATA || (mode->pls == first_data->pls && mode->vlsnr == first_data->vlsnr);
     } while (*text++);
     return first_data ? QCRX_OK : FAIL(QCRX_ERR_ARGUMENT, "at least one MODCOD must carry data");
 }

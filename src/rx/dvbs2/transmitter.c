@@ -9,6 +9,7 @@
 #include "rx/dvbs2/schedule.h"
 #include "rx/dvbs2/stream/bch.h"
 #include "rx/dvbs2/stream/mode_adaptation.h"
+#include "rx/dvbs2/vlsnr/framer.h"
 
 typedef struct {
     dvbs2_schedule schedule;
@@ -88,20 +89,35 @@ static bool no_data_follows(const dvbs2_sender *sender)
 static qcrx_status code_and_map(dvbs2_sender *sender, const dvbs2_mode *mode)
 {
     const qcrx_code *code = sender->codes[mode->code];
-    const size_t n_message_bytes = qcrx_code_message_bits(code) / 8;
+    const size_t n_shortened_bytes = dvbs2_shortened_bits(mode) / 8;
+    const size_t n_message_bytes = qcrx_code_message_bits(code) / 8 - n_shortened_bytes;
     const bch_code *outer_code = bch_code_for(mode->n_code_bits, mode->bch_errors);
-    dvbs2_bbframe frame = {.n_bytes = n_message_bytes - bch_parity_bytes(outer_code)};
+    dvbs2_bbframe frame = {0};
+    bbframe_set_size(&frame, 8 * n_message_bytes - bch_parity_bits(outer_code));
     TRY(dvbs2_fill_bbframe(&sender->adapter, &frame, no_data_follows(sender)));
     if (frame.n_bytes == 0) {
         sender->end_frame = sender->next_frame;
         return QCRX_OK;
     }
-    uint8_t message[DVBS2_NORMAL_BITS / 8], codeword[DVBS2_NORMAL_BITS / 8];
-    bbframe_scramble(message, frame.bytes, frame.n_bytes);
-    bch_encode(outer_code, message, n_message_bytes);
+    uint8_t message[DVBS2_NORMAL_BITS / 8] = {0}, codeword[DVBS2_NORMAL_BITS / 8];
+    bbframe_scramble(message + n_shortened_bytes, frame.bytes, frame.n_bytes);
+    bch_encode(outer_code, message + n_shortened_bytes, n_message_bytes);
     TRY(qcrx_encode(code, message, 1, codeword));
-    dvbs2_map(sender->data_symbols, mode, codeword);
+    if (mode->vlsnr)
+        vlsnr_map(sender->data_symbols, mode, code, codeword);
+    else
+        dvbs2_map(sender->data_symbols, mode, codeword);
     return QCRX_OK;
+}
+
+static void make_body(const dvbs2_sender *sender, const dvbs2_mode *mode, float complex *symbols)
+{
+    for (size_t i = DVBS2_HEADER_SYMBOLS; i < mode->n_symbols; i++)
+        symbols[i] = DVBS2_PILOT;
+    for (size_t i = 0; mode->kind == DVBS2_DATA && i < mode->n_data_symbols; i++)
+        symbols[dvbs2_data_symbol_place(mode, i)] = sender->data_symbols[i];
+    dvbs2_pl_scramble(&sender->scrambler, symbols + DVBS2_HEADER_SYMBOLS,
+                      mode->n_symbols - DVBS2_HEADER_SYMBOLS);
 }
 
 static qcrx_status next_frame(void *state, float complex *symbols, size_t *n_symbols)
@@ -115,12 +131,10 @@ static qcrx_status next_frame(void *state, float complex *symbols, size_t *n_sym
         return QCRX_OK;
 
     dvbs2_header_symbols(symbols, mode->pls);
-    for (size_t i = DVBS2_HEADER_SYMBOLS; i < mode->n_symbols; i++)
-        symbols[i] = DVBS2_PILOT;
-    for (size_t i = 0; mode->kind == DVBS2_DATA && i < mode->n_data_symbols; i++)
-        symbols[dvbs2_data_symbol_place(mode, i)] = sender->data_symbols[i];
-    dvbs2_pl_scramble(&sender->scrambler, symbols + DVBS2_HEADER_SYMBOLS,
-                      mode->n_symbols - DVBS2_HEADER_SYMBOLS);
+    if (mode->vlsnr)
+        vlsnr_make_body(symbols + DVBS2_HEADER_SYMBOLS, mode, sender->data_symbols, &sender->scrambler);
+    else
+        make_body(sender, mode, symbols);
     *n_symbols = mode->n_symbols;
     sender->next_frame++;
     return QCRX_OK;

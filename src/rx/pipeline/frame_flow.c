@@ -144,6 +144,11 @@ static size_t index_of(const frame_entry *entry)
     return (size_t)(entry - entry->flow->entries);
 }
 
+static bool starts_on_card(const frame_entry *entry)
+{
+    return entry->flow->on_card && !entry->item.frame->stays_on_host;
+}
+
 /* These two are on the batcher's threads. */
 
 static void describe_to_card(void *owner, demap_job *job)
@@ -244,7 +249,7 @@ static void check(void *argument, const workbench *bench)
     frame->good = wave->stages->check(wave->state, bench->scratch, frame);
     stage_end(setup->board, STAGE_CHECK, began_s);
     entry->item.was_checked = true;
-    if (entry->attempt > 0 || !entry->flow->on_card || (frame->good && !frame->is_surveyed))
+    if (entry->attempt > 0 || !starts_on_card(entry) || (frame->good && !frame->is_surveyed))
         go_on(entry, bench);
     else if (!weak_frames_park(entry->flow->weak, &entry->weakness))
         fetch_unless_weak(entry);
@@ -273,7 +278,7 @@ static waveform_frame *take_frame(void *context)
         entry->item.history[i] = (codeword_history){0};
     }
     frame->n_codewords = frame->n_plot_points = 0;
-    frame->tentative = frame->good = frame->channel.is_measured = false;
+    frame->tentative = frame->stays_on_host = frame->good = frame->channel.is_measured = false;
     frame->esn0_db = frame->needed_esn0_db = NAN;
     return frame;
 }
@@ -300,7 +305,7 @@ static void emit_frame(void *context, waveform_frame *frame)
     queue_push(flow->entries_in_order, entry);
     if (!has_data) {
         settle(entry);
-    } else if (flow->on_card) {
+    } else if (starts_on_card(entry)) {
         entry->request.describe = describe_to_card;
         batcher_add(flow->setup.batcher, &entry->request);
     } else { /* Behind the blocks, it would hold its samples until they had left the cache. */

@@ -7,6 +7,7 @@
 
 #include "base/arith.h"
 #include "rx/dsp/acquire/hints.h"
+#include "rx/dsp/acquire/preamble_probe.h"
 #include "rx/dsp/acquire/refinement.h"
 #include "rx/dsp/acquire/window_search.h"
 
@@ -27,6 +28,7 @@ static const double LONGEST_FIRST_WINDOW_S = 1; /* In a longer one, Doppler may 
 
 struct acquisition {
     carrier_meter *meter;
+    preamble_probe *probe; /* May be NULL. */
     size_t shortest_window, max_samples;
     unsigned n_fruitless[MAX_WINDOWS]; /* Looks in a row at something plain that showed no line. */
 
@@ -55,7 +57,9 @@ acquisition *acquisition_create(const fft_bank *ffts, const waveform_options *op
            (double)search->shortest_window > LONGEST_FIRST_WINDOW_S * options->sample_rate_hz)
         search->shortest_window /= WINDOW_GROWTH;
     search->meter = carrier_meter_create(ffts, options, settings, search->max_samples);
-    if (search->meter)
+    const bool probes = given > 1 && settings->preambles.find;
+    search->probe = probes ? preamble_probe_create(ffts, options, &settings->preambles) : NULL;
+    if (search->meter && (search->probe || !probes))
         return search;
     acquisition_destroy(search);
     return NULL;
@@ -65,6 +69,7 @@ void acquisition_destroy(acquisition *search)
 {
     if (!search)
         return;
+    preamble_probe_destroy(search->probe);
     carrier_meter_destroy(search->meter);
     free(search);
 }
@@ -122,7 +127,8 @@ static void look_until(acquisition *search, const sample_span *span, uint64_t en
             continue;
         search->found_from = end - n_samples;
         search->found.end_sample = end;
-        const window_plan plan = {search->recalled_frequency, may_look_afield(search, is_last), n_fruitless};
+        const window_plan plan = {search->recalled_frequency, may_look_afield(search, is_last), n_fruitless,
+                                  search->probe, search->found_from};
         search->has_found =
             search_window(search->meter, view_between(span, search->found_from, end), &plan, &search->found);
     }
@@ -192,6 +198,8 @@ void acquisition_step(acquisition *search, const sample_span *span, tune_result 
     if (span->n_samples == 0) {
         search->start = search->looked_until = span->first_sample;
         search->has_found = false;
+        if (search->probe)
+            preamble_probe_restart(search->probe, span->first_sample);
         memset(search->n_fruitless, 0, sizeof search->n_fruitless);
     }
     look_in_new_samples(search, span);

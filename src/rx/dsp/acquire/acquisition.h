@@ -2,6 +2,7 @@
  * tell the user when there is none. */
 #pragma once
 
+#include "rx/dsp/acquire/preamble_finder.h"
 #include "rx/dsp/acquire/symbol_rate.h"
 #include "rx/dsp/acquire/tone_excision.h"
 #include "rx/waveform.h"
@@ -13,6 +14,7 @@ typedef struct {
     bool balances_iq; /* Only for constellations whose squares average zero: not BPSK or ASK. */
     /* The data may not be white. Its own lines then pass for tones, and a short window shows false clocks. */
     bool may_hold_patterns;
+    preamble_finder preambles; /* Used only if the symbol rate is given. */
 } acquisition_settings;
 
 typedef struct {

@@ -172,6 +172,18 @@ static bool are_tones_in_the_way(const carrier_meter *meter, sample_view view, d
                                       guesses[0].score > NOISE_SCORE);
 }
 
+/* On the plainest hump of the given width, or else at that frequency. */
+static bool probe_near(const carrier_meter *meter, sample_view view, double frequency,
+                       const window_plan *plan, acquisition_result *found)
+{
+    const carrier_limits limits = limits_near(meter, view, frequency);
+    carrier_guess guesses[MAX_CARRIER_GUESSES];
+    const bool has_hump = guess_carriers(&meter->spectrum, &limits, guesses) > 0;
+    const probed_window window = {view, plan->first_sample, &found->correction,
+                                  has_hump ? guesses[0].frequency : frequency, has_hump};
+    return preamble_probe_look(plan->probe, &window, &found->carrier);
+}
+
 bool search_window(carrier_meter *meter, sample_view view, const window_plan *plan, acquisition_result *found)
 {
     if (carrier_meter_take_spectrum(meter, view, &found->correction) == 0)
@@ -187,5 +199,6 @@ bool search_window(carrier_meter *meter, sample_view view, const window_plan *pl
     return (recalls &&
             look_within(meter, view, limits_near(meter, view, plan->recalled_frequency), NULL, found)) ||
            look_within(meter, view, limits_near(meter, view, tuned), plan->n_fruitless, found) ||
-           (plan->may_go_afield && look_afield(meter, view, found));
+           (plan->may_go_afield && look_afield(meter, view, found)) ||
+           (plan->probe && probe_near(meter, view, recalls ? plan->recalled_frequency : tuned, plan, found));
 }

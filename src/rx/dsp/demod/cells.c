@@ -125,6 +125,7 @@ TWIN static void take_sizes(cell_frame *cells, const symbol_frame *frame)
 {
     cells->n_symbols = frame->n_symbols;
     cells->is_real = frame->is_real;
+    cells->given_noise = frame->given_noise;
     cells->n_cells = cells_for_symbols(frame->n_symbols);
 }
 

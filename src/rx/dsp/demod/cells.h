@@ -31,7 +31,8 @@ typedef struct {
     split_complex known;       /* By cell: the sum of received times conjugate sent. */
     known_tally *tallies;      /* By cell. */
     float *cell_precision;     /* 1 / N0 once levels are set; 0 if the cell is erased. */
-    bool is_real;              /* As the frame. */
+    bool is_real;              /* These two as the frame. */
+    float given_noise;
 } cell_frame;
 
 TWIN size_t cells_for_symbols(size_t n_symbols);                            /* Padding included. */

@@ -37,6 +37,7 @@ typedef struct {
     carrier_estimate carrier;
     llr_order order;
     float needed_esn0;     /* About the least at which the frame decodes, as a ratio; 0 if unknown. */
+    float given_noise;     /* 0, or N0 over Es. Far under 0 dB, the data's moments cannot measure it. */
     bool liquid_soft_bits; /* Use modemcf_demodulate_soft. Needs a constellation from liquid-dsp. */
     bool is_real;          /* The symbols have no Q, and so only half of the noise. */
 } symbol_frame;

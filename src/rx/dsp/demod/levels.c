@@ -297,7 +297,8 @@ TWIN static float main_noise(const frame_levels *levels)
 TWIN static void settle_noise(frame_levels *levels, const cell_frame *cells)
 {
     for (size_t i = 0; i < levels->n_stretches; i++)
-        levels->stretches[i].noise *= n0_per_noise(cells);
+        levels->stretches[i].noise =
+            cells->given_noise > 0 ? cells->given_noise : levels->stretches[i].noise * n0_per_noise(cells);
     levels->noise = main_noise(levels);
     for (size_t i = 0; i < levels->n_stretches; i++)
         if (isnan(levels->stretches[i].noise))

@@ -221,6 +221,111 @@ double symbol_store_instant(const symbol_store *store, uint64_t symbol)
     return (double)page->first_period + instant_in_page(page, segment, index);
 }
 
+/* The number of the last timed page that starts by an instant, or else of the first page. */
+static size_t find_page_at(const symbol_store *store, double instant)
+{
+    const double period = fmin(instant, (double)store->timed_periods - 1);
+    size_t first = store->first;
+    for (size_t n_pages = store->end - first; n_pages > 1;) {
+        const size_t half = n_pages / 2;
+        first += (double)page_at(store, first + half)->first_period <= period ? half : 0;
+        n_pages -= half;
+    }
+    return first;
+}
+
+uint64_t symbol_store_symbol_at(const symbol_store *store, double instant)
+{
+    const timed_page *page = page_at(store, find_page_at(store, instant));
+    double symbol = (double)page->first_symbol;
+    if (store->table) {
+        const double within = instant - (double)page->first_period;
+        size_t segment = 0;
+        for (; segment + 1 < page->n_timed && within >= (double)((segment + 1) * SEGMENT_PERIODS); segment++)
+            symbol += (double)symbols_in_segment(page->offsets[segment]);
+        symbol += within - instant_in_page(page, segment, 0);
+    } else {
+        symbol = instant;
+    }
+    const double least = (double)page_at(store, store->first)->first_symbol;
+    return (uint64_t)fmax(fmin(rint(symbol), (double)store->end_symbol - 1), least);
+}
+
+/* A page with other offsets, whose first symbol has that number and lies at `instant`. */
+static timed_page retimed(const timed_page *page, uint64_t symbol, double instant, double step)
+{
+    timed_page copy = *page;
+    copy.first_symbol = symbol;
+    copy.n_timed = page->n_segments;
+    copy.n_symbols = 0;
+    for (size_t segment = 0; segment < page->n_segments; segment++) {
+        const double start = (double)(page->first_period + segment * SEGMENT_PERIODS);
+        const double offset = instant - start + copy.n_symbols * step;
+        copy.offsets[segment] = (symbol_offset)floor(offset * OFFSET_STEPS_PER_PERIOD);
+        copy.n_symbols += symbols_in_segment(copy.offsets[segment]);
+    }
+    return copy;
+}
+
+static void sample_store(const void *source, double instant, size_t count, float complex *values)
+{
+    const symbol_store *store = source;
+    memset(values, 0, count * sizeof *values);
+    const double start = store->table ? instant : rint(instant), period = floor(start);
+    const double first = fmax(period, (double)page_at(store, store->first)->first_period);
+    const double end = fmin(period + (double)count, (double)store->timed_periods);
+    if (store->first == store->end || first >= end)
+        return;
+    for (size_t number = find_page_at(store, first), last = find_page_at(store, end - 1); number <= last;
+         number++) {
+        timed_page page = *page_at(store, number);
+        if (store->table) { /* Each period has a symbol, which takes its number. */
+            page.first_symbol = page.first_period;
+            page.n_symbols = page.n_segments * SEGMENT_PERIODS;
+            for (size_t segment = 0; segment < page.n_segments; segment++)
+                page.offsets[segment] = (symbol_offset)((start - period) * OFFSET_STEPS_PER_PERIOD);
+        }
+        read_page(store->table, &page, NULL, (uint64_t)first, (uint64_t)end,
+                  values + (size_t)(first - period));
+    }
+}
+
+symbol_sampler symbol_store_sampler(const symbol_store *store)
+{
+    return (symbol_sampler){sample_store, store, .holds_symbols = !store->table};
+}
+
+/* Numbers the symbols from the start of the frame's first page. */
+static void lend_retimed(const symbol_store *store, double instant, double step, size_t n_symbols,
+                         frame_timing *timing)
+{
+    size_t number = find_page_at(store, instant);
+    const double start = (double)page_at(store, number)->first_period, distance = fmax(instant - start, 0);
+    timing->table = store->table;
+    timing->first_symbol = (uint64_t)(distance / step);
+    timing->n_symbols = n_symbols;
+    timing->n_pages = 0;
+    const double origin = start + distance - (double)timing->first_symbol * step;
+    for (uint64_t symbol = 0; symbol < timing->first_symbol + n_symbols; number++) {
+        timed_page *page = &timing->pages[timing->n_pages++];
+        *page = retimed(page_at(store, number), symbol, origin + (double)symbol * step, step);
+        period_page_hold(page->page);
+        symbol = end_of(page);
+    }
+}
+
+void symbol_store_lend_along(const symbol_store *store, double instant, double step, size_t n_symbols,
+                             frame_timing *timing)
+{
+    if (store->table)
+        lend_retimed(store, instant, step, n_symbols, timing);
+    else
+        symbol_store_lend(store, (uint64_t)rint(instant), n_symbols, timing);
+    for (const timed_page *page = timing->pages; page < timing->pages + timing->n_pages; page++)
+        period_page_fetch(page->page, 0,
+                          store->table ? page->n_segments : divide_up(page->n_symbols, SEGMENT_PERIODS));
+}
+
 void symbol_store_release(symbol_store *store, uint64_t first_needed)
 {
     for (; store->first != store->untimed && end_of(page_at(store, store->first)) <= first_needed;

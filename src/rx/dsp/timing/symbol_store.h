@@ -5,6 +5,7 @@
 
 #include <stdint.h>
 
+#include "rx/dsp/symbol_sampler.h"
 #include "rx/dsp/timing/period_pool.h"
 
 /* Of any block but a run's last. So pages hold at least this many on average, however short the blocks. */
@@ -71,6 +72,18 @@ uint64_t symbol_store_timed_periods(const symbol_store *store); /* The periods t
 void symbol_store_read(const symbol_store *store, uint64_t first, size_t n_symbols, complex_float *symbols);
 void symbol_store_lend(const symbol_store *store, uint64_t first, size_t n_symbols, frame_timing *timing);
 double symbol_store_instant(const symbol_store *store, uint64_t symbol); /* In periods. */
+
+/* The symbol nearest to an instant, among those that are timed and not released. There must be one. */
+uint64_t symbol_store_symbol_at(const symbol_store *store, double instant);
+
+/* The rest pay no heed to the offsets, for signals that are too weak to show a symbol clock. They see the
+ * same periods as those above. */
+symbol_sampler symbol_store_sampler(const symbol_store *store);
+
+/* A frame whose symbols lie `step` periods apart, and at least a period inside what the store has timed. Its
+ * pages are fetched, so that the host can interpolate it. */
+void symbol_store_lend_along(const symbol_store *store, double instant, double step, size_t n_symbols,
+                             frame_timing *timing);
 
 /* Symbols before number `first_needed` may be forgotten. */
 void symbol_store_release(symbol_store *store, uint64_t first_needed);

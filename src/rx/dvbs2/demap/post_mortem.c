@@ -98,8 +98,20 @@ void post_mortem_correct_esn0(dvbs2_frame *frame)
         frame->base.esn0_db = (float)(10 * log10(header.esn0));
 }
 
+/* Its symbols are no longer as they came, so only its level says anything. */
+static reception_fault examine_vlsnr(post_mortem *self, const dvbs2_frame *frame)
+{
+    if (is_weak(frame))
+        return FAULT_WEAK_SIGNAL;
+    self->gold = frame->gold;
+    self->n_frames = MEMORY * self->n_frames + 1;
+    return FAULT_UNDECODABLE;
+}
+
 reception_fault post_mortem_examine(post_mortem *self, const dvbs2_frame *frame)
 {
+    if (frame->mode.vlsnr)
+        return examine_vlsnr(self, frame);
     const header_reading header = read_header(frame);
     /* Noise that has taken the place of a frame's body is no scrambling code. */
     const bool is_foreign = !self->has_decoded && has_foreign_pilots(frame, header.power);

@@ -79,8 +79,15 @@ gold_choice gold_scout_choice(const gold_scout *scout)
     return (gold_choice){scout->proof == WITNESS_NONE ? GOLD_GUESSED : GOLD_FOUND, scout->code};
 }
 
+const uint8_t *gold_scout_scrambling(const gold_scout *scout)
+{
+    return scout->scrambler.quarter_turns;
+}
+
 static witness witness_in(const dvbs2_mode *mode)
 {
+    if (mode->vlsnr)
+        return WITNESS_PILOTS;
     if (mode->kind == DVBS2_DUMMY)
         return WITNESS_DUMMY;
     return mode->kind == DVBS2_VLSNR || (mode->kind == DVBS2_DATA && mode->has_pilots) ? WITNESS_PILOTS
@@ -90,7 +97,7 @@ static witness witness_in(const dvbs2_mode *mode)
 /* A dummy frame's body is read as pilot blocks end to end. */
 static void read_pilots(pilot_blocks *pilots, front_end *front, const sighted_frame *frame)
 {
-    const bool is_dummy = frame->mode->kind == DVBS2_DUMMY;
+    const bool is_dummy = witness_in(frame->mode) == WITNESS_DUMMY;
     for (pilots->n_blocks = 0; pilots->n_blocks < DVBS2_MAX_PILOT_BLOCKS; pilots->n_blocks++) {
         const size_t index = pilots->n_blocks;
         const size_t start =
@@ -99,7 +106,12 @@ static void read_pilots(pilot_blocks *pilots, front_end *front, const sighted_fr
             break;
         float complex *block = pilots->symbols[index];
         pilots->starts[index] = start - DVBS2_HEADER_SYMBOLS;
-        front_end_read(front, false, frame->place + start, DVBS2_PILOT_SYMBOLS, block);
+        const own_timing *own = frame->timing;
+        if (own)
+            own->sampler->read(own->sampler->source, own->instant + (double)pilots->starts[index] * own->step,
+                               DVBS2_PILOT_SYMBOLS, block);
+        else
+            front_end_read(front, false, frame->place + start, DVBS2_PILOT_SYMBOLS, block);
         turn_values(block, block, DVBS2_PILOT_SYMBOLS, 0, -frame->frequency);
         for (size_t i = 0; frame->inverted && i < DVBS2_PILOT_SYMBOLS; i++)
             block[i] = conjf(block[i]);

@@ -18,12 +18,21 @@ void gold_scout_restart(gold_scout *scout); /* At each new lock, which may be on
 
 gold_choice gold_scout_choice(const gold_scout *scout);
 
+const uint8_t *gold_scout_scrambling(const gold_scout *scout); /* That code's quarter turns. */
+
+/* For a frame that the symbol clock does not time. Its body starts at `instant`. Both are in periods. */
+typedef struct {
+    const symbol_sampler *sampler;
+    double instant, step;
+} own_timing;
+
 /* A frame that lies wholly in the front end's window. */
 typedef struct {
     uint64_t place;
     const dvbs2_mode *mode;
     double frequency; /* In cycles a symbol, as the symbols stand. */
     bool inverted;
+    const own_timing *timing; /* Usually NULL. */
 } sighted_frame;
 
 /* Takes frames in order, and passes over any that it has seen. Once the code is known, it reads about one a

@@ -19,8 +19,15 @@ enum {
 typedef struct {
     unsigned modcod; /* That it came in; 0 if unknown. */
     size_t n_bytes;
+    unsigned n_spare_bits; /* Zeros that fill the last byte, and are not sent. */
     uint8_t bytes[BBFRAME_MAX_BYTES];
 } dvbs2_bbframe;
+
+static inline void bbframe_set_size(dvbs2_bbframe *frame, size_t n_bits)
+{
+    frame->n_bytes = (n_bits + 7) / 8;
+    frame->n_spare_bits = 8 * frame->n_bytes - n_bits;
+}
 
 typedef enum {
     BB_GENERIC_PACKETS = 0,

@@ -10,6 +10,7 @@
 #include "base/bytes.h"
 #include "base/cpu.h"
 #include "rx/dvbs2/stream/bch_fold.h"
+#include "rx/dvbs2/stream/bit_copy.h"
 
 enum { MAX_FIELD_SIZE = 1 << 16, STEP_BYTES = 8, MAX_FOLDED_WORDS = 1024 };
 enum { MAX_PARITY_BITS = 8 * BCH_MAX_PARITY_BYTES, MAX_SYNDROMES = 2 * BCH_MAX_ERRORS };
@@ -26,8 +27,8 @@ struct bch_code {
     bch_register powers[MAX_FOLDED_WORDS]; /* [i]: has the remainder of x^(64 i). */
 };
 
-static galois_field normal_field, short_field;
-static bch_code normal_8, normal_10, normal_12, short_12;
+static galois_field normal_field, medium_field, short_field;
+static bch_code normal_8, normal_10, normal_12, medium_12, short_12;
 static pthread_once_t codes_once = PTHREAD_ONCE_INIT;
 
 static void fill_field(galois_field *field, unsigned n_bits, unsigned polynomial)
@@ -116,27 +117,31 @@ static void fill_code(bch_code *code, const galois_field *field, int max_errors)
 static void fill_codes(void)
 {
     fill_field(&normal_field, 16, 0x1002D); /* x^16 + x^5 + x^3 + x^2 + 1 */
+    fill_field(&medium_field, 15, 0x802D);  /* x^15 + x^5 + x^3 + x^2 + 1 */
     fill_field(&short_field, 14, 0x402B);   /* x^14 + x^5 + x^3 + x + 1 */
     fill_code(&normal_8, &normal_field, 8);
     fill_code(&normal_10, &normal_field, 10);
     fill_code(&normal_12, &normal_field, 12);
+    fill_code(&medium_12, &medium_field, 12);
     fill_code(&short_12, &short_field, 12);
 }
 
 const bch_code *bch_code_for(size_t n_ldpc_bits, int max_errors)
 {
-    enum { SHORT_BITS = 16200 };
+    enum { SHORT_BITS = 16200, MEDIUM_BITS = 32400 };
     pthread_once(&codes_once, fill_codes);
     if (n_ldpc_bits == SHORT_BITS)
         return &short_12;
+    if (n_ldpc_bits == MEDIUM_BITS)
+        return &medium_12;
     if (max_errors == normal_10.max_errors)
         return &normal_10;
     return max_errors == normal_8.max_errors ? &normal_8 : &normal_12;
 }
 
-size_t bch_parity_bytes(const bch_code *code)
+size_t bch_parity_bits(const bch_code *code)
 {
-    return code->field->n_bits * (size_t)code->max_errors / 8;
+    return code->field->n_bits * (size_t)code->max_errors;
 }
 
 int bch_max_errors(const bch_code *code)
@@ -161,23 +166,28 @@ static bch_register divide_words(const bch_code *code, const uint8_t *message, s
     return r;
 }
 
-/* The message times x^(parity bits), modulo the generator. */
-static void find_parity(const bch_code *code, const uint8_t *message, size_t n_bytes, uint8_t *parity)
+/* The message times x^(parity bits), modulo the generator, and then zeros. */
+static void find_parity(const bch_code *code, const uint8_t *message, size_t n_bits,
+                        uint8_t parity[BCH_MAX_PARITY_BYTES])
 {
-    bch_register r = divide_words(code, message, n_bytes / STEP_BYTES);
-    for (size_t i = n_bytes - n_bytes % STEP_BYTES; i < n_bytes; i++) {
-        const unsigned leaving = r.word[0] >> 56 ^ message[i];
-        r = shifted(r, 8);
+    const size_t n_words = n_bits / 8 / STEP_BYTES;
+    bch_register r = divide_words(code, message, n_words);
+    for (size_t i = n_words * STEP_BYTES; 8 * i < n_bits; i++) {
+        const unsigned n_taken = MIN(n_bits - 8 * i, 8);
+        const unsigned leaving = (r.word[0] >> 56 ^ message[i]) >> (8 - n_taken);
+        r = shifted(r, n_taken);
         add(&r, &code->after[0][leaving]);
     }
-    for (size_t i = 0; i < bch_parity_bytes(code); i++)
+    for (size_t i = 0; i < BCH_MAX_PARITY_BYTES; i++)
         parity[i] = (uint8_t)(r.word[i / 8] >> (56 - 8 * (i % 8)));
 }
 
 void bch_encode(const bch_code *code, uint8_t *codeword, size_t n_bytes)
 {
-    const size_t n_message_bytes = n_bytes - bch_parity_bytes(code);
-    find_parity(code, codeword, n_message_bytes, codeword + n_message_bytes);
+    const size_t n_message_bits = 8 * n_bytes - bch_parity_bits(code);
+    uint8_t parity[BCH_MAX_PARITY_BYTES];
+    find_parity(code, codeword, n_message_bits, parity);
+    copy_bits(codeword, n_message_bits, parity, 0, bch_parity_bits(code));
 }
 
 /* syndrome[i] is the remainder's value at alpha^(i + 1). */
@@ -185,7 +195,7 @@ static void find_syndromes(const bch_code *code, const uint8_t *remainder, unsig
 {
     for (int i = 0; i < 2 * code->max_errors; i++) {
         syndrome[i] = 0;
-        for (size_t bit = 0; bit < 8 * bch_parity_bytes(code); bit++)
+        for (size_t bit = 0; bit < bch_parity_bits(code); bit++)
             syndrome[i] = scale(code->field, syndrome[i], i + 1) ^ get_bit(remainder, bit);
     }
 }
@@ -248,13 +258,14 @@ static int find_error_bits(const galois_field *field, const error_locator *locat
 
 int bch_decode(const bch_code *code, uint8_t *codeword, size_t n_bytes)
 {
-    const size_t n_parity_bytes = bch_parity_bytes(code), n_message_bytes = n_bytes - n_parity_bytes;
-    uint8_t remainder[BCH_MAX_PARITY_BYTES] = {0};
-    find_parity(code, codeword, n_message_bytes, remainder);
-    if (memcmp(remainder, codeword + n_message_bytes, n_parity_bytes) == 0)
+    const size_t n_message_bits = 8 * n_bytes - bch_parity_bits(code);
+    uint8_t remainder[BCH_MAX_PARITY_BYTES], received[BCH_MAX_PARITY_BYTES] = {0};
+    find_parity(code, codeword, n_message_bits, remainder);
+    copy_bits(received, 0, codeword, n_message_bits, bch_parity_bits(code));
+    if (memcmp(remainder, received, sizeof received) == 0)
         return 0;
-    for (size_t i = 0; i < n_parity_bytes; i++)
-        remainder[i] ^= codeword[n_message_bytes + i];
+    for (size_t i = 0; i < sizeof received; i++)
+        remainder[i] ^= received[i];
 
     unsigned syndrome[MAX_SYNDROMES] = {0};
     find_syndromes(code, remainder, syndrome);

@@ -1,5 +1,5 @@
 /* DVB-S2's outer code (EN 302 307-1, clause 5.3.1): a shortened binary BCH code whose codeword is the LDPC
- * message. Every length in the standard is whole bytes. The first bit is the highest power. */
+ * message. That is whole bytes, though a medium frame's parity is not. The first bit is the highest power. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,7 +14,7 @@ typedef struct bch_code bch_code;
  * share it. */
 const bch_code *bch_code_for(size_t n_ldpc_bits, int max_errors);
 
-size_t bch_parity_bytes(const bch_code *code);
+size_t bch_parity_bits(const bch_code *code);
 int bch_max_errors(const bch_code *code);
 
 /* `n_bytes` counts the parity, which both find at the codeword's end. */

@@ -58,8 +58,9 @@ bool dvbs2_check(const bch_code *code, size_t n_message_bits, const uint8_t *mes
     uint8_t codeword[BBFRAME_MAX_BYTES + BCH_MAX_PARITY_BYTES];
     memcpy(codeword, message, n_message_bits / 8);
     const int n_corrected = bch_decode(code, codeword, n_message_bits / 8);
-    frame->n_bytes = n_message_bits / 8 - bch_parity_bytes(code);
+    bbframe_set_size(frame, n_message_bits - bch_parity_bits(code));
     bbframe_scramble(frame->bytes, codeword, frame->n_bytes);
+    frame->bytes[frame->n_bytes - 1] &= 0xFF << frame->n_spare_bits;
 
     /* One hopeless frame in 100,000 lies within 8 bits of a wrong codeword, and almost always at just that
      * distance. So the last correction is trusted only if the LDPC decoder converged. */

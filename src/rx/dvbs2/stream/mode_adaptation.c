@@ -8,6 +8,9 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "rx/dsp/crc.h"
+#include "rx/dvbs2/stream/bit_copy.h"
+
+enum { UNIT_BITS = 8 * TS_PACKET_BYTES };
 
 static void report_sent(const dvbs2_mode_adapter *adapter, dvbs2_payload kind, const uint8_t *bytes,
                         size_t n_bytes)
@@ -25,7 +28,7 @@ static void make_numbered_packet(dvbs2_mode_adapter *adapter)
     store_be(adapter->unit + 4, adapter->n_packets, 4);
 }
 
-/* Leaves n_unsent at 0 if the payload has ended. */
+/* Leaves n_unsent_bits at 0 if the payload has ended. */
 static qcrx_status load_unit(dvbs2_mode_adapter *adapter)
 {
     size_t n_read = TS_PACKET_BYTES;
@@ -43,7 +46,7 @@ static qcrx_status load_unit(dvbs2_mode_adapter *adapter)
     report_sent(adapter, DVBS2_PAYLOAD_TS, adapter->unit, TS_PACKET_BYTES);
     adapter->unit[0] = adapter->crc;
     adapter->crc = crc8_dvb(adapter->unit + 1, TS_PACKET_BYTES - 1);
-    adapter->n_unsent = TS_PACKET_BYTES;
+    adapter->n_unsent_bits = UNIT_BITS;
     adapter->n_packets++;
     return QCRX_OK;
 }
@@ -61,29 +64,30 @@ static uint8_t rolloff_code(const dvbs2_mode_adapter *adapter)
 static qcrx_status fill_with_packets(dvbs2_mode_adapter *adapter, dvbs2_bbframe *frame, bool is_last)
 {
     uint8_t *field = frame->bytes + BBHEADER_BYTES;
-    const size_t capacity = frame->n_bytes - BBHEADER_BYTES, n_tail_bytes = adapter->n_unsent;
+    const size_t capacity = 8 * (frame->n_bytes - BBHEADER_BYTES) - frame->n_spare_bits;
+    const size_t n_tail_bits = adapter->n_unsent_bits;
+    memset(field, 0, bytes_for_bits(capacity));
     size_t n_filled = 0;
     while (n_filled < capacity) {
-        if (adapter->n_unsent == 0 && (!is_last || capacity - n_filled >= TS_PACKET_BYTES))
+        if (adapter->n_unsent_bits == 0 && (!is_last || capacity - n_filled >= UNIT_BITS))
             TRY(load_unit(adapter));
-        const size_t n_taken = MIN(adapter->n_unsent, capacity - n_filled);
+        const size_t n_taken = MIN(adapter->n_unsent_bits, capacity - n_filled);
         if (n_taken == 0)
             break;
-        memcpy(field + n_filled, adapter->unit + TS_PACKET_BYTES - adapter->n_unsent, n_taken);
-        adapter->n_unsent -= n_taken;
+        copy_bits(field, n_filled, adapter->unit, UNIT_BITS - adapter->n_unsent_bits, n_taken);
+        adapter->n_unsent_bits -= n_taken;
         n_filled += n_taken;
     }
-    memset(field + n_filled, 0, capacity - n_filled);
     const bbheader header = {
         .kind = BB_TRANSPORT_STREAM,
         .single_stream = !adapter->stream.has_isi,
         .constant_coding = adapter->constant_coding,
         .rolloff_code = rolloff_code(adapter),
         .isi = adapter->stream.has_isi ? adapter->stream.isi : 0,
-        .packet_bits = 8 * TS_PACKET_BYTES,
-        .data_bits = 8 * n_filled,
+        .packet_bits = UNIT_BITS,
+        .data_bits = n_filled,
         .sync_byte = TS_SYNC_BYTE,
-        .first_packet_bit = n_tail_bytes < n_filled ? 8 * n_tail_bytes : BBHEADER_NO_PACKET_START,
+        .first_packet_bit = n_tail_bits < n_filled ? n_tail_bits : BBHEADER_NO_PACKET_START,
     };
     bbheader_write(&header, frame->bytes);
     if (n_filled == 0)

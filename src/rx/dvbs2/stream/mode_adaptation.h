@@ -16,7 +16,7 @@ typedef struct {
 
     uint64_t n_frames, n_packets;
     uint8_t unit[TS_PACKET_BYTES], crc;
-    size_t n_unsent; /* At the end of `unit`. */
+    size_t n_unsent_bits; /* At the end of `unit`. */
 } dvbs2_mode_adapter;
 
 /* Fills a frame whose n_bytes is set, or sets that to 0 if the payload has ended. The last frame ends with

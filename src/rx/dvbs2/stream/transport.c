@@ -4,6 +4,7 @@
 
 #include "base/arith.h"
 #include "rx/dsp/crc.h"
+#include "rx/dvbs2/stream/bit_copy.h"
 
 enum { SHORT_ISSY_BYTES = 2, LONG_ISSY_BYTES = 3 };
 enum { MAX_HEADS = BBFRAME_MAX_BYTES / TS_PACKET_BYTES + 2 };
@@ -15,10 +16,10 @@ typedef enum { CRC_GOOD, CRC_BAD, CRC_NOT_YET_SENT } crc_verdict;
 bool transport_accepts(const bbheader *header)
 {
     const int issy_bytes = header->packet_bits / 8 - TS_PACKET_BYTES - header->nulls_deleted;
-    const bool whole_bytes =
-        header->packet_bits % 8 == 0 && header->data_bits % 8 == 0 &&
-        (header->first_packet_bit % 8 == 0 || header->first_packet_bit == BBHEADER_NO_PACKET_START);
-    return header->kind == BB_TRANSPORT_STREAM && whole_bytes &&
+    const bool half_bytes =
+        header->packet_bits % 8 == 0 && header->data_bits % 4 == 0 &&
+        (header->first_packet_bit % 4 == 0 || header->first_packet_bit == BBHEADER_NO_PACKET_START);
+    return header->kind == BB_TRANSPORT_STREAM && half_bytes &&
            (header->has_issy ? issy_bytes == SHORT_ISSY_BYTES || issy_bytes == LONG_ISSY_BYTES
                              : issy_bytes == 0);
 }
@@ -134,10 +135,10 @@ static void guard_join(transport_reader *reader, frame_join join, const uint8_t 
     reader->is_spliced |= reader->n_held > 0 && risk == SPLICE_UNANNOUNCED;
 }
 
-void transport_read(transport_reader *reader, const bbheader *header, const dvbs2_bbframe *frame,
-                    const packet_writer *packets, deframe_counters *counters)
+/* `field` is whole bytes of the stream, and `header` describes it so. */
+static void read_bytes(transport_reader *reader, const bbheader *header, unsigned modcod,
+                       const uint8_t *field, const packet_writer *packets, deframe_counters *counters)
 {
-    const uint8_t *field = frame->bytes + BBHEADER_BYTES;
     const size_t n_bytes = header->data_bits / 8, unit_bytes = header->packet_bits / 8;
     const size_t n_tail_bytes = MIN(header->first_packet_bit / 8U, n_bytes);
     if (n_bytes == 0)
@@ -146,8 +147,8 @@ void transport_read(transport_reader *reader, const bbheader *header, const dvbs
     if (fit == JOIN_WRONG_LENGTH)
         give_up_unit(reader, packets, counters);
     if (!header->single_stream)
-        guard_join(reader, (frame_join){.header = header, .modcod = frame->modcod, .fit = fit}, field,
-                   n_tail_bytes, packets, counters);
+        guard_join(reader, (frame_join){.header = header, .modcod = modcod, .fit = fit}, field, n_tail_bytes,
+                   packets, counters);
     reader->format = *header;
 
     for (size_t at = reader->n_held ? 0 : n_tail_bytes; at < n_bytes;) {
@@ -158,6 +159,33 @@ void transport_read(transport_reader *reader, const bbheader *header, const dvbs
         if (reader->n_held == unit_bytes)
             finish_unit(reader, at < n_bytes ? field + at : NULL, packets, counters);
     }
+}
+
+/* A medium frame ends within a byte, and leaves the fields that follow it out of step. So each is moved up,
+ * behind the bits that its first byte lacks. */
+void transport_read(transport_reader *reader, const bbheader *header, const dvbs2_bbframe *frame,
+                    const packet_writer *packets, deframe_counters *counters)
+{
+    if (header->data_bits == 0)
+        return;
+    const bool has_start = header->first_packet_bit < header->data_bits;
+    const unsigned n_lacking = has_start ? (8 - header->first_packet_bit % 8) % 8 : reader->n_odd_bits;
+    if (n_lacking != reader->n_odd_bits)
+        give_up_unit(reader, packets, counters);
+    const uint8_t *field = frame->bytes + BBHEADER_BYTES;
+    reader->n_odd_bits = (n_lacking + header->data_bits) % 8;
+    if (n_lacking == 0 && reader->n_odd_bits == 0) {
+        read_bytes(reader, header, frame->modcod, field, packets, counters);
+        return;
+    }
+    uint8_t moved[BBFRAME_MAX_BYTES] = {reader->odd_byte};
+    copy_bits(moved, n_lacking, field, 0, header->data_bits);
+    bbheader whole = *header;
+    whole.data_bits += n_lacking - reader->n_odd_bits;
+    if (has_start)
+        whole.first_packet_bit = (header->first_packet_bit + n_lacking) % header->packet_bits;
+    reader->odd_byte = moved[whole.data_bits / 8];
+    read_bytes(reader, &whole, frame->modcod, moved, packets, counters);
 }
 
 void transport_lose(transport_reader *reader, frame_loss loss, const packet_writer *packets,

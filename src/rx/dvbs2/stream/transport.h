@@ -14,7 +14,8 @@ enum { TS_PACKET_BYTES = 188, TS_SYNC_BYTE = 0x47, TS_ERROR_INDICATOR = 0x80, TS
 typedef struct {
     bbheader format; /* Of the latest frame. */
     uint8_t unit[TS_MAX_UNIT_BYTES];
-    size_t n_held;   /* Bytes of a unit that a later frame is to finish. */
+    size_t n_held;                /* Bytes of a unit that a later frame is to finish. */
+    uint8_t odd_byte, n_odd_bits; /* What the latest field held of a byte that it did not finish. */
     bool after_loss; /* A frame was lost since the unit began, though perhaps of another stream. */
     bool is_spliced; /* Frames may have gone missing since then, though none failed. */
     splice_guard guard;
@@ -23,7 +24,7 @@ typedef struct {
     bool ends_with_own_crc;    /* The latest flagged packet did. */
 } transport_reader;
 
-/* Whether the header describes a transport stream of whole bytes. */
+/* Whether the header describes a transport stream of whole bytes, cut between them or in their middle. */
 bool transport_accepts(const bbheader *header);
 
 /* For an accepted header and its frame. */

@@ -1,13 +1,21 @@
 #include "rx/dvbs2/sync/frame_sync.h"
 
+#include <stdlib.h>
+
 #include "base/arith.h"
+#include "rx/dvbs2/sync/emission.h"
 #include "rx/dvbs2/sync/header_paths.h"
 
 enum {
     MENDING_SYMBOLS = 2 * DVBS2_MAX_FRAME_SYMBOLS,  /* After that, lock counts as lost. */
     PATIENCE_SYMBOLS = 3 * DVBS2_MAX_FRAME_SYMBOLS, /* With no header, before the carrier is sought anew. */
-    MOST_UNLINKED = 24,   /* So many lone headers mean that the symbol rate is wrong. */
-    SEARCH_PLACES = 1024, /* Interpolated at a time. */
+    FAINT_PATIENCE_SYMBOLS =
+        16 * DVBS2_MAX_FRAME_SYMBOLS, /* The same, where few frames may be VL-SNR ones. */
+    /* The search for those costs more, so it lags until a PLHEADER has had its chance. */
+    VLSNR_LAG_SYMBOLS = DVBS2_MAX_FRAME_SYMBOLS + 2 * DVBS2_HEADER_SYMBOLS,
+    VLSNR_SLACK_SYMBOLS = 2, /* Between its instants and the symbol clock's. */
+    MOST_UNLINKED = 24,      /* So many lone headers mean that the symbol rate is wrong. */
+    SEARCH_PLACES = 1024,    /* Interpolated at a time. */
     MAX_CHAIN = FRAME_SYNC_LOOK_BACK / DVBS2_MIN_FRAME_SYMBOLS + 2,
     EARLIER_WITNESSES = 3, /* Headers of the same mode before a candidate, that are heard in its favour. */
 };
@@ -40,16 +48,17 @@ typedef struct {
     header_match match;
 } placed_header;
 
-void frame_sync_init(frame_sync *sync, front_end *front, gold_scout *scout, logger log)
+void frame_sync_init(frame_sync *sync, front_end *front, gold_scout *scout, vlsnr_chain *vlsnr, logger log)
 {
-    *sync = (frame_sync){.front = front, .scout = scout, .log = log};
+    *sync = (frame_sync){.front = front, .scout = scout, .vlsnr = vlsnr, .log = log};
     header_detector_init(&sync->detector);
 }
 
 void frame_sync_forget(frame_sync *sync)
 {
     const uint64_t n_losses = sync->n_losses, n_reserved_frames = sync->n_reserved_frames;
-    frame_sync_init(sync, sync->front, sync->scout, sync->log);
+    frame_sync_init(sync, sync->front, sync->scout, sync->vlsnr, sync->log);
+    vlsnr_chain_forget(sync->vlsnr);
     sync->n_losses = n_losses;
     sync->n_reserved_frames = n_reserved_frames;
 }
@@ -159,26 +168,15 @@ static void learn_from(const pass *run, uint64_t place, const received_header *h
 static void emit_frame(const pass *run, const header_match *next)
 {
     const frame_sync *sync = run->sync;
-    dvbs2_frame *frame = (dvbs2_frame *)run->frames->take(run->frames->context);
-    frame->base.kind = FRAME_DATA;
+    const double middle = (double)sync->place + (double)sync->mode.n_symbols / 2;
+    dvbs2_frame *frame = dvbs2_take_frame(run->frames, sync->front, &sync->carrier, middle, sync->inverted);
     frame->base.first_sample = front_end_sample_of(sync->front, sync->place);
     frame->mode = sync->mode;
     frame->gold = gold_scout_choice(sync->scout);
     frame->has_next_header = next;
     frame->next_pls = next ? next->pls : 0;
-    const double middle = (double)sync->place + (double)sync->mode.n_symbols / 2;
-    frame->carrier = carrier_model_at(&sync->carrier, middle);
-    frame->drift_error = carrier_model_drift_error(&sync->carrier, middle);
-    frame->base.cfo_hz = front_end_carrier_hz(sync->front, frame->carrier.frequency);
-    frame->symbol_rate_hz = front_end_symbol_rate_hz(sync->front);
-
     const size_t n_symbols = sync->mode.n_symbols + (next ? DVBS2_HEADER_SYMBOLS : 0);
     symbol_store_lend(run->window.store, sync->place, n_symbols, &frame->timing);
-    if (sync->inverted) {
-        frame->carrier.frequency *= -1;
-        frame->carrier.drift *= -1;
-        frame->symbol_rate_hz *= -1;
-    }
     run->frames->emit(run->frames->context, &frame->base);
 }
 
@@ -248,7 +246,7 @@ static bool settle_scrambling(const pass *run)
     const frame_sync *sync = run->sync;
     gold_scout_examine(
         sync->scout, sync->front,
-        &(sighted_frame){sync->place, &sync->mode, frequency_at(sync, sync->place), sync->inverted});
+        &(sighted_frame){sync->place, &sync->mode, frequency_at(sync, sync->place), sync->inverted, NULL});
     for (uint64_t place; gold_scout_waits(sync->scout, sync->front, sync->place, &place);) {
         received_header header;
         const header_match match =
@@ -260,9 +258,83 @@ static bool settle_scrambling(const pass *run)
         if (!is_whole || match.score < EXPECTED_SCORE)
             break;
         gold_scout_examine(sync->scout, sync->front,
-                           &(sighted_frame){place, &mode, match.frequency, sync->inverted});
+                           &(sighted_frame){place, &mode, match.frequency, sync->inverted, NULL});
     }
     gold_scout_stop_waiting(sync->scout);
+    return true;
+}
+
+static vlsnr_pass vlsnr_pass_of(const pass *run)
+{
+    return (vlsnr_pass){run->sync->vlsnr, &run->window, &run->sync->carrier};
+}
+
+static void stand_in_vlsnr(const pass *run)
+{
+    frame_sync *sync = run->sync;
+    const vlsnr_pass own = vlsnr_pass_of(run);
+    sync->place = vlsnr_chain_body_place(&own);
+    sync->floor = MAX(sync->floor + VLSNR_SLACK_SYMBOLS, sync->place) - VLSNR_SLACK_SYMBOLS;
+    sync->hopeful_since = (int64_t)sync->place;
+    sync->mode = dvbs2_mode_of_vlsnr(sync->vlsnr->header.row);
+    sync->inverted = sync->vlsnr->header.inverted;
+    sync->state = SYNC_IN_VLSNR;
+    sync->n_unlinked = 0;
+    sync->has_locked = true;
+    sync->has_complained = false;
+}
+
+/* No VL-SNR header follows the current frame. */
+static void leave_vlsnr(const pass *run)
+{
+    frame_sync *sync = run->sync;
+    const vlsnr_pass own = vlsnr_pass_of(run);
+    sync->missing = vlsnr_chain_end_place(&own);
+    sync->state = sync->vlsnr->is_faint ? SYNC_FAINT : SYNC_MENDING;
+    if (sync->vlsnr->is_faint || !holds_header(run, sync->missing))
+        return;
+    received_header header;
+    const header_match next = read_at(run, sync->missing, &header);
+    if (next.score < EARLIER_SCORE)
+        return;
+    learn_from(run, sync->missing, &header, &next);
+    stand_at(sync, sync->missing, &next);
+    sync->hopeful_since = (int64_t)sync->place;
+    sync->state = SYNC_FOLLOWING;
+}
+
+/* False if it needs more symbols. */
+static bool follow_vlsnr(const pass *run)
+{
+    frame_sync *sync = run->sync;
+    const vlsnr_pass own = vlsnr_pass_of(run);
+    const vlsnr_step step = vlsnr_chain_follow(&own, run->frames);
+    if (step == VLSNR_WAITS)
+        return false;
+    sync->n_dummy_frames += sync->mode.kind == DVBS2_DUMMY;
+    sync->n_reserved_frames += sync->mode.kind == DVBS2_RESERVED;
+    if (step == VLSNR_LINKED)
+        stand_in_vlsnr(run);
+    else
+        leave_vlsnr(run);
+    return true;
+}
+
+/* Up to `end`. Returns whether it found a frame. */
+static bool search_for_vlsnr(const pass *run, uint64_t end, bool is_last)
+{
+    frame_sync *sync = run->sync;
+    const vlsnr_pass own = vlsnr_pass_of(run);
+    const vlsnr_search stretch = {sync->floor + VLSNR_SLACK_SYMBOLS, end, is_last, sync->state != SYNC_FAINT};
+    if ((run->window.is_strong && !sync->has_locked) || !vlsnr_chain_search(&own, stretch))
+        return false;
+    const int64_t miss = (int64_t)(vlsnr_chain_body_place(&own) - DVBS2_HEADER_SYMBOLS - sync->missing);
+    if ((sync->state == SYNC_MENDING && llabs(miss) > VLSNR_SLACK_SYMBOLS) ||
+        (sync->state == SYNC_FAINT && !sync->vlsnr->is_in_step))
+        lose_lock(run);
+    if (sync->state == SYNC_SEARCHING)
+        gold_scout_restart(sync->scout);
+    stand_in_vlsnr(run);
     return true;
 }
 
@@ -273,6 +345,12 @@ static bool follow_chain(const pass *run)
     const uint64_t end = sync->place + sync->mode.n_symbols;
     if (run->window.is_finished ? end > run->window.end : !holds_header(run, end + 1))
         return false;
+    const vlsnr_pass own = vlsnr_pass_of(run);
+    if (vlsnr_chain_suspects(sync->vlsnr, &sync->mode) &&
+        vlsnr_chain_look_behind(&own, sync->place, &sync->mode, sync->inverted)) {
+        stand_in_vlsnr(run);
+        return true;
+    }
     if (!settle_scrambling(run))
         return false;
     received_header header;
@@ -372,6 +450,9 @@ static void lock_on(const pass *run, placed_header found)
     if (found.match.score < DOMINANT_SCORE || sync->state == SYNC_MENDING)
         take_strongest_path(run, &found, &paths);
     const placed_header first = walk_back(run, found);
+    if ((found.match.score < DOMINANT_SCORE || sync->state == SYNC_FAINT) &&
+        search_for_vlsnr(run, first.place, true))
+        return;
     /* One unreadable header, in a hole that fits the last frame's length, was most likely the same again. */
     const bool fills_hole = sync->state == SYNC_MENDING && sync->missing >= sync->floor &&
                             header_paths_join(&paths, first.place, sync->missing + sync->mode.n_symbols) &&
@@ -418,6 +499,8 @@ static verdict judge_candidate(const pass *run, placed_header *candidate)
     *match = refined.score > match->score ? refined : *match;
     if (match->score >= SURE_SCORE)
         return CANDIDATE_TRUE;
+    if (run->sync->state == SYNC_FAINT)
+        return CANDIDATE_FALSE;
     const uint64_t next_place = candidate->place + mode_of(match).n_symbols;
     if (!holds_header(run, next_place) && !run->window.is_finished)
         return CANDIDATE_WAITS;
@@ -446,12 +529,16 @@ static void move_search_to(const pass *run, uint64_t place)
 static bool search(const pass *run)
 {
     frame_sync *sync = run->sync;
+    const bool is_last = !holds_header(run, sync->place) && (run->window.is_finished || sync->is_giving_up);
+    const uint64_t lag = is_last || sync->state == SYNC_FAINT ? 0 : MIN(sync->place, VLSNR_LAG_SYMBOLS);
+    if (search_for_vlsnr(run, sync->place - lag, is_last))
+        return true;
     if (!holds_header(run, sync->place))
         return false;
     const size_t n_places = MIN(run->window.end - DVBS2_HEADER_SYMBOLS + 1 - sync->place, SEARCH_PLACES);
     float complex symbols[SEARCH_PLACES + DVBS2_HEADER_SYMBOLS - 1];
     front_end_read(sync->front, true, sync->place, n_places + DVBS2_HEADER_SYMBOLS - 1, symbols);
-    const bool knows_carrier = sync->carrier.has_measurement && sync->state == SYNC_MENDING;
+    const bool knows_carrier = sync->carrier.has_measurement && sync->state != SYNC_SEARCHING;
     const carrier_estimate carrier =
         carrier_model_at(&sync->carrier, (double)sync->place + (double)n_places / 2);
     const double range = fmax(knows_carrier ? TRACKED_RANGE : run->window.frequency_range,
@@ -463,7 +550,11 @@ static bool search(const pass *run)
     if (n_passed == n_places)
         return true;
     candidate.place = sync->place;
-    const verdict outcome = judge_candidate(run, &candidate);
+    verdict outcome = judge_candidate(run, &candidate);
+    const vlsnr_pass own = vlsnr_pass_of(run);
+    if (outcome == CANDIDATE_TRUE && candidate.match.score < DOMINANT_SCORE &&
+        vlsnr_chain_doubts(&own, candidate.place, candidate.match.frequency))
+        outcome = CANDIDATE_FALSE;
     if (outcome == CANDIDATE_TRUE)
         lock_on(run, candidate);
     else if (outcome == CANDIDATE_FALSE)
@@ -480,6 +571,7 @@ static void restart_numbering(const pass *run)
     sync->place = sync->floor = 0;
     sync->n_unlinked = 0;
     front_end_start_model(sync->front, &sync->carrier);
+    vlsnr_chain_restart(sync->vlsnr, &run->window);
 }
 
 static void complain(frame_sync *sync)
@@ -501,6 +593,7 @@ static void give_up(const pass *run)
     if (!sync->has_locked && !sync->has_complained)
         complain(sync);
     sync->has_locked = false;
+    vlsnr_chain_forget(sync->vlsnr);
     sync->hopeful_since = (int64_t)sync->place;
     front_end_give_up(sync->front);
 }
@@ -511,7 +604,8 @@ static void consider_giving_up(const pass *run)
     frame_sync *sync = run->sync;
     if (!front_end_is_past_acquisition(sync->front))
         sync->hopeful_since = (int64_t)sync->place;
-    const bool is_hopeless = (int64_t)sync->place > sync->hopeful_since + PATIENCE_SYMBOLS;
+    const int64_t patience = sync->state == SYNC_FAINT ? FAINT_PATIENCE_SYMBOLS : PATIENCE_SYMBOLS;
+    const bool is_hopeless = (int64_t)sync->place > sync->hopeful_since + patience;
     const bool has_searched_all = sync->state != SYNC_FOLLOWING && !holds_header(run, sync->place);
     const bool is_futile = has_searched_all || sync->n_unlinked > MOST_UNLINKED;
     const bool ends_unlocked = run->window.is_finished && !sync->has_locked;
@@ -520,14 +614,24 @@ static void consider_giving_up(const pass *run)
     sync->is_giving_up = is_hopeless;
 }
 
+/* False if it needs more symbols. */
+static bool take_step(const pass *run)
+{
+    if (run->sync->state == SYNC_FOLLOWING)
+        return follow_chain(run);
+    return run->sync->state == SYNC_IN_VLSNR ? follow_vlsnr(run) : search(run);
+}
+
 void frame_sync_track(frame_sync *sync, waveform_block *block, const frame_emitter *frames,
                       track_result *result)
 {
-    const bool hurries = sync->state == SYNC_FOLLOWING || sync->is_giving_up;
+    const bool is_in_vlsnr = sync->state == SYNC_IN_VLSNR || sync->state == SYNC_FAINT;
+    const bool hurries = sync->state == SYNC_FOLLOWING || is_in_vlsnr || sync->is_giving_up;
+    front_end_excuse_clock(sync->front, is_in_vlsnr && sync->vlsnr->is_faint);
     const pass run = {sync, front_end_advance(sync->front, block, hurries), frames};
     if (run.window.is_new)
         restart_numbering(&run);
-    while (sync->state == SYNC_FOLLOWING ? follow_chain(&run) : search(&run))
+    while (take_step(&run))
         ;
     if (run.window.is_finished && sync->state == SYNC_MENDING &&
         run.window.end > sync->missing + DVBS2_MIN_FRAME_SYMBOLS)

@@ -5,13 +5,16 @@
  *
  *     searching   look for a header at every symbol; once one is confirmed, walk back, and follow
  *     following   read the header a frame further on, and emit the frame; if there is none, mend
- *     mending     search from inside the last frame; lock is lost unless the chain found joins the old one */
+ *     mending     search from inside the last frame; lock is lost unless the chain found joins the old one
+ *     in VL-SNR   leave the frames to vlsnr/chain.h for as long as they follow each other
+ *     faint       search between VL-SNR frames that are too weak for any other header to be read */
 #pragma once
 
 #include "rx/dsp/front_end.h"
 #include "rx/dvbs2/frame.h"
 #include "rx/dvbs2/scrambling/gold_scout.h"
 #include "rx/dvbs2/sync/header_detector.h"
+#include "rx/dvbs2/vlsnr/chain.h"
 
 enum {
     FRAME_SYNC_LOOK_BACK = 3 * DVBS2_MAX_FRAME_SYMBOLS,
@@ -22,6 +25,8 @@ typedef enum {
     SYNC_SEARCHING,
     SYNC_FOLLOWING,
     SYNC_MENDING, /* Searching, just after a missing header: the chain may yet be joined. */
+    SYNC_IN_VLSNR,
+    SYNC_FAINT,
 } sync_state;
 
 /* Places are the stream's symbol numbers. */
@@ -29,6 +34,7 @@ typedef struct {
     header_detector detector;
     front_end *front;
     gold_scout *scout;
+    vlsnr_chain *vlsnr;
     logger log;
 
     sync_state state;
@@ -47,7 +53,7 @@ typedef struct {
     bool has_named[DVBS2_N_PLS]; /* In the log, as reserved. */
 } frame_sync;
 
-void frame_sync_init(frame_sync *sync, front_end *front, gold_scout *scout, logger log);
+void frame_sync_init(frame_sync *sync, front_end *front, gold_scout *scout, vlsnr_chain *vlsnr, logger log);
 void frame_sync_forget(
     frame_sync *sync); /* For another signal. This is no loss of lock, and keeps the totals. */
 

@@ -1,0 +1,8 @@
+/* For DVB-S2X's medium frames, whose BBFRAMEs end in the middle of a byte. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Bits are packed MSB first. Those of `out` that lie outside the copy stay as they are. */
+void copy_bits(uint8_t *out, size_t to, const uint8_t *in, size_t from, size_t n_bits);
