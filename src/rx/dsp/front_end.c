@@ -327,8 +327,10 @@ void front_end_excuse_clock(front_end *front, bool is_excused)
     front->is_clock_excused = is_excused;
 }
 
-void front_end_give_up(front_end *front)
+void front_end_give_up(front_end *front, bool had_lock)
 {
+    if (!had_lock)
+        acquisition_reject(front->search);
     front->next = front->converter->takes_symbols ? front->next : NEXT_ACQUIRE;
 }
 

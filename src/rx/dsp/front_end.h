@@ -94,7 +94,7 @@ bool front_end_is_past_acquisition(const front_end *front);
 void front_end_excuse_clock(front_end *front, bool is_excused);
 
 /* The waveform finds no frames: look for the carrier afresh. Without this, it stays tuned across gaps. */
-void front_end_give_up(front_end *front);
+void front_end_give_up(front_end *front, bool had_lock);
 
 /* Call last in track. Fills retune, symbol_rate_hz, rolloff and frontend. */
 void front_end_report(const front_end *front, track_result *result);

@@ -232,7 +232,7 @@ static void complain(framed_receiver *rx, const down_converter_setting *setting)
     rx->has_complained = true;
     log_line(&rx->options.log, "no lock: no sync word at %.0f baud within %.0f Hz of %+.0f Hz%s",
              setting->symbol_rate_hz, DETECTOR_MAX_FREQUENCY * setting->symbol_rate_hz,
-             rx->options.frequency_offset_hz + setting->mixer_hz,
+             rx->options.centre_hz + rx->options.frequency_offset_hz + setting->mixer_hz,
              rx->options.has_neighbours
                  ? ""
                  : "; check `sync-word`, `modulation`, `symbol-rate` and `frequency-offset`, or let "

@@ -179,8 +179,8 @@ static bool send_scout(tuner *self, const sample_span *span, tune_result *result
     if (!options->has_neighbours && fabs(stream.frequency - *frequency) * options->sample_rate_hz >
                                         WORTH_TELLING * options->symbol_rate_hz)
         log_line(&options->log, "nothing at %+.0f Hz; taking the stream at %+.0f Hz as shifted by Doppler",
-                 remainder(*frequency, 1) * options->sample_rate_hz,
-                 remainder(stream.frequency, 1) * options->sample_rate_hz);
+                 options->centre_hz + remainder(*frequency, 1) * options->sample_rate_hz,
+                 options->centre_hz + remainder(stream.frequency, 1) * options->sample_rate_hz);
     *frequency = stream.frequency;
     *news = news_of(stream.drift, stream.drift_error, 2 * (double)span->n_samples,
                     options->sample_rate_hz / options->symbol_rate_hz);

@@ -15,13 +15,14 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/threads.h"
+#include "rx/pipeline/tune_buffer.h"
 
 enum { FRAMES_A_NOTE = 32 };
 
 struct scheduler {
     scheduler_setup setup;
     thread thread;
-    float complex *tune_samples;
+    tune_buffer *tune_samples;
     waveform_block **blocks; /* Those of all the groups. */
 
     /* These two change only while no block is in front. */
@@ -60,17 +61,13 @@ static qcrx_status check_tune_result(const waveform_layout *layout, const sample
 static qcrx_status tune_on(scheduler *self, const sample_span *span)
 {
     const open_waveform *wave = self->setup.wave;
-    const sample_ring *ring = self->setup.ring;
-    size_t n_invalid = sample_ring_convert(ring, span->first_sample, span->n_samples, self->tune_samples);
     self->cut = (tune_result){0};
     TRY(wave->stages->tune(wave->state, span, &self->cut));
     TRY(check_tune_result(&wave->layout, span, &self->cut));
 
     /* Samples are counted as they are left behind, so that each counts once. */
     const size_t n_dropped = span->ends_run && !self->cut.ready ? span->n_samples : self->cut.n_dropped;
-    if (n_invalid > 0)
-        n_invalid = sample_ring_convert(ring, span->first_sample, n_dropped, self->tune_samples);
-    advance(self, n_dropped, n_invalid);
+    advance(self, n_dropped, tune_buffer_count_invalid(self->tune_samples, span->first_sample, n_dropped));
     return QCRX_OK;
 }
 
@@ -80,10 +77,10 @@ static bool tune(scheduler *self)
     for (size_t n_wanted = 0; !frame_flow_has_given_up(self->setup.frames); n_wanted = self->cut.n_wanted) {
         const run_extent run = sample_ring_wait(self->setup.ring, self->position + n_wanted, INFINITY);
         const size_t n_samples = MIN(n_wanted, run.end - self->position);
-        const sample_span span = {self->tune_samples, n_samples, self->position, n_samples < n_wanted,
-                                  self->start.begins_signal};
-        self->start.begins_signal = false;
         const double began_s = stage_begin(self->setup.board);
+        const sample_span span = {tune_buffer_read(self->tune_samples, self->position, n_samples), n_samples,
+                                  self->position, n_samples < n_wanted, self->start.begins_signal};
+        self->start.begins_signal = false;
         const qcrx_status status = tune_on(self, &span);
         stage_end(self->setup.board, STAGE_TUNE, began_s);
         if (status != QCRX_OK)
@@ -269,7 +266,7 @@ static qcrx_status start(scheduler *self)
 {
     const open_waveform *wave = self->setup.wave;
     const front_stage *front = self->setup.front;
-    self->tune_samples = malloc(MAX(wave->layout.max_tune_samples, 1) * sizeof *self->tune_samples);
+    self->tune_samples = tune_buffer_create(self->setup.ring, wave->layout.max_tune_samples);
     self->blocks = calloc(count_blocks(self), sizeof(waveform_block *));
     if (!self->tune_samples || !self->blocks)
         return FAIL_OUT_OF_MEMORY();
@@ -310,6 +307,6 @@ void scheduler_destroy(scheduler *self)
     for (size_t i = 0; self->blocks && i < count_blocks(self) && self->blocks[i]; i++)
         self->setup.wave->stages->destroy_block(self->blocks[i]);
     free(self->blocks);
-    free(self->tune_samples);
+    tune_buffer_destroy(self->tune_samples);
     free(self);
 }

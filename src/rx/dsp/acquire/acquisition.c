@@ -1,5 +1,6 @@
 /* Windows of several lengths slide over the input: short ones find a strong or wide carrier soon, and long
- * ones a weak or narrow one. What a window finds is measured again once more samples have come. */
+ * ones a weak or narrow one. They are looked in only while that may tell something new. What a window finds
+ * is measured again once more samples have come. */
 #include "rx/dsp/acquire/acquisition.h"
 
 #include <stdlib.h>
@@ -7,9 +8,9 @@
 
 #include "base/arith.h"
 #include "rx/dsp/acquire/hints.h"
-#include "rx/dsp/acquire/preamble_probe.h"
+#include "rx/dsp/acquire/look_planner.h"
 #include "rx/dsp/acquire/refinement.h"
-#include "rx/dsp/acquire/window_search.h"
+#include "rx/dsp/doppler.h"
 
 enum {
     MAX_SAMPLES = 1 << 21,
@@ -18,27 +19,64 @@ enum {
     WINDOW_GROWTH = 4,
     LEAST_WINDOW_SAMPLES = 1 << 13,
     EXTRA_SYMBOLS = 1 << 16, /* For the second measurement. */
-    MAX_WINDOWS = 8,         /* Lengths of window. */
+    MAX_SPARSENESS = 4,
+    EAGER_TRIES = 2, /* At a carrier that gives no lock. Then the search rests after each, */
+    REST_RATIO = 2,  /* for so many times as long as the try took. */
 };
 
-static const double LONGEST_WAIT_S = 0.25; /* Of samples, from one look to the next. */
-static const double FULL_SEARCH_HZ = 12e6; /* The sample rate that one core can search without a break. */
-static const double PATIENCE_S = 1;        /* Of samples, before the user is told. */
+static const double LONGEST_WAIT_S = 0.25;      /* Of samples, from one look to the next. */
+static const double FULL_WATCH_HZ = 100e6;      /* The sample rate that one core can watch without a break. */
+static const double PATIENCE_S = 1;             /* Of samples, before the user is told. */
 static const double LONGEST_FIRST_WINDOW_S = 1; /* In a longer one, Doppler may smear a slow carrier. */
 
 struct acquisition {
     carrier_meter *meter;
     preamble_probe *probe; /* May be NULL. */
+    change_watch *watch;
+    look_planner planner;
     size_t shortest_window, max_samples;
-    unsigned n_fruitless[MAX_WINDOWS]; /* Looks in a row at something plain that showed no line. */
 
     double recalled_frequency;    /* NaN if there is none. */
     uint64_t start, looked_until; /* Samples. */
     bool has_found, has_complained;
-    bool stays_home; /* The last carrier stood where it was asked for, so any other is a neighbour. */
+    bool stays_home;       /* The last carrier stood where it was asked for, so any other is a neighbour. */
+    uint64_t offered_from; /* Where the samples of the last carrier found began. */
+    bool is_rejected;      /* That carrier gave no lock. */
+    unsigned n_rejected;   /* In a row. */
+    uint64_t rests_until;  /* After a few, unless the spectrum changes. */
+    bool is_unchanged, repeats; /* With a spectrum as it was, it may be offered again without a look. */
     acquisition_result found;
     uint64_t found_from; /* The start of the window that showed it. */
 };
+
+static void choose_windows(acquisition *search, const waveform_options *options, bool may_hold_patterns)
+{
+    const double likely = likely_oversampling(options);
+    search->shortest_window = likely > 0
+                                  ? MIN(power_of_two_from(WINDOW_SYMBOLS * likely / M_SQRT2), MAX_SAMPLES)
+                                  : BLIND_WINDOW_SAMPLES;
+    search->max_samples =
+        likely > 0 ? MIN(2 * WINDOW_GROWTH * search->shortest_window, MAX_SAMPLES) : MAX_SAMPLES;
+    while (!may_hold_patterns && search->shortest_window / WINDOW_GROWTH >= LEAST_WINDOW_SAMPLES &&
+           (double)search->shortest_window > LONGEST_FIRST_WINDOW_S * options->sample_rate_hz)
+        search->shortest_window /= WINDOW_GROWTH;
+    size_t lengths[MAX_WINDOW_LENGTHS], n_lengths = 0;
+    for (size_t window = search->shortest_window; window <= search->max_samples; window *= WINDOW_GROWTH)
+        lengths[n_lengths++] = window;
+    planner_init(&search->planner, lengths, n_lengths, options->sample_rate_hz);
+}
+
+static change_watch *create_watch(const fft_bank *ffts, const waveform_options *options)
+{
+    const double likely = likely_oversampling(options);
+    const double afield = options->has_neighbours ? 0 : DOPPLER_MAX_SHIFT_HZ / options->sample_rate_hz;
+    const watch_settings settings = {
+        .frequency = options->frequency_offset_hz / options->sample_rate_hz,
+        .reach = (likely > 0 ? 1 / likely : 0.5) + afield,
+        .least_rate = 1 / acquisition_greatest_oversampling(options),
+        .sparseness = MIN(power_of_two_from(options->sample_rate_hz / FULL_WATCH_HZ), MAX_SPARSENESS)};
+    return change_watch_create(ffts, &settings);
+}
 
 acquisition *acquisition_create(const fft_bank *ffts, const waveform_options *options,
                                 const acquisition_settings *settings)
@@ -46,20 +84,13 @@ acquisition *acquisition_create(const fft_bank *ffts, const waveform_options *op
     acquisition *search = calloc(1, sizeof *search);
     if (!search)
         return NULL;
-    const double given = given_oversampling(options);
     search->recalled_frequency = NAN;
-    search->shortest_window = given > 0
-                                  ? MIN(power_of_two_from(WINDOW_SYMBOLS * given / M_SQRT2), MAX_SAMPLES)
-                                  : BLIND_WINDOW_SAMPLES;
-    search->max_samples =
-        given > 0 ? MIN(2 * WINDOW_GROWTH * search->shortest_window, MAX_SAMPLES) : MAX_SAMPLES;
-    while (!settings->may_hold_patterns && search->shortest_window / WINDOW_GROWTH >= LEAST_WINDOW_SAMPLES &&
-           (double)search->shortest_window > LONGEST_FIRST_WINDOW_S * options->sample_rate_hz)
-        search->shortest_window /= WINDOW_GROWTH;
+    choose_windows(search, options, settings->may_hold_patterns);
+    search->watch = create_watch(ffts, options);
     search->meter = carrier_meter_create(ffts, options, settings, search->max_samples);
-    const bool probes = given > 1 && settings->preambles.find;
+    const bool probes = given_oversampling(options) > 1 && settings->preambles.find;
     search->probe = probes ? preamble_probe_create(ffts, options, &settings->preambles) : NULL;
-    if (search->meter && (search->probe || !probes))
+    if (search->watch && search->meter && (search->probe || !probes))
         return search;
     acquisition_destroy(search);
     return NULL;
@@ -70,6 +101,7 @@ void acquisition_destroy(acquisition *search)
     if (!search)
         return;
     preamble_probe_destroy(search->probe);
+    change_watch_destroy(search->watch);
     carrier_meter_destroy(search->meter);
     free(search);
 }
@@ -84,10 +116,26 @@ static bool lies_where_asked(const acquisition *search, double frequency)
     return carrier_meter_is_asked_for(search->meter, frequency, search->found.carrier.symbol_rate);
 }
 
+static void start_afresh(acquisition *search)
+{
+    change_watch_forget(search->watch);
+    planner_refill(&search->planner);
+    search->is_rejected = search->is_unchanged = false;
+    search->n_rejected = 0;
+    search->rests_until = 0;
+}
+
+void acquisition_reject(acquisition *search)
+{
+    search->is_rejected = true;
+}
+
 void acquisition_recall(acquisition *search, double frequency)
 {
     search->stays_home &= lies_where_asked(search, frequency);
     search->recalled_frequency = frequency;
+    if (isnan(frequency))
+        start_afresh(search);
 }
 
 static sample_view view_between(const sample_span *span, uint64_t first, uint64_t end)
@@ -96,41 +144,58 @@ static sample_view view_between(const sample_span *span, uint64_t first, uint64_
 }
 
 /* A carrier where it was asked for has the first second to itself. */
-static bool may_look_afield(const acquisition *search, bool is_last)
+static bool may_look_afield(const acquisition *search, uint64_t end, bool is_last)
 {
-    const double n_seen = (double)(search->found.end_sample - search->start);
+    const double n_seen = (double)(end - search->start);
     return !search->stays_home && !search->meter->options.has_neighbours &&
            (is_last || n_seen >= fmin(PATIENCE_S * search->meter->options.sample_rate_hz,
                                       (double)search->max_samples / 2));
 }
 
-/* Usually whenever half of it is new. A fast input that has long shown nothing gets fewer looks, lest it
- * overrun the search. */
+/* Whenever half of it is new. */
 static bool is_due(const acquisition *search, size_t window, uint64_t end)
 {
     const uint64_t n_seen = end - search->start;
-    const size_t sparseness = MIN(power_of_two_from(search->meter->options.sample_rate_hz / FULL_SEARCH_HZ),
-                                  search->max_samples / search->shortest_window);
-    return n_seen >= window && n_seen % (window / 2 * (n_seen > search->max_samples ? sparseness : 1)) == 0;
+    return n_seen >= window && n_seen % (window / 2) == 0;
 }
 
-/* Tries each length of window that is due; at the end of the run, all that differ. */
+static void take_look(acquisition *search, const sample_span *span, const planned_look *look, uint64_t end)
+{
+    search->is_unchanged = false;
+    search->found_from = look->plan.first_sample;
+    search->found.end_sample = end;
+    window_outcome outcome;
+    search->has_found = search_window(search->meter, view_between(span, look->plan.first_sample, end),
+                                      &look->plan, &search->found, &outcome);
+    planner_record(&search->planner, look, &outcome);
+}
+
+static bool has_only_rejected(const acquisition *search)
+{
+    return search->is_rejected && search->planner.changed_here == search->start;
+}
+
+/* Offers the planner each length of window that is due; at the end of the run, all that differ. */
 static void look_until(acquisition *search, const sample_span *span, uint64_t end, bool is_last)
 {
-    unsigned *n_fruitless = search->n_fruitless;
-    for (size_t window = search->shortest_window; window <= search->max_samples && !search->has_found;
-         window *= WINDOW_GROWTH, n_fruitless++) {
+    if (has_only_rejected(search) && end < search->rests_until)
+        return;
+    for (size_t length = 0; length < search->planner.n_lengths && !search->has_found; length++) {
+        const size_t window = search->planner.lengths[length].n_samples;
         const size_t n_samples = MIN(window, end - span->first_sample);
-
-        const bool adds_samples = window == search->shortest_window || n_samples > window / WINDOW_GROWTH;
+        const bool adds_samples = length == 0 || n_samples > window / WINDOW_GROWTH;
         if (!is_due(search, window, end) && !(is_last && adds_samples))
             continue;
-        search->found_from = end - n_samples;
-        search->found.end_sample = end;
-        const window_plan plan = {search->recalled_frequency, may_look_afield(search, is_last), n_fruitless,
-                                  search->probe, search->found_from};
-        search->has_found =
-            search_window(search->meter, view_between(span, search->found_from, end), &plan, &search->found);
+        search->has_found = search->repeats =
+            search->is_rejected && search->is_unchanged && !planner_has_spare(&search->planner);
+        planned_look look = {.length = length,
+                             .is_last = is_last,
+                             .plan = {.first_sample = end - n_samples,
+                                      .probe = search->probe,
+                                      .recalled_frequency = search->recalled_frequency,
+                                      .may_go_afield = may_look_afield(search, end, is_last)}};
+        if (!search->repeats && planner_approves(&search->planner, &look))
+            take_look(search, span, &look, end);
     }
 }
 
@@ -139,11 +204,27 @@ static void look_in_new_samples(acquisition *search, const sample_span *span)
     const uint64_t end = span->first_sample + span->n_samples;
     const size_t hop = search->shortest_window / 2;
     while (!search->has_found && search->looked_until + hop <= end) {
+        const spectrum_change change = change_watch_feed(
+            search->watch, view_between(span, search->looked_until, search->looked_until + hop));
+        search->is_unchanged &= change == CHANGE_NONE;
         search->looked_until += hop;
+        planner_advance(&search->planner, search->looked_until, change);
         look_until(search, span, search->looked_until, false);
     }
     if (span->ends_run && span->n_samples > 0)
         look_until(search, span, end, true);
+}
+
+static void offer_again(acquisition *search, const sample_span *span, tune_result *result,
+                        acquisition_result *finding)
+{
+    search->offered_from =
+        search->looked_until - MIN(search->shortest_window, search->looked_until - span->first_sample);
+    search->is_rejected = false;
+    *finding = search->found;
+    finding->end_sample = search->offered_from;
+    result->n_dropped = search->offered_from - span->first_sample;
+    result->ready = true;
 }
 
 /* A weak carrier may have begun well before the window that showed it, so this keeps what it can. */
@@ -164,14 +245,19 @@ static void finish(acquisition *search, const sample_span *span, tune_result *re
     if (!result->ready)
         return;
     const sample_view view = view_between(span, search->found_from, MIN(end, held_end));
+    search->meter->cost_ns = 0;
     refine_finding(search->meter, view, &search->found);
+    planner_charge(&search->planner, search->meter->cost_ns);
+    search->is_rejected = false;
+    search->is_unchanged = search->found.drift == 0;
+    search->offered_from = first;
     *finding = search->found;
     finding->n_samples_to_middle = (double)(search->found_from - first) + (double)view.n_samples / 2;
     finding->carrier.frequency -= finding->drift * finding->n_samples_to_middle;
     search->stays_home = finding->drift == 0 && lies_where_asked(search, search->found.carrier.frequency);
 }
 
-/* Asks for ever more at a time, since the caller prepares the whole span for each call. */
+/* Asks for ever more at a time, so that the calls are few. */
 static void ask_for_more(const acquisition *search, const sample_span *span, tune_result *result)
 {
     const size_t hop = search->shortest_window / 2;
@@ -191,24 +277,37 @@ static bool is_out_of_patience(const acquisition *search, const sample_span *spa
                               n_seen > PATIENCE_S * search->meter->options.sample_rate_hz);
 }
 
+/* A carrier that gave lock was worth all that it cost to find. */
+static void restart(acquisition *search, uint64_t first_sample)
+{
+    if (search->has_found && !search->is_rejected)
+        start_afresh(search);
+    else if (search->has_found && ++search->n_rejected >= EAGER_TRIES)
+        search->rests_until = first_sample + REST_RATIO * (first_sample - search->offered_from);
+    planner_restart(&search->planner, first_sample);
+    if (search->probe)
+        preamble_probe_restart(search->probe, first_sample);
+    search->start = search->looked_until = first_sample;
+    search->has_found = search->repeats = false;
+}
+
 void acquisition_step(acquisition *search, const sample_span *span, tune_result *result,
                       acquisition_result *finding)
 {
     *result = (tune_result){0};
-    if (span->n_samples == 0) {
-        search->start = search->looked_until = span->first_sample;
-        search->has_found = false;
-        if (search->probe)
-            preamble_probe_restart(search->probe, span->first_sample);
-        memset(search->n_fruitless, 0, sizeof search->n_fruitless);
-    }
+    if (span->n_samples == 0)
+        restart(search, span->first_sample);
     look_in_new_samples(search, span);
     if (search->has_found) {
         search->has_complained = false;
-        finish(search, span, result, finding);
+        if (search->repeats)
+            offer_again(search, span, result, finding);
+        else
+            finish(search, span, result, finding);
         return;
     }
-    if (!search->has_complained && span->n_samples > 0 && is_out_of_patience(search, span)) {
+    if (!search->has_complained && !has_only_rejected(search) && span->n_samples > 0 &&
+        is_out_of_patience(search, span)) {
         search->has_complained = true;
         hint_at_cause(search->meter, (sample_view){span->samples, span->n_samples});
     }

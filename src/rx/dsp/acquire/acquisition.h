@@ -37,8 +37,11 @@ void acquisition_destroy(acquisition *search); /* Accepts NULL. */
 size_t acquisition_max_samples(const acquisition *search);
 
 /* The carrier has drifted to here, in cycles a sample: a later acquisition looks here first, and as far
- * afield as Doppler reaches. NaN forgets it. */
+ * afield as Doppler reaches. NaN forgets it, and all else of the last signal. */
 void acquisition_recall(acquisition *search, double frequency);
+
+/* The carrier that was found gave no lock. Finding it again then counts against the search's budget. */
+void acquisition_reject(acquisition *search);
 
 /* As waveform.tune, but for the block sizes. Once ready, it leaves the samples from a little before the
  * carrier began, and fills `finding`. */

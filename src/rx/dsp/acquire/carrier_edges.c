@@ -97,6 +97,27 @@ bool power_spectrum_is_alone(const power_spectrum *spectrum, double frequency, d
     return true;
 }
 
+bool power_spectrum_is_flat(const power_spectrum *spectrum, const carrier_guess *guess)
+{
+    enum { N_PARTS = 6 };
+    const double flat_ratio = 1.12, width = guess->symbol_rate / 10;
+    double least = INFINITY, greatest = 0;
+    for (int i = 0; i < N_PARTS; i++) {
+        const double share =
+            power_spectrum_share(spectrum, guess->frequency + (i - (N_PARTS - 1) / 2.0) * width, width);
+        least = fmin(least, share);
+        greatest = fmax(greatest, share);
+    }
+    return greatest < flat_ratio * least;
+}
+
+bool power_spectrum_dips_at(const power_spectrum *spectrum, const carrier_guess *guess, double frequency)
+{
+    const double width = fmax(guess->symbol_rate / 64, 2 / (double)spectrum->n_bins);
+    return power_spectrum_share(spectrum, frequency, width) / width <
+           power_spectrum_share(spectrum, guess->frequency, guess->symbol_rate) / guess->symbol_rate / 2;
+}
+
 /* The power in `width` above a frequency, less that in `width` below. */
 static inline double step_at(const power_spectrum *spectrum, double frequency, double width)
 {
@@ -104,7 +125,7 @@ static inline double step_at(const power_spectrum *spectrum, double frequency, d
            2 * power_below(spectrum, frequency);
 }
 
-static double score_of(const power_spectrum *spectrum, double frequency, double rate, double zone)
+static double contrast_of(const power_spectrum *spectrum, double frequency, double rate, double zone)
 {
     const double low = frequency - rate / 2, high = frequency + rate / 2, width = zone * rate;
     const double up = step_at(spectrum, low, width);
@@ -113,7 +134,7 @@ static double score_of(const power_spectrum *spectrum, double frequency, double 
     const double down = -step_at(spectrum, high, width);
     const double power = power_below(spectrum, high) - power_below(spectrum, low) +
                          LEAST_SHARE * spectrum->below[spectrum->n_bins];
-    return MIN(up, down) / (zone * power) * sqrt(width * (double)spectrum->n_samples / 2);
+    return MIN(up, down) / (zone * power);
 }
 
 /* The greatest step up, or with a `sign` of -1 down, within half a zone of `frequency`. */
@@ -138,19 +159,52 @@ static carrier_guess with_edges_placed(const power_spectrum *spectrum, carrier_g
     return guess;
 }
 
+/* The centres that are tried, to each side of the frequency. */
+typedef struct {
+    double step;
+    int n_steps;
+} centre_grid;
+
+/* A wide search takes steps of half a bin at least, and no zone that is narrower. */
+static centre_grid centres_of(const power_spectrum *spectrum, const carrier_limits *limits,
+                              const edge_scale *scale, double rate)
+{
+    const double least_step = limits->reach > 0 ? 0.5 / (double)spectrum->n_bins : 0;
+    const double step = fmax(scale->grid * rate, least_step);
+    const double reach = fmax(scale->zone * rate < least_step ? 0 : limits->reach, FARTHEST_CENTRE * rate);
+    return (centre_grid){step, (int)(reach / step + 1e-9)};
+}
+
+static int count_rate_steps(const carrier_limits *limits, const edge_scale *scale)
+{
+    return (int)floor(log(limits->greatest_rate / limits->least_rate) / scale->grid);
+}
+
+double count_edge_pairs(const power_spectrum *spectrum, const carrier_limits *limits)
+{
+    double n_pairs = 0;
+    for (const edge_scale *scale = scales; scale < scales + COUNT_OF(scales); scale++)
+        for (int step = count_rate_steps(limits, scale); step >= 0; step--)
+            n_pairs += 2 * centres_of(spectrum, limits, scale, limits->least_rate * exp(step * scale->grid))
+                               .n_steps +
+                       1;
+    return n_pairs;
+}
+
 static carrier_guess best_of_rate(const power_spectrum *spectrum, const carrier_limits *limits,
                                   const edge_scale *scale, double rate)
 {
     carrier_guess best = {.symbol_rate = rate, .rate_error = scale->rate_error, .rolloff = scale->rolloff};
-    const int n_steps = (int)(fmax(limits->reach / rate, FARTHEST_CENTRE) / scale->grid);
-    for (int step = -n_steps; step <= n_steps; step++) {
-        const double frequency = limits->frequency + step * scale->grid * rate;
-        const double score = score_of(spectrum, frequency, rate, scale->zone);
-        if (score > best.score) {
-            best.score = score;
+    const centre_grid centres = centres_of(spectrum, limits, scale, rate);
+    for (int step = -centres.n_steps; step <= centres.n_steps; step++) {
+        const double frequency = limits->frequency + step * centres.step;
+        const double contrast = contrast_of(spectrum, frequency, rate, scale->zone);
+        if (contrast > best.contrast) {
+            best.contrast = contrast;
             best.frequency = frequency;
         }
     }
+    best.score = best.contrast * sqrt(scale->zone * rate * (double)spectrum->n_samples / 2);
     return best;
 }
 
@@ -177,7 +231,7 @@ size_t guess_carriers(const power_spectrum *spectrum, const carrier_limits *limi
 {
     size_t n_guesses = 0;
     for (const edge_scale *scale = scales; scale < scales + COUNT_OF(scales); scale++) {
-        const int n_steps = (int)floor(log(limits->greatest_rate / limits->least_rate) / scale->grid);
+        const int n_steps = count_rate_steps(limits, scale);
         carrier_guess peak = {0};
         double peak_rate = 0, last_score = 0;
         for (int step = 0; step <= n_steps; step++) {

@@ -16,6 +16,7 @@ typedef struct {
     double rate_error; /* How far off the rate may be, as a fraction of it. */
     double rolloff;    /* Very roughly. */
     double score;      /* The weaker step, in standard deviations. */
+    double contrast;   /* That step, over the level between the two. */
 } carrier_guess;
 
 typedef struct {
@@ -36,6 +37,15 @@ double power_spectrum_spike_share(const power_spectrum *spectrum);
 
 /* Whether the rest of the spectrum is flat, and so holds no other carrier. */
 bool power_spectrum_is_alone(const power_spectrum *spectrum, double frequency, double symbol_rate);
+
+/* Whether the spectrum is level over the middle of the guess, as no echo leaves it. */
+bool power_spectrum_is_flat(const power_spectrum *spectrum, const carrier_guess *guess);
+
+/* Whether `frequency` lies in a gap within the guess, as between two carriers. */
+bool power_spectrum_dips_at(const power_spectrum *spectrum, const carrier_guess *guess, double frequency);
+
+/* About how many pairs of edges guess_carriers tries. */
+double count_edge_pairs(const power_spectrum *spectrum, const carrier_limits *limits);
 
 /* Returns how many guesses it wrote, the best first. Noise seldom gives any. */
 size_t guess_carriers(const power_spectrum *spectrum, const carrier_limits *limits,

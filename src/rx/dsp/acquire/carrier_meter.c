@@ -14,6 +14,14 @@ enum {
 
 _Static_assert((int)SPECTROGRAM_MAX_BINS <= DOWN_CONVERTER_LEAST_FFT_SIZE, "the two share their FFTs");
 
+static const double SHARPEST_EDGE = 0.025; /* Symbol rates, to each side. */
+static const double CLEAR_RISE = 1.1;
+static const double EDGE_PAIR_NS = 20, LINE_SYMBOL_NS = 20;
+static const double EXCISION_PASSES = 4;
+
+/* Times the coherence squared. They give a line of 200 at the sharpest roll-off. */
+static const double SETTLING_SYMBOLS = 11000;
+
 static const double LEAST_OVERSAMPLING = 1.04;
 static const double NEGLIGIBLE_SWEEP = 0.01; /* Symbol rates, within a window. */
 
@@ -22,16 +30,24 @@ double given_oversampling(const waveform_options *options)
     return options->symbol_rate_hz > 0 ? options->sample_rate_hz / options->symbol_rate_hz : 0;
 }
 
+double likely_oversampling(const waveform_options *options)
+{
+    const bool is_expected = options->symbol_rate_hz == 0 && options->expected_symbol_rate_hz > 0;
+    return is_expected ? options->sample_rate_hz / options->expected_symbol_rate_hz
+                       : given_oversampling(options);
+}
+
 static double least_oversampling(const waveform_options *options)
 {
-    return fmax(LEAST_OVERSAMPLING, given_oversampling(options) * (1 - 2 * GIVEN_RATE_ERROR));
+    const double ratio = options->symbol_rate_hz > 0 ? 1 - 2 * GIVEN_RATE_ERROR : 1 / EXPECTED_RATE_RATIO;
+    return fmax(LEAST_OVERSAMPLING, ratio * likely_oversampling(options));
 }
 
 double acquisition_greatest_oversampling(const waveform_options *options)
 {
-    const double given = given_oversampling(options);
-    return given > 0 ? fmin(given * (1 + 2 * GIVEN_RATE_ERROR), MAX_SAMPLES_PER_SYMBOL)
-                     : MAX_SAMPLES_PER_SYMBOL;
+    const double ratio = options->symbol_rate_hz > 0 ? 1 + 2 * GIVEN_RATE_ERROR : EXPECTED_RATE_RATIO;
+    const double likely = likely_oversampling(options);
+    return likely > 0 ? fmin(ratio * likely, MAX_SAMPLES_PER_SYMBOL) : MAX_SAMPLES_PER_SYMBOL;
 }
 
 static size_t list_rolloffs(double *list, const waveform_options *options,
@@ -88,6 +104,18 @@ carrier_limits blind_limits(size_t n_samples)
     };
 }
 
+carrier_limits carrier_meter_limits(const carrier_meter *meter, size_t n_samples, double frequency)
+{
+    carrier_limits limits = blind_limits(n_samples);
+    limits.frequency = frequency;
+    limits.least_rate = fmax(limits.least_rate, 1 / acquisition_greatest_oversampling(&meter->options));
+    limits.greatest_rate =
+        fmin(1 / least_oversampling(&meter->options), 2.0 * RATE_ESTIMATOR_MAX_SYMBOLS / (double)n_samples);
+    if (meter->given_oversampling > 0)
+        limits.least_rate = limits.greatest_rate = 1 / meter->given_oversampling;
+    return limits;
+}
+
 bool carrier_meter_reaches(const carrier_meter *meter, const carrier_fit *fit)
 {
     return 1 / fit->symbol_rate >= least_oversampling(&meter->options) &&
@@ -101,13 +129,78 @@ bool carrier_meter_is_asked_for(const carrier_meter *meter, double frequency, do
 
 double carrier_meter_take_spectrum(carrier_meter *meter, sample_view view, sample_correction *correction)
 {
-    const double given = meter->given_oversampling;
+    const double given = likely_oversampling(&meter->options);
     const double samples_per_symbol =
         given > 0 ? given : fmax(2, (double)view.n_samples / USUAL_WINDOW_SYMBOLS);
     const double rms = correction_fit(correction, view, samples_per_symbol, meter->removes);
+    meter->cost_ns += PASS_NS * (double)view.n_samples;
     if (rms > 0)
         power_spectrum_measure(&meter->spectrum, meter->spectra, correction, view);
     return rms;
+}
+
+size_t carrier_meter_guess(carrier_meter *meter, const carrier_limits *limits,
+                           carrier_guess guesses[MAX_CARRIER_GUESSES])
+{
+    meter->cost_ns += EDGE_PAIR_NS * count_edge_pairs(&meter->spectrum, limits);
+    return guess_carriers(&meter->spectrum, limits, guesses);
+}
+
+sample_view carrier_meter_excise(carrier_meter *meter, sample_view view, sample_correction *correction,
+                                 tone_list *tones)
+{
+    view = excise_tones(meter->excision, view, correction, tones);
+    meter->cost_ns += (tones->n_tones > 0 ? EXCISION_PASSES : 1) * PASS_NS * (double)view.n_samples;
+    return view;
+}
+
+bool carrier_meter_test(carrier_meter *meter, sample_view view, const sample_correction *correction,
+                        const carrier_guess *guess, carrier_fit *fit)
+{
+    const double n_samples = fmin((double)view.n_samples, RATE_ESTIMATOR_MAX_SYMBOLS / guess->symbol_rate);
+    meter->cost_ns += (PASS_NS + LINE_SYMBOL_NS * guess->symbol_rate) * n_samples;
+    return estimate_symbol_rate(meter->line, correction, view, guess, fit);
+}
+
+/* The contrast is S / (S + N) or less, and the bands' coherence S / (S + 2 N). */
+size_t samples_to_settle(const carrier_guess *guess)
+{
+    const double contrast = fmin(guess->contrast, 1), coherence = contrast / (2 - contrast);
+    return (size_t)(fmin(SETTLING_SYMBOLS / (coherence * coherence), RATE_ESTIMATOR_MAX_SYMBOLS) /
+                    guess->symbol_rate);
+}
+
+sample_view last_of(sample_view view, size_t n_samples)
+{
+    n_samples = MIN(n_samples, view.n_samples);
+    return (sample_view){view.samples + (view.n_samples - n_samples), n_samples};
+}
+
+static bool rises_beyond(const power_spectrum *spectrum, const carrier_fit *fit, double side)
+{
+    const double edge = fit->frequency + side * fit->symbol_rate / 2,
+                 width = SHARPEST_EDGE * fit->symbol_rate;
+    return power_spectrum_share(spectrum, edge + side * width / 2, width) >
+           CLEAR_RISE * power_spectrum_share(spectrum, edge - side * width / 2, width);
+}
+
+bool carrier_meter_is_gap(const carrier_meter *meter, const carrier_fit *fit)
+{
+    return fit->symbol_rate > 0.5 && rises_beyond(&meter->spectrum, fit, -1) &&
+           rises_beyond(&meter->spectrum, fit, 1);
+}
+
+/* Round a weak carrier, only the gap's small share of the power gives it away. */
+bool carrier_meter_lies_at(const carrier_meter *meter, const carrier_fit *fit, double frequency)
+{
+    const double share = power_spectrum_share(&meter->spectrum, fit->frequency, fit->symbol_rate);
+    return fabs(fit->frequency - frequency) < fit->symbol_rate / 2 && !carrier_meter_is_gap(meter, fit) &&
+           (fit->symbol_rate <= 0.5 || share > fit->symbol_rate || meter->options.has_neighbours);
+}
+
+double carrier_meter_hz(const carrier_meter *meter, double frequency)
+{
+    return meter->options.centre_hz + remainder(frequency, 1) * meter->options.sample_rate_hz;
 }
 
 /* Where no orbit could move the carrier far, it is not worth measuring. */
@@ -123,5 +216,6 @@ carrier_sweep carrier_meter_sweep(carrier_meter *meter, sample_view view, const 
                                  .frequency = carrier->frequency,
                                  .reach = fmin(max_sweep / 2, rate / 2) + carrier->frequency_error * rate,
                                  .max_drift = max_drift};
+    meter->cost_ns += PASS_NS * (double)view.n_samples;
     return sweep_measure(meter->sweeps, correction, view, &limits);
 }

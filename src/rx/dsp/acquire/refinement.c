@@ -15,7 +15,7 @@ static bool fit_along(carrier_meter *meter, sample_view view, const sample_corre
                                  .rolloff = carrier->rolloff};
     spectrogram_follow(meter->spectra, view.samples + view.n_samples / 2, sweep.drift);
     const bool fits =
-        estimate_symbol_rate(meter->line, correction, view, &guess, fit) && carrier_meter_reaches(meter, fit);
+        carrier_meter_test(meter, view, correction, &guess, fit) && carrier_meter_reaches(meter, fit);
     spectrogram_follow(meter->spectra, NULL, 0);
     return fits;
 }
@@ -26,7 +26,7 @@ void refine_finding(carrier_meter *meter, sample_view view, acquisition_result *
     sample_correction correction;
     correction_fit(&correction, view, 1 / found->carrier.symbol_rate, meter->removes);
     tone_list tones;
-    view = excise_tones(meter->excision, view, &correction, &tones);
+    view = carrier_meter_excise(meter, view, &correction, &tones);
     const carrier_sweep sweep = carrier_meter_sweep(meter, view, &correction, &found->carrier);
     carrier_fit fit, swept;
     if (!fit_along(meter, view, &correction, &found->carrier,

@@ -5,6 +5,7 @@
 
 #include "base/arith.h"
 #include "base/cpu.h"
+#include "rx/dsp/acquire/band_columns.h"
 #include "rx/dsp/acquire/line_shape.h"
 #include "rx/dsp/complex_math.h"
 
@@ -29,8 +30,10 @@ static const float FAINTEST_BIN = 0.05f;      /* Of that level. Any line in fain
 static const double FLAT_RATIO = 1.25;        /* Between the parts of a spectrum that counts as flat. */
 static const double UNEVEN_ERROR = 0.04;      /* A slope across the bands moves the arch this much further. */
 
-/* The search round a hump. The arch and the step between centres are in symbol rates. */
-static const double SEARCH_ROLLOFF = 0.15, SEARCH_STEP = 0.06;
+/* The search round a hump. Its arch is a staircase, whose centre moves by two stairs at a time. */
+enum { N_STAIRS = 5 };
+static const float STAIR_HEIGHTS[N_STAIRS] = {0.31f, 0.81f, 1, 0.81f, 0.31f};
+static const double SEARCH_ROLLOFF = 0.15;
 static const double SEARCH_SNR = 26; /* Noise gets there as seldom as to LEAST_SNR from a guess. */
 static const double SEARCH_RATE_ERROR = 0.004;
 
@@ -53,6 +56,9 @@ struct symbol_rate_estimator {
     band_levels lower_levels, upper_levels;
 
     float complex *products, *transform;
+
+    band_columns *columns;
+    float (*stairs)[2 * MAX_SPECTRA]; /* The sums under each, as a ring. */
 };
 
 /* The bands moved `spread` bins further apart, and the line that their product then shows. */
@@ -77,8 +83,11 @@ symbol_rate_estimator *symbol_rate_estimator_create(const fft_bank *ffts, spectr
         .upper = fft_buffer(MAX_BAND_VALUES),
         .products = fft_buffer(MAX_LINE_BINS),
         .transform = fft_buffer(MAX_LINE_BINS),
+        .columns = band_columns_create(MAX_BAND_VALUES),
+        .stairs = malloc(N_STAIRS * sizeof *estimator->stairs),
     };
-    if (estimator->lower && estimator->upper && estimator->products && estimator->transform)
+    if (estimator->lower && estimator->upper && estimator->products && estimator->transform &&
+        estimator->columns && estimator->stairs)
         return estimator;
     symbol_rate_estimator_destroy(estimator);
     return NULL;
@@ -92,6 +101,8 @@ void symbol_rate_estimator_destroy(symbol_rate_estimator *estimator)
     free(estimator->upper);
     free(estimator->products);
     free(estimator->transform);
+    band_columns_destroy(estimator->columns);
+    free(estimator->stairs);
     free(estimator);
 }
 
@@ -206,13 +217,12 @@ VECTORISED static float complex weighted_product(const float complex *upper, con
     return real + I * imaginary;
 }
 
-static void multiply_bands(symbol_rate_estimator *estimator, long spread, long shift, const float *arch,
-                           long reach)
+static void multiply_bands(symbol_rate_estimator *estimator, long spread, const float *arch, long reach)
 {
     for (size_t t = 0; t < estimator->n_spectra; t++)
         estimator->products[t] =
-            weighted_product(upper_at(estimator, t, spread) + shift - reach,
-                             lower_at(estimator, t, spread) + shift - reach, arch, 2 * reach + 1);
+            weighted_product(upper_at(estimator, t, spread) - reach, lower_at(estimator, t, spread) - reach,
+                             arch, 2 * reach + 1);
 }
 
 /* Spectra are half a window apart, so a line at a whole number b of bins turns by b / 2 cycles each time.
@@ -280,12 +290,12 @@ static line_peak find_line(symbol_rate_estimator *estimator, const carrier_guess
         make_arch(arch, guess->rolloff * rate_bins, estimator->half_width - (max_spread + 1) / 2);
     line_peak best = {0};
     for (long spread = -max_spread; spread <= max_spread; spread++) {
-        multiply_bands(estimator, spread, 0, arch, reach);
+        multiply_bands(estimator, spread, arch, reach);
         const line_peak peak = strongest_line(estimator, spread);
         if (peak.power > best.power)
             best = peak;
     }
-    multiply_bands(estimator, best.spread, 0, arch, reach);
+    multiply_bands(estimator, best.spread, arch, reach);
     refine_peak(estimator, &best);
     const bool is_real = best.power > 0 && labs(best.spread) <= max_spread - GHOST_BINS;
     *snr = is_real ? best.power / chance_power(estimator, best.spread, arch, reach) : 0;
@@ -367,15 +377,49 @@ static double expected_power(const symbol_rate_estimator *estimator, long spread
     return HANN_CORRELATION * (double)estimator->n_spectra * power;
 }
 
+/* As multiply_bands, for the arch that starts `first` bins from the bands' middles and is the `index`th of
+ * its spread. It shares three stairs with the one before. */
+static void multiply_stairs(symbol_rate_estimator *estimator, long spread, long first, long stair_bins,
+                            long index)
+{
+    const size_t n_spectra = estimator->n_spectra;
+    const float *sums[N_STAIRS];
+    for (long i = 0; i < N_STAIRS; i++) {
+        float *stair = estimator->stairs[(2 * index + i) % N_STAIRS];
+        const long bin = first + i * stair_bins;
+        if (index == 0 || i >= N_STAIRS - 2)
+            band_columns_multiply(estimator->columns, lower_middle(estimator, spread) + bin,
+                                  upper_middle(estimator, spread) + bin, stair_bins, stair);
+        sums[i] = stair;
+    }
+    float *restrict products = (float *)estimator->products;
+#pragma omp simd
+    for (size_t t = 0; t < n_spectra; t++) {
+        float real = 0, imaginary = 0;
+        for (int i = 0; i < N_STAIRS; i++) {
+            real += STAIR_HEIGHTS[i] * sums[i][t];
+            imaginary += STAIR_HEIGHTS[i] * sums[i][n_spectra + t];
+        }
+        products[2 * t] = real;
+        products[2 * t + 1] = imaginary;
+    }
+}
+
 /* As find_line, over every pair of edges that the bands hold. The guess's score is its line's SNR. */
 static carrier_guess search_bands(symbol_rate_estimator *estimator, const carrier_limits *limits,
                                   double hump_rate)
 {
     const double n_bins = (double)estimator->n_bins;
     const long distance = estimator->upper_bin - estimator->lower_bin;
-    const long step = (long)ceil(SEARCH_STEP * hump_rate * n_bins);
+    const long stair_bins = (long)(SEARCH_ROLLOFF / N_STAIRS * hump_rate * n_bins) | 1;
+    const long step = 2 * stair_bins, reach = N_STAIRS * stair_bins / 2;
+    if (reach > estimator->half_width)
+        return (carrier_guess){0};
     float arch[MAX_BAND];
-    const long reach = make_arch(arch, SEARCH_ROLLOFF * hump_rate * n_bins, estimator->half_width);
+    for (long k = 0; k <= 2 * reach; k++)
+        arch[k] = STAIR_HEIGHTS[k / stair_bins];
+    band_columns_load(estimator->columns, estimator->lower, estimator->upper, estimator->n_spectra,
+                      estimator->width);
     const long room = estimator->half_width - reach;
     const long last = MIN(2 * room, (long)ceil(limits->greatest_rate * n_bins) - distance);
     carrier_guess best = {.rate_error = SEARCH_RATE_ERROR, .rolloff = SEARCH_ROLLOFF};
@@ -383,7 +427,7 @@ static carrier_guess search_bands(symbol_rate_estimator *estimator, const carrie
          spread++) {
         const long farthest = (room - (labs(spread) + 1) / 2) / step * step;
         for (long shift = -farthest; shift <= farthest; shift += step) {
-            multiply_bands(estimator, spread, shift, arch, reach);
+            multiply_stairs(estimator, spread, shift - reach, stair_bins, (shift + farthest) / step);
             const line_peak peak = strongest_line(estimator, spread);
             const double snr = peak.power / expected_power(estimator, spread, shift, arch, reach);
             if (snr > best.score) {

@@ -31,7 +31,7 @@ bool estimate_symbol_rate(symbol_rate_estimator *estimator, const sample_correct
                           sample_view view, const carrier_guess *guess, carrier_fit *fit);
 
 /* The same, for a `hump` in the spectrum that may be only a part of its carrier, since an echo can put a null
- * on either edge. It searches far round both edges, and takes about twenty times as long. */
+ * on either edge. It searches far round both edges, and takes about fifteen times as long. */
 bool search_symbol_rate(symbol_rate_estimator *estimator, const sample_correction *correction,
                         sample_view view, const carrier_guess *hump, const carrier_limits *limits,
                         carrier_fit *fit);

@@ -592,10 +592,10 @@ static void give_up(const pass *run)
         lose_lock(run);
     if (!sync->has_locked && !sync->has_complained)
         complain(sync);
+    front_end_give_up(sync->front, sync->has_locked);
     sync->has_locked = false;
     vlsnr_chain_forget(sync->vlsnr);
     sync->hopeful_since = (int64_t)sync->place;
-    front_end_give_up(sync->front);
 }
 
 /* Giving up drops what the front end still holds, so that is hurried out and searched first. */

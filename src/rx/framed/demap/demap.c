@@ -13,6 +13,7 @@
 #include "rx/framed/demap/restorer.h"
 #include "rx/framed/demap/steady.h"
 #include "rx/framed/demap/suspect_word.h"
+#include "rx/framed/track/chain.h"
 
 #define GAP_TO_CAPACITY 1.4f    /* About what a good code needs, over Shannon's limit. */
 #define LEAST_DRIFT_ERROR 1e-4  /* Cycles a symbol, by which a continuous signal's mean frequency may lag. */
@@ -482,6 +483,17 @@ static bool is_only_noise(const framed_demapper *self, const framed_frame *frame
     return frame->base.tentative && !(frame->base.esn0_db > 10 * log10f(most_esn0));
 }
 
+/* Another kind of carrier matches the sync word by chance now and then, but then the word is far weaker than
+ * the data. The root of a word's energy over the noise has a variance of a half. */
+static bool is_only_chance(const framed_demapper *self, const framed_frame *frame)
+{
+    const float fit = frame->sync.fit, n_symbols = (float)self->word->format->n_sync_symbols;
+    const float shortfall =
+        sqrtf(n_symbols * powf(10, frame->base.esn0_db / 10)) - sqrtf(n_symbols * fit / (1 - fit));
+    return frame->base.tentative && !is_in_chain(frame) && frame->word == WORD_CLEAR &&
+           sync_word_evidence(self->word, fit) < LIKELY_EVIDENCE && shortfall > N_DEVIATIONS * M_SQRT1_2;
+}
+
 /* Patterns in the data can pass for a drift, so the carrier from before a refit gets the rest of its attempts
  * too. The later readings take the refitted one. */
 static void go_to_next_reading(framed_frame *frame)
@@ -504,7 +516,7 @@ static bool read_somehow(framed_demapper *self, framed_frame *frame)
             return false;
     }
     report(self, frame);
-    return !is_only_noise(self, frame);
+    return !is_only_noise(self, frame) && !is_only_chance(self, frame);
 }
 
 bool framed_demap(framed_demapper *self, framed_frame *frame, unsigned attempt)
