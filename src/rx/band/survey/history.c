@@ -94,19 +94,38 @@ typedef struct {
     double usual_quietest;
 } zone;
 
-/* The log-likelihood ratio of the signal's being on in one step, for exponentially distributed powers. A step
- * at a lower gain than usual must not look as if it were off. */
-static double evidence_in(const step_history *history, uint64_t index, const zone *z)
+/* The mean power of a zone in one step. A step at a lower gain than usual must not look as if it were off. */
+static double power_in(const step_history *history, uint64_t index, const zone *z)
 {
     const past_step *step = &history->steps[index % HISTORY_STEPS];
-
     double total = 0;
     for (long bin = z->first; bin < z->end; bin++)
         total += step->sums[(size_t)bin & (history->n_bins - 1)];
     if (step->quietest > 0 && GAIN_TOLERANCE * step->quietest < z->usual_quietest)
         total *= z->usual_quietest / step->quietest;
-    const double n_powers = (double)step->n_spectra * (double)(z->end - z->first);
-    return (total * (1 / z->off - 1 / z->on) - n_powers * log(z->on / z->off)) / HANN_CORRELATION_BINS;
+    return total / fmax((double)step->n_spectra * (double)(z->end - z->first), 1);
+}
+
+/* The number of independent powers in that mean. */
+static double weight_of(const step_history *history, uint64_t index, const zone *z)
+{
+    return (double)history->steps[index % HISTORY_STEPS].n_spectra * (double)(z->end - z->first) /
+           HANN_CORRELATION_BINS;
+}
+
+/* The log-likelihood ratio of the signal's being on in one step, for exponentially distributed powers. */
+static double evidence_in(const step_history *history, uint64_t index, const zone *z)
+{
+    return weight_of(history, index, z) *
+           (power_in(history, index, z) * (1 / z->off - 1 / z->on) - log(z->on / z->off));
+}
+
+/* Whether the oldest of the recent steps is clearly unlike their mean. */
+static bool has_changed(const step_history *history, const zone *z)
+{
+    const uint64_t oldest = first_of_last(history, RECENT_STEPS);
+    const double change = fabs(power_in(history, oldest, z) / z->on - 1);
+    return change > 0.3 && change * change * weight_of(history, oldest, z) > 2 * DOUBT;
 }
 
 /* The likeliest start is where the cumulative sum of the evidence is least (Page's CUSUM), and the likeliest
@@ -128,6 +147,7 @@ static void add_zone(const step_history *history, const zone *z, hump_onset *ons
     onset->first_step = MIN(onset->first_step, oldest + first);
     onset->whole_step = MAX(onset->whole_step, oldest + first);
     onset->last_step = MAX(onset->last_step, oldest + end - 1);
+    onset->has_changed |= has_changed(history, z);
     onset->has_ended |= before[n_steps] < before[n_steps - MIN(n_steps, LAST_STEPS)] - DOUBT;
 }
 

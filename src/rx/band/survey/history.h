@@ -23,10 +23,10 @@ typedef struct {
 } step_history;
 
 typedef struct {
-    uint64_t first_step; /* No part of it was there before. */
-    uint64_t whole_step; /* All of it may have been there from this one on. */
-    uint64_t last_step;  /* No part of it was there after. */
-    bool has_ended;      /* Some part of it. */
+    uint64_t first_step;         /* No part of it was there before. */
+    uint64_t whole_step;         /* All of it may have been there from this one on. */
+    uint64_t last_step;          /* No part of it was there after. */
+    bool has_ended, has_changed; /* Some part of it, during the recent steps. */
 } hump_onset;
 
 void history_lay_out(step_history *history, size_t n_bins, arena *memory);

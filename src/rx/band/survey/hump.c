@@ -25,14 +25,17 @@ hump_side walk_flank(const staircase *stairs, long run, int direction, double to
     const int edge = end_of_run(run_at(stairs, run), direction);
     hump_side side = {.run = run, .valley = run_at(stairs, run + direction)};
     int reached = side.valley.n_bins;
-    for (long i = run + 2 * direction; reached < width; i += direction) {
+    double step = 0;
+    for (long i = run + 2L * direction; reached < width; i += direction) {
         const level_run next = run_at(stairs, i);
+        step = (next.level - side.valley.level) / (top - side.valley.level);
         if (next.level < side.valley.level && reached < valley_reach)
             side.valley = next;
-        else if (fabs((double)next.level - side.valley.level) > tolerance * (top - side.valley.level))
+        else if (fabs(step) > tolerance)
             break;
         reached += next.n_bins;
     }
+    side.ends_in_rise = step > tolerance;
     side.flank_end = edge + direction * fmin(reached, ceil(width));
     return side;
 }
@@ -40,5 +43,6 @@ hump_side walk_flank(const staircase *stairs, long run, int direction, double to
 /* Noise has far more chances to cut a narrow notch into a carrier than to raise both edges of a hump. */
 bool edge_is_real(const hump_side *side, double width)
 {
-    return side->edge.over_flat > (is_notch(side, width) ? 28 : 22);
+    const bool is_notch = fabs(side->flank_end - side->edge.place) < width / 3;
+    return side->edge.over_flat > (is_notch ? 28 : 22);
 }

@@ -16,12 +16,14 @@ typedef struct {
     long run;         /* The hump's outermost. */
     level_run valley; /* The lowest close by. */
     double flank_end; /* Where something else begins, or a width away. */
+    bool ends_in_rise;
     edge_fit edge;
 } hump_side;
 
 typedef struct {
     double centre, width, rolloff;
-    double top, noise;
+    double top, base; /* The base is the higher of its two feet. */
+    double noise;
     hump_shape shape;
     hump_side sides[N_SIDES];
 } hump;
@@ -43,22 +45,11 @@ static inline hump *hump_at(const hump_list *list, long index)
     return &list->humps[(index + list->n_humps) % list->n_humps];
 }
 
-/* What it stands on. */
-static inline double base_of(const hump *h)
-{
-    return fmax(h->sides[LOWER].valley.level, h->sides[UPPER].valley.level);
-}
-
 #define LEVEL_RIPPLE 0.12 /* A top with less is level. */
 
 static inline double ripple_of(const hump *h)
 {
     return fmax(h->sides[LOWER].edge.ripple, h->sides[UPPER].edge.ripple);
-}
-
-static inline bool is_notch(const hump_side *side, double width)
-{
-    return fabs(side->flank_end - side->edge.place) < width / 3;
 }
 
 /* A receiver's own filter gives noise the shape of such a carrier. */

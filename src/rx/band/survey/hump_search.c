@@ -12,7 +12,7 @@ static const double SURE_EVIDENCE = 12, STRONG_EVIDENCE = 30;
 
 static double ratio_of(const hump *h)
 {
-    return h->top / base_of(h);
+    return h->top / h->base;
 }
 
 /* For a carrier and against ripple, at the edge that says less. */
@@ -34,7 +34,7 @@ static bool is_balanced(const hump *h)
     const hump_side *shallow = &h->sides[h->sides[UPPER].valley.level > h->sides[LOWER].valley.level];
     const double deepest = fmin(h->sides[LOWER].valley.level, h->sides[UPPER].valley.level);
     const bool is_resolved = shallow->valley.n_bins > 6 || h->width > 150;
-    const bool is_suspect = is_notch(shallow, h->width) || ratio_of(h) < LEAST_SQUARE_RATIO;
+    const bool is_suspect = shallow->ends_in_rise || ratio_of(h) < LEAST_SQUARE_RATIO;
     const double least_share = is_resolved && is_suspect ? 0.57 : 0.27;
     return h->top - shallow->valley.level > least_share * (h->top - deepest);
 }
@@ -63,7 +63,8 @@ static bool outline(const staircase *stairs, long first, long last, double lowes
     h->top = spectrum_level(stairs->spectrum, start, after.start);
     h->sides[LOWER] = walk_flank(stairs, first, -1, h->top, width);
     h->sides[UPPER] = walk_flank(stairs, last, 1, h->top, width);
-    const double base = base_of(h), height = h->top - base, half = base + height / 2;
+    h->base = fmaxf(h->sides[LOWER].valley.level, h->sides[UPPER].valley.level);
+    const double base = h->base, height = h->top - base, half = base + height / 2;
     if (h->top < LEAST_RATIO * base || fmaxf(before.level, after.level) > half ||
         lowest < base + 0.15 * height)
         return false;
@@ -78,17 +79,36 @@ static bool outline(const staircase *stairs, long first, long last, double lowes
     return h->width >= LEAST_WIDTH - 1;
 }
 
+/* A notch's run takes in some of both its edges, so the fit may know its bottom better. */
+static double foot_of(const hump *h, const hump_side *side)
+{
+    const double level = side->valley.level;
+    return side->valley.n_bins < h->width / 2 ? fmax(fmin(h->top - side->edge.height, level), 0.88 * level)
+                                              : level;
+}
+
+/* The last run of a flank may take in the foot of a much stronger neighbour. */
+static void trim_flank(const band_spectrum *spectrum, const hump *h, int direction, hump_side *side)
+{
+    const double stride = direction * ceil(h->width / 30), half = (h->top + side->valley.level) / 2;
+    while (side->ends_in_rise && direction * (side->flank_end - 3 * stride - h->centre) > h->width / 2 &&
+           spectrum_level(spectrum, side->flank_end - stride, side->flank_end) > half)
+        side->flank_end -= stride;
+}
+
 /* Returns whether the hump is more than chance. A round one keeps its outline. */
 static bool fit(const band_spectrum *spectrum, hump *h)
 {
     for (int i = 0; i < N_SIDES; i++) {
         hump_side *side = &h->sides[i];
+        trim_flank(spectrum, h, direction_of(i), side);
         side->edge =
             fit_edge(spectrum, h->centre + direction_of(i) * h->width / 2, h->width, side->flank_end);
         if (!edge_is_real(side, h->width))
             return false;
     }
     const edge_fit *lower = &h->sides[LOWER].edge, *upper = &h->sides[UPPER].edge;
+    h->base = fmax(foot_of(h, &h->sides[LOWER]), foot_of(h, &h->sides[UPPER]));
     h->shape = shape_of(h);
     h->rolloff = 1;
     if (h->shape != HUMP_ROUND) {
@@ -117,7 +137,7 @@ static riders riders_on(const hump_list *list, const hump *h)
         if (rider->sides[LOWER].run < h->sides[LOWER].run)
             break;
         on.width += rider->width;
-        on.power += rider->width * (rider->top - base_of(rider));
+        on.power += rider->width * (rider->top - rider->base);
         on.greatest_ratio = fmax(on.greatest_ratio, ratio_of(rider));
         on.evidence += rider->shape == HUMP_ROUND ? fmin(evidence_of(rider), 0) : evidence_of(rider);
         if (rider->shape == HUMP_CARRIER && (ripple_of(rider) < LEVEL_RIPPLE || rider->width < h->width / 2))
@@ -133,6 +153,16 @@ static bool are_signals(const riders *on, double least_evidence)
     return on->best_evidence > least_evidence || (on->count > 1 && on->evidence > least_evidence);
 }
 
+/* What its riders need, to show that a hump is not one carrier under an echo. */
+static double evidence_against(const hump *h, double lowest, long n_bins)
+{
+    if (lowest < h->base + 0.4 * (h->top - h->base)) /* Few echoes cut so deep. */
+        return 0;
+    if (is_like_passband(n_bins, h->centre, h->width))
+        return SURE_EVIDENCE;
+    return (ratio_of(h) > LEAST_ROUND_RATIO ? 2 : 1) * STRONG_EVIDENCE;
+}
+
 /* A hump that bears ripple takes the ripple's place. One that bears signals is a pedestal of noise, unless it
  * is much more like a carrier with some interference on it. */
 static void consider(const staircase *stairs, long first, long last, double lowest, hump_list *list)
@@ -141,10 +171,8 @@ static void consider(const staircase *stairs, long first, long last, double lowe
     if (!outline(stairs, first, last, lowest, &h))
         return;
     const riders on = riders_on(list, &h);
-    const bool is_passband = is_like_passband(stairs->spectrum->n_bins, h.centre, h.width);
-    const bool is_cleft = lowest < base_of(&h) + 0.4 * (h.top - base_of(&h)); /* Few echoes cut so deep. */
-    if (are_signals(&on, is_cleft ? 0 : is_passband ? SURE_EVIDENCE : STRONG_EVIDENCE)) {
-        const bool is_strong = h.top - on.power / h.width > 8 * base_of(&h);
+    if (are_signals(&on, evidence_against(&h, lowest, stairs->spectrum->n_bins))) {
+        const bool is_strong = h.top - on.power / h.width > 8 * h.base;
         if (h.width < 0.6 * (double)stairs->spectrum->n_bins && on.count <= 2 && on.width < 0.2 * h.width &&
             (is_strong || on.greatest_ratio < LEAST_SQUARE_RATIO) && fit(stairs->spectrum, &h) &&
             h.shape == HUMP_CARRIER)
@@ -187,7 +215,7 @@ static bool is_side_lobe(const hump_list *list, const hump *h, long n_bins)
         const bool may_be_lobe =
             main->shape == HUMP_ROUND || (h->shape == HUMP_ROUND && h->width < main->width);
         const double share = (main->shape == HUMP_ROUND ? 0.5 : 0.01) / (widths * widths);
-        if (may_be_lobe && h->top - base_of(h) < fmin(share, 0.2) * main->top)
+        if (may_be_lobe && h->top - h->base < fmin(share, 0.2) * main->top)
             return true;
     }
     return false;
@@ -204,7 +232,7 @@ static bool is_of_the_receiver(const hump *h, long n_bins)
         return true;
     const double from_edge = fabs(fabs(places_apart(n_bins, 0, h->centre)) - h->width / 2);
     const bool is_slope = ratio_of(h) < LEAST_ROUND_RATIO &&
-                          fmin(lower->height, upper->height) < 0.7 * fmax(lower->height, upper->height);
+                          fmin(lower->height, upper->height) < 0.8 * fmax(lower->height, upper->height);
     return from_edge < 0.02 * h->width ? h->shape == HUMP_ROUND || is_faint || is_slope
                                        : is_slope && h->width > 0.55 * (double)n_bins;
 }
@@ -217,11 +245,32 @@ static bool is_bent_carrier(const hump *h)
            is_balanced(h);
 }
 
+/* A weak carrier that is packed against a strong one has so little flank that chance may make it look round.
+ */
+static bool is_hemmed_in(const hump_list *list, long index, long n_bins)
+{
+    const hump *h = &list->humps[index];
+    if (ratio_of(h) < LEAST_SQUARE_RATIO || ripple_of(h) > LEVEL_RIPPLE || !is_balanced(h) ||
+        h->sides[LOWER].edge.over_round + h->sides[UPPER].edge.over_round < -SURE_EVIDENCE)
+        return false;
+    for (int side = 0; side < N_SIDES; side++) {
+        const hump *next = hump_at(list, index + direction_of(side));
+        const double packed = (h->width + next->width) * (1 + next->rolloff) / 2;
+        if (next->shape == HUMP_CARRIER && next->top > 2 * h->top && next->top < 1000 * h->top &&
+            fabs(fabs(places_apart(n_bins, h->centre, next->centre)) - packed) <
+                0.5 * h->width + 0.03 * next->width)
+            return true;
+    }
+    return false;
+}
+
 static bool is_signal(const hump_list *list, long index, long n_bins)
 {
     const hump *h = &list->humps[index];
     if (is_of_the_receiver(h, n_bins))
         return false;
+    if (is_hemmed_in(list, index, n_bins))
+        return true;
     if (h->shape == HUMP_ROUND)
         return ratio_of(h) > (is_bent_carrier(h) ? LEAST_SQUARE_RATIO : LEAST_ROUND_RATIO) &&
                !is_side_lobe(list, h, n_bins);

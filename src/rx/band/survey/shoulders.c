@@ -117,7 +117,7 @@ static bool find_shoulder(const staircase *stairs, const hump_list *list, long i
     if (!ends_in_fall(stairs, run, direction, far) && !ends_in_next_hump(stairs, list, index, run, side, far))
         return false;
     *near = hidden_side(stairs, run, back, h);
-    near->valley.level = far->valley.level;
+    found->base = near->valley.level = far->valley.level;
     near->edge.over_flat = far->edge.over_flat;
     found->centre = (far->edge.place + near->edge.place) / 2;
     found->width = direction * (far->edge.place - near->edge.place);

@@ -63,21 +63,27 @@ VECTORISED static void measure_roughness(const float *levels, long n_bins, float
 static void measure_scatters(band_spectrum *spectrum, size_t n_spectra)
 {
     const float noise_roughness = 1.13f; /* The geometric mean that noise gives, over its variance. */
-    const float tolerance = 1.7f, margin = 4;
+    const float tolerance = 1.7f, margin = 2.5f;
     const float expected = 1 / (float)n_spectra;
     const long n_blocks = spectrum->n_bins / SCATTER_BLOCK_BINS, reach = ROUGHNESS_REACH_BLOCKS;
-    float *logs = spectrum->roughness, *excesses = logs + n_blocks;
+    float *logs = spectrum->roughness, *excesses = logs + n_blocks, *totals = excesses + n_blocks;
     measure_roughness(spectrum->levels, spectrum->n_bins, 0.1f * expected, logs);
     for (long block = 0; block < n_blocks; block++) {
         float total = 0;
         for (long i = block - reach; i <= block + reach; i++)
             total += logs[i & (n_blocks - 1)];
         excesses[block] = exp2f(total / (float)(2 * reach + 1)) / noise_roughness - tolerance * expected;
+        totals[block] = 0;
+        for (long i = 0; i < SCATTER_BLOCK_BINS; i++)
+            totals[block] += spectrum->levels[block * SCATTER_BLOCK_BINS + i];
     }
     for (long block = 0; block < n_blocks; block++) {
         float excess = 0;
-        for (long i = block - reach; i <= block + reach; i++)
-            excess = MAX(excess, excesses[i & (n_blocks - 1)]);
+        /* A comb's end has the scatter of its inside, but a weaker neighbour has not. */
+        for (long i = block - reach; i <= block + reach; i++) {
+            const long other = i & (n_blocks - 1);
+            excess = MAX(excess, excesses[other] * MIN(totals[block] / totals[other], 1));
+        }
         spectrum->scatters[block] = (float)HANN_CORRELATION_BINS * (expected + margin * excess);
     }
 }

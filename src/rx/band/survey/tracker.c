@@ -105,8 +105,8 @@ static void match(carrier_tracker *tracker, const band_scan *scan)
 typedef struct {
     int n_within;
     double share_within; /* Of its width. */
-    bool is_overlaid;    /* By one that reaches beyond it. */
-    bool has_twin;       /* By one that another track took. */
+    const hump *overlay; /* One that reaches beyond it, or NULL. */
+    bool has_twin;       /* One that matches it, but that another track took. */
 } track_rivals;
 
 static track_rivals rivals_of(const carrier_tracker *tracker, const carrier_track *track,
@@ -123,16 +123,17 @@ static track_rivals rivals_of(const carrier_tracker *tracker, const carrier_trac
             rivals.n_within++;
             rivals.share_within += h->width / track->width;
         } else {
-            rivals.is_overlaid = true;
+            rivals.overlay = h;
         }
     }
     return rivals;
 }
 
 /* A hump over several tracks is most often the same carriers, with a valley between them missed. */
-static bool gives_way(const carrier_track *track, const band_spectrum *spectrum)
+static bool gives_way(const carrier_track *track, const hump *overlay, const band_spectrum *spectrum)
 {
-    return track->n_scans < YOUNG_SCANS || track_check(track, spectrum).n_lost_edges > 0 ||
+    const bool was_mismeasured = track->n_scans < YOUNG_SCANS && track->width > 0.55 * overlay->width;
+    return was_mismeasured || track_check(track, spectrum).n_lost_edges > 0 ||
            track_is_buried(track, spectrum);
 }
 
@@ -143,7 +144,7 @@ static void question(const carrier_tracker *tracker, carrier_track *track, const
     const track_change change = track_check(track, scan->spectrum);
     const bool has_stopped = change.has_faded && change.n_lost_edges > 0;
     const bool is_replaced = rivals.has_twin || rivals.share_within > RIDER_SHARE ||
-                             (rivals.is_overlaid && gives_way(track, scan->spectrum));
+                             (rivals.overlay && gives_way(track, rivals.overlay, scan->spectrum));
     const bool is_pedestal =
         rivals.n_within > 0 && is_like_passband(scan->spectrum->n_bins, track->centre, track->width);
     track->n_doubts = has_stopped || is_replaced || is_pedestal ? track->n_doubts + 1 : 0;
@@ -161,8 +162,10 @@ static carrier_track *start_track(carrier_tracker *tracker, const band_scan *sca
         return NULL;
     const hump_onset onset = history_onset(tracker->history, scan->spectrum, h);
     const bool is_ripe = scan->is_last || onset.whole_step + RIPE_STEPS <= tracker->history->n_steps;
-    /* What has ended may be the remains of that track, or the splatter of some start. */
-    if (!is_ripe || (onset.has_ended && (is_on_track || h->shape == HUMP_SQUARE)))
+    const bool may_be_blend =
+        is_on_track && (onset.has_ended || onset.has_changed); /* With that track's carrier. */
+    const bool may_be_splatter = h->shape == HUMP_SQUARE && onset.has_ended;
+    if (!is_ripe || may_be_blend || may_be_splatter)
         return NULL;
     carrier_track *track = &tracker->tracks[tracker->n_tracks++];
     *track = (carrier_track){
@@ -201,7 +204,7 @@ static void admit_recent(carrier_tracker *tracker, const band_scan *scan, const 
     for (const carrier_track *track = tracker->tracks; track < tracker->tracks + n_old_tracks; track++) {
         if (overlap_of(track, h, n_bins) == 0)
             continue;
-        if (!track->is_seen && !lies_within(h, track, n_bins) && !gives_way(track, scan->spectrum))
+        if (!track->is_seen && !lies_within(h, track, n_bins) && !gives_way(track, h, scan->spectrum))
             return;
         is_on_track = true;
     }
