@@ -176,6 +176,15 @@ START_TEST(they_mix_with_other_frames)
 }
 END_TEST
 
+START_TEST(a_tone_far_stronger_than_the_carrier_is_cancelled)
+{
+    channel_options path = {2, .cfo = 0.05, .esn0_db = HARDEST_ESN0_DB, .seed = 1};
+    assert_ok(channel_steps_parse(&path.steps, "cw:-7:0.13"));
+    known_signal signal = make_vlsnr_signal("bpsk-s-1/5", 3, path);
+    assert_all_arrives(&signal, "2M");
+}
+END_TEST
+
 /* At one sample a symbol and no offset, so that a header is simple to replace. */
 START_TEST(they_may_bear_another_pls_of_their_length)
 {
@@ -237,6 +246,7 @@ void add_tests(TCase *tests)
                         COUNT_OF(mixtures));
     if (is_slow)
         return;
+    tcase_add_test(tests, a_tone_far_stronger_than_the_carrier_is_cancelled);
     tcase_add_test(tests, they_may_bear_another_pls_of_their_length);
     tcase_add_loop_test(tests, lost_samples_cost_only_their_frame, 0, 2);
     tcase_add_test(tests, a_carrier_that_comes_after_long_noise_loses_nothing);

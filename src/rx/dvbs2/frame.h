@@ -37,6 +37,7 @@ typedef struct {
     bool is_refitted;         /* `carrier` comes from a search over its drift. */
     bool is_corrected; /* `symbols` have had the channel undone, and `arrived` is their constellation. */
     constellation arrived;
+    bool has_foreign_pilots; /* Only of a VL-SNR frame: they do not add up as its header does. */
 
     union {
         frame_timing timing;   /* From track, until dvbs2_interpolate. */

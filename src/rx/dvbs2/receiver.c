@@ -222,7 +222,7 @@ static bool demap(const void *state, void *scratch, waveform_frame *frame, unsig
         dvbs2_interpolate(whole);
     }
     if (whole->mode.vlsnr)
-        return vlsnr_attempt(bench_for(scratch, whole)->demodulating, whole, attempt);
+        return vlsnr_attempt(bench_for(scratch, whole), whole, attempt);
     const bool has_offer = dvbs2_attempt(bench_for(scratch, whole), whole, attempt);
     if (has_offer)
         post_mortem_correct_esn0(whole);

@@ -128,6 +128,11 @@ static float look_for_echoes(corrector *self, const symbol_frame *frame)
     return equaliser_begin(&self->linear, self->symbols, frame->n_symbols, &self->errors);
 }
 
+void corrector_cancel_tones(corrector *self, float complex *symbols, size_t n_symbols)
+{
+    tones_cancel_plain(&self->tones, symbols, n_symbols);
+}
+
 /* The first look at the loaded symbols. */
 static float begin(corrector *self, const symbol_frame *frame)
 {

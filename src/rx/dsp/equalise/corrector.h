@@ -32,6 +32,9 @@ bool corrector_glance_suffices(const symbol_frame *frame, float esn0_db);
 bool corrector_run(corrector *self, demodulator *work, const symbol_frame *frame, int8_t *llr,
                    symbol_frame *corrected);
 
+/* Only the first step, in place, for a frame that is too weak to show anything else. */
+void corrector_cancel_tones(corrector *self, float complex *symbols, size_t n_symbols);
+
 /* After a run that found something: the whole report. The symbol rate is negative if the spectrum was
  * mirrored. */
 void corrector_report(const corrector *self, demodulator *work, const symbol_frame *corrected,

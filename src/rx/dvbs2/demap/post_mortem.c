@@ -98,13 +98,16 @@ void post_mortem_correct_esn0(dvbs2_frame *frame)
         frame->base.esn0_db = (float)(10 * log10(header.esn0));
 }
 
-/* Its symbols are no longer as they came, so only its level says anything. */
+/* Its symbols are no longer as they came, so it goes by what demap found. */
 static reception_fault examine_vlsnr(post_mortem *self, const dvbs2_frame *frame)
 {
     if (is_weak(frame))
         return FAULT_WEAK_SIGNAL;
     self->gold = frame->gold;
     self->n_frames = MEMORY * self->n_frames + 1;
+    self->n_with_pilots = MEMORY * self->n_with_pilots + 1;
+    self->n_with_foreign_pilots =
+        MEMORY * self->n_with_foreign_pilots + (!self->has_decoded && frame->has_foreign_pilots);
     return FAULT_UNDECODABLE;
 }
 

@@ -1,4 +1,4 @@
-/* The frame is first made plain: its carrier, scrambling and quarter turns come off, known symbols become 1,
+/* The frame is first made plain: tones, carrier, scrambling and quarter turns come off, known symbols become 1,
  * and the two symbols of a spread bit are added. That leaves BPSK or QPSK at -7 dB or more, for the common
  * demodulator. Its LLRs then go to their places in the whole codeword. */
 #include "rx/dvbs2/vlsnr/demap.h"
@@ -158,17 +158,20 @@ static void restore_codeword(int8_t *llr, const dvbs2_mode *mode, size_t n_messa
     memset(llr, INT8_MAX, row->n_shortened);
 }
 
-bool vlsnr_attempt(demodulator *scratch, dvbs2_frame *frame, unsigned attempt)
+bool vlsnr_attempt(const dvbs2_workbench *bench, dvbs2_frame *frame, unsigned attempt)
 {
     pthread_once(&tables_once, fill_tables);
-    if (attempt == 0)
+    if (attempt == 0) {
+        corrector_cancel_tones(bench->correcting, frame->symbols, frame->mode.n_symbols - DVBS2_HEADER_SYMBOLS);
         make_plain(frame, frame->descrambler->scrambler.quarter_turns);
+    }
     known_run known[MAX_KNOWN_RUNS];
     symbol_frame plain = describe_plain(frame, known);
     const known_levels levels = measure_known(&plain);
     plain.given_noise = levels.esn0 < MOMENTS_ESN0 ? (float)(1 / levels.esn0) : 0;
+    frame->has_foreign_pilots = levels.has_foreign_pilots;
     if (attempt == 1)
-        dvbs2_refit_carrier(scratch, frame, &plain);
+        dvbs2_refit_carrier(bench->demodulating, frame, &plain);
     if (attempt > (unsigned)frame->is_refitted && levels.has_foreign_pilots)
         return false;
     const unsigned own_attempt = attempt - frame->is_refitted;
@@ -179,7 +182,7 @@ bool vlsnr_attempt(demodulator *scratch, dvbs2_frame *frame, unsigned attempt)
     frame->code = NULL; /* Its checks would not find their bits. */
     frame->base.esn0_db += gain_db;
     const bool has_offer =
-        own_attempt < DVBS2_DEMAP_ATTEMPTS && dvbs2_demap_symbols(scratch, frame, &plain, own_attempt, llr);
+        own_attempt < DVBS2_DEMAP_ATTEMPTS && dvbs2_demap_symbols(bench->demodulating, frame, &plain, own_attempt, llr);
     frame->base.esn0_db -= gain_db;
     frame->code = code;
     if (has_offer)
