@@ -179,7 +179,7 @@ END_TEST
 START_TEST(a_tone_far_stronger_than_the_carrier_is_cancelled)
 {
     channel_options path = {2, .cfo = 0.05, .esn0_db = HARDEST_ESN0_DB, .seed = 1};
-    assert_ok(channel_steps_parse(&path.steps, "cw:-7:0.13"));
+    assert_ok(channel_steps_parse(&path.steps, "cw:-20:0.13"));
     known_signal signal = make_vlsnr_signal("bpsk-s-1/5", 3, path);
     assert_all_arrives(&signal, "2M");
 }

@@ -263,6 +263,17 @@ void front_end_read(front_end *front, bool is_searching, uint64_t first, size_t 
     tone_guard_read(front->tones, front->store, front->first_needed, is_searching, first, n_symbols, symbols);
 }
 
+static void sample_without_tones(const void *source, double instant, size_t count, float complex *values)
+{
+    const front_end *front = source;
+    tone_guard_sample(front->tones, front->store, instant, count, values);
+}
+
+symbol_sampler front_end_sampler(const front_end *front)
+{
+    return (symbol_sampler){sample_without_tones, front, front->converter->takes_symbols};
+}
+
 void front_end_release(front_end *front, uint64_t first_needed)
 {
     front->first_needed = first_needed;

@@ -67,6 +67,9 @@ symbol_window front_end_advance(front_end *front, waveform_block *block, bool lo
 void front_end_read(front_end *front, bool is_searching, uint64_t first, size_t n_symbols,
                     float complex *symbols);
 
+/* The same at any instants, whatever the symbol clock says. It is for track's thread. */
+symbol_sampler front_end_sampler(const front_end *front);
+
 /* Symbols before number `first_needed` may be forgotten. */
 void front_end_release(front_end *front, uint64_t first_needed);
 

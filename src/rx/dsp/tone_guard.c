@@ -13,6 +13,7 @@ enum {
     MAX_ROUNDS = 3, /* A strong tone's skirts hide weaker ones until it is gone. */
     PATIENCE = 64,  /* Stretches in a row without such tones, before it stops cancelling. */
     READS_PER_PROBE = 8,
+    LEAST_SAMPLED_SYMBOLS = 256, /* Enough to show a tone as strong as the rest. */
 };
 
 /* Tones' powers are over that of the carrier and its noise. */
@@ -170,4 +171,22 @@ void tone_guard_read(tone_guard *guard, const symbol_store *store, uint64_t floo
         }
     }
     symbol_store_read(store, first, n_symbols, symbols);
+}
+
+void tone_guard_sample(tone_guard *guard, const symbol_store *store, double instant, size_t count,
+                       float complex *values)
+{
+    const symbol_sampler plain = symbol_store_sampler(store);
+    if (guard->n_reads_left == 0) {
+        plain.read(plain.source, instant, count, values);
+        return;
+    }
+    guard->n_reads_left -= count > LEAST_SAMPLED_SYMBOLS; /* Fewer may miss a tone that is still there. */
+    for (size_t done = 0; done < count; done += TONE_GUARD_SYMBOLS) {
+        const size_t n_here = MIN(count - done, TONE_GUARD_SYMBOLS);
+        const size_t n_around = MAX(n_here, LEAST_SAMPLED_SYMBOLS), n_before = (n_around - n_here) / 2;
+        plain.read(plain.source, instant + (double)done - (double)n_before, n_around, guard->values);
+        cancel_tones(guard, n_around, 1);
+        memcpy(values + done, guard->values + n_before, n_here * sizeof *values);
+    }
 }

@@ -24,3 +24,7 @@ void tone_guard_retime(tone_guard *guard, filtered_block *block);
  * `is_searching`, it looks for new tones now and then. */
 void tone_guard_read(tone_guard *guard, const symbol_store *store, uint64_t floor, bool is_searching,
                      uint64_t first, size_t n_symbols, float complex *symbols);
+
+/* As the store's sampler reads. */
+void tone_guard_sample(tone_guard *guard, const symbol_store *store, double instant, size_t count,
+                       float complex *values);

@@ -54,7 +54,7 @@ void vlsnr_chain_close(vlsnr_chain *chain)
 static void start_clock(vlsnr_chain *chain, const symbol_window *window)
 {
     chain->clock =
-        frame_clock_start(window->symbol_periods, symbol_store_sampler(window->store).holds_symbols);
+        frame_clock_start(window->symbol_periods, front_end_sampler(chain->front).holds_symbols);
 }
 
 void vlsnr_chain_restart(vlsnr_chain *chain, const symbol_window *window)
@@ -147,7 +147,7 @@ static vlsnr_sighting read_near(const vlsnr_pass *run, vlsnr_sighting guess, dou
                                 double time)
 {
     const carrier_estimate carrier = carrier_model_at(run->carrier, time);
-    const symbol_sampler sampler = symbol_store_sampler(run->window->store);
+    const symbol_sampler sampler = front_end_sampler(run->chain->front);
     guess.frequency = carrier.frequency;
     return vlsnr_read(&run->chain->reader, &sampler, guess, instant_range,
                       fmin(fmax(carrier.frequency_error, LEAST_RANGE), WIDEST_RANGE));
@@ -161,7 +161,7 @@ bool vlsnr_chain_suspects(const vlsnr_chain *chain, const dvbs2_mode *mode)
 
 bool vlsnr_chain_doubts(const vlsnr_pass *run, uint64_t place, double frequency)
 {
-    const symbol_sampler sampler = symbol_store_sampler(run->window->store);
+    const symbol_sampler sampler = front_end_sampler(run->chain->front);
     return vlsnr_is_plain_bpsk(&sampler, instant_of(run, place + DVBS2_HEADER_SYMBOLS), frequency);
 }
 
@@ -201,7 +201,7 @@ bool vlsnr_chain_search(const vlsnr_pass *run, vlsnr_search stretch)
     vlsnr_chain *chain = run->chain;
     if (stretch.end <= stretch.first)
         return false;
-    const symbol_sampler sampler = symbol_store_sampler(run->window->store);
+    const symbol_sampler sampler = front_end_sampler(run->chain->front);
     const double end =
         fmin(instant_of(run, stretch.end),
              timed_periods(run) - (stretch.is_last ? VLSNR_HEADER_SYMBOLS : VLSNR_DETECTOR_REACH));
@@ -256,7 +256,7 @@ vlsnr_step vlsnr_chain_follow(const vlsnr_pass *run, const frame_emitter *frames
                           frame_clock_error(&chain->clock, &chain->header, length) + VLSNR_DETECTOR_REACH;
     if (needed > timed_periods(run) && !run->window->is_finished)
         return VLSNR_WAITS;
-    const symbol_sampler sampler = symbol_store_sampler(run->window->store);
+    const symbol_sampler sampler = front_end_sampler(run->chain->front);
     frame_clock_follow_pilots(&chain->clock, &sampler, &chain->header, carrier_model_drift(run->carrier),
                               gold_scout_scrambling(chain->scout));
     vlsnr_sighting next = chain->header;
