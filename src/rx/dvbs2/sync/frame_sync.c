@@ -1,21 +1,19 @@
 #include "rx/dvbs2/sync/frame_sync.h"
 
-#include <stdlib.h>
-
 #include "base/arith.h"
 #include "rx/dvbs2/sync/emission.h"
 #include "rx/dvbs2/sync/header_paths.h"
+#include "rx/dvbs2/sync/vlsnr_handover.h"
 
 enum {
     MENDING_SYMBOLS = 2 * DVBS2_MAX_FRAME_SYMBOLS,  /* After that, lock counts as lost. */
     PATIENCE_SYMBOLS = 3 * DVBS2_MAX_FRAME_SYMBOLS, /* With no header, before the carrier is sought anew. */
-    FAINT_PATIENCE_SYMBOLS =
-        16 * DVBS2_MAX_FRAME_SYMBOLS, /* The same, where few frames may be VL-SNR ones. */
+    /* The same among faint frames, of which only a few may be VL-SNR ones. */
+    FAINT_PATIENCE_SYMBOLS = 16 * DVBS2_MAX_FRAME_SYMBOLS,
     /* The search for those costs more, so it lags until a PLHEADER has had its chance. */
     VLSNR_LAG_SYMBOLS = DVBS2_MAX_FRAME_SYMBOLS + 2 * DVBS2_HEADER_SYMBOLS,
-    VLSNR_SLACK_SYMBOLS = 2, /* Between its instants and the symbol clock's. */
-    MOST_UNLINKED = 24,      /* So many lone headers mean that the symbol rate is wrong. */
-    SEARCH_PLACES = 1024,    /* Interpolated at a time. */
+    MOST_UNLINKED = 24,   /* So many lone headers mean that the symbol rate is wrong. */
+    SEARCH_PLACES = 1024, /* Interpolated at a time. */
     MAX_CHAIN = FRAME_SYNC_LOOK_BACK / DVBS2_MIN_FRAME_SYMBOLS + 2,
     EARLIER_WITNESSES = 3, /* Headers of the same mode before a candidate, that are heard in its favour. */
 };
@@ -35,13 +33,6 @@ static const float BLURRED_SCORE_RATIO = 0.6f, FADED_SCORE_RATIO = 0.15f;
 
 static const double TRACKED_RANGE = 0.012, STEP_RANGE = 0.11; /* Cycles a symbol. */
 static const double READING_RANGE = 0.003; /* An error in frequency that costs a header 1 dB. */
-
-/* One call's work. */
-typedef struct {
-    frame_sync *sync;
-    symbol_window window;
-    const frame_emitter *frames;
-} pass;
 
 typedef struct {
     uint64_t place;
@@ -180,15 +171,6 @@ static void emit_frame(const pass *run, const header_match *next)
     run->frames->emit(run->frames->context, &frame->base);
 }
 
-static void lose_lock(const pass *run)
-{
-    waveform_frame *frame = run->frames->take(run->frames->context);
-    frame->kind = FRAME_BREAK;
-    run->frames->emit(run->frames->context, frame);
-    run->sync->state = SYNC_SEARCHING;
-    run->sync->n_losses++;
-}
-
 /* A header that comes just after a jump in the timing may be sampled between its symbols, and then counted
  * one symbol away from its own frame. A far clearer header at the frame's end shows where that lies. */
 static header_match realign_frame(const pass *run, received_header *header)
@@ -264,77 +246,22 @@ static bool settle_scrambling(const pass *run)
     return true;
 }
 
-static vlsnr_pass vlsnr_pass_of(const pass *run)
-{
-    return (vlsnr_pass){run->sync->vlsnr, &run->window, &run->sync->carrier};
-}
-
-static void stand_in_vlsnr(const pass *run)
-{
-    frame_sync *sync = run->sync;
-    const vlsnr_pass own = vlsnr_pass_of(run);
-    sync->place = vlsnr_chain_body_place(&own);
-    sync->floor = MAX(sync->floor + VLSNR_SLACK_SYMBOLS, sync->place) - VLSNR_SLACK_SYMBOLS;
-    sync->hopeful_since = (int64_t)sync->place;
-    sync->mode = dvbs2_mode_of_vlsnr(sync->vlsnr->header.row);
-    sync->inverted = sync->vlsnr->header.inverted;
-    sync->state = SYNC_IN_VLSNR;
-    sync->n_unlinked = 0;
-    sync->has_locked = true;
-    sync->has_complained = false;
-}
-
-/* No VL-SNR header follows the current frame. */
-static void leave_vlsnr(const pass *run)
-{
-    frame_sync *sync = run->sync;
-    const vlsnr_pass own = vlsnr_pass_of(run);
-    sync->missing = vlsnr_chain_end_place(&own);
-    sync->state = sync->vlsnr->is_faint ? SYNC_FAINT : SYNC_MENDING;
-    if (sync->vlsnr->is_faint || !holds_header(run, sync->missing))
-        return;
-    received_header header;
-    const header_match next = read_at(run, sync->missing, &header);
-    if (next.score < EARLIER_SCORE)
-        return;
-    learn_from(run, sync->missing, &header, &next);
-    stand_at(sync, sync->missing, &next);
-    sync->hopeful_since = (int64_t)sync->place;
-    sync->state = SYNC_FOLLOWING;
-}
-
 /* False if it needs more symbols. */
 static bool follow_vlsnr(const pass *run)
 {
     frame_sync *sync = run->sync;
-    const vlsnr_pass own = vlsnr_pass_of(run);
-    const vlsnr_step step = vlsnr_chain_follow(&own, run->frames);
-    if (step == VLSNR_WAITS)
+    if (!handover_follow(run))
         return false;
-    sync->n_dummy_frames += sync->mode.kind == DVBS2_DUMMY;
-    sync->n_reserved_frames += sync->mode.kind == DVBS2_RESERVED;
-    if (step == VLSNR_LINKED)
-        stand_in_vlsnr(run);
-    else
-        leave_vlsnr(run);
-    return true;
-}
-
-/* Up to `end`. Returns whether it found a frame. */
-static bool search_for_vlsnr(const pass *run, uint64_t end, bool is_last)
-{
-    frame_sync *sync = run->sync;
-    const vlsnr_pass own = vlsnr_pass_of(run);
-    const vlsnr_search stretch = {sync->floor + VLSNR_SLACK_SYMBOLS, end, is_last, sync->state != SYNC_FAINT};
-    if ((run->window.is_strong && !sync->has_locked) || !vlsnr_chain_search(&own, stretch))
-        return false;
-    const int64_t miss = (int64_t)(vlsnr_chain_body_place(&own) - DVBS2_HEADER_SYMBOLS - sync->missing);
-    if ((sync->state == SYNC_MENDING && llabs(miss) > VLSNR_SLACK_SYMBOLS) ||
-        (sync->state == SYNC_FAINT && !sync->vlsnr->is_in_step))
-        lose_lock(run);
-    if (sync->state == SYNC_SEARCHING)
-        gold_scout_restart(sync->scout);
-    stand_in_vlsnr(run);
+    if (sync->state != SYNC_MENDING || !holds_header(run, sync->missing))
+        return true;
+    received_header header;
+    const header_match next = read_at(run, sync->missing, &header);
+    if (next.score >= EARLIER_SCORE) {
+        learn_from(run, sync->missing, &header, &next);
+        stand_at(sync, sync->missing, &next);
+        sync->hopeful_since = (int64_t)sync->place;
+        sync->state = SYNC_FOLLOWING;
+    }
     return true;
 }
 
@@ -345,12 +272,8 @@ static bool follow_chain(const pass *run)
     const uint64_t end = sync->place + sync->mode.n_symbols;
     if (run->window.is_finished ? end > run->window.end : !holds_header(run, end + 1))
         return false;
-    const vlsnr_pass own = vlsnr_pass_of(run);
-    if (vlsnr_chain_suspects(sync->vlsnr, &sync->mode) &&
-        vlsnr_chain_look_behind(&own, sync->place, &sync->mode, sync->inverted)) {
-        stand_in_vlsnr(run);
+    if (handover_look_behind(run))
         return true;
-    }
     if (!settle_scrambling(run))
         return false;
     received_header header;
@@ -451,7 +374,7 @@ static void lock_on(const pass *run, placed_header found)
         take_strongest_path(run, &found, &paths);
     const placed_header first = walk_back(run, found);
     if ((found.match.score < DOMINANT_SCORE || sync->state == SYNC_FAINT) &&
-        search_for_vlsnr(run, first.place, true))
+        handover_search(run, first.place, true))
         return;
     /* One unreadable header, in a hole that fits the last frame's length, was most likely the same again. */
     const bool fills_hole = sync->state == SYNC_MENDING && sync->missing >= sync->floor &&
@@ -531,7 +454,7 @@ static bool search(const pass *run)
     frame_sync *sync = run->sync;
     const bool is_last = !holds_header(run, sync->place) && (run->window.is_finished || sync->is_giving_up);
     const uint64_t lag = is_last || sync->state == SYNC_FAINT ? 0 : MIN(sync->place, VLSNR_LAG_SYMBOLS);
-    if (search_for_vlsnr(run, sync->place - lag, is_last))
+    if (handover_search(run, sync->place - lag, is_last))
         return true;
     if (!holds_header(run, sync->place))
         return false;
@@ -551,9 +474,8 @@ static bool search(const pass *run)
         return true;
     candidate.place = sync->place;
     verdict outcome = judge_candidate(run, &candidate);
-    const vlsnr_pass own = vlsnr_pass_of(run);
     if (outcome == CANDIDATE_TRUE && candidate.match.score < DOMINANT_SCORE &&
-        vlsnr_chain_doubts(&own, candidate.place, candidate.match.frequency))
+        handover_doubts(run, candidate.place, candidate.match.frequency))
         outcome = CANDIDATE_FALSE;
     if (outcome == CANDIDATE_TRUE)
         lock_on(run, candidate);

@@ -53,8 +53,7 @@ void vlsnr_chain_close(vlsnr_chain *chain)
 
 static void start_clock(vlsnr_chain *chain, const symbol_window *window)
 {
-    chain->clock =
-        frame_clock_start(window->symbol_periods, front_end_sampler(chain->front).holds_symbols);
+    chain->clock = frame_clock_start(window->symbol_periods, front_end_sampler(chain->front).holds_symbols);
 }
 
 void vlsnr_chain_restart(vlsnr_chain *chain, const symbol_window *window)
@@ -157,12 +156,6 @@ bool vlsnr_chain_suspects(const vlsnr_chain *chain, const dvbs2_mode *mode)
 {
     return chain->n_plain[mode->pls] < ENOUGH_PLAIN_FRAMES &&
            (mode->n_symbols == DVBS2_MAX_FRAME_SYMBOLS || mode->n_symbols == DVBS2_VLSNR_SET_2_SYMBOLS);
-}
-
-bool vlsnr_chain_doubts(const vlsnr_pass *run, uint64_t place, double frequency)
-{
-    const symbol_sampler sampler = front_end_sampler(run->chain->front);
-    return vlsnr_is_plain_bpsk(&sampler, instant_of(run, place + DVBS2_HEADER_SYMBOLS), frequency);
 }
 
 /* The latest mode of that length, or else the first. */

@@ -48,9 +48,6 @@ void vlsnr_chain_forget(vlsnr_chain *chain);                               /* Fo
  * VL-SNR frames any PLS of their length that it has no other use for. */
 bool vlsnr_chain_suspects(const vlsnr_chain *chain, const dvbs2_mode *mode);
 
-/* Whether what seems a PLHEADER is followed by pi/2-BPSK, and so is more likely a VL-SNR frame's data. */
-bool vlsnr_chain_doubts(const vlsnr_pass *run, uint64_t place, double frequency);
-
 /* These two return whether they found a frame, which is then the current one. */
 bool vlsnr_chain_look_behind(const vlsnr_pass *run, uint64_t place, const dvbs2_mode *mode, bool inverted);
 

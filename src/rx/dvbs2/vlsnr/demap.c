@@ -1,5 +1,5 @@
-/* The frame is first made plain: tones, carrier, scrambling and quarter turns come off, known symbols become 1,
- * and the two symbols of a spread bit are added. That leaves BPSK or QPSK at -7 dB or more, for the common
+/* The frame is first made plain: tones, carrier, scrambling and quarter turns come off, known symbols become
+ * 1, and the two symbols of a spread bit are added. That leaves BPSK or QPSK at -7 dB or more, for the common
  * demodulator. Its LLRs then go to their places in the whole codeword. */
 #include "rx/dvbs2/vlsnr/demap.h"
 
@@ -162,7 +162,8 @@ bool vlsnr_attempt(const dvbs2_workbench *bench, dvbs2_frame *frame, unsigned at
 {
     pthread_once(&tables_once, fill_tables);
     if (attempt == 0) {
-        corrector_cancel_tones(bench->correcting, frame->symbols, frame->mode.n_symbols - DVBS2_HEADER_SYMBOLS);
+        corrector_cancel_tones(bench->correcting, frame->symbols,
+                               frame->mode.n_symbols - DVBS2_HEADER_SYMBOLS);
         make_plain(frame, frame->descrambler->scrambler.quarter_turns);
     }
     known_run known[MAX_KNOWN_RUNS];
@@ -181,8 +182,8 @@ bool vlsnr_attempt(const dvbs2_workbench *bench, dvbs2_frame *frame, unsigned at
 
     frame->code = NULL; /* Its checks would not find their bits. */
     frame->base.esn0_db += gain_db;
-    const bool has_offer =
-        own_attempt < DVBS2_DEMAP_ATTEMPTS && dvbs2_demap_symbols(bench->demodulating, frame, &plain, own_attempt, llr);
+    const bool has_offer = own_attempt < DVBS2_DEMAP_ATTEMPTS &&
+                           dvbs2_demap_symbols(bench->demodulating, frame, &plain, own_attempt, llr);
     frame->base.esn0_db -= gain_db;
     frame->code = code;
     if (has_offer)
