@@ -22,8 +22,8 @@ enum {
 struct vlsnr_row {
     uint16_t inverted_runs; /* The first is the highest bit. */
     uint8_t set;            /* 1 or 2. */
-    const char *name, *code;
     float ideal_esn0_db;
+    const char *name, *code;
     uint8_t bits_per_symbol;
     uint8_t spreading;    /* Each bit is sent on so many symbols in a row. */
     uint16_t n_shortened; /* So many first message bits are zeros, and are not sent. */

@@ -2,7 +2,7 @@
 
 #include "rx/dsp/complex_math.h"
 
-enum { MIDDLE_SYMBOL = VLSNR_HEADER_SYMBOLS / 2, MAX_TRIALS = 255 };
+enum { MIDDLE_SYMBOL = VLSNR_HEADER_SYMBOLS / 2, MAX_REACH = 127 };
 
 static const double ERROR_SIGMAS = 4;
 static const double LARGEST_ERROR = 500e-6;   /* More would blur a header. */
@@ -70,8 +70,8 @@ void frame_clock_follow_pilots(frame_clock *clock, const symbol_sampler *sampler
     const double length = (double)blocks[n_blocks - 1].first - MIDDLE_SYMBOL;
     if (sqrt(clock->variance) * length < HARMLESS_DEVIATION)
         return;
-    const int reach = (int)fmin(frame_clock_error(clock, header, length) / TRIAL_PERIODS + 1, MAX_TRIALS / 2);
-    float powers[MAX_TRIALS] = {0};
+    const int reach = (int)fmin(frame_clock_error(clock, header, length) / TRIAL_PERIODS + 1, MAX_REACH);
+    float powers[2 * MAX_REACH + 1] = {0};
     for (const vlsnr_pilots *block = blocks; block < blocks + n_blocks; block++) {
         const double distance = (double)block->first - MIDDLE_SYMBOL;
         float complex sent[DVBS2_PILOT_SYMBOLS];
