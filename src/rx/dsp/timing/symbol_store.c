@@ -306,7 +306,7 @@ static void lend_retimed(const symbol_store *store, double instant, double step,
     timing->n_symbols = n_symbols;
     timing->n_pages = 0;
     const double origin = start + distance - (double)timing->first_symbol * step;
-    for (uint64_t symbol = 0; symbol < timing->first_symbol + n_symbols; number++) {
+    for (uint64_t symbol = 0; symbol < timing->first_symbol + n_symbols && number != store->end; number++) {
         timed_page *page = &timing->pages[timing->n_pages++];
         *page = retimed(page_at(store, number), symbol, origin + (double)symbol * step, step);
         period_page_hold(page->page);
