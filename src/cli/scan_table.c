@@ -9,7 +9,8 @@
 #include "base/arith.h"
 #include "cli/report.h"
 
-/* A carrier that misses less of the scan than this, at both ends, is taken to have been there throughout. */
+/* A carrier that misses less of the scan than this, at each end and between, is taken to have been there
+ * throughout. */
 static const double least_absence = 0.05;
 
 static const report_column all_columns[] = {
@@ -20,7 +21,7 @@ static const report_column all_columns[] = {
     {"rolloff", "roll-off", 8, 2, false},
     {"esn0_db", "Es/N0 dB", 8, 1, false},
     {"link_margin_db", "margin dB", 9, 1, false},
-    {"on_air", "on the air", -16, 0, false},
+    {"on_air", "on the air", -21, 0, false},
     {"content", "mode", 0, 0, false},
     {0},
 };
@@ -39,9 +40,13 @@ static json_t *describe_span(const json_t *row, double scanned_s)
     const double stop_s = json_real_value(json_object_get(row, "stop_s"));
     if (stop_s <= start_s)
         return json_null();
+    const double away_s = json_real_value(json_object_get(row, "away_s"));
+    const int n_decimals = scanned_s < 10 ? 2 : scanned_s < 1000 ? 1 : 0;
+    if (away_s >= least_absence * scanned_s)
+        return json_sprintf("%.0f%% of %.*f to %.*f s", 100 - 100 * away_s / (stop_s - start_s), n_decimals,
+                            start_s, n_decimals, stop_s);
     if (fmax(start_s, scanned_s - stop_s) < least_absence * scanned_s)
         return json_string("throughout");
-    const int n_decimals = scanned_s < 1 ? 3 : scanned_s < 10 ? 2 : scanned_s < 1000 ? 1 : 0;
     return json_sprintf("%.*f to %.*f s", n_decimals, start_s, n_decimals, stop_s);
 }
 

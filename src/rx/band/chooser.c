@@ -37,7 +37,7 @@ qcrx_status chooser_fill_roster(roster *carriers, const receiver_options *option
     const bool seeks_strongest = options->carriers.choice == CARRIERS_STRONGEST;
     for (size_t i = 0, index; i < count_listed(options) + seeks_strongest; i++) {
         const carrier_outline unseen = {
-            seeks_strongest ? NAN : listed_hz(options, i), NAN, NAN, NAN, false, 0, 0};
+            seeks_strongest ? NAN : listed_hz(options, i), NAN, NAN, NAN, false, 0, 0, 0};
         if (!roster_add(carriers, &unseen, &index))
             return FAIL_OUT_OF_MEMORY();
     }
@@ -219,8 +219,7 @@ static bool is_worth_leaving(chooser *self, const followed_carrier *one, const s
     if (unseen_s > LONE_HOLD_S || (unseen_s > 0 && overlap(&one->seen, other)))
         return true;
     const bool has_had_time = is_last || followed->time->sample >= self->trial_end_sample;
-    if (self->is_confirmed ||
-        !(has_had_time || other->esn0_db > one->seen.esn0_db + CLEARLY_STRONGER_DB))
+    if (self->is_confirmed || !(has_had_time || other->esn0_db > one->seen.esn0_db + CLEARLY_STRONGER_DB))
         return false;
     self->is_confirmed = lineup_lock_of(followed, one).has_locked;
     if (!self->is_confirmed && has_had_time)

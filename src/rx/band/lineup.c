@@ -37,10 +37,26 @@ bool has_given_rate(const lineup *self, const sighting *seen)
            have_like_widths(seen->symbol_rate * signal->sample_rate_hz, signal->symbol_rate_hz);
 }
 
+static uint64_t start_of_step(const timeline *time, uint64_t step)
+{
+    return time
+        ->step_starts[MAX(step, time->n_steps - MIN(time->n_steps, TIMELINE_STEPS - 1)) % TIMELINE_STEPS];
+}
+
+/* The survey lists a carrier for some steps after it has stopped, and looks at it only every few. */
+static uint64_t end_of_sighting(const timeline *time, const sighting *seen)
+{
+    enum { STEPS_BETWEEN_LOOKS = 4 };
+    const bool goes_on = seen->last_step + 1 + STEPS_BETWEEN_LOOKS >= time->n_steps;
+    return goes_on ? time->sample : start_of_step(time, seen->last_step + 1);
+}
+
 static void post_outline(const lineup *self, const followed_carrier *one, bool is_on_air)
 {
     const double sample_rate_hz = signal_of(self)->sample_rate_hz;
     const carrier_outline before = roster_outline(self->shared->roster, one->carrier);
+    const uint64_t since_sample = start_of_step(self->time, one->seen.first_step);
+    const bool has_returned = is_on_air && before.last_sample > 0 && since_sample > before.last_sample;
     const carrier_outline outline = {
         .frequency_hz = one->seen.frequency * sample_rate_hz,
         .symbol_rate_hz = one->seen.symbol_rate * sample_rate_hz,
@@ -48,7 +64,8 @@ static void post_outline(const lineup *self, const followed_carrier *one, bool i
         .esn0_db = one->seen.esn0_db,
         .is_on_air = is_on_air,
         .first_sample = before.last_sample > 0 ? before.first_sample : one->first_sample,
-        .last_sample = one->last_seen_sample,
+        .last_sample = is_on_air ? end_of_sighting(self->time, &one->seen) : before.last_sample,
+        .n_samples_away = before.n_samples_away + (has_returned ? since_sample - before.last_sample : 0),
     };
     roster_update(self->shared->roster, one->carrier, &outline);
 }
@@ -86,12 +103,6 @@ static reception *open_reception(lineup *self, const reception_plan *plan)
         succeeds(&shared->failure, status);
     }
     return opened;
-}
-
-static uint64_t start_of_step(const timeline *time, uint64_t step)
-{
-    return time
-        ->step_starts[MAX(step, time->n_steps - MIN(time->n_steps, TIMELINE_STEPS - 1)) % TIMELINE_STEPS];
 }
 
 static double flat_hz_for(const waveform_options *signal, double symbol_rate_hz)

@@ -174,6 +174,7 @@ static void add_outline(receiver_status *status, const carrier_outline *outline)
     status->is_on_air = outline->is_on_air || status->tracking.locked;
     status->first_sample_on_air = outline->first_sample;
     status->last_sample_on_air = outline->last_sample;
+    status->n_samples_away = outline->n_samples_away;
     status->seen_esn0_db = outline->esn0_db;
     status->n_carriers = 1;
     if (status->n_frames == 0)

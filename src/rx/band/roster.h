@@ -11,6 +11,7 @@ typedef struct {
     double frequency_hz, symbol_rate_hz, rolloff, esn0_db;
     bool is_on_air;
     uint64_t first_sample, last_sample; /* When it first started, and when it was last on the air. */
+    uint64_t n_samples_away;            /* Off the air between those. */
 } carrier_outline;
 
 typedef struct roster roster;

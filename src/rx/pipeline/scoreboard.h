@@ -48,6 +48,7 @@ typedef struct {
     double seen_esn0_db;        /* What a band's spectrum shows of it. */
     bool is_on_air;
     uint64_t first_sample_on_air, last_sample_on_air;
+    uint64_t n_samples_away; /* Off the air between those, as a band's spectrum shows. */
     size_t n_carriers, n_carriers_refused;
 
     uint64_t n_samples_queued, n_frames_queued;

@@ -6,6 +6,7 @@
 
 #include "base/arith.h"
 #include "io/formats/json_line.h"
+#include "rx/api/handle.h"
 
 static qcrx_status add_carriers(scan_findings *findings, size_t n_carriers)
 {
@@ -76,6 +77,9 @@ qcrx_status scan_findings_finish(scan_findings *findings, double sample_rate_hz)
     for (size_t index = 0; index < findings->n_carriers; index++) {
         carrier_found *carrier = &findings->carriers[index];
         note_mode(findings, carrier, 0);
+        receiver_status details;
+        if (receiver_handle_get_carrier(findings->from->rx, index, &details))
+            carrier->n_samples_away = details.n_samples_away;
         const bool is_there =
             carrier->status.ever_locked || carrier->status.last_sample > 0; /* If it was listed. */
         if (is_there && !is_empty_passband(&carrier->status, sample_rate_hz))
@@ -121,6 +125,7 @@ json_t *carrier_found_json(const carrier_found *carrier, const recording_info *r
         {"frames_failed", json_integer((json_int_t)status->n_frames_failed)},
         {"start_s", json_real_or_null((double)status->first_sample * sample_s)},
         {"stop_s", json_real_or_null((double)status->last_sample * sample_s)},
+        {"away_s", json_real_or_null((double)carrier->n_samples_away * sample_s)},
         {"fault", json_text_or_null(status->fault)},
         {"reason", json_text_or_null(status->fault ? status->reason : NULL)},
     };

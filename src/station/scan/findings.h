@@ -18,7 +18,8 @@ typedef struct {
     qcrx_receiver_status status;       /* At the end. */
     mode_found modes[MAX_MODES_FOUND]; /* The most frequent first. None if the carrier is not ours. */
     size_t n_modes;
-    double needed_esn0_db; /* By the most demanding of its modes; NaN with none. */
+    double needed_esn0_db;   /* By the most demanding of its modes; NaN with none. */
+    uint64_t n_samples_away; /* Off the air, between its first start and its last stop. */
     uint64_t latest_frame_sample;
 } carrier_found;
 
