@@ -6,6 +6,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 libraries=(libliquid-dev libzmq3-dev libiniparser-dev libjansson-dev libfftw3-dev libmicrohttpd-dev
     libarchive-dev check)
+build_tools=(build-essential cmake ninja-build pkg-config "${libraries[@]}")
+test_tools=(python3-pytest python3-numpy python3-scipy python3-zmq gnuradio python3-matplotlib ffmpeg tshark)
+arm_tools=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
 
 as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi
@@ -29,11 +32,11 @@ need() {
 }
 
 need_build_tools() {
-    need build-essential cmake ninja-build pkg-config "${libraries[@]}"
+    need "${build_tools[@]}"
 }
 
 need_test_tools() {
-    need python3-pytest python3-numpy python3-scipy python3-zmq gnuradio python3-matplotlib ffmpeg tshark
+    need "${test_tools[@]}"
 }
 
 # configure FOLDER [CMAKE OPTION]...

@@ -352,7 +352,7 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, NULL, tear_down);
     tcase_add_loop_test(tests, packets_do_not_depend_on_the_size_of_the_pushes, 0, 2);
     tcase_add_test(tests, one_thread_that_pushes_and_pulls_in_turn_loses_nothing);
-    tcase_add_loop_test(tests, any_order_of_calls_gives_every_packet, 0, 3);
+    add_sweep(tests, any_order_of_calls_gives_every_packet, 3);
     tcase_add_test(tests, one_thread_may_push_while_another_pulls);
     tcase_add_test(tests, a_pull_with_nothing_to_give_waits_for_its_timeout);
     tcase_add_test(tests, a_stalled_consumer_holds_the_samples_back_and_loses_nothing);

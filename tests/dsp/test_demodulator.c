@@ -148,9 +148,9 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, any_constellation_is_followed, 0, COUNT_OF(cases));
-    tcase_add_loop_test(tests, data_that_is_mostly_one_point_gets_through_in_the_end, 0, 2);
-    tcase_add_loop_test(tests, any_constellation_is_followed_through_phase_noise, 0, COUNT_OF(cases));
-    tcase_add_loop_test(tests, the_walk_is_measured_at_any_level, 0, 4);
+    add_sweep(tests, any_constellation_is_followed, COUNT_OF(cases));
+    add_sweep(tests, data_that_is_mostly_one_point_gets_through_in_the_end, 2);
+    add_sweep(tests, any_constellation_is_followed_through_phase_noise, COUNT_OF(cases));
+    add_sweep(tests, the_walk_is_measured_at_any_level, 4);
     tcase_add_test(tests, liquids_soft_bits_are_worth_less);
 }

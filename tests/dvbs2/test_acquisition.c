@@ -352,7 +352,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, NULL, release);
     tcase_add_loop_test(tests, adds_no_distortion, 0, 2 * COUNT_OF(clean_cases));
-    tcase_add_loop_test(tests, weakest_signal_from_any_start, 0, 8);
+    add_sweep(tests, weakest_signal_from_any_start, 8);
     tcase_add_test(tests, weak_narrow_carrier_keeps_its_first_frame);
     tcase_add_loop_test(tests, a_fast_input_keeps_its_first_frame_after_long_noise, 0, 2);
     tcase_add_loop_test(tests, forgives_rough_settings, 0, 2);
@@ -360,7 +360,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, picks_one_carrier_of_three, 0, COUNT_OF(neighbour_cases));
     tcase_add_test(tests, ignores_tones);
     tcase_add_test(tests, finds_a_carrier_of_mostly_dummies);
-    tcase_add_loop_test(tests, an_idle_link_is_taken_for_no_other_rate, 0, 24);
+    add_sweep(tests, an_idle_link_is_taken_for_no_other_rate, 24);
     tcase_add_test(tests, bare_symbols_are_mixed_down_and_placed);
     tcase_add_loop_test(tests, one_frame_of_bare_symbols, 0, 3);
     tcase_add_loop_test(tests, says_why_it_cannot_lock, 0, COUNT_OF(failing_cases));

@@ -341,11 +341,11 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
-    tcase_add_loop_test(tests, random_echoes_cost_little_more_than_they_must, 0, 30);
+    add_sweep(tests, random_echoes_cost_little_more_than_they_must, 30);
     tcase_add_loop_test(tests, an_echo_may_turn_within_the_frame, 0, 4);
-    tcase_add_loop_test(tests, random_tones_cost_nothing_and_are_named, 0, 30);
-    tcase_add_loop_test(tests, a_tone_may_drift, 0, COUNT_OF(modes));
-    tcase_add_loop_test(tests, a_tone_under_the_signal_is_found_in_the_noise, 0, 8);
+    add_sweep(tests, random_tones_cost_nothing_and_are_named, 30);
+    add_sweep(tests, a_tone_may_drift, COUNT_OF(modes));
+    add_sweep(tests, a_tone_under_the_signal_is_found_in_the_noise, 8);
     tcase_add_loop_test(tests, moved_rings_are_measured, 0, 3);
     tcase_add_test(tests, white_noise_seldom_shows_anything);
     tcase_add_loop_test(tests, strong_clean_rings_show_no_amplifier, 0, 3);

@@ -223,7 +223,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
-    tcase_add_loop_test(tests, every_modcod_is_near_ideal_at_its_threshold, 0, 2 * DVBS2_N_S2_MODCODS);
+    add_sweep(tests, every_modcod_is_near_ideal_at_its_threshold, 2 * DVBS2_N_S2_MODCODS);
     tcase_add_loop_test(tests, hard_carriers_cost_little, 0, COUNT_OF(carriers));
     tcase_add_loop_test(tests, damage_stays_where_it_is, 0, COUNT_OF(damages));
     tcase_add_loop_test(tests, a_fade_is_not_believed, 0, COUNT_OF(damaged_modcods));

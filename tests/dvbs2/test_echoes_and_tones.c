@@ -136,8 +136,8 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, NULL, release);
-    tcase_add_loop_test(tests, locks_on_a_hard_channel, 0, COUNT_OF(hard_channels));
-    tcase_add_loop_test(tests, locks_with_any_echo_and_tone, 0, 12);
+    add_sweep(tests, locks_on_a_hard_channel, COUNT_OF(hard_channels));
+    add_sweep(tests, locks_with_any_echo_and_tone, 12);
     tcase_add_test(tests, mirrored_tones_are_no_imbalance);
     tcase_add_test(tests, keeps_lock_when_tones_come_later);
 }

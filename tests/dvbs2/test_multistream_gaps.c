@@ -189,7 +189,6 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, doubt_passes, 0, COUNT_OF(lone_gaps));
-    tcase_add_loop_test(tests, no_wrong_packet_leaves_unflagged, 0,
-                        COUNT_OF(gaps) + COUNT_OF(misleading_gaps));
+    add_sweep(tests, no_wrong_packet_leaves_unflagged, COUNT_OF(gaps) + COUNT_OF(misleading_gaps));
     tcase_add_loop_test(tests, a_stream_that_lost_nothing_is_whole, 0, COUNT_OF(others_losses));
 }

@@ -137,8 +137,8 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
-    tcase_add_loop_test(tests, a_stronger_signal_never_does_worse, 0, COUNT_OF(carriers));
-    tcase_add_loop_test(tests, a_doubtful_slip_gives_weak_llrs_and_not_wrong_ones, 0, 3);
+    add_sweep(tests, a_stronger_signal_never_does_worse, COUNT_OF(carriers));
+    add_sweep(tests, a_doubtful_slip_gives_weak_llrs_and_not_wrong_ones, 3);
     tcase_add_test(tests, the_code_undoes_slips);
     tcase_add_loop_test(tests, a_slip_among_the_parity_bits_is_erased, 0, 2);
     tcase_add_loop_test(tests, white_noise_earns_no_attempt_for_phase_noise, 0, 2);

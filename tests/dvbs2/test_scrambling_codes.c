@@ -128,7 +128,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, roots_and_gold_numbers_name_the_same_codes);
-    tcase_add_loop_test(tests, one_frame_shows_any_code, 0, 18);
+    add_sweep(tests, one_frame_shows_any_code, 18);
     tcase_add_loop_test(tests, nothing_else_proves_a_code, 0, 15);
     tcase_add_test(tests, each_signal_may_have_another_code);
     tcase_add_loop_test(tests, auto_holds_the_first_frames_until_the_code_shows, 0, 3);

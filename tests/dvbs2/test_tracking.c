@@ -381,14 +381,14 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, removes_dc_and_image);
     tcase_add_test(tests, follows_dc_and_image_that_change);
     tcase_add_test(tests, removes_dc_that_decays);
-    tcase_add_loop_test(tests, rides_out_a_gain_step, 0, 6);
+    add_sweep(tests, rides_out_a_gain_step, 6);
     tcase_add_loop_test(tests, rides_out_a_step_in_frequency, 0, 4);
     tcase_add_loop_test(tests, finds_a_new_carrier, 0, 3);
     tcase_add_loop_test(tests, rides_out_a_spike, 0, 2);
     tcase_add_loop_test(tests, recovers_from_lost_samples, 0, 2 * COUNT_OF(mode_cases));
     tcase_add_test(tests, stays_tuned_across_gaps_that_the_source_tells_of);
     tcase_add_loop_test(tests, recovers_from_silence, 0, COUNT_OF(mode_cases));
-    tcase_add_loop_test(tests, recovers_from_a_fade, 0, 6);
+    add_sweep(tests, recovers_from_a_fade, 6);
     tcase_add_test(tests, frames_30_db_weaker_keep_their_place);
     tcase_add_loop_test(tests, a_wiped_header_costs_no_frame, 0, 2);
     tcase_add_loop_test(tests, a_seam_costs_no_frame, 8, 10);

@@ -126,7 +126,7 @@ static void tear_down(void)
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, NULL, tear_down);
-    tcase_add_loop_test(tests, each_packet_names_the_first_sample_of_its_frame, 0, COUNT_OF(placings));
+    add_sweep(tests, each_packet_names_the_first_sample_of_its_frame, COUNT_OF(placings));
     tcase_add_test(tests, a_ruined_codeword_costs_no_other);
     tcase_add_test(tests, further_attempts_save_the_codewords_that_need_them);
 }

@@ -226,7 +226,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_view_of_any_nr_code_is_the_code_opened_with_those_rows);
-    tcase_add_loop_test(tests, frames_decode_as_with_codes_opened_with_their_rows, 0, 12);
+    add_sweep(tests, frames_decode_as_with_codes_opened_with_their_rows, 12);
     tcase_add_test(tests, rows_need_no_code_of);
     tcase_add_test(tests, new_rows_are_planned_while_other_threads_decode);
     tcase_add_loop_test(tests, rows_that_a_code_lacks_are_refused, 0, COUNT_OF(refusals));

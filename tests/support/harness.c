@@ -6,8 +6,16 @@
 #include <stdlib.h>
 
 enum { EXIT_SKIPPED = 77, TIMEOUT_S = 600, MAX_PATHS = 8192, MAX_OPEN_FOLDERS = 16 };
+enum { FEW_CASES_STEP = 5 }; /* Prime, as a sweep often varies something by the case modulo 2, 3 or 4. */
 
 static char scratch_folder[] = "/tmp/qcrx-test-XXXXXX";
+
+void add_sweep(TCase *tests, const TTest *test, int n_cases)
+{
+    const int step = getenv("QCRX_FEW_CASES") ? FEW_CASES_STEP : 1;
+    for (int i = 0; i < n_cases; i += step)
+        tcase_add_loop_test(tests, test, i, i + 1);
+}
 
 void skip_tests(const char *reason)
 {

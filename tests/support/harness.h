@@ -9,6 +9,10 @@
 /* Each test program defines this, and adds its tests to `tests`. */
 void add_tests(TCase *tests);
 
+/* For add_tests: a loop test over cases 0 to n_cases - 1 that takes long, and runs the same code in each.
+ * With QCRX_FEW_CASES set, as under the sanitizers and on Arm, only every fifth runs. */
+void add_sweep(TCase *tests, const TTest *test, int n_cases);
+
 /* For add_tests: ends the program as "skipped". */
 _Noreturn void skip_tests(const char *reason);
 

@@ -154,8 +154,7 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, make_symbols, NULL);
     tcase_add_loop_test(tests, noise_is_as_asked_and_all_else_is_far_below_it, 0, COUNT_OF(cases));
     tcase_add_test(tests, phase_noise_steps_as_asked);
-    tcase_add_loop_test(tests, samples_do_not_depend_on_how_symbols_are_cut, 0,
-                        COUNT_OF(cases) * COUNT_OF(step_lists));
+    add_sweep(tests, samples_do_not_depend_on_how_symbols_are_cut, COUNT_OF(cases) * COUNT_OF(step_lists));
     tcase_add_loop_test(tests, a_loop_is_one_period_of_the_endless_signal, 0, 2);
     tcase_add_test(tests, silence_at_the_start_only_delays_a_distorted_signal);
     tcase_add_test(tests, refuses_a_signal_that_would_alias);
