@@ -53,7 +53,7 @@ def test_the_transmitter_takes_a_root(send):
     ("tx", ("--gold", "auto"), "only the receiver"),
 ])
 def test_what_names_no_one_code_is_refused(qcrx, command, options, words):
-    assert words in qcrx.error(command, *BARE, "--output", "-", *(("--input", "-") if command == "rx" else ()), *options)
+    assert words in qcrx.error(command, *BARE, "--input", "-", "--output", "-", *options)
 
 
 @pytest.mark.parametrize(("gold", "modcod"), [(0, "qpsk-1/2:short"), (4321, "qpsk-1/2:short:pilots")])
