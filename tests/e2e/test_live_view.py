@@ -136,7 +136,8 @@ def test_it_shows_why_nothing_comes_out(qcrx, tmp_path):
     assert "scrambling code is not 1" in status_of(port)["reason"]
     assert 'fault="undecodable"' in fetch(port, "/metrics").text
     if shutil.which("chromium"):
-        assert re.search(r'id="reason"[^>]*"status">[^<]*code is not 1; try --gold<', rendered_page(port, tmp_path))
+        page = rendered_page(port, tmp_path)
+        assert re.search(r'id="reason"[^>]*"status">[^<]*code is not 1; try --gold auto<', page)
 
 
 def test_it_shows_the_channel(qcrx, tmp_path):
