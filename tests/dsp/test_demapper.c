@@ -59,6 +59,38 @@ START_TEST(llrs_match_the_definition)
 }
 END_TEST
 
+/* Long enough for neighbours to share a tile, and to be sorted in two parts. The noise differs from symbol to
+ * symbol, and a few are far outside or erased. */
+START_TEST(pruning_changes_no_llr_by_more_than_a_step)
+{
+    enum { N_LONG = 200 * DEMAPPER_TILE_SYMBOLS };
+    static float complex sent[N_LONG];
+    static float long_re[N_LONG], long_im[N_LONG], long_precision[N_LONG];
+    static uint8_t long_labels[N_LONG];
+    static int8_t long_llr[CONSTELLATION_MAX_BITS * N_LONG];
+    const double esn0_db = 12 + 6 * _i;
+    assert_ok(constellation_from_liquid(&table, _i % 2 ? "apsk256" : "sqam128"));
+    random_fill_bytes(long_labels, N_LONG, (random_sequence){.seed = _i});
+    for (size_t i = 0; i < N_LONG; i++)
+        sent[i] = table.points[long_labels[i] % constellation_size(&table)] * (i % 101 ? 1 : 1.3f);
+    add_symbol_noise(sent, N_LONG, &(symbol_channel){.esn0_db = esn0_db, .seed = 1});
+    for (size_t i = 0; i < N_LONG; i++) {
+        long_re[i] = crealf(sent[i]);
+        long_im[i] = cimagf(sent[i]);
+        long_precision[i] = i % 103 ? (float)pow(10, (esn0_db - (double)(i % 3)) / 10) : 0;
+    }
+    demap_exact(long_llr, &table, &(noisy_symbols){{long_re, long_im}, long_precision, N_LONG});
+    for (size_t i = 0; i < N_LONG; i += 17) {
+        re[0] = long_re[i];
+        im[0] = long_im[i];
+        precision[0] = long_precision[i];
+        for (unsigned bit = 0; bit < table.n_bits; bit++)
+            if (!(fabs(long_llr[bit * N_LONG + i] - plain_llr_steps(0, bit)) < 1))
+                ck_abort_msg("bit %u of symbol %zu", bit, i);
+    }
+}
+END_TEST
+
 START_TEST(expected_symbols_match_the_definition)
 {
     static float mean_re[N_SYMBOLS], mean_im[N_SYMBOLS], energy[N_SYMBOLS];
@@ -121,6 +153,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, llrs_match_the_definition, 0, COUNT_OF(schemes));
+    tcase_add_loop_test(tests, pruning_changes_no_llr_by_more_than_a_step, 0, 3);
     tcase_add_loop_test(tests, expected_symbols_match_the_definition, 0, COUNT_OF(schemes));
     tcase_add_loop_test(tests, liquids_soft_bits_lean_the_same_way, 0, COUNT_OF(schemes));
     tcase_add_test(tests, schemes_without_fixed_points_are_refused);

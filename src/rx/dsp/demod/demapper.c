@@ -1,49 +1,8 @@
 #include "rx/dsp/demod/demapper.h"
 
 #include "base/cpu.h"
-#include "qcrx/decoder.h"
-
-enum { TILE = TEAM_LANES(DEMAPPER_TILE_SYMBOLS) };
-
-/* Far enough below the largest LLR to change none, and far from underflow. */
-#define LEAST_LOG2_WEIGHT (-40.0f)
-
-typedef float tile_row[TILE];
-
-/* A tile of symbols, ready to weigh points against. */
-typedef struct {
-    tile_row re, im;
-    tile_row best, scale; /* The likeliest point's fit, and what turns a fit into a log2 likelihood. */
-} symbol_tile;
-
-/* Minus half the squared distance, but for a constant. */
-LANE_INLINE float fit_of(const symbol_tile *tile, int i, lane_complex point)
-{
-    return tile->re[i] * point.re - lane_power(point) / 2 + tile->im[i] * point.im;
-}
-
-LANE_INLINE void load_tile(symbol_tile *tile, const constellation *table, const noisy_symbols *symbols,
-                           size_t first)
-{
-#pragma omp simd
-    for (int i = 0; i < TILE; i++) {
-        tile->re[i] = symbols->values.re[first + i];
-        tile->im[i] = symbols->values.im[first + i];
-        tile->scale[i] = 2 * LOG2_E * symbols->precision[first + i];
-        tile->best[i] = -INFINITY;
-    }
-    for (size_t label = 0; label < constellation_size(table); label++) {
-        const lane_complex point = lane_get(table->points, label);
-        for (int i = 0; i < TILE; i++)
-            tile->best[i] = lane_max(tile->best[i], fit_of(tile, i, point));
-    }
-}
-
-/* A point's likelihood, over that of the likeliest. */
-LANE_INLINE float weight_of(const symbol_tile *tile, int i, lane_complex point)
-{
-    return lane_exp2(lane_max((fit_of(tile, i, point) - tile->best[i]) * tile->scale[i], LEAST_LOG2_WEIGHT));
-}
+#include "rx/dsp/demod/pruned_demapper.h"
+#include "rx/dsp/demod/symbol_tile.h"
 
 /* By a bit's place in the label, from the lowest: the weights of the labels in which it is 0, and 1. */
 typedef struct {
@@ -57,7 +16,7 @@ LANE_INLINE void add_pair(bit_sums *sums, const symbol_tile *tile, const constel
 {
     const lane_complex even = lane_get(table->points, 2 * pair), odd = lane_get(table->points, 2 * pair + 1);
     tile_row run;
-    for (int i = 0; i < TILE; i++) {
+    for (int i = 0; i < TILE_LANES; i++) {
         const float zero = weight_of(tile, i, even), one = weight_of(tile, i, odd);
         sums->zero[0][i] += zero;
         sums->one[0][i] += one;
@@ -66,11 +25,11 @@ LANE_INLINE void add_pair(bit_sums *sums, const symbol_tile *tile, const constel
     TEAM_UNROLL
     for (int place = 1; place < CONSTELLATION_MAX_BITS; place++) {
         if (!(pair >> (place - 1) & 1)) {
-            for (int i = 0; i < TILE; i++)
+            for (int i = 0; i < TILE_LANES; i++)
                 sums->zero[place][i] += sums->latest_zeros[place][i] = run[i];
             return;
         }
-        for (int i = 0; i < TILE; i++) {
+        for (int i = 0; i < TILE_LANES; i++) {
             sums->one[place][i] += run[i];
             run[i] += sums->latest_zeros[place][i];
         }
@@ -85,13 +44,13 @@ VECTORISED static void demap_by_sums(int8_t *restrict llr, const constellation *
 {
     const size_t count = symbols->count;
     const int n_bits = (int)table->n_bits;
-    TEAM_FOR (index, count / TILE) {
+    TEAM_FOR (index, count / TILE_LANES) {
         alignas(sizeof(tile_row)) symbol_tile tile;
         alignas(sizeof(tile_row)) bit_sums sums;
-        load_tile(&tile, table, symbols, (size_t)index * TILE);
+        load_tile(&tile, table, symbols, (size_t)index * TILE_LANES);
         TEAM_UNROLL
         for (int place = 0; place < CONSTELLATION_MAX_BITS; place++)
-            for (int i = 0; i < TILE; i++)
+            for (int i = 0; i < TILE_LANES; i++)
                 sums.zero[place][i] = sums.one[place][i] = 0;
         for (unsigned pair = 0; pair < constellation_size(table) / 2; pair++)
             add_pair(&sums, &tile, table, pair);
@@ -99,10 +58,9 @@ VECTORISED static void demap_by_sums(int8_t *restrict llr, const constellation *
         for (int place = 0; place < CONSTELLATION_MAX_BITS; place++) {
             if (place >= n_bits)
                 break;
-            int8_t *out = llr + (n_bits - 1 - place) * count + (size_t)index * TILE;
-            for (int i = 0; i < TILE; i++)
-                out[i] = to_steps(QCRX_LLR_STEPS_PER_UNIT * LN_2 *
-                                  lane_log2(sums.zero[place][i] / sums.one[place][i]));
+            int8_t *out = llr + (n_bits - 1 - place) * count + (size_t)index * TILE_LANES;
+            for (int i = 0; i < TILE_LANES; i++)
+                out[i] = llr_of_weights(sums.zero[place][i], sums.one[place][i]);
         }
     }
 }
@@ -132,6 +90,12 @@ VECTORISED static void demap_along(int8_t *restrict llr, lane_complex axis, nois
 
 TWIN void demap_exact(int8_t *llr, const constellation *table, const noisy_symbols *symbols)
 {
+#ifdef TEAM_IS_ALONE
+    if (table->n_bits >= PRUNED_LEAST_BITS) {
+        demap_pruned(llr, table, symbols);
+        return;
+    }
+#endif
     lane_complex axes[2];
     if (!find_axes(axes, table)) {
         demap_by_sums(llr, table, symbols);
@@ -144,14 +108,14 @@ TWIN void demap_exact(int8_t *llr, const constellation *table, const noisy_symbo
 VECTORISED static void expect_symbols(split_complex mean, float *energy, const constellation *table,
                                       const noisy_symbols *symbols)
 {
-    TEAM_FOR (index, symbols->count / TILE) {
-        const size_t first = (size_t)index * TILE;
+    TEAM_FOR (index, symbols->count / TILE_LANES) {
+        const size_t first = (size_t)index * TILE_LANES;
         alignas(sizeof(tile_row)) symbol_tile tile;
         load_tile(&tile, table, symbols, first);
         tile_row total = {0}, re = {0}, im = {0}, power = {0};
         for (size_t label = 0; label < constellation_size(table); label++) {
             const lane_complex point = lane_get(table->points, label);
-            for (int i = 0; i < TILE; i++) {
+            for (int i = 0; i < TILE_LANES; i++) {
                 const float weight = weight_of(&tile, i, point);
                 total[i] += weight;
                 re[i] += weight * point.re;
@@ -160,7 +124,7 @@ VECTORISED static void expect_symbols(split_complex mean, float *energy, const c
             }
         }
 #pragma omp simd
-        for (int i = 0; i < TILE; i++) {
+        for (int i = 0; i < TILE_LANES; i++) {
             const float share = 1 / total[i];
             split_set(mean, first + i, (lane_complex){re[i] * share, im[i] * share});
             energy[first + i] = power[i] * share;
