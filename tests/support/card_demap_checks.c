@@ -8,6 +8,7 @@
 #include "rx/dsp/demod/decodability.h"
 #include "rx/dsp/demod/work_space.h"
 #include "rx/dsp/filter/interpolator.h"
+#include "rx/dvbs2/mapping.h"
 #include "support/card_checks.h"
 #include "support/harness.h"
 #include "support/symbol_channel.h"
@@ -89,11 +90,23 @@ static void run_job(void)
     card_close(gpu);
 }
 
+/* From liquid-dsp's name, or a MODCOD's. */
+static void make_constellation(constellation *table, const char *name)
+{
+    if (!strchr(name, '/')) {
+        assert_ok(constellation_from_liquid(table, name));
+        return;
+    }
+    dvbs2_mode mode;
+    assert_ok(dvbs2_mode_of_name(&mode, name, false, false));
+    dvbs2_constellation(table, &mode);
+}
+
 /* Its code has no message, so it is never undecodable. */
 static void describe_frame(const char *scheme, bool has_pilots)
 {
     memset(&image, 0, sizeof image);
-    assert_ok(constellation_from_liquid(&image.table, scheme));
+    make_constellation(&image.table, scheme);
     for (size_t i = 0; i < N_SYNC; i++)
         image.known[i] = UINT64_C(0x034776C7272895B0) >> i & 1 ? -1 : 1;
     demap_job *job = &image.job;
@@ -152,11 +165,24 @@ static const struct {
     double esn0_db, needed_db;
     enum { STEADY, FADED, SILENT } fault;
 } frames[] = {
-    {"psk8", 11, 8, STEADY},     {"apsk32", 16, 16, FADED},   {"psk8", 8.2, 8, STEADY},
-    {"bpsk", 3, 0, STEADY},      {"qpsk", 1, 1, STEADY},      {"qpsk", 9, 1, FADED},
-    {"qpsk", 9, 1, SILENT},      {"ask4", 12, 9, STEADY},     {"qam16", 13, 13, STEADY},
-    {"apsk16", 14, 10, FADED},   {"qam64", 19, 15, STEADY},   {"arb64vt", 24, 20, STEADY},
-    {"sqam128", 22, 22, STEADY}, {"apsk256", 28, 24, STEADY}, {"qam256", 25, 25, STEADY},
+    {"psk8", 11, 8, STEADY},
+    {"apsk32", 16, 16, FADED},
+    {"psk8", 8.2, 8, STEADY},
+    {"bpsk", 3, 0, STEADY},
+    {"qpsk", 1, 1, STEADY},
+    {"qpsk", 9, 1, FADED},
+    {"qpsk", 9, 1, SILENT},
+    {"ask4", 12, 9, STEADY},
+    {"qam16", 13, 13, STEADY},
+    {"apsk16", 14, 10, FADED},
+    {"qam64", 19, 15, STEADY},
+    {"arb64vt", 24, 20, STEADY},
+    {"sqam128", 22, 22, STEADY},
+    {"apsk256", 28, 24, STEADY},
+    {"qam256", 25, 25, STEADY},
+    {"8apsk-5/9-l", 5, 4.7, STEADY},
+    {"256apsk-2/3-l", 20, 17.2, STEADY},
+    {"256apsk-3/4", 20, 19.6, STEADY},
 };
 
 START_TEST(any_constellation_gives_the_llrs_of_the_host)

@@ -52,7 +52,7 @@ void ideal_llrs(int8_t *llr, const llr_order *order, const constellation *table,
         }
         demap_exact((int8_t *)planes, table, &(noisy_symbols){{re, im}, precision, BLOCK});
         for (unsigned bit = 0; bit < table->n_bits; bit++)
-            for (size_t i = 0; i < n_symbols; i++)
+            for (size_t i = 0; i < n_symbols && first + i + order->n_padding[bit] < count; i++)
                 llr[order->first_of_bit[bit] + (first + i) * order->symbol_stride] = planes[bit][i];
     }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rx/dsp/carrier.h"
+#include "rx/dsp/carrier_curve.h"
 #include "rx/dsp/demod/constellation.h"
 #include "rx/dsp/timing/symbol_store.h"
 #include "rx/dvbs2/modcod.h"
@@ -35,6 +36,11 @@ typedef struct {
     unsigned demodulator_attempt;
     double cfo_refinement_hz; /* What it has added to base.cfo_hz. */
     bool is_refitted;         /* `carrier` comes from a search over its drift. */
+    struct {
+        bool is_in_doubt;
+        carrier_estimate given;
+        carrier_curve removed; /* From the symbols. */
+    } refit;                   /* What undoes that. */
     bool is_corrected; /* `symbols` have had the channel undone, and `arrived` is their constellation. */
     constellation arrived;
     bool has_foreign_pilots; /* Only of a VL-SNR frame: they do not add up as its header does. */

@@ -4,6 +4,7 @@
 #include "base/cpu.h"
 #include "rx/dsp/demod/liquid_demapper.h"
 #include "rx/dsp/demod/noisy/noisy_carrier.h"
+#include "rx/dsp/demod/steady_search.h"
 #include "rx/dsp/demod/work_space.h"
 
 /* Es/N0 over what the frame needs. Decoding twice costs far more than estimating well once. */
@@ -25,6 +26,7 @@ enum {
     QUICK_LEVEL_SYMBOLS = 1024,
     THOROUGH_ROUNDS = 4,
     THOROUGH_LEVEL_SYMBOLS = 8192,
+    LEVEL_POINTS = 64, /* Larger constellations take fewer symbols, in the same time. It costs 0.005 dB. */
     FIRST_TRUSTED_SYMBOLS = 128, /* About as far as a sync word's own frequency carries the phase. */
 };
 
@@ -139,14 +141,17 @@ TWIN static void refine_by_decisions(demodulator *self, float walk_deg, bool tho
         for (int round = 0; round < THOROUGH_ROUNDS; round++)
             follow_decisions(self, n_trusted, walk_deg);
 
-    const bool phase_too = by_known || self->evidence.harmonics.n_rings > MAX_HARMONICS;
+    /* A strong frame needs no more than part of what the harmonics could say, unless its data may mislead. */
+    const bool phase_too =
+        by_known || (self->evidence.harmonics.is_partial && (thorough || frame->n_scrambled == 0));
+    const size_t n_level_symbols = (size_t)(thorough ? THOROUGH_LEVEL_SYMBOLS : QUICK_LEVEL_SYMBOLS) /
+                                   divide_up(constellation_size(frame->constellation), LEVEL_POINTS);
     const int n_rounds = thorough || phase_too ? THOROUGH_ROUNDS : QUICK_ROUNDS;
     for (int round = 0; round < n_rounds; round++) {
         if (phase_too)
             follow_decisions(self, frame->n_symbols, walk_deg);
         if (self->method != LEVEL_FROM_ENVELOPE)
-            levels_refine(&self->levels, &self->cells, frame->constellation,
-                          thorough ? THOROUGH_LEVEL_SYMBOLS : QUICK_LEVEL_SYMBOLS);
+            levels_refine(&self->levels, &self->cells, frame->constellation, n_level_symbols);
     }
 }
 
@@ -215,10 +220,24 @@ static unsigned correct_noisy_carrier(demodulator *self, unsigned attempt)
     self->has_planes = true;
     return 0;
 }
+
+/* False if it finds nothing but what the first `n_tried` of the guesses were. */
+static bool correct_steady_carrier(demodulator *self, const hypothesis_list *guesses, size_t n_tried)
+{
+    const frequency_prior prior = doubting_prior(self);
+    float frequency;
+    if (!steady_search(self, &prior, &frequency) ||
+        has_steady_hypothesis(guesses, n_tried, frequency, steady_search_tolerance(self)))
+        return false;
+    self->carrier.frequency += frequency;
+    refine_by_decisions(self, 0, true);
+    return true;
+}
 #endif
 
 /* A frame's attempts are, in order: the quick guess, if the frame is strong and the guess clear; the
- * likeliest hypotheses; and the known symbols alone. Those for a noisy carrier come straight after the first.
+ * likeliest hypotheses; and a steady carrier that the code agrees with, or else the known symbols alone.
+ * Those for a noisy carrier come straight after the first.
  */
 TWIN static bool correct_for_attempt(demodulator *self, unsigned attempt)
 {
@@ -246,6 +265,10 @@ TWIN static bool correct_for_attempt(demodulator *self, unsigned attempt)
     if (rank > 0)
         add_slipped_hypotheses(&guesses, &self->tracker, &self->evidence);
     const size_t n_ranks = MIN(guesses.count, (size_t)MAX_RANKS);
+#ifndef __CUDACC__
+    if (rank == n_ranks && self->code)
+        return correct_steady_carrier(self, &guesses, n_ranks);
+#endif
     if (rank >= n_ranks)
         return rank == n_ranks && correct_by_known_symbols(self);
     correct(self, guesses.ranked[rank], true);
@@ -347,6 +370,18 @@ void demodulator_find_phase(demodulator *self, const symbol_frame *frame, int8_t
         correct_noisy_carrier(self, 1);
     if (!self->has_planes)
         demodulate(self, frame, 0, llr, &(demodulator_result){0});
+}
+
+bool demodulator_follow_known(demodulator *self, const symbol_frame *frame)
+{
+    begin_attempt(self, frame);
+    if (!load(self))
+        return false;
+    evidence_from_known(&self->evidence);
+    hypothesis guess;
+    guess_quickly(self, &guess);
+    track_and_correct(self, &guess, TRACK_NORMALLY);
+    return true;
 }
 
 float demodulator_measure_walk_deg(demodulator *self, const symbol_frame *frame)

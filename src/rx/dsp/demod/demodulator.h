@@ -1,8 +1,7 @@
 /* From a frame of timed symbols to LLRs, for any constellation and any placing of known symbols:
  * fine frequency, phase, levels, noise and demapping. Each frame stands alone.
  *
- * But for noisy/, this folder is the same source on the host and on the card, so a whole team calls its TWIN
- * functions. */
+ * Its TWIN functions are the same source on the host and on the card, so a whole team calls them. */
 #pragma once
 
 #include <stdbool.h>
@@ -70,6 +69,9 @@ TWIN bool demodulator_is_hopeless(const symbol_frame *frame, float esn0_db);
 /* Leaves the cells corrected as attempt 0 does, or on a noisy carrier as the next does. Only for the host. It
  * spoils `llr`. */
 void demodulator_find_phase(demodulator *self, const symbol_frame *frame, int8_t *llr);
+
+/* The same, but the phase is that of the known symbols, whatever the data's. False if the frame is silent. */
+bool demodulator_follow_known(demodulator *self, const symbol_frame *frame);
 
 /* The likeliest rms change of phase in one symbol, as a random walk. NaN if the frame cannot tell. Only for
  * the host. It leaves no corrected symbols to plot. */

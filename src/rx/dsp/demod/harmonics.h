@@ -26,7 +26,8 @@ typedef struct radial_model radial_model;
 
 typedef struct {
     harmonic harmonics[MAX_HARMONICS]; /* The strongest first. */
-    size_t n_harmonics, n_rings;
+    size_t n_harmonics;
+    bool is_partial; /* They hold less than half of what the data says about a phase that is nearly known. */
     float bins_per_radius;
 
     constellation table; /* What it was made for. */

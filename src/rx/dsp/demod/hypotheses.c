@@ -129,6 +129,15 @@ TWIN void weigh_hypotheses(hypothesis_list *list, phase_tracker *tracker, const 
     TEAM_ONCE(drop_distant_rivals(list));
 }
 
+TWIN bool has_steady_hypothesis(const hypothesis_list *list, size_t count, float frequency, float tolerance)
+{
+    for (const hypothesis *guess = list->ranked; guess < list->ranked + count; guess++)
+        if (guess->walk_deg == walks[STIFFEST_WALK].deg && guess->offset.drift == 0 &&
+            guess->fork.width_turns == 0 && fabsf(guess->offset.frequency - frequency) < tolerance)
+            return true;
+    return false;
+}
+
 TWIN void add_slipped_hypotheses(hypothesis_list *list, phase_tracker *tracker,
                                  const phase_evidence *evidence)
 {

@@ -22,6 +22,10 @@ typedef struct {
 TWIN void weigh_hypotheses(hypothesis_list *list, phase_tracker *tracker, const phase_evidence *evidence,
                            const frequency_list *candidates, const frequency_prior *prior);
 
+/* Whether one of the first `count` is a carrier with no drift and next to no phase noise, at that frequency.
+ */
+TWIN bool has_steady_hypothesis(const hypothesis_list *list, size_t count, float frequency, float tolerance);
+
 /* Adds the likeliest ways in which the best hypotheses may have slipped to a phase at which the data looks
  * the same. The best stays the best. */
 TWIN void add_slipped_hypotheses(hypothesis_list *list, phase_tracker *tracker,

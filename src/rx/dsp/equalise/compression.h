@@ -6,11 +6,11 @@
 
 /* What each ring is multiplied by. Together they keep the mean energy. */
 typedef struct {
-    float complex of_ring[MAX_MOVING_RINGS];
+    float complex of_ring[MAX_RINGS];
 } ring_gains;
 
-/* Starts from the fitted radii, and demodulates the frame to find how far each ring has turned. There are no
- * more than MAX_MOVING_RINGS. `llr` is work space for the frame's LLRs. */
+/* Starts from the fitted radii, and demodulates the frame to find how far each ring has turned.
+ * `llr` is work space for the frame's LLRs. */
 ring_gains compression_measure(demodulator *work, const symbol_frame *frame, const ring_set *rings,
                                const ring_fit *fit, int8_t *llr);
 

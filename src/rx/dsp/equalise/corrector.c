@@ -17,6 +17,7 @@ _Static_assert((int)TONE_FFT_SIZE <= CORRECTOR_FFT_SIZE, "the bank must serve th
 
 enum {
     LEVEL_ROUNDS = 8,
+    DENSE_BITS = 6,
     WALK_SYMBOLS = 6144, /* Enough to report the phase noise, which is most of what a survey costs. */
 };
 
@@ -28,6 +29,7 @@ static const float EQUALISED_SHARE = 0.002f, WORTHWHILE_SHARE = 0.01f, GLANCE_SH
 static const float GLANCE_SHORTFALL = 0.8f; /* Of the Es/N0 that is needed: 1 dB. */
 static const float GLANCE_ESN0 =
     4; /* A glance takes one block of a mode that needs this, and more below it. */
+static const float DENSE_ESN0_A_BLOCK = 12; /* That shows a tone which costs 1 dB. */
 
 struct corrector {
     void *memory;
@@ -166,10 +168,17 @@ static symbol_frame start_of_frame(symbol_frame frame, size_t n_symbols)
     return frame;
 }
 
+/* Noise hides the channel from a low mode, and a dense one is harmed by tones that its own signal hides. */
+static size_t glance_symbols(const symbol_frame *frame)
+{
+    const float needed = fmaxf(frame->needed_esn0, 0.1f);
+    const float for_tones = frame->constellation->n_bits >= DENSE_BITS ? needed / DENSE_ESN0_A_BLOCK : 0;
+    return (size_t)ceilf(fmaxf(GLANCE_ESN0 / needed, for_tones)) * EQUALISER_BLOCK_SYMBOLS;
+}
+
 bool corrector_glance(corrector *self, const symbol_frame *frame)
 {
-    const float n_blocks = ceilf(GLANCE_ESN0 / fmaxf(frame->needed_esn0, 0.1f));
-    const symbol_frame part = start_of_frame(*frame, (size_t)n_blocks * EQUALISER_BLOCK_SYMBOLS);
+    const symbol_frame part = start_of_frame(*frame, glance_symbols(frame));
     return load(self, &part) &&
            (begin(self, &part) > GLANCE_SHARE || self->tones.count > 0 || shows_amplifier(self, &part));
 }

@@ -8,6 +8,7 @@
 enum { OUTLIER_BIN = MAGNITUDE_BINS - 1 };
 
 static const float MOST_MAGNITUDE = 3.2f; /* Of the rms. Noise alone passes it once in 28,000 symbols. */
+static const float MOST_SLOPE_RATIO = 2;  /* Of known symbols to data. PSK has this. */
 
 VECTORISED static float mean_symbol_power(const float complex *symbols, size_t n_symbols)
 {
@@ -77,7 +78,7 @@ static residual_sums take_data(residuals *self, const symbol_frame *frame, const
 
 /* A piece that fits worse than the data does, as under phase noise, counts for less. */
 static void take_known_piece(residuals *self, residual_sums *sums, const symbol_frame *frame,
-                             const float complex *symbols, known_run piece)
+                             const float complex *symbols, known_run piece, float least_noise)
 {
     float complex expected[MOST_PIECE_SYMBOLS];
     expect_known(expected, frame, &piece);
@@ -87,7 +88,7 @@ static void take_known_piece(residuals *self, residual_sums *sums, const symbol_
     const float energy = crealf(inner_product(received, received, piece.n_symbols));
     const float count = (float)piece.n_symbols;
     const float unexplained = fmaxf(energy - energy_of_sample(matched) / expected_energy, 0);
-    const float precision = 1 / fmaxf(self->fit.noise, unexplained / count);
+    const float precision = 1 / fmaxf(least_noise, unexplained / count);
     const float complex gain = matched / expected_energy;
     for (size_t i = 0; i < piece.n_symbols; i++)
         self->values[piece.first + i] = (received[i] - gain * expected[i]) * precision;
@@ -99,13 +100,13 @@ static void take_known_piece(residuals *self, residual_sums *sums, const symbol_
 }
 
 static void take_known(residuals *self, residual_sums *sums, const symbol_frame *frame,
-                       const float complex *symbols)
+                       const float complex *symbols, float least_noise)
 {
     for (const known_run *run = frame->known; run < frame->known + frame->n_known_runs; run++) {
         const size_t n_pieces = divide_up(run->n_symbols, MOST_PIECE_SYMBOLS);
         for (size_t i = 0; run->n_symbols >= LEAST_PIECE_SYMBOLS && i < n_pieces; i++) {
             const size_t first = i * run->n_symbols / n_pieces, end = (i + 1) * run->n_symbols / n_pieces;
-            take_known_piece(self, sums, frame, symbols, piece_of(run, first, end - first));
+            take_known_piece(self, sums, frame, symbols, piece_of(run, first, end - first), least_noise);
         }
     }
 }
@@ -117,10 +118,15 @@ void residuals_measure(residuals *self, const symbol_frame *frame, const ring_se
     magnitude_histogram histogram = {.bins_per_radius = MAGNITUDE_BINS / (MOST_MAGNITUDE * rms)};
     bin_magnitudes(self->bins, symbols, frame->n_symbols, histogram.bins_per_radius);
     count_data(&histogram, frame, self->bins);
-    rings_fit(&self->fit, rings, &histogram);
+    const known_misfit known =
+        rings_may_blur(rings) ? known_pieces_misfit(frame, symbols) : (known_misfit){0};
+    rings_fit(&self->fit, rings, &histogram, known.count > 0 ? known.noise : 0);
 
     residual_sums sums = take_data(self, frame, symbols, &histogram);
-    take_known(self, &sums, frame, symbols);
+    /* Fits take the slope to be the same all along the frame, and would overshoot where it is far steeper. */
+    const bool is_limited = rings_may_blur(rings) && sums.slope > 0;
+    const float least_noise = is_limited ? (float)(sums.count / sums.slope) / MOST_SLOPE_RATIO : 0;
+    take_known(self, &sums, frame, symbols, fmaxf(self->fit.noise, least_noise));
     self->symbol_power = (float)(sums.symbol_power / sums.count);
     self->power = (float)(sums.power / sums.count);
     self->correlation = (float)(sums.correlation / sums.count);

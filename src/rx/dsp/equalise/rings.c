@@ -13,28 +13,54 @@ static const float SETTLED_NATS = 0.1f;
 
 typedef float by_bin[N_BINS];
 
+/* Parts values, which are in rising order, at their widest gaps, and numbers the groups. Returns how many. */
+static size_t group_by_gaps(uint8_t *group_of, const float *values, size_t count, size_t max_groups)
+{
+    bool begins_group[CONSTELLATION_MAX_POINTS] = {false};
+    size_t n_groups = 1;
+    for (; n_groups < max_groups; n_groups++) {
+        size_t widest = 0;
+        float most = SAME_RADIUS;
+        for (size_t i = 1; i < count; i++) {
+            if (!begins_group[i] && values[i] - values[i - 1] > most) {
+                most = values[i] - values[i - 1];
+                widest = i;
+            }
+        }
+        if (widest == 0)
+            break;
+        begins_group[widest] = true;
+    }
+    for (size_t i = 0, group = 0; i < count; i++)
+        group_of[i] = (uint8_t)(group += begins_group[i]);
+    return n_groups;
+}
+
 void ring_set_init(ring_set *rings, const constellation *table)
 {
     const size_t n_points = constellation_size(table);
     float radii[CONSTELLATION_MAX_POINTS];
-    for (size_t label = 0; label < n_points; label++)
-        radii[label] = sqrtf(lane_power(lane_get(table->points, label)));
-
-    *rings = (ring_set){0};
-    for (float inside = -1; rings->count < MAX_RINGS; rings->count++) {
-        float next = INFINITY;
-        for (size_t label = 0; label < n_points; label++) {
-            if (radii[label] > inside + SAME_RADIUS) {
-                next = fminf(next, radii[label]);
-                rings->of_label[label] = (uint8_t)rings->count;
-            }
+    uint8_t labels[CONSTELLATION_MAX_POINTS], ring_of[CONSTELLATION_MAX_POINTS];
+    for (size_t label = 0; label < n_points; label++) {
+        const float radius = sqrtf(lane_power(lane_get(table->points, label)));
+        size_t place = label;
+        for (; place > 0 && radii[place - 1] > radius; place--) {
+            radii[place] = radii[place - 1];
+            labels[place] = labels[place - 1];
         }
-        if (next == INFINITY)
-            break;
-        rings->radius[rings->count] = inside = next;
+        radii[place] = radius;
+        labels[place] = (uint8_t)label;
     }
-    for (size_t label = 0; label < n_points; label++)
-        rings->share[rings->of_label[label]] += 1 / (float)n_points;
+
+    *rings = (ring_set){.count = group_by_gaps(ring_of, radii, n_points, MAX_RINGS)};
+    for (size_t i = 0; i < n_points; i++) {
+        rings->of_label[labels[i]] = ring_of[i];
+        rings->share[ring_of[i]] += 1 / (float)n_points;
+        rings->radius[ring_of[i]] += radii[i] / (float)n_points;
+    }
+    for (size_t ring = 0; ring < rings->count; ring++)
+        rings->radius[ring] /= rings->share[ring];
+    group_by_gaps(rings->band, rings->radius, rings->count, MAX_BANDS_OF_RINGS);
 }
 
 /* I1(x) / I0(x): the mean cosine of the angle between a point and its noisy copy. */
@@ -111,35 +137,47 @@ static magnitude_moments moments_of(const magnitude_histogram *histogram)
 }
 
 /* By the M2M4 estimator, as in levels.c. Where noise is strong, no further step would improve on it. */
-static void begin_fit(ring_fit *fit, const ring_set *rings, const magnitude_moments *moments)
+static float signal_share(const ring_set *rings, const magnitude_moments *moments)
 {
     float contrast = 2;
     for (size_t ring = 0; ring < rings->count; ring++)
         contrast -= rings->share[ring] * powf(rings->radius[ring], 4);
     const float by_moments = sqrtf(fmaxf(2 - moments->kurtosis, 0) / fmaxf(contrast, LEAST_CONTRAST));
     /* Rings that an amplifier has pressed together look like no noise at all. */
-    const float most = rings->count > 1 ? 0.95f : 1 - LEAST_NOISE;
-    fit->signal = moments->power * fminf(fmaxf(by_moments, LEAST_SIGNAL), most);
+    return fminf(by_moments, rings->count > 1 ? 0.95f : 1);
+}
+
+static void begin_fit(ring_fit *fit, const ring_set *rings, const magnitude_moments *moments, float share)
+{
+    fit->signal = moments->power * fminf(fmaxf(share, LEAST_SIGNAL), 1 - LEAST_NOISE);
     fit->noise = moments->power - fit->signal;
     fit->has_moved = false;
     for (size_t ring = 0; ring < rings->count; ring++)
         fit->radius[ring] = rings->radius[ring] * sqrtf(fit->signal);
 }
 
-/* The second half of a step: the least-squares radii, all by one gain unless they have moved. */
+/* The second half of a step: the least-squares radii, all by one gain, or by one for each band. */
 static void refit(ring_fit *fit, const ring_set *rings, const ring_sums *sums,
                   const magnitude_moments *moments)
 {
+    struct {
+        float count, along, energy;
+    } bands[MAX_BANDS_OF_RINGS] = {0};
     float along = 0, energy = 0, explained = 0;
     for (size_t ring = 0; ring < rings->count; ring++) {
-        along += sums->along[ring] * rings->radius[ring];
-        energy += sums->count[ring] * rings->radius[ring] * rings->radius[ring];
+        const float radius = rings->radius[ring];
+        bands[rings->band[ring]].count += sums->count[ring];
+        bands[rings->band[ring]].along += sums->along[ring] * radius;
+        bands[rings->band[ring]].energy += sums->count[ring] * radius * radius;
+        along += sums->along[ring] * radius;
+        energy += sums->count[ring] * radius * radius;
     }
     fit->signal = 0;
     for (size_t ring = 0; ring < rings->count; ring++) {
-        const bool is_free = fit->has_moved && sums->count[ring] > 1;
+        const size_t band = rings->band[ring];
+        const bool is_free = fit->has_moved && bands[band].count > 1 && bands[band].energy > 0;
         fit->radius[ring] =
-            is_free ? sums->along[ring] / sums->count[ring] : rings->radius[ring] * along / energy;
+            rings->radius[ring] * (is_free ? bands[band].along / bands[band].energy : along / energy);
         fit->signal += rings->share[ring] * fit->radius[ring] * fit->radius[ring];
         explained += fit->radius[ring] * sums->along[ring];
     }
@@ -162,10 +200,10 @@ static float converge(ring_fit *fit, const ring_set *rings, const magnitude_hist
     return sums.log_likelihood;
 }
 
-void rings_fit(ring_fit *fit, const ring_set *rings, const magnitude_histogram *histogram)
+void rings_fit(ring_fit *fit, const ring_set *rings, const magnitude_histogram *histogram, float first_noise)
 {
     const magnitude_moments moments = moments_of(histogram);
-    begin_fit(fit, rings, &moments);
+    begin_fit(fit, rings, &moments, first_noise > 0 ? 1 / (1 + first_noise) : signal_share(rings, &moments));
     const float rigid = converge(fit, rings, histogram, &moments, RIGID_STEPS);
     if (!rings_can_move(rings))
         return;

@@ -7,20 +7,21 @@
 
 #include "rx/dsp/demod/constellation.h"
 
-enum { MAX_RINGS = 32, MAX_MOVING_RINGS = 8, MAGNITUDE_BINS = 128 };
+enum { MAX_RINGS = 32, MAX_BANDS_OF_RINGS = 8, MAGNITUDE_BINS = 128 };
 
 typedef struct {
     size_t count;
     float radius[MAX_RINGS], share[MAX_RINGS]; /* The innermost first. */
+    uint8_t band[MAX_RINGS]; /* An amplifier is taken to give the rings of a band one gain. */
     uint8_t of_label[CONSTELLATION_MAX_POINTS];
 } ring_set;
 
-/* If the constellation has more than MAX_RINGS, its outermost ones count as one. */
+/* If the constellation has more than MAX_RINGS, the closest count as one. */
 void ring_set_init(ring_set *rings, const constellation *table);
 
 static inline bool rings_can_move(const ring_set *rings)
 {
-    return rings->count > 1 && rings->count <= MAX_MOVING_RINGS;
+    return rings->count > 1;
 }
 
 typedef struct {
@@ -42,5 +43,11 @@ static inline float radius_of_bin(const magnitude_histogram *histogram, int bin)
     return ((float)bin + 0.5f) / histogram->bins_per_radius;
 }
 
-/* The histogram must not be empty. */
-void rings_fit(ring_fit *fit, const ring_set *rings, const magnitude_histogram *histogram);
+/* Many rings blur into one hump, which almost any noise explains. The fit then needs a start. */
+static inline bool rings_may_blur(const ring_set *rings)
+{
+    return rings->count > 3;
+}
+
+/* The histogram must not be empty. `first_noise` is over the signal, or 0 to start from the moments. */
+void rings_fit(ring_fit *fit, const ring_set *rings, const magnitude_histogram *histogram, float first_noise);

@@ -73,6 +73,15 @@ static bool examine_failure(const dvbs2_workbench *bench, dvbs2_frame *frame)
     return frame->is_corrected || frame->is_refitted;
 }
 
+static bool demap_as_given(const dvbs2_workbench *bench, dvbs2_frame *frame)
+{
+    known_run known[DVBS2_MAX_KNOWN_RUNS];
+    if (!dvbs2_restore_carrier(frame, dvbs2_describe_symbols(bench->tables, frame, known).n_symbols))
+        return false;
+    frame->demodulator_attempt = 0;
+    return demap(bench, frame);
+}
+
 bool dvbs2_attempt(const dvbs2_workbench *bench, dvbs2_frame *frame, unsigned attempt)
 {
     if (attempt == 0)
@@ -81,7 +90,8 @@ bool dvbs2_attempt(const dvbs2_workbench *bench, dvbs2_frame *frame, unsigned at
         frame->step = STEP_AS_RECEIVED;
     else if (frame->step == STEP_EXAMINED || !examine_failure(bench, frame))
         frame->demodulator_attempt++;
-    return frame->demodulator_attempt < DVBS2_DEMAP_ATTEMPTS && demap(bench, frame);
+    return (frame->demodulator_attempt < DVBS2_DEMAP_ATTEMPTS && demap(bench, frame)) ||
+           demap_as_given(bench, frame);
 }
 
 /* A corrected frame was reported while the corrector still held what it had found. */

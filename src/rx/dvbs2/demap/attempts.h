@@ -4,6 +4,7 @@
  *     if it is likely to fail, glance at the channel; if that shows anything, first try a corrected copy
  *     once it has failed: correct it and refit its drift, and if either changes it, begin the attempts again
  *     go through the demodulator's other attempts
+ *     if its drift was refitted, go through them again on the drift that was given
  *
  * The card takes only the first step. */
 #pragma once
@@ -11,7 +12,7 @@
 #include "rx/dsp/equalise/corrector.h"
 #include "rx/dvbs2/demap/demap.h"
 
-enum { DVBS2_ATTEMPTS = 2 + DVBS2_DEMAP_ATTEMPTS }; /* For waveform_layout.max_attempts. */
+enum { DVBS2_ATTEMPTS = 2 + 2 * DVBS2_DEMAP_ATTEMPTS }; /* For waveform_layout.max_attempts. */
 
 /* One thread's. */
 typedef struct {

@@ -29,13 +29,20 @@ static size_t count_edges(const qcrx_code *code)
     return (size_t)code->n_circulants * code->z;
 }
 
-bool code_aid_suits(const code_aid *self, const qcrx_code *code, const symbol_frame *frame)
+static size_t count_data_symbols(const symbol_frame *frame)
 {
     size_t n_data = frame->n_symbols;
     for (size_t run = 0; run < frame->n_known_runs; run++)
         n_data -= frame->known[run].n_symbols;
-    return code && code->n_sent == n_data * frame->constellation->n_bits &&
-           MAX(code->n, code->n_sent) <= self->max_bits &&
+    return n_data;
+}
+
+bool code_aid_suits(const code_aid *self, const qcrx_code *code, const symbol_frame *frame)
+{
+    size_t n_llrs = 0;
+    for (unsigned bit = 0; bit < frame->constellation->n_bits; bit++)
+        n_llrs += count_data_symbols(frame) - frame->order.n_padding[bit];
+    return code && code->n_sent == n_llrs && MAX(code->n, code->n_sent) <= self->max_bits &&
            count_edges(code) <= MOST_EDGES_PER_BIT * self->max_bits;
 }
 
@@ -44,13 +51,17 @@ void code_aid_start(code_aid *self, const qcrx_code *code, const symbol_frame *f
     self->code = code;
     self->plane_length = plane_length;
     self->n_planes = frame->constellation->n_bits;
-    int32_t *of_symbol = self->index_of_sent;
+    const llr_order *order = &frame->order;
+    const size_t n_data = count_data_symbols(frame);
+    size_t symbol = 0;
     for (size_t run = 0; run < frame->n_known_runs; run++) {
         const size_t end = run + 1 < frame->n_known_runs ? frame->known[run + 1].first : frame->n_symbols;
         for (size_t place = frame->known[run].first + frame->known[run].n_symbols; place < end; place++) {
+            int32_t *of_symbol = self->index_of_sent + symbol * order->symbol_stride;
             for (unsigned bit = 0; bit < frame->constellation->n_bits; bit++)
-                of_symbol[frame->order.first_of_bit[bit]] = (int32_t)(bit * plane_length + place);
-            of_symbol += frame->order.symbol_stride;
+                if (symbol + order->n_padding[bit] < n_data)
+                    of_symbol[order->first_of_bit[bit]] = (int32_t)(bit * plane_length + place);
+            symbol++;
         }
     }
     for (size_t column = 0; column < code->n; column++)
@@ -180,6 +191,13 @@ VECTORISED static void multiply_bits(float *restrict products, float *messages, 
         products[i] *= signs[i];
 }
 
+/* The posterior holds expected signs. */
+static float score_signs(code_aid *self)
+{
+    const check_agreement checks = visit_checks(self, multiply_bits, NULL);
+    return checks.found * sqrtf((float)self->code->m / fmaxf(checks.promised, LEAST_PRODUCT));
+}
+
 float code_aid_score(code_aid *self, const float *signs)
 {
     for (size_t column = 0; column < self->code->n; column++) {
@@ -187,6 +205,18 @@ float code_aid_score(code_aid *self, const float *signs)
         self->posterior[column] =
             sent >= 0 ? signs[self->index_of_sent[sent]] : (float)(sent == LDPC_KNOWN_ZERO);
     }
-    const check_agreement checks = visit_checks(self, multiply_bits, NULL);
-    return checks.found * sqrtf((float)self->code->m / fmaxf(checks.promised, LEAST_PRODUCT));
+    return score_signs(self);
+}
+
+float code_aid_score_llrs(code_aid *self, const int8_t *planes)
+{
+    float of_llr[UINT8_MAX + 1];
+    for (int llr = INT8_MIN; llr <= INT8_MAX; llr++)
+        of_llr[llr - INT8_MIN] = llr ? expected_sign((float)llr * (LOG2_E / QCRX_LLR_STEPS_PER_UNIT)) : 0;
+    for (size_t column = 0; column < self->code->n; column++) {
+        const int32_t sent = self->code->sent_of_column[column];
+        self->posterior[column] = sent >= 0 ? of_llr[planes[self->index_of_sent[sent]] - INT8_MIN]
+                                            : (float)(sent == LDPC_KNOWN_ZERO);
+    }
+    return score_signs(self);
 }

@@ -44,3 +44,4 @@ void code_aid_erase_refuted(code_aid *self, int8_t *planes);
 /* With no iterating: by how many deviations the checks agree with these expected signs, laid out as the
  * planes. It spoils the iterations so far. */
 float code_aid_score(code_aid *self, const float *signs);
+float code_aid_score_llrs(code_aid *self, const int8_t *planes);

@@ -10,7 +10,6 @@
 
 #include <stdlib.h>
 
-#include "rx/dsp/demod/noisy/code_aid.h"
 #include "rx/dsp/demod/noisy/slips.h"
 #include "rx/dsp/demod/noisy/walk_fit.h"
 
@@ -77,6 +76,11 @@ void noisy_carrier_destroy(noisy_carrier *self)
     if (self)
         free(self->memory);
     free(self);
+}
+
+code_aid *noisy_carrier_code_aid(noisy_carrier *self)
+{
+    return &self->aid;
 }
 
 static walk_fit fit_frame(noisy_carrier *self, const loaded_frame *loaded)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "rx/dsp/demod/evidence.h"
+#include "rx/dsp/demod/noisy/code_aid.h"
 
 enum { MAX_NOISY_ATTEMPTS = 5 };
 
@@ -10,6 +11,8 @@ typedef struct noisy_carrier noisy_carrier; /* Work space. */
 
 noisy_carrier *noisy_carrier_create(const cell_frame *cells, size_t max_symbols); /* NULL: out of memory. */
 void noisy_carrier_destroy(noisy_carrier *self);                                  /* Accepts NULL. */
+
+code_aid *noisy_carrier_code_aid(noisy_carrier *self); /* For others to use between attempts. */
 
 /* A frame that the cells hold, off its own carrier, at their levels but not yet corrected. */
 typedef struct {

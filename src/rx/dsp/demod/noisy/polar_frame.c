@@ -77,8 +77,8 @@ static void load_known_run(polar_frame *self, const symbol_frame *frame, const k
     }
 }
 
-/* About the least turn that takes a point to another. */
-static float spacing_deg(const constellation *table)
+/* About the least turn that takes a point to another. Those that the noise runs together count as one. */
+static float spacing_deg(const constellation *table, float noise)
 {
     float least_distance2 = INFINITY, most_radius2 = 0;
     for (size_t label = 0; label < constellation_size(table); label++) {
@@ -87,7 +87,7 @@ static float spacing_deg(const constellation *table)
             least_distance2 =
                 fminf(least_distance2, energy_of_sample(table->points[label] - table->points[other]));
     }
-    return sqrtf(least_distance2 / most_radius2) * 360 / TWO_PI;
+    return sqrtf(fmaxf(least_distance2, noise / 2) / most_radius2) * 360 / TWO_PI;
 }
 
 void polar_frame_load(polar_frame *self, const symbol_frame *frame, float noise)
@@ -96,7 +96,7 @@ void polar_frame_load(polar_frame *self, const symbol_frame *frame, float noise)
     for (size_t label = 0; label < constellation_size(frame->constellation); label++)
         outermost = fmaxf(outermost, cabsf(frame->constellation->points[label]));
     self->noise = noise;
-    self->step_deg = fminf(STEP_SHARE * spacing_deg(frame->constellation), MOST_STEP_DEG);
+    self->step_deg = fminf(STEP_SHARE * spacing_deg(frame->constellation, noise), MOST_STEP_DEG);
     self->plane_length = round_up(frame->n_symbols, DEMAPPER_TILE_SYMBOLS);
     self->design =
         (polar_design){.points = frame->constellation,
