@@ -8,7 +8,7 @@ qcrx_status receiver_create(receiver **out, receiver_context *context, const rec
 {
     if (options->carriers.choice != CARRIERS_ONE || is_given_as_narrow(&options->signal))
         return band_receiver_create(out, context, options, NULL);
-    if (options->signal.symbol_rate_hz == 0)
+    if (options->signal.symbol_rate_hz == 0 && options->signal.sample_rate_hz > 0)
         return narrow_watch_create(out, context, options);
     return carrier_receiver_create(out, context, options, &(band_part){0});
 }

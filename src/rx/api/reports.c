@@ -65,27 +65,30 @@ static void publish(const qcrx_receiver *rx, size_t index, const receiver_status
 {
     const qcrx_decoder *decoder = receiver_decoder(rx->pipeline);
     const fault_report *trouble = now->no_lock.fault != FAULT_NONE ? &now->no_lock : &now->diagnosed;
+    const double mean_esn0_db = mean(now->esn0_sum_db, now->n_esn0_estimates);
     qcrx_receiver_status ours = {
         .backend = qcrx_decoder_backend(decoder),
         .carrier = rx->carrier + (uint32_t)index,
         .device_name = qcrx_decoder_device_name(decoder),
         .frontend = frontend_names[now->tracking.frontend],
-        .locked =
-            now->tracking.locked &&
-                    now->idle_s<MAX_LOCKED_IDLE_S, .ever_locked = now->ever_locked,
-                                .inverted = now->tracking.inverted, .n_samples = now->n_samples,
-                                .n_samples_dropped = now->n_samples_dropped,
-                                .n_samples_invalid = now->n_samples_invalid, .n_gaps = now->n_gaps,
-                                .n_sync_losses = now->tracking.n_sync_losses, .n_frames = now->n_frames,
-                                .n_frames_failed = now->n_frames_failed,
-                                .n_frames_retried = now->n_frames_retried,
-                                .n_frames_skipped = now->deframed.n_frames_skipped,
-                                .n_message_bits = now->n_message_bits, .n_packets = now->n_packets,
-                                .n_packets_flagged = now->deframed.n_packets_flagged,
-                                .n_packets_dropped = now->deframed.n_packets_dropped,
-                                .n_packet_bytes = now->n_packet_bytes, .esn0_db = now->n_esn0_estimates> 0
-                ? mean(now->esn0_sum_db, now->n_esn0_estimates)
-                : now->seen_esn0_db,
+        .locked = now->tracking.locked && now->idle_s < MAX_LOCKED_IDLE_S,
+        .ever_locked = now->ever_locked,
+        .inverted = now->tracking.inverted,
+        .n_samples = now->n_samples,
+        .n_samples_dropped = now->n_samples_dropped,
+        .n_samples_invalid = now->n_samples_invalid,
+        .n_gaps = now->n_gaps,
+        .n_sync_losses = now->tracking.n_sync_losses,
+        .n_frames = now->n_frames,
+        .n_frames_failed = now->n_frames_failed,
+        .n_frames_retried = now->n_frames_retried,
+        .n_frames_skipped = now->deframed.n_frames_skipped,
+        .n_message_bits = now->n_message_bits,
+        .n_packets = now->n_packets,
+        .n_packets_flagged = now->deframed.n_packets_flagged,
+        .n_packets_dropped = now->deframed.n_packets_dropped,
+        .n_packet_bytes = now->n_packet_bytes,
+        .esn0_db = isnan(mean_esn0_db) ? now->seen_esn0_db : mean_esn0_db,
         .esn0_latest_db = now->latest_frame.esn0_db,
         .cfo_hz = now->latest_frame.cfo_hz,
         .symbol_rate_hz = now->tracking.symbol_rate_hz,

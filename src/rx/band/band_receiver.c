@@ -15,6 +15,7 @@
 enum {
     HISTORY_STEPS = SURVEY_MAX_DELAY_STEPS + CHOOSING_STEPS + 1,
     BACKLOG_STEPS = 10, /* For a live input to go on while a new carrier catches up. */
+    WATCHING_SPARSENESS = 3, /* Beside a rival the survey sees fewer hops, since it seldom finds anything. */
     DEFAULT_MAX_RING_BYTES = 400 * 1000 * 1000,
 };
 
@@ -107,6 +108,8 @@ static qcrx_status assemble(band_receiver *band)
     TRY(check_options(&shared->setup.options));
     const waveform_options *signal = &shared->setup.options.signal;
     shared->setup.grid = band_grid_for(signal->sample_rate_hz, signal->symbol_rate_hz);
+    if (shared->rival)
+        shared->setup.grid.hops_per_spectrum *= WATCHING_SPARSENESS;
     if (!band->model)
         TRY(open_model(band));
     band->input.base.decoder = band->model->decoder;

@@ -2,20 +2,31 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/arith.h"
 #include "base/error.h"
 #include "rx/pipeline/receiver_calls.h"
 
+/* Carriers in a band come and go, so it is no news that one which had locked has gone. */
+static bool tells_of_lost_lock(const reception *self, const char *line)
+{
+    if (strncmp(line, NO_LOCK_PREFIX, strlen(NO_LOCK_PREFIX)) != 0)
+        return false;
+    receiver_status status;
+    receiver_get_status(self->rx, &status);
+    return status.ever_locked;
+}
+
 static void pass_line_on(void *context, const char *line)
 {
     const reception *self = context;
     const receiver_options *options = &self->setup->options;
-    if (takes_several(&options->carriers))
-        log_line(&options->signal.log, "carrier %zu at %+.0f kHz: %s", self->plan.carrier,
-                 self->plan.frequency_hz / 1e3, line);
-    else
+    if (!takes_several(&options->carriers))
         log_line(&options->signal.log, "%s", line);
+    else if (!tells_of_lost_lock(self, line))
+        log_line(&options->signal.log, "carrier %zu at %+ld kHz: %s", self->plan.carrier,
+                 lround(self->plan.frequency_hz / 1e3), line);
 }
 
 static qcrx_status open_parts(reception *self)

@@ -177,6 +177,8 @@ static void add_outline(receiver_status *status, const carrier_outline *outline)
     status->n_samples_away = outline->n_samples_away;
     status->seen_esn0_db = outline->esn0_db;
     status->n_carriers = 1;
+    if (status->ever_locked && !status->is_on_air)
+        status->no_lock = (fault_report){0};
     if (status->n_frames == 0)
         status->frequency_offset_hz = outline->frequency_hz;
     if (isnan(status->tracking.symbol_rate_hz) || status->tracking.symbol_rate_hz == 0)

@@ -8,7 +8,6 @@
 
 #define LEAST_DRIFT_ERROR 1e-4  /* Cycles a symbol, by which a continuous signal's mean frequency may lag. */
 #define WORTHWHILE_GAIN_DB 0.5f /* Of the equaliser. */
-#define N_DEVIATIONS 4          /* Of a frequency, that are searched. */
 #define SETTLED_FREQUENCY_ERROR 1e-6
 
 enum { MAX_OFFSET_RANKS = 3, FIRST_OFFSET_SPAN = 1024, OFFSET_SPAN_GROWTH = 3 };

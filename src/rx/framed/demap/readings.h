@@ -3,6 +3,8 @@
 
 #include "rx/framed/demap/work_space.h"
 
+enum { N_DEVIATIONS = 4 }; /* As far as chance is taken to reach. */
+
 /* Makes the frame's current attempt, and leaves the LLRs and the result in `self`. False if it has nothing to
  * offer. */
 bool framed_read(framed_demapper *self, framed_frame *frame);
