@@ -322,6 +322,15 @@ static void replaced(band_scene *scene)
     second->start = first->stop + (scene->seed % 4 < 2 ? 0 : scene_draw(scene, 0, 10));
 }
 
+static void changed_rate(band_scene *scene)
+{
+    scene_signal *first = add_one(scene, SIGNAL_CARRIER, any_width(scene, 100, 2000), scene_draw(scene, 0, 20));
+    scene_signal *second = scene_add(scene, *first);
+    second->width *= pow(scene_draw(scene, 1.3, 1.5), scene->seed % 2 ? 1 : -1);
+    second->esn0_db += scene_draw(scene, -1.5, 1.5);
+    second->start = first->stop = scene_draw(scene, 30, 60);
+}
+
 static void fade(band_scene *scene)
 {
     scene_signal *s = add_one(scene, SIGNAL_CARRIER, any_width(scene, 57, 3000), scene_draw(scene, 0, 20));
@@ -379,7 +388,7 @@ static const struct {
     KIND(doppler),
     KIND(foreign),
     KIND(replaced),
-    KIND(fade),
+    KIND(changed_rate), KIND(fade),
     KIND(noise_alone),
     KIND(silence),
 };

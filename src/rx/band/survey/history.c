@@ -125,7 +125,8 @@ static bool has_changed(const step_history *history, const zone *z)
 {
     const uint64_t oldest = first_of_last(history, RECENT_STEPS);
     const double change = fabs(power_in(history, oldest, z) / z->on - 1);
-    return change > 0.3 && change * change * weight_of(history, oldest, z) > 2 * DOUBT;
+    return change > fmax(0.3 * (1 - z->off / z->on), 0.1) &&
+           change * change * weight_of(history, oldest, z) > 2 * DOUBT;
 }
 
 /* The likeliest start is where the cumulative sum of the evidence is least (Page's CUSUM), and the likeliest
@@ -151,19 +152,32 @@ static void add_zone(const step_history *history, const zone *z, hump_onset *ons
     onset->has_ended |= before[n_steps] < before[n_steps - MIN(n_steps, LAST_STEPS)] - DOUBT;
 }
 
-/* Zone by zone, since another signal may have lain on a part of it. */
+/* Between two places, in widths from a hump's centre. */
+static zone zone_of(const step_history *history, const band_spectrum *spectrum, const hump *h, double from,
+                    double to)
+{
+    zone z = {.first = lround(h->centre + from * h->width),
+              .off = spectrum->unit * h->noise,
+              .usual_quietest = usual_quietest(history)};
+    z.end = MAX(lround(h->centre + to * h->width), z.first + 1);
+    z.on = fmax(spectrum->unit * spectrum_level(spectrum, (double)z.first, (double)z.end), z.off);
+    return z;
+}
+
+/* Zone by zone, since another signal may have lain on a part of it. One of much the same width differs only
+ * at the edges. */
 hump_onset history_onset(const step_history *history, const band_spectrum *spectrum, const hump *h)
 {
+    const double zone_width = 0.9 / N_ZONES;
     const uint64_t oldest = first_of_last(history, HISTORY_STEPS);
     hump_onset onset = {.first_step = history->n_steps, .whole_step = oldest};
-    for (int i = 0; i < N_ZONES; i++) {
-        const double zone_bins = 0.9 * h->width / N_ZONES,
-                     start = h->centre + (i - N_ZONES / 2.0) * zone_bins;
-        zone z = {lround(start), lround(start + zone_bins), .off = spectrum->unit * h->noise,
-                  .usual_quietest = usual_quietest(history)};
-        z.on = fmax(spectrum->unit * spectrum_level(spectrum, start, start + zone_bins), z.off);
+    for (int i = -N_ZONES / 2; i < N_ZONES / 2; i++) {
+        const zone z = zone_of(history, spectrum, h, i * zone_width, (i + 1) * zone_width);
         add_zone(history, &z, &onset);
     }
+    const zone lower = zone_of(history, spectrum, h, -0.6, -0.48),
+               upper = zone_of(history, spectrum, h, 0.48, 0.6);
+    onset.has_changed |= has_changed(history, &lower) || has_changed(history, &upper);
     onset.first_step -= onset.first_step > oldest; /* It may have begun at the very end of the step before. */
     return onset;
 }

@@ -250,13 +250,13 @@ static bool is_bent_carrier(const hump *h)
 static bool is_hemmed_in(const hump_list *list, long index, long n_bins)
 {
     const hump *h = &list->humps[index];
-    if (ratio_of(h) < LEAST_SQUARE_RATIO || ripple_of(h) > LEVEL_RIPPLE || !is_balanced(h) ||
-        h->sides[LOWER].edge.over_round + h->sides[UPPER].edge.over_round < -SURE_EVIDENCE)
+    if (ratio_of(h) < LEAST_SQUARE_RATIO || ratio_of(h) > LEAST_ROUND_RATIO || ripple_of(h) > LEVEL_RIPPLE ||
+        !is_balanced(h) || h->sides[LOWER].edge.over_round + h->sides[UPPER].edge.over_round < -SURE_EVIDENCE)
         return false;
     for (int side = 0; side < N_SIDES; side++) {
         const hump *next = hump_at(list, index + direction_of(side));
         const double packed = (h->width + next->width) * (1 + next->rolloff) / 2;
-        if (next->shape == HUMP_CARRIER && next->top > 2 * h->top && next->top < 1000 * h->top &&
+        if (next->shape == HUMP_CARRIER && next->top > 2 * h->top && next->top < 100 * h->top &&
             fabs(fabs(places_apart(n_bins, h->centre, next->centre)) - packed) <
                 0.5 * h->width + 0.03 * next->width)
             return true;

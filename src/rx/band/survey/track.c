@@ -88,12 +88,17 @@ bool track_is_buried(const carrier_track *track, const band_spectrum *spectrum)
 {
     const double reach = 2 * QUARTER_WIDTHS * track->width, depth = track->esn0 / (1 + track->esn0);
     const double top = spectrum_level(spectrum, track->centre - reach, track->centre + reach);
+    /* The outer half of a raised cosine has 0.18 of its height, and more where it is blurred into the next.
+     */
+    const double length = edge_bins(fmin(track->rolloff, 0.35), track->width),
+                 blur = edge_bins(0, 0) / length;
+    const double expected = 1 - depth * (0.82 - 0.4 * blur);
     for (int side = 0; side < N_SIDES; side++) {
         const double edge = track->centre + direction_of(side) * track->width / 2;
-        const double end = edge + direction_of(side) * edge_bins(fmin(track->rolloff, 0.35), track->width);
+        const double end = edge + direction_of(side) * length / 2;
         const double deviation = sqrt(spectrum_variance(spectrum, edge, end));
         const double share = spectrum_level(spectrum, edge, end) / top;
-        if (share > 1 - depth / 2 + fmax(depth / 6, LEAST_DEVIATIONS * deviation) && share < 1.5)
+        if (share > expected + fmax(depth / 4, LEAST_DEVIATIONS * deviation) && share < 1.5)
             return true;
     }
     return false;
