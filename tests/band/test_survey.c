@@ -278,6 +278,18 @@ static void echoes(band_scene *scene)
     }
 }
 
+static void dozen_under_one_echo(band_scene *scene)
+{
+    const double echo = scene_draw(scene, 0.1, 0.3), period_bins = any_width(scene, 1000, 8000);
+    add_dozen(scene, any_rolloff(scene, 6), 200);
+    for (scene_signal *s = scene->signals; s < scene->signals + scene->n_signals; s++) {
+        s->esn0_db += 3;
+        s->echo = echo;
+        s->echo_symbols = s->width / period_bins;
+        s->echo_turns = s->centre / period_bins;
+    }
+}
+
 static void tilts(band_scene *scene)
 {
     for (int i = 0; i < 4; i++)
@@ -324,7 +336,8 @@ static void replaced(band_scene *scene)
 
 static void changed_rate(band_scene *scene)
 {
-    scene_signal *first = add_one(scene, SIGNAL_CARRIER, any_width(scene, 100, 2000), scene_draw(scene, 0, 20));
+    scene_signal *first =
+        add_one(scene, SIGNAL_CARRIER, any_width(scene, 100, 2000), scene_draw(scene, 0, 20));
     scene_signal *second = scene_add(scene, *first);
     second->width *= pow(scene_draw(scene, 1.3, 1.5), scene->seed % 2 ? 1 : -1);
     second->esn0_db += scene_draw(scene, -1.5, 1.5);
@@ -383,12 +396,14 @@ static const struct {
     KIND(gain_steps),
     KIND(tones),
     KIND(echoes),
+    KIND(dozen_under_one_echo),
     KIND(tilts),
     KIND(dummy_frames),
     KIND(doppler),
     KIND(foreign),
     KIND(replaced),
-    KIND(changed_rate), KIND(fade),
+    KIND(changed_rate),
+    KIND(fade),
     KIND(noise_alone),
     KIND(silence),
 };

@@ -6,7 +6,7 @@ void hump_list_lay_out(hump_list *list, size_t n_bins, arena *memory)
 {
     list->capacity = (long)(n_bins / SURVEY_LEAST_BINS);
     list->humps = arena_take(memory, (size_t)list->capacity, sizeof *list->humps);
-    list->open_runs = arena_take(memory, n_bins + 1, sizeof *list->open_runs);
+    list->indices = arena_take(memory, n_bins + 1, sizeof *list->indices);
 }
 
 void hump_list_insert(hump_list *list, const hump *h)

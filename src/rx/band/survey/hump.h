@@ -31,7 +31,7 @@ typedef struct {
 typedef struct {
     hump *humps; /* By their centres, within one turn of the spectrum. */
     long n_humps, capacity;
-    long *open_runs; /* Work space. */
+    long *indices; /* Work space. */
 } hump_list;
 
 static inline int direction_of(int side)
@@ -43,13 +43,6 @@ static inline int direction_of(int side)
 static inline hump *hump_at(const hump_list *list, long index)
 {
     return &list->humps[(index + list->n_humps) % list->n_humps];
-}
-
-#define LEVEL_RIPPLE 0.12 /* A top with less is level. */
-
-static inline double ripple_of(const hump *h)
-{
-    return fmax(h->sides[LOWER].edge.ripple, h->sides[UPPER].edge.ripple);
 }
 
 /* A receiver's own filter gives noise the shape of such a carrier. */

@@ -1,4 +1,4 @@
-/* Finds the humps of one spectrum that are signals. It needs no noise floor: each is judged by its shape, and
+/* Finds the humps of one spectrum. It needs no noise floor: each is judged by its shape, and
  * against what lies beside it. */
 #pragma once
 

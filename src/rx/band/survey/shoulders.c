@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "rx/band/survey/survey.h"
+#include "rx/band/survey/hump_shape.h"
 
 enum { FLOOR_REACH_HUMPS = 3 };
 

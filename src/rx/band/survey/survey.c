@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "rx/band/survey/hump_search.h"
+#include "rx/band/survey/hump_sieve.h"
 #include "rx/band/survey/noise_floor.h"
 #include "rx/band/survey/shoulders.h"
 #include "rx/band/survey/tracker.h"
@@ -89,6 +90,7 @@ static band_scan scan(carrier_survey *survey, const spectrum_sum *sum, band_spec
     spectrum_prepare(spectrum, sum->sums, MAX(sum->n_spectra, 1));
     staircase_build(&survey->stairs, spectrum);
     find_humps(&survey->stairs, &survey->found);
+    keep_signals(&survey->found, spectrum->n_bins);
     add_shoulders(&survey->stairs, &survey->found);
     measure_noise(&survey->found);
     return (band_scan){spectrum, &survey->found, sum->n_steps, is_last};

@@ -6,8 +6,7 @@ enum {
     BLOCK_BINS = 8,
     MAX_DOUBTS = 3,
     LEAST_FAINT_BINS = 10, /* Less in a long average is a faint tone that drifts. */
-    /* Some scan sees a new signal at this age or more, while its first step is still among the recent ones.
-     */
+    /* One scan sees a new signal at this age or more, with its first step still among the recent ones. */
     RIPE_STEPS = RECENT_STEPS - SCAN_STEPS + 1,
     /* A carrier that is neither seen nor seen to have gone waits for the next longer average. */
     PATIENCE_AVERAGES = 5,
@@ -154,16 +153,16 @@ static void question(const carrier_tracker *tracker, carrier_track *track, const
         track->expiry_step = MAX(track->expiry_step, now + PATIENCE_AVERAGES * RECENT_STEPS);
 }
 
-/* Returns the hump's track, or NULL if it must wait or there is no room. */
+/* Returns the hump's track, or NULL if it must wait or there is no room. The average of a carrier and the one
+ * that it follows looks like a third. */
 static carrier_track *start_track(carrier_tracker *tracker, const band_scan *scan, const hump *h,
-                                  bool is_on_track)
+                                  bool follows_another)
 {
     if (tracker->n_tracks == SURVEY_MAX_CARRIERS)
         return NULL;
     const hump_onset onset = history_onset(tracker->history, scan->spectrum, h);
     const bool is_ripe = scan->is_last || onset.whole_step + RIPE_STEPS <= tracker->history->n_steps;
-    const bool may_be_blend =
-        is_on_track && (onset.has_ended || onset.has_changed); /* With that track's carrier. */
+    const bool may_be_blend = follows_another && (onset.has_ended || (onset.has_changed && !scan->is_last));
     const bool may_be_splatter = h->shape == HUMP_SQUARE && onset.has_ended;
     if (!is_ripe || may_be_blend || may_be_splatter)
         return NULL;
@@ -200,15 +199,16 @@ static void tidy(carrier_tracker *tracker)
 static void admit_recent(carrier_tracker *tracker, const band_scan *scan, const hump *h, long n_old_tracks)
 {
     const long n_bins = scan->spectrum->n_bins;
-    bool is_on_track = false;
+    bool follows_another = false;
     for (const carrier_track *track = tracker->tracks; track < tracker->tracks + n_old_tracks; track++) {
         if (overlap_of(track, h, n_bins) == 0)
             continue;
         if (!track->is_seen && !lies_within(h, track, n_bins) && !gives_way(track, h, scan->spectrum))
             return;
-        is_on_track = true;
+        follows_another |=
+            h->width > track->width / 4 && !is_like_passband(n_bins, track->centre, track->width);
     }
-    start_track(tracker, scan, h, is_on_track);
+    start_track(tracker, scan, h, follows_another);
 }
 
 void tracker_follow(carrier_tracker *tracker, const band_scan *scan)
