@@ -25,7 +25,7 @@ VECTORISED static float copy_as_sums(const float *powers, size_t n_bins, float n
     float total = 0;
 #pragma omp simd reduction(+ : total)
     for (size_t i = 0; i < n_bins; i++) {
-        sums[i] = (powers[i] > 0) & (powers[i] < GREATEST_POWER) ? n_spectra * powers[i] : 0;
+        sums[i] = powers[i] > 0 && powers[i] < GREATEST_POWER ? n_spectra * powers[i] : 0;
         total += sums[i];
     }
     return total;

@@ -11,7 +11,7 @@ static bool is_alone(const hump *h)
 bool is_balanced(const hump *h)
 {
     const hump_side *shallow = &h->sides[h->sides[UPPER].valley.level > h->sides[LOWER].valley.level];
-    const double deepest = fmin(h->sides[LOWER].valley.level, h->sides[UPPER].valley.level);
+    const double deepest = fminf(h->sides[LOWER].valley.level, h->sides[UPPER].valley.level);
     const bool is_resolved = shallow->valley.n_bins > 6 || h->width > 150;
     const bool is_suspect = shallow->ends_in_rise || ratio_of(h) < LEAST_SQUARE_RATIO;
     const double least_share = is_resolved && is_suspect ? 0.57 : 0.27;
