@@ -6,6 +6,7 @@
 #include "base/arith.h"
 #include "base/clock.h"
 #include "cli/rx_input.h"
+#include "cli/scan_plot.h"
 #include "cli/scan_table.h"
 #include "cli/terminal.h"
 #include "rx/dvbs2/options.h"
@@ -17,7 +18,7 @@ static const double live_scan_s = 10, recording_scan_s = 60, network_idle_exit_s
 static const double progress_every_s = 0.25;
 
 typedef struct {
-    const char *input;
+    const char *input, *plot_path;
     double seconds, idle_exit_s;
     bool json;
     receiver_settings receiver;
@@ -36,6 +37,8 @@ static const option_spec scan_options[] = {
      .allows_auto = true, .fallback = "auto",
      .help = "How much of the signal to scan; auto is up to 60 s of a file, and 10 s of anything else"},
     {"json", OPTION_SWITCH, FIELD(scan_settings, json), .help = "Print a line of JSON for each carrier"},
+    {"plot", OPTION_OUTPUT, FIELD(scan_settings, plot_path), .unit = "FILE.svg",
+     .help = "Also draw the spectrum, with each carrier labelled"},
     {0},
 };
 
@@ -46,6 +49,7 @@ typedef struct {
     recording_info recording; /* With the sample rate in use. */
     station station;
     scan_findings findings;
+    scan_plot *plot; /* May be NULL. */
     uint64_t max_samples;
     double next_progress_s;
 } scan_run;
@@ -88,6 +92,8 @@ static qcrx_status start(scan_run *run)
     run->recording = *source_info(run->input.source);
     run->recording.sample_rate_hz = run->input.options.signal.sample_rate_hz;
     run->max_samples = choose_length_samples(run);
+    if (settings->plot_path)
+        TRY(scan_plot_create(&run->plot, settings->plot_path, &run->recording, run->input.options.format));
     return rx_input_create_receiver(&run->input, &run->station);
 }
 
@@ -102,8 +108,9 @@ static void pass_on_messages(const scan_run *run)
 
 static qcrx_status observe_samples(void *context, const void *raw, const source_chunk *chunk)
 {
-    (void)raw, (void)chunk;
     scan_run *run = context;
+    if (run->plot)
+        scan_plot_add_samples(run->plot, raw, chunk->n_samples);
     if (clock_now_s() < run->next_progress_s)
         return QCRX_OK;
     run->next_progress_s = clock_now_s() + progress_every_s;
@@ -147,7 +154,7 @@ static qcrx_status report_findings(scan_run *run)
     if (band.n_samples < n_in_file && (run->settings->seconds == 0 || band.n_samples < run->max_samples))
         log_line(log, "scanned the first %.3g s of %.0f; `seconds` sets how much", scanned_s,
                  ceil((double)n_in_file / run->recording.sample_rate_hz));
-    return QCRX_OK;
+    return run->plot ? scan_plot_write(run->plot, &run->findings, run->settings->input) : QCRX_OK;
 }
 
 /* What was found before a failure is still listed. */
@@ -159,6 +166,7 @@ static qcrx_status run_scan(const invocation *call)
         succeeds(&failure, receive(&run));
         succeeds(&failure, report_findings(&run));
     }
+    scan_plot_destroy(run.plot);
     scan_findings_free(&run.findings);
     if (!station_is_abandoned(&run.station)) /* It would wait for the batches in flight. */
         qcrx_receiver_destroy(run.station.rx);
@@ -171,7 +179,7 @@ extern const command rx_command;
 const command scan_command = {
     .name = "scan",
     .summary = "List the carriers in a recording or a live input",
-    .usage = "[-c FILE.ini] --input SRC [--json] [options]",
+    .usage = "[-c FILE.ini] --input SRC [--json] [--plot FILE.svg] [options]",
     .description =
         "Each carrier is listed with its offset, symbol rate, roll-off, Es/N0, modes and margin, and "
         "with the number n that 'qcrx rx --carriers all' gives it. One that never locks is not ours "

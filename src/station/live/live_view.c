@@ -10,15 +10,19 @@
 #include "base/arith.h"
 #include "base/embedded.h"
 #include "base/error.h"
+#include "base/number.h"
 #include "io/formats/json_line.h"
 #include "rx/api/handle.h"
 #include "station/live/clients.h"
 #include "station/live/listener.h"
 #include "station/live/metrics.h"
-#include "station/live/spectrum.h"
+#include "station/spectrum.h"
 #include "station/status_report.h"
 
 enum { CONNECTION_TIMEOUT_S = 10, PLOT_DIGITS = 4 };
+enum { CARRIER_BINS = 512, CARRIER_SEGMENTS = 64, BAND_SEGMENTS = 32 };
+
+static const char BAND_PLACE[] = "<!-- band.html -->";
 
 /* The page may run its own script and style, and ask this server for data: nothing else. */
 static const char CONTENT_POLICY[] =
@@ -36,10 +40,15 @@ struct live_view {
 
 /* Each page is made afresh. NULL means out of memory. */
 
-static char *make_index(live_view *view)
+static char *make_index(live_view *view, struct MHD_Connection *request)
 {
-    (void)view;
-    return strdup(embedded_text(embedded_web_files, "index.html"));
+    (void)request;
+    const char *page = embedded_text(embedded_web_files, "index.html"), *place = strstr(page, BAND_PLACE);
+    const char *band = view->setup.station->is_band ? embedded_text(embedded_web_files, "band.html") : "";
+    char *text;
+    return asprintf(&text, "%.*s%s%s", (int)(place - page), page, band, place + strlen(BAND_PLACE)) < 0
+               ? NULL
+               : text;
 }
 
 static json_t *current_status(const live_view *view)
@@ -47,13 +56,15 @@ static json_t *current_status(const live_view *view)
     return station_json(view->setup.station, false);
 }
 
-static char *make_status(live_view *view)
+static char *make_status(live_view *view, struct MHD_Connection *request)
 {
+    (void)request;
     return json_line_text(current_status(view));
 }
 
-static char *make_metrics(live_view *view)
+static char *make_metrics(live_view *view, struct MHD_Connection *request)
 {
+    (void)request;
     json_t *status = current_status(view);
     char *text = metrics_text(status);
     json_decref(status);
@@ -68,16 +79,33 @@ static json_t *real_array(const float *values, size_t count)
     return array;
 }
 
-static char *make_plots(live_view *view)
+/* Gets the status of the carrier that the request names, and returns its number; or else the receiver's. */
+static json_t *get_plotted_status(const live_view *view, struct MHD_Connection *request,
+                                  receiver_status *status)
+{
+    const station *of = view->setup.station;
+    const char *text = MHD_lookup_connection_value(request, MHD_GET_ARGUMENT_KIND, "carrier");
+    uint64_t index;
+    if (of->is_band && text && parse_unsigned(&index, text) == QCRX_OK &&
+        receiver_handle_get_carrier(of->rx, index, status))
+        return json_integer((json_int_t)index);
+    receiver_get_status(receiver_handle_pipeline(of->rx), status);
+    if (of->is_band)
+        status->latest_frame.n_plot_points = 0;
+    return json_null();
+}
+
+static char *make_plots(live_view *view, struct MHD_Connection *request)
 {
     receiver_status status;
-    receiver_get_status(receiver_handle_pipeline(view->setup.station->rx), &status);
+    json_t *carrier = get_plotted_status(view, request, &status);
     const waveform_frame *frame = &status.latest_frame;
-    json_t *plots = json_pack("{so sI sI so so}", "input", json_text_or_null(view->setup.input_name),
-                              "sample_rate_hz", (json_int_t)llround(view->setup.sample_rate_hz),
-                              "frequency_offset_hz", (json_int_t)llround(view->setup.frequency_offset_hz),
-                              "spectrum_db", real_array(spectrum_levels_db(view->spectrum), SPECTRUM_BINS),
-                              "symbols", real_array((const float *)frame->plot, 2 * frame->n_plot_points));
+    json_t *plots =
+        json_pack("{so sI sI so so so}", "input", json_text_or_null(view->setup.input_name), "sample_rate_hz",
+                  (json_int_t)llround(view->setup.sample_rate_hz), "frequency_offset_hz",
+                  (json_int_t)llround(view->setup.frequency_offset_hz), "spectrum_db",
+                  real_array(spectrum_levels_db(view->spectrum), spectrum_bins(view->spectrum)), "carrier",
+                  carrier, "symbols", real_array((const float *)frame->plot, 2 * frame->n_plot_points));
     char *text = json_dumps(plots, JSON_COMPACT | JSON_REAL_PRECISION(PLOT_DIGITS));
     json_decref(plots);
     return text;
@@ -85,7 +113,7 @@ static char *make_plots(live_view *view)
 
 static const struct {
     const char *path, *type;
-    char *(*make)(live_view *view);
+    char *(*make)(live_view *view, struct MHD_Connection *request);
 } pages[] = {
     {"/", "text/html; charset=utf-8", make_index},
     {"/status.json", "application/json", make_status},
@@ -129,13 +157,17 @@ static enum MHD_Result answer(void *view, struct MHD_Connection *connection, con
     client_list_note_request(&((live_view *)view)->clients, connection);
     for (size_t i = 0; i < COUNT_OF(pages); i++)
         if (strcmp(path, pages[i].path) == 0)
-            return reply(connection, MHD_HTTP_OK, pages[i].type, pages[i].make(view));
+            return reply(connection, MHD_HTTP_OK, pages[i].type, pages[i].make(view, connection));
     return reply(connection, MHD_HTTP_NOT_FOUND, "text/plain", strdup("Try /, /status.json or /metrics.\n"));
 }
 
 static qcrx_status serve(live_view *view)
 {
-    view->spectrum = spectrum_create(view->setup.format);
+    const live_view_setup *setup = &view->setup;
+    view->spectrum =
+        setup->station->is_band
+            ? spectrum_create(setup->format, spectrum_bins_for_band(setup->sample_rate_hz), BAND_SEGMENTS)
+            : spectrum_create(setup->format, CARRIER_BINS, CARRIER_SEGMENTS);
     if (!view->spectrum)
         return FAIL_OUT_OF_MEMORY();
     TRY(listen_on(&view->listener, view->setup.address));

@@ -1,6 +1,8 @@
 /* A read-only web server, on a thread of its own, that shows a running receiver:
  *
  *     /    /status.json    /plots.json    /metrics
+ *
+ * Of a band, /plots.json?carrier=N has that one's constellation.
  */
 #pragma once
 
