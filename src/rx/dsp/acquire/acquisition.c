@@ -41,9 +41,9 @@ struct acquisition {
     bool has_found, has_complained;
     bool stays_home;       /* The last carrier stood where it was asked for, so any other is a neighbour. */
     uint64_t offered_from; /* Where the samples of the last carrier found began. */
-    bool is_rejected;      /* That carrier gave no lock. */
+    bool is_rejected;      /* That carrier gave no lock, and still seems to be there. */
     unsigned n_rejected;   /* In a row. */
-    uint64_t rests_until;  /* After a few, unless the spectrum changes. */
+    uint64_t rests_until;  /* After a few. */
     bool is_unchanged, repeats; /* With a spectrum as it was, it may be offered again without a look. */
     acquisition_result found;
     uint64_t found_from; /* The start of the window that showed it. */
@@ -170,15 +170,10 @@ static void take_look(acquisition *search, const sample_span *span, const planne
     planner_record(&search->planner, look, &outcome);
 }
 
-static bool has_only_rejected(const acquisition *search)
-{
-    return search->is_rejected && search->planner.changed_here == search->start;
-}
-
 /* Offers the planner each length of window that is due; at the end of the run, all that differ. */
 static void look_until(acquisition *search, const sample_span *span, uint64_t end, bool is_last)
 {
-    if (has_only_rejected(search) && end < search->rests_until)
+    if (search->is_rejected && end < search->rests_until)
         return;
     for (size_t length = 0; length < search->planner.n_lengths && !search->has_found; length++) {
         const size_t window = search->planner.lengths[length].n_samples;
@@ -199,16 +194,26 @@ static void look_until(acquisition *search, const sample_span *span, uint64_t en
     }
 }
 
+/* Once a rejected carrier has gone, no window may hold it, lest it be found again. */
+static void watch_hop(acquisition *search, sample_view hop)
+{
+    const spectrum_change change = change_watch_feed(search->watch, hop);
+    search->looked_until += hop.n_samples;
+    search->is_unchanged &= change == CHANGE_NONE;
+    planner_advance(&search->planner, search->looked_until, change);
+    if (search->is_rejected && change == CHANGE_HERE) {
+        search->is_rejected = false;
+        search->start = search->looked_until;
+        planner_restart(&search->planner, search->start);
+    }
+}
+
 static void look_in_new_samples(acquisition *search, const sample_span *span)
 {
     const uint64_t end = span->first_sample + span->n_samples;
     const size_t hop = search->shortest_window / 2;
     while (!search->has_found && search->looked_until + hop <= end) {
-        const spectrum_change change = change_watch_feed(
-            search->watch, view_between(span, search->looked_until, search->looked_until + hop));
-        search->is_unchanged &= change == CHANGE_NONE;
-        search->looked_until += hop;
-        planner_advance(&search->planner, search->looked_until, change);
+        watch_hop(search, view_between(span, search->looked_until, search->looked_until + hop));
         look_until(search, span, search->looked_until, false);
     }
     if (span->ends_run && span->n_samples > 0)
@@ -306,7 +311,7 @@ void acquisition_step(acquisition *search, const sample_span *span, tune_result 
             finish(search, span, result, finding);
         return;
     }
-    if (!search->has_complained && !has_only_rejected(search) && span->n_samples > 0 &&
+    if (!search->has_complained && !search->is_rejected && span->n_samples > 0 &&
         is_out_of_patience(search, span)) {
         search->has_complained = true;
         hint_at_cause(search->meter, (sample_view){span->samples, span->n_samples});

@@ -135,7 +135,7 @@ static bool has_changed(tile *self, float level, float deviation)
     const bool is_alarm = fmaxf(self->rise, self->fall) > ALARM;
     if (is_alarm)
         *self = (tile){0};
-    if (self->n_steps < LEARNING_STEPS && self->rise + self->fall < ALLOWANCE)
+    if (self->n_steps < LEARNING_STEPS)
         self->usual += (level - self->usual) / (float)++self->n_steps;
     return is_alarm;
 }
