@@ -4,27 +4,53 @@
 #include "rx/dsp/demod/pruned_demapper.h"
 #include "rx/dsp/demod/symbol_tile.h"
 
+enum { GROUP_BITS = 3 }; /* So many of a label's bits are summed without a branch. */
+
+#ifdef __CUDACC__
+#define UNROLL_GROUP TEAM_UNROLL
+#else
+#define UNROLL_GROUP _Pragma("GCC unroll 8")
+#endif
+
 /* By a bit's place in the label, from the lowest: the weights of the labels in which it is 0, and 1. */
 typedef struct {
     tile_row zero[CONSTELLATION_MAX_BITS], one[CONSTELLATION_MAX_BITS];
     tile_row latest_zeros[CONSTELLATION_MAX_BITS]; /* Of the latest run of labels in which it was 0. */
 } bit_sums;
 
-/* Takes labels 2 * pair and the next. Runs of labels join up as the carries of a binary counter do, so all
- * the bits together take three additions a point, and no weight need be kept. */
-LANE_INLINE void add_pair(bit_sums *sums, const symbol_tile *tile, const constellation *table, unsigned pair)
+/* Takes the labels that share all but their lowest `n_low_bits`, a constant, and leaves their total in `run`.
+ */
+LANE_INLINE void add_group(bit_sums *sums, tile_row run, const symbol_tile *tile, const complex_float *points,
+                           int n_low_bits)
 {
-    const lane_complex even = lane_get(table->points, 2 * pair), odd = lane_get(table->points, 2 * pair + 1);
-    tile_row run;
+    lane_complex group[1 << GROUP_BITS];
+    for (int label = 0; label < 1 << n_low_bits; label++)
+        group[label] = lane_get(points, label);
     for (int i = 0; i < TILE_LANES; i++) {
-        const float zero = weight_of(tile, i, even), one = weight_of(tile, i, odd);
-        sums->zero[0][i] += zero;
-        sums->one[0][i] += one;
-        run[i] = zero + one;
+        float weights[1 << GROUP_BITS];
+        UNROLL_GROUP
+        for (int label = 0; label < 1 << n_low_bits; label++)
+            weights[label] = weight_of(tile, i, group[label]);
+        UNROLL_GROUP
+        for (int place = 0; place < n_low_bits; place++) {
+            UNROLL_GROUP
+            for (int pair = 0; pair < 1 << (n_low_bits - 1 - place); pair++) {
+                sums->zero[place][i] += weights[2 * pair];
+                sums->one[place][i] += weights[2 * pair + 1];
+                weights[pair] = weights[2 * pair] + weights[2 * pair + 1];
+            }
+        }
+        run[i] = weights[0];
     }
+}
+
+/* Runs of labels join up as the carries of a binary counter do, so all the bits together take three additions
+ * a point, and no weight need be kept. */
+LANE_INLINE void carry_run(bit_sums *sums, tile_row run, unsigned first_label, int n_low_bits)
+{
     TEAM_UNROLL
-    for (int place = 1; place < CONSTELLATION_MAX_BITS; place++) {
-        if (!(pair >> (place - 1) & 1)) {
+    for (int place = n_low_bits; place < CONSTELLATION_MAX_BITS; place++) {
+        if (!(first_label >> place & 1)) {
             for (int i = 0; i < TILE_LANES; i++)
                 sums->zero[place][i] += sums->latest_zeros[place][i] = run[i];
             return;
@@ -33,6 +59,16 @@ LANE_INLINE void add_pair(bit_sums *sums, const symbol_tile *tile, const constel
             sums->one[place][i] += run[i];
             run[i] += sums->latest_zeros[place][i];
         }
+    }
+}
+
+LANE_INLINE void add_points(bit_sums *sums, const symbol_tile *tile, const constellation *table,
+                            int n_low_bits)
+{
+    for (unsigned label = 0; label < constellation_size(table); label += 1U << n_low_bits) {
+        tile_row run;
+        add_group(sums, run, tile, table->points + label, n_low_bits);
+        carry_run(sums, run, label, n_low_bits);
     }
 }
 
@@ -52,8 +88,10 @@ VECTORISED static void demap_by_sums(int8_t *restrict llr, const constellation *
         for (int place = 0; place < CONSTELLATION_MAX_BITS; place++)
             for (int i = 0; i < TILE_LANES; i++)
                 sums.zero[place][i] = sums.one[place][i] = 0;
-        for (unsigned pair = 0; pair < constellation_size(table) / 2; pair++)
-            add_pair(&sums, &tile, table, pair);
+        if (n_bits >= GROUP_BITS)
+            add_points(&sums, &tile, table, GROUP_BITS);
+        else
+            add_points(&sums, &tile, table, 1);
         TEAM_UNROLL
         for (int place = 0; place < CONSTELLATION_MAX_BITS; place++) {
             if (place >= n_bits)

@@ -20,6 +20,7 @@ typedef float by_radius[RADIUS_BINS];
 typedef struct {
     float radius[CONSTELLATION_MAX_POINTS], turns[CONSTELLATION_MAX_POINTS];
     uint8_t first_of_ring[CONSTELLATION_MAX_POINTS]; /* The lowest label at the same radius. */
+    int16_t n_in_ring[CONSTELLATION_MAX_POINTS];     /* By that label; 0 for the others. */
     int count;
 } polar_points;
 
@@ -70,17 +71,18 @@ TWIN static void sort_into_rings(polar_points *points, const constellation *tabl
             first++;
         points->first_of_ring[label] = (uint8_t)first;
     }
+    TEAM_FOR (first, points->count) {
+        int16_t n_points = 0;
+        for (int label = first; label < points->count; label++)
+            n_points = (int16_t)(n_points + (points->first_of_ring[label] == first));
+        points->n_in_ring[first] = n_points;
+    }
 }
 
-/* Returns how many points have that first label. */
-VECTORISED static int take_ring(ring *found, const polar_points *points, int first_label)
+VECTORISED static void take_ring(ring *found, const polar_points *points, int first_label)
 {
     enum { LANES = TEAM_LANES(MAX_HARMONIC_ORDER) };
-    int n_points = 0;
-    for (int label = first_label; label < points->count; label++)
-        n_points += points->first_of_ring[label] == first_label;
-    if (n_points == 0)
-        return 0;
+    const int n_points = points->n_in_ring[first_label];
     const float radius = points->radius[first_label];
     const float weight = radius > SAME_RADIUS ? 1 / (float)n_points : 0;
     TEAM_ONCE(found->radius = radius, found->share = (float)n_points / (float)points->count);
@@ -99,7 +101,6 @@ VECTORISED static int take_ring(ring *found, const polar_points *points, int fir
         memcpy(found->moment_re + lowest, re, sizeof re);
         memcpy(found->moment_im + lowest, im, sizeof im);
     }
-    return n_points;
 }
 
 /* Evenly spaced points show one harmonic, as its multiples add next to nothing. Others may show any. */
@@ -265,15 +266,14 @@ TWIN void harmonics_design(harmonic_set *set, const constellation *table, float 
     sort_into_rings(&points, table);
     int n_rings = 0;
     float beyond = 0;
-    for (int label = 0, n_taken = 0; n_taken < points.count; label++) {
-        const int n_points = take_ring(&found, &points, label);
-        if (n_points == 0)
+    for (int label = 0; label < points.count; label++) {
+        if (points.n_in_ring[label] == 0)
             continue;
+        take_ring(&found, &points, label);
         add_ring(model, &found, noise);
         TEAM_ONCE(mark_shown(model->shown, &found));
-        n_taken += n_points;
         n_rings++;
-        beyond += information_beyond(&found, n_points, noise);
+        beyond += information_beyond(&found, points.n_in_ring[label], noise);
     }
     const bool has_many_rings = n_rings > MAX_HARMONICS; /* Or else each has its own harmonic. */
     TEAM_FOR (order, 1 + MAX_HARMONIC_ORDER)

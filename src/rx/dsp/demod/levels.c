@@ -353,24 +353,41 @@ typedef struct {
     float count, noise;                /* The noise that was assumed, summed. */
 } decision_sums;
 
-/* Each thread adds to its own sums. */
+/* Tiles of symbols, a stride apart, of which only those from `begin` up to `end` count. */
+typedef struct {
+    size_t first, stride, begin, end;
+} tile_sample;
+
+/* Takes as many tiles as make a chunk, which keeps a whole team busy. Each thread adds to its own sums. */
 VECTORISED static void add_decisions(decision_sums *sums, const cell_frame *cells, const constellation *table,
-                                     size_t first, size_t begin, size_t end)
+                                     tile_sample sample)
 {
-    const noisy_symbols tile = {split_from(cells->data, first), cells->precision + first,
-                                DEMAPPER_TILE_SYMBOLS};
-    TEAM_LOCAL float re[DEMAPPER_TILE_SYMBOLS], im[DEMAPPER_TILE_SYMBOLS], energy[DEMAPPER_TILE_SYMBOLS];
-    demap_expected((split_complex){re, im}, energy, table, &tile);
+    enum { TILE = DEMAPPER_TILE_SYMBOLS, LANES = TEAM_LANES(TILE) };
+    const size_t n_symbols =
+        MIN(divide_up(sample.end - sample.first, sample.stride) * TILE, (size_t)CHUNK_SYMBOLS);
+    TEAM_LOCAL float seen_re[CHUNK_SYMBOLS], seen_im[CHUNK_SYMBOLS], precision[CHUNK_SYMBOLS];
+    TEAM_FOR (piece, n_symbols / LANES) {
+        const int to = piece * LANES;
+        const int from = (int)(sample.first + (size_t)(to / TILE) * sample.stride) + to % TILE;
+        for (int i = 0; i < LANES; i++) {
+            const float used = from + i >= (int)sample.begin && from + i < (int)sample.end ? 1 : 0;
+            seen_re[to + i] = used * cells->data.re[from + i];
+            seen_im[to + i] = used * cells->data.im[from + i];
+            precision[to + i] = used * cells->precision[from + i];
+        }
+    }
+    const noisy_symbols seen = {{seen_re, seen_im}, precision, n_symbols};
+    TEAM_LOCAL float re[CHUNK_SYMBOLS], im[CHUNK_SYMBOLS], energy[CHUNK_SYMBOLS];
+    demap_expected((split_complex){re, im}, energy, table, &seen);
     float received = 0, matched = 0, expected = 0, count = 0, noise = 0;
 #pragma omp simd reduction(+ : received, matched, expected, count, noise)
-    TEAM_FOR (index, end - begin) {
-        const size_t i = begin + index;
-        const float used = tile.precision[i] > 0 ? 1 : 0;
-        received += lane_power(split_get(tile.values, i));
-        matched += tile.values.re[i] * re[i] + tile.values.im[i] * im[i];
+    TEAM_FOR (i, n_symbols) {
+        const float used = precision[i] > 0 ? 1 : 0;
+        received += lane_power(split_get(seen.values, i));
+        matched += seen_re[i] * re[i] + seen_im[i] * im[i];
         expected += used * energy[i];
         count += used;
-        noise += used / lane_max(tile.precision[i], LEAST_POWER);
+        noise += used / lane_max(precision[i], LEAST_POWER);
     }
     *sums = (decision_sums){sums->received + received, sums->matched + matched, sums->expected + expected,
                             sums->count + count, sums->noise + noise};
@@ -391,8 +408,9 @@ TWIN static void refine_stretch(const stretch *part, cell_frame *cells, const co
     const size_t begin = part->first_cell * CELL_SYMBOLS, length = part->n_cells * CELL_SYMBOLS,
                  end = begin + length;
     decision_sums sums = {0};
-    for (size_t first = begin / TILE * TILE; first < end; first += TILE * divide_up(length, n_symbols))
-        add_decisions(&sums, cells, table, first, MAX(begin, first) - first, MIN((size_t)TILE, end - first));
+    tile_sample sample = {begin / TILE * TILE, TILE * divide_up(length, n_symbols), begin, end};
+    for (; sample.first < end; sample.first += CHUNK_SYMBOLS / TILE * sample.stride)
+        add_decisions(&sums, cells, table, sample);
     sums = (decision_sums){team_sum(sums.received), team_sum(sums.matched), team_sum(sums.expected),
                            team_sum(sums.count), team_sum(sums.noise)};
     if (sums.count < CELL_SYMBOLS || !(sums.matched > 0))

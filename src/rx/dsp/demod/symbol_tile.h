@@ -52,7 +52,12 @@ LANE_INLINE float weight_of(const symbol_tile *tile, int i, lane_complex point)
 {
     const float least_log2 =
         -40; /* Far enough below the largest LLR to change none, and far from underflow. */
-    return lane_exp2(lane_max((fit_of(tile, i, point) - tile->best[i]) * tile->scale[i], least_log2));
+    const float log2_weight = lane_max((fit_of(tile, i, point) - tile->best[i]) * tile->scale[i], least_log2);
+#ifdef __CUDACC__
+    return exp2f(log2_weight); /* The card has an instruction for it. */
+#else
+    return lane_exp2(log2_weight);
+#endif
 }
 
 /* From the weights of the labels in which a bit is 0, and 1. */
