@@ -97,4 +97,5 @@ void add_tests(TCase *tests)
     twin_card.run_team = run_team;
     add_filter_checks(tests);
     add_demap_checks(tests);
+    add_subband_checks(tests);
 }

@@ -212,6 +212,7 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, reset_twin, assert_nothing_is_left);
     add_filter_checks(tests);
     add_demap_checks(tests);
+    add_subband_checks(tests);
     add_reception_checks(tests);
     tcase_add_loop_test(tests, a_card_that_fails_at_any_step_ends_the_run_in_good_order, 0,
                         tested_card.is_slow ? 2 : 12);

@@ -58,6 +58,7 @@ void add_tests(TCase *tests)
     tested_card = (card_under_test){NULL, QCRX_BACKEND_CUDA, .is_slow = getenv("QCRX_FEW_CASES")};
     add_filter_checks(tests);
     add_demap_checks(tests);
+    add_subband_checks(tests);
     if (tested_card.is_slow)
         return;
     add_reception_checks(tests);

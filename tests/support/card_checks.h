@@ -19,6 +19,7 @@ extern card_under_test tested_card; /* Set it before adding tests. */
 /* Each kernel against the host's own code for the same work. */
 void add_filter_checks(TCase *tests);
 void add_demap_checks(TCase *tests);
+void add_subband_checks(TCase *tests);
 
 /* The whole receiver, against what was sent and what the fast front end gives. */
 void add_reception_checks(TCase *tests);

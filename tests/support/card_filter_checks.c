@@ -37,7 +37,7 @@ static void open_filter(double samples_per_symbol, double frequency, double symb
     assert_ok(card_open(&gpu, tested_card.driver, 0));
     assert_ok(card_queue_open(&queue, gpu));
     assert_ok(period_pool_create_on_card(&card_pool, gpu, 0, GROUP_BLOCKS * BLOCK_MAX_PAGES));
-    plan = (card_plan){gpu, GROUP_BLOCKS, 0};
+    plan = (card_plan){gpu, GROUP_BLOCKS, 0, CARD_GROUPS};
     assert_ok(card_filter_create(&filter, &plan, converter, card_pool));
     memset(blocks, 0, sizeof blocks);
     ring = (raw_ring){0};

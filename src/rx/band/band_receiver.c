@@ -14,7 +14,7 @@
 
 enum {
     HISTORY_STEPS = SURVEY_MAX_DELAY_STEPS + CHOOSING_STEPS + 1,
-    BACKLOG_STEPS = 10, /* For a live input to go on while a new carrier catches up. */
+    BACKLOG_STEPS = 10,      /* For a live input to go on while a new carrier catches up. */
     WATCHING_SPARSENESS = 3, /* Beside a rival the survey sees fewer hops, since it seldom finds anything. */
     DEFAULT_MAX_RING_BYTES = 400 * 1000 * 1000,
 };
@@ -69,14 +69,16 @@ static qcrx_status check_options(const receiver_options *options)
 
 static qcrx_status open_model(band_receiver *band)
 {
-    const reception_setup *setup = &band->shared.setup;
+    reception_setup *setup = &band->shared.setup;
     receiver_options options = setup->options;
     waveform_options *signal = &options.signal;
     if (is_given_as_narrow(signal))
         signal->sample_rate_hz = 2 * signal->symbol_rate_hz;
     signal->frequency_offset_hz = 0;
     signal->expected_symbol_rate_hz = signal->symbol_rate_hz > 0 ? 0 : signal->sample_rate_hz / 2;
-    return carrier_receiver_create(&band->model, setup->context, &options, &(band_part){.is_model = true});
+    TRY(carrier_receiver_create(&band->model, setup->context, &options, &(band_part){.is_model = true}));
+    setup->gpu = carrier_receiver_card(band->model);
+    return QCRX_OK;
 }
 
 static qcrx_status open_ring(band_receiver *band, size_t *history_samples)
@@ -98,6 +100,7 @@ static qcrx_status open_ring(band_receiver *band, size_t *history_samples)
                                   .backlog_samples = (size_t)(BACKLOG_STEPS * samples_per_part) + 1,
                                   .max_wanted_samples = channeliser_max_wanted_samples(&setup->grid),
                                   .has_room = &band->input.base.has_room,
+                                  .pinned_for = setup->gpu,
                                   .keeps_order = true,
                               });
 }
@@ -140,6 +143,8 @@ static void destroy(receiver *rx)
     channeliser_destroy(band->channeliser);
     roster_destroy(band->shared.roster);
     collector_release(&band->collector);
+    sample_ring_destroy(band->input.ring); /* Before the model's card, for which it may be pinned. */
+    band->input.ring = NULL;
     if (!band->shared.rival)
         receiver_destroy(band->model);
     doorbell_release(&band->shared.has_room);

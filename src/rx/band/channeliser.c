@@ -72,7 +72,8 @@ static void run_round(channeliser *self, uint64_t first_hop, uint64_t end_hop)
         if (one)
             self->feeds[round.n_feeds++] = one->feed;
     }
-    filter_bank_run(self->bank, &round);
+    if (!succeeds(&self->setup.shared->failure, filter_bank_run(self->bank, &round)))
+        return;
     for (size_t i = 0; i < self->lineup.n_carriers; i++) {
         reception *one = reception_behind(self, i, end_hop);
         if (one)
@@ -243,12 +244,13 @@ static qcrx_status start(channeliser *self)
     handover *shared = self->setup.shared;
     self->lineup.shared = shared;
     self->lineup.time = &self->time;
-    self->bank =
-        filter_bank_create(&(filter_bank_setup){self->grid, self->setup.ring, self->setup.workers,
-                                                context_worker_count(shared->setup.context), shared->board});
+    const filter_bank_setup bank = {self->grid,          self->setup.ring,
+                                    self->setup.workers, context_worker_count(shared->setup.context),
+                                    shared->board,       shared->setup.gpu};
+    TRY(filter_bank_create(&self->bank, &bank));
     const bool needs_survey = chooser_needs_survey(&shared->setup.options);
     self->survey = needs_survey ? survey_create(self->grid.n_bins) : NULL;
-    if (!self->bank || (needs_survey && !self->survey))
+    if (needs_survey && !self->survey)
         return FAIL_OUT_OF_MEMORY();
     TRY(chooser_fill_roster(shared->roster, &shared->setup.options));
     return thread_start(&self->thread, "qcrx-band", channelise, self);

@@ -55,6 +55,7 @@ void chooser_begin_signal(chooser *self, lineup *followed)
     const receiver_options *options = options_of(self);
     for (size_t i = 0; !chooser_needs_survey(options) && i < count_listed(options); i++)
         lineup_add_on_trust(followed, i, listed_hz(options, i));
+    lineup_open_planned(followed);
 }
 
 static bool overlap(const sighting *a, const sighting *b)
@@ -244,8 +245,7 @@ static void take_strongest(chooser *self, const sighting *sightings, size_t n_si
              best->symbol_rate * signal->sample_rate_hz, best->frequency * signal->sample_rate_hz,
              self->n_passed_over > 0 ? ", as no stronger one locks" : "");
     const followed_carrier *one = lineup_add(followed, 0, best);
-    const uint64_t fed_from = one->reception ? one->reception->plan.first_sample : 0;
-    self->trial_end_sample = fed_from + (uint64_t)(TRIAL_SYMBOLS / best->symbol_rate);
+    self->trial_end_sample = one->plan.first_sample + (uint64_t)(TRIAL_SYMBOLS / best->symbol_rate);
     self->is_confirmed = false;
 }
 
@@ -302,6 +302,7 @@ void chooser_step(chooser *self, const sighting *sightings, size_t n_sightings, 
         drop_stopped(self, sightings, n_sightings);
         (options->carriers.choice == CARRIERS_ALL ? take_all : take_listed)(self, sightings, n_sightings);
     }
+    lineup_open_planned(self->lineup);
     self->has_received |= self->lineup->n_receptions > 0;
     const double n_samples = (double)(self->lineup->time->sample - self->signal_first_sample);
     if (!self->has_complained && (is_last || n_samples > PATIENCE_S * options->signal.sample_rate_hz))

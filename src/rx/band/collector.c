@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/parallel.h"
 #include "rx/pipeline/receiver_calls.h"
 
 enum { PACKETS_IN_TURN = 256 };
@@ -93,7 +94,13 @@ static bool is_over(const reception *one)
     return one->has_run_dry && one->has_ended;
 }
 
-/* Returns whether there were any. */
+static void retire_one(void *context, size_t item)
+{
+    collector *self = context;
+    handover_retire(self->shared, self->receptions[self->n_receptions + item]);
+}
+
+/* Side by side, as at the end of a signal they all go. Returns whether there were any. */
 static bool retire_dry(collector *self)
 {
     const size_t n_before = self->n_receptions;
@@ -101,9 +108,11 @@ static bool retire_dry(collector *self)
         reception *one = self->receptions[i];
         if (is_over(one)) {
             self->receptions[i] = self->receptions[--self->n_receptions];
-            handover_retire(self->shared, one);
+            self->receptions[self->n_receptions] = one;
         }
     }
+    parallel_for(n_before - self->n_receptions, context_worker_count(self->shared->setup.context), retire_one,
+                 self);
     return self->n_receptions < n_before;
 }
 

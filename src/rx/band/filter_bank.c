@@ -8,7 +8,8 @@
 
 #include "base/arith.h"
 #include "base/cpu.h"
-#include "rx/band/radio_faults.h"
+#include "base/error.h"
+#include "rx/band/card/card_bank.h"
 #include "rx/dsp/fft_bank.h"
 #include "rx/pipeline/work_sharing.h"
 
@@ -29,6 +30,7 @@ typedef struct {
 
 struct filter_bank {
     filter_bank_setup setup;
+    card_bank *on_card; /* NULL without a card. */
     fftwf_plan forward;
     size_t n_shares;
     share_buffers shares[MAX_SHARES];
@@ -65,24 +67,35 @@ static bool allocate(filter_bank *bank)
     return bank->forward;
 }
 
-filter_bank *filter_bank_create(const filter_bank_setup *setup)
+static qcrx_status open_parts(filter_bank *bank)
+{
+    const filter_bank_setup *setup = &bank->setup;
+    fftwf_make_planner_thread_safe();
+    if (!allocate(bank))
+        return FAIL_OUT_OF_MEMORY();
+    return setup->gpu ? card_bank_create(&bank->on_card, setup->gpu, &setup->grid, setup->ring) : QCRX_OK;
+}
+
+qcrx_status filter_bank_create(filter_bank **out, const filter_bank_setup *setup)
 {
     filter_bank *bank = calloc(1, sizeof *bank);
     if (!bank)
-        return NULL;
+        return FAIL_OUT_OF_MEMORY();
     bank->setup = *setup;
     bank->n_shares = MIN(setup->n_workers, MAX_SHARES);
-    fftwf_make_planner_thread_safe();
-    if (allocate(bank))
-        return bank;
-    filter_bank_destroy(bank);
-    return NULL;
+    const qcrx_status status = open_parts(bank);
+    if (status == QCRX_OK)
+        *out = bank;
+    else
+        filter_bank_destroy(bank);
+    return status;
 }
 
 void filter_bank_destroy(filter_bank *bank)
 {
     if (!bank)
         return;
+    card_bank_destroy(bank->on_card);
     if (bank->forward)
         fftwf_destroy_plan(bank->forward);
     for (share_buffers *share = bank->shares; share < bank->shares + bank->n_shares; share++) {
@@ -102,17 +115,12 @@ void filter_bank_reset(filter_bank *bank)
 
 /* One hop. */
 
-static int64_t first_input(const band_grid *grid, const hop_round *round, uint64_t hop)
-{
-    return (int64_t)(round->run_first + hop * grid->hop_samples) - (int64_t)grid->margin_samples;
-}
-
 /* Returns how many of the hop's own samples were not finite. */
 static size_t transform(const filter_bank *bank, const hop_round *round, uint64_t hop,
                         const share_buffers *share)
 {
     const band_grid *grid = &bank->setup.grid;
-    const int64_t origin = first_input(grid, round, hop);
+    const int64_t origin = first_input_of_hop(grid, round, hop);
     const uint64_t first = (uint64_t)MAX(origin, (int64_t)round->run_first);
     const uint64_t end = MIN((uint64_t)(origin + (int64_t)grid->n_bins), round->run_end);
     float complex *samples = share->samples + ((int64_t)first - origin);
@@ -148,7 +156,8 @@ static periodogram *periodogram_of(filter_bank *bank, const hop_round *round, ui
 {
     const band_grid *grid = &bank->setup.grid;
     const size_t place = round->n_earlier_in_step + (size_t)(hop - round->first_hop);
-    const bool is_whole = hop > 0 && (uint64_t)first_input(grid, round, hop) + grid->n_bins <= round->run_end;
+    const bool is_whole =
+        hop > 0 && (uint64_t)first_input_of_hop(grid, round, hop) + grid->n_bins <= round->run_end;
     return round->are_new && is_whole && place % grid->hops_per_spectrum == 0
                ? &bank->periodograms[place / grid->hops_per_spectrum]
                : NULL;
@@ -206,13 +215,29 @@ static void run_share(void *job, size_t share, bool is_callers)
     }
 }
 
-void filter_bank_run(filter_bank *bank, const hop_round *round)
+static void run_on_host(filter_bank *bank, const hop_round *round)
 {
-    const size_t n_samples = (round->end_hop - round->first_hop) * bank->setup.grid.n_bins;
+    const band_grid *grid = &bank->setup.grid;
+    const size_t n_hops =
+        (round->end_hop - round->first_hop) / (round->n_feeds > 0 ? 1 : grid->hops_per_spectrum);
     bank->round = round;
     bank->next_hop = round->first_hop;
-    share_work(bank->setup.workers, MIN(divide_up(n_samples, LEAST_SHARE_SAMPLES), bank->n_shares), run_share,
-               bank);
+    share_work(bank->setup.workers, MIN(MAX(n_hops * grid->n_bins / LEAST_SHARE_SAMPLES, 1), bank->n_shares),
+               run_share, bank);
+}
+
+qcrx_status filter_bank_run(filter_bank *bank, const hop_round *round)
+{
+    if (!bank->on_card || round->n_feeds == 0) {
+        run_on_host(bank, round);
+        return QCRX_OK;
+    }
+    card_bank_start(bank->on_card, round, &bank->faults);
+    hop_round for_survey = *round;
+    for_survey.n_feeds = 0;
+    if (round->are_new)
+        run_on_host(bank, &for_survey);
+    return card_bank_finish(bank->on_card);
 }
 
 void filter_bank_prime(filter_bank *bank, const hop_round *round)

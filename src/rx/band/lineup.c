@@ -3,13 +3,14 @@
 #include <math.h>
 
 #include "base/arith.h"
+#include "base/parallel.h"
 #include "rx/dsp/doppler.h"
 #include "rx/dsp/filter/channel_filter.h"
 #include "rx/pipeline/receiver_calls.h"
 
 #define ON_TRUST UINT64_MAX
 
-static const double LIKE_WIDTHS = 1.3; /* As a ratio. A receiver takes a little more than this. */
+static const double LIKE_WIDTHS = 1.2; /* As a ratio. A receiver takes a little more than this. */
 static const double LIKE_PLACES = 0.3; /* Symbol rates. */
 /* Symbol rates: the widest usual roll-off, and the error of a first sighting. */
 static const double FLAT_SYMBOL_RATES = 1.55;
@@ -79,30 +80,60 @@ static void refuse(lineup *self, const reception_plan *plan, const char *reason)
                  plan->frequency_hz / 1e3, reason);
 }
 
+static void plan_reception(lineup *self, followed_carrier *one, const reception_plan *plan)
+{
+    _Static_assert(MAX_CARRIERS == 256, "the message gives the number");
+    one->plan = *plan;
+    one->is_planned = self->n_receptions < MAX_CARRIERS;
+    self->n_receptions += one->is_planned;
+    if (one->is_planned)
+        return;
+    refuse(self, plan,
+           self->has_told_limit ? NULL : "256 are on the air already; further ones are only counted");
+    self->has_told_limit = true;
+}
+
+typedef struct {
+    const reception_setup *setup;
+    followed_carrier *carriers[MAX_CARRIERS];
+} opening;
+
+static void open_one(void *context, size_t item)
+{
+    const opening *all = context;
+    followed_carrier *one = all->carriers[item];
+    succeeds(&one->failure, reception_open(&one->reception, all->setup, &one->plan));
+}
+
 /* One carrier among several that cannot be had is no reason to lose the others. */
-static reception *open_reception(lineup *self, const reception_plan *plan)
+static void pass_reception_on(lineup *self, followed_carrier *one)
 {
     handover *shared = self->shared;
-    if (self->n_receptions == MAX_CARRIERS) {
-        _Static_assert(MAX_CARRIERS == 256, "the message gives the number");
-        refuse(self, plan,
-               self->has_told_limit ? NULL : "256 are on the air already; further ones are only counted");
-        self->has_told_limit = true;
-        return NULL;
+    one->is_planned = false;
+    if (one->reception && handover_wait_for_place(shared)) {
+        handover_pass(shared, (handover_item){.opened = one->reception});
+        return;
     }
-    if (!handover_wait_for_place(shared))
-        return NULL;
-    reception *opened = NULL;
-    const qcrx_status status = reception_open(&opened, &shared->setup, plan);
-    if (status == QCRX_OK) {
-        handover_pass(shared, (handover_item){.opened = opened});
-        self->n_receptions++;
-    } else if (takes_several(&shared->setup.options.carriers)) {
-        refuse(self, plan, qcrx_last_error());
-    } else {
+    reception_destroy(one->reception);
+    one->reception = NULL;
+    self->n_receptions--;
+    const qcrx_status status = report_failure(&one->failure);
+    if (status != QCRX_OK && takes_several(&shared->setup.options.carriers))
+        refuse(self, &one->plan, qcrx_last_error());
+    else
         succeeds(&shared->failure, status);
-    }
-    return opened;
+}
+
+void lineup_open_planned(lineup *self)
+{
+    opening all = {.setup = &self->shared->setup};
+    size_t count = 0;
+    for (followed_carrier *one = self->carriers; one < self->carriers + self->n_carriers; one++)
+        if (one->is_planned)
+            all.carriers[count++] = one;
+    parallel_for(count, context_worker_count(all.setup->context), open_one, &all);
+    for (size_t i = 0; i < count; i++)
+        pass_reception_on(self, all.carriers[i]);
 }
 
 static double flat_hz_for(const waveform_options *signal, double symbol_rate_hz)
@@ -116,8 +147,12 @@ followed_carrier *lineup_add(lineup *self, size_t carrier, const sighting *seen)
     const waveform_options *signal = signal_of(self);
     const size_t hop_samples = self->shared->setup.grid.hop_samples;
     followed_carrier *one = &self->carriers[self->n_carriers++];
-    *one = (followed_carrier){
-        carrier, NULL, *seen, seen->symbol_rate, start_of_step(time, seen->first_step), time->sample, 1};
+    *one = (followed_carrier){.carrier = carrier,
+                              .seen = *seen,
+                              .first_symbol_rate = seen->symbol_rate,
+                              .first_sample = start_of_step(time, seen->first_step),
+                              .last_seen_sample = time->sample,
+                              .n_holds = 1};
     post_outline(self, one, true);
 
     /* What its last reception was fed must not come out twice. */
@@ -132,7 +167,7 @@ followed_carrier *lineup_add(lineup *self, size_t carrier, const sighting *seen)
         .first_sample = time->run_first + first_hop * hop_samples,
     };
     if (has_given_rate(self, seen))
-        one->reception = open_reception(self, &plan);
+        plan_reception(self, one, &plan);
     return one;
 }
 
@@ -148,8 +183,9 @@ void lineup_add_on_trust(lineup *self, size_t carrier, double frequency_hz)
                                  .flat_hz =
                                      flat_hz_for(signal, rate_hz) + (is_alone ? doppler_room_hz : rate_hz),
                                  .first_sample = self->time->run_first};
-    self->carriers[self->n_carriers++] =
-        (followed_carrier){.carrier = carrier, .reception = open_reception(self, &plan), .seen.id = ON_TRUST};
+    followed_carrier *one = &self->carriers[self->n_carriers++];
+    *one = (followed_carrier){.carrier = carrier, .seen.id = ON_TRUST};
+    plan_reception(self, one, &plan);
 }
 
 static bool has_id(const lineup *self, uint64_t id)

@@ -23,6 +23,9 @@ typedef struct {
     double first_symbol_rate;
     uint64_t first_sample, last_seen_sample;
     unsigned n_holds; /* For the chooser. */
+    reception_plan plan;
+    bool is_planned;       /* Its reception is still to be opened. */
+    first_failure failure; /* To open it. */
 } followed_carrier;
 
 typedef struct {
@@ -46,6 +49,9 @@ followed_carrier *lineup_add(lineup *self, size_t carrier, const sighting *seen)
 
 /* The same for a carrier whose place and rate were given, from the start of the signal. */
 void lineup_add_on_trust(lineup *self, size_t carrier, double frequency_hz);
+
+/* Opens the receptions of those just added, side by side, as each may take many milliseconds. */
+void lineup_open_planned(lineup *self);
 
 /* After a step: finds each carrier's sighting, under its old id or a new one, and moves its channel along.
  * Those that have none go off the air, but stay in the lineup. */

@@ -47,7 +47,8 @@ static qcrx_status open_parts(reception *self)
     if (signal->frontend == FRONTEND_AUTO && !carrier_receiver_prefers_card(setup->context, &options))
         signal->frontend = FRONTEND_FAST;
     signal->log = (logger){pass_line_on, self};
-    const band_part part = {.max_round_samples = setup->grid.step_hops * subband_hop_outputs(self->channel)};
+    const band_part part = {.max_round_samples = setup->grid.step_hops * subband_hop_outputs(self->channel),
+                            .fed_by = setup->gpu};
     return carrier_receiver_create(&self->rx, setup->context, &options, &part);
 }
 

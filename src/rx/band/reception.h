@@ -13,6 +13,7 @@
 typedef struct {
     band_grid grid;
     receiver_context *context;
+    card *gpu;                /* NULL unless the subbands are cut there. */
     receiver_options options; /* The band's, but that `owner` holds the bells for its receptions to ring. */
 } reception_setup;
 

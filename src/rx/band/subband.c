@@ -9,20 +9,14 @@
 #include "base/cpu.h"
 #include "rx/dsp/fft_bank.h"
 
-enum {
-    /* The taper is the running sum of a Kaiser window. With this width and shape, the impulse response ends
-     * within the margin. */
-    TAPER_BINS = 2 * BAND_MARGIN_PARTS,
-    /* A mixer on these bins turns a whole number of times in a hop, so hops join with no further turn. */
-    MIXER_STEP_BINS = BAND_MARGIN_PARTS / 2,
-};
+/* A mixer on these bins turns a whole number of times in a hop, so hops join with no further turn. */
+enum { MIXER_STEP_BINS = BAND_MARGIN_PARTS / 2 };
 
 static const float KAISER_BETA = 5.5f;
 
 struct subband {
     band_grid grid;
-    size_t n_bins;
-    long mixer_bin, centre_bin;
+    subband_shape shape;
     fftwf_plan inverse;
     float gains[]; /* For I and Q of each bin, from the lowest. */
 };
@@ -34,18 +28,21 @@ static size_t quick_size(size_t least)
     return least <= 5 * eighth ? 5 * eighth : least <= 6 * eighth ? 6 * eighth : 8 * eighth;
 }
 
-static void fill_gains(subband *channel)
+void fill_taper(float taper[TAPER_BINS + 1], const band_grid *grid)
 {
-    float taper[TAPER_BINS + 1], sum = 0;
+    float sum = 0;
     for (unsigned i = 0; i <= TAPER_BINS; i++)
         taper[i] = sum += liquid_kaiser(i, TAPER_BINS + 1, KAISER_BETA);
-    const bool is_whole_band = channel->n_bins == channel->grid.n_bins;
-    for (size_t bin = 0; bin < channel->n_bins; bin++) {
-        const size_t depth =
-            is_whole_band ? TAPER_BINS : MIN(MIN(bin, channel->n_bins - 1 - bin), TAPER_BINS);
-        channel->gains[2 * bin] = channel->gains[2 * bin + 1] =
-            taper[depth] / sum / (float)channel->grid.n_bins;
-    }
+    for (unsigned i = 0; i <= TAPER_BINS; i++)
+        taper[i] /= sum * (float)grid->n_bins;
+}
+
+static void fill_gains(subband *channel)
+{
+    float taper[TAPER_BINS + 1];
+    fill_taper(taper, &channel->grid);
+    for (int i = 0; i < 2 * channel->shape.n_bins; i++)
+        channel->gains[i] = taper[taper_depth(channel->shape, (int)channel->grid.n_bins, i / 2)];
 }
 
 static double bin_hz(const band_grid *grid)
@@ -68,8 +65,8 @@ subband *subband_create(const band_grid *grid, double centre_hz, double flat_hz)
         free(channel);
         return NULL;
     }
-    const long mixer_bin = lround(centre_hz / bin_hz(grid) / MIXER_STEP_BINS) * MIXER_STEP_BINS;
-    *channel = (subband){.grid = *grid, .n_bins = n_bins, .mixer_bin = mixer_bin, .inverse = inverse};
+    const int mixer_bin = (int)lround(centre_hz / bin_hz(grid) / MIXER_STEP_BINS) * MIXER_STEP_BINS;
+    *channel = (subband){.grid = *grid, .shape = {(int)n_bins, mixer_bin, mixer_bin}, .inverse = inverse};
     subband_follow(channel, centre_hz);
     fill_gains(channel);
     return channel;
@@ -84,24 +81,30 @@ void subband_destroy(subband *channel)
 
 double subband_sample_rate_hz(const subband *channel)
 {
-    return (double)channel->n_bins * bin_hz(&channel->grid);
+    return channel->shape.n_bins * bin_hz(&channel->grid);
 }
 
 double subband_mixer_hz(const subband *channel)
 {
-    return (double)channel->mixer_bin * bin_hz(&channel->grid);
+    return channel->shape.mixer_bin * bin_hz(&channel->grid);
 }
 
 size_t subband_hop_outputs(const subband *channel)
 {
-    return channel->n_bins - 2 * (channel->n_bins / BAND_MARGIN_PARTS);
+    return (size_t)shape_hop_outputs(channel->shape);
+}
+
+subband_shape subband_shape_of(const subband *channel)
+{
+    return channel->shape;
 }
 
 void subband_follow(subband *channel, double centre_hz)
 {
     const double from_mixer_hz =
         remainder(centre_hz - subband_mixer_hz(channel), channel->grid.sample_rate_hz);
-    channel->centre_bin = channel->mixer_bin + lround(from_mixer_hz / bin_hz(&channel->grid));
+    channel->shape.centre_bin =
+        channel->shape.mixer_bin + (int)lround(from_mixer_hz / bin_hz(&channel->grid));
 }
 
 VECTORISED static void taper_bins(const float *bins, const float *gains, size_t count, float *restrict out)
@@ -110,21 +113,17 @@ VECTORISED static void taper_bins(const float *bins, const float *gains, size_t 
         out[i] = bins[i] * gains[i];
 }
 
-static size_t wrapped(long bin, size_t n_bins)
-{
-    const long rest = bin % (long)n_bins;
-    return (size_t)(rest < 0 ? rest + (long)n_bins : rest);
-}
-
 const float complex *subband_cut(const subband *channel, const float complex *bins, float complex *work,
                                  float complex *out)
 {
-    const size_t n_bins = channel->n_bins, n_band_bins = channel->grid.n_bins;
-    for (size_t done = 0, count; done < n_bins; done += count) {
-        const long bin = channel->centre_bin - (long)n_bins / 2 + (long)done;
-        const size_t from = wrapped(bin, n_band_bins), to = wrapped(bin - channel->mixer_bin, n_bins);
+    const subband_shape shape = channel->shape;
+    const int n_bins = shape.n_bins, n_band_bins = (int)channel->grid.n_bins;
+    for (int done = 0, count; done < n_bins; done += count) {
+        const int bin = shape.centre_bin - n_bins / 2 + done;
+        const int from = wrapped_bin(bin, n_band_bins), to = wrapped_bin(bin - shape.mixer_bin, n_bins);
         count = MIN(n_bins - done, MIN(n_band_bins - from, n_bins - to));
-        taper_bins((const float *)(bins + from), channel->gains + 2 * done, 2 * count, (float *)(work + to));
+        taper_bins((const float *)(bins + from), channel->gains + 2 * (size_t)done, 2 * (size_t)count,
+                   (float *)(work + to));
     }
     fftwf_execute_dft(channel->inverse, work, out);
     return out + n_bins / BAND_MARGIN_PARTS;

@@ -4,7 +4,7 @@
 
 #include <complex.h>
 
-#include "rx/band/grid.h"
+#include "rx/band/subband_shape.h"
 
 typedef struct subband subband;
 
@@ -18,6 +18,11 @@ void subband_destroy(subband *channel); /* Accepts NULL. */
 double subband_sample_rate_hz(const subband *channel);
 double subband_mixer_hz(const subband *channel); /* The frequency that it moves to 0. */
 size_t subband_hop_outputs(const subband *channel);
+
+subband_shape subband_shape_of(const subband *channel);
+
+/* The gains at each taper_depth. They undo the scale of the two transforms too. */
+void fill_taper(float taper[TAPER_BINS + 1], const band_grid *grid);
 
 /* Moves the flat part, but not the mixer. So a carrier that drifts goes on without a jump, and wraps round at
  * the edge of the channel's samples. */

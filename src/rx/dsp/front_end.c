@@ -100,7 +100,7 @@ qcrx_status front_end_open_card(front_end *front, const card_plan *plan, card_fi
 {
     period_pool_destroy(front->pool);
     TRY(period_pool_create_on_card(&front->pool, plan->gpu, front->max_stored_pages + plan->n_frame_pages,
-                                   CARD_GROUPS * plan->group_blocks * BLOCK_MAX_PAGES));
+                                   plan->n_groups * plan->group_blocks * BLOCK_MAX_PAGES));
     TRY(card_filter_create(&front->on_card, plan, front->converter, front->pool));
     *filter = front->on_card;
     return QCRX_OK;

@@ -146,7 +146,13 @@ LANE_INLINE float lane_log2(float x)
     return (float)exponent + s * (2 * LOG2_E + s2 * (2 * LOG2_E / 3 + s2 * (2 * LOG2_E / 5)));
 }
 
-/* exp(2 pi j turns), within 2e-4: the series for half the angle, then doubled. */
+/* exp(2 pi j turns). */
+LANE_INLINE lane_complex exact_phasor(float turns)
+{
+    return (lane_complex){cosf(TWO_PI * turns), sinf(TWO_PI * turns)};
+}
+
+/* The same, within 2e-4: the series for half the angle, then doubled. */
 LANE_INLINE lane_complex lane_phasor(float turns)
 {
     const float x = (float)M_PI * (turns - lane_round(turns)), x2 = x * x;

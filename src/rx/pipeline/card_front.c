@@ -8,6 +8,8 @@
 #include "rx/pipeline/front_stage.h"
 
 static const double GATHERING_S = 1e-3; /* A group costs the host about a tenth of that, however small. */
+/* One group at a time is for a band's carriers, which are many, and take turns at the driver. */
+static const double LONE_GATHERING_S = 50e-3;
 
 typedef struct {
     front_stage base;
@@ -50,7 +52,7 @@ static void start(front_stage *stage, const block_group *blocks, const tune_resu
     if (self->copy)
         upload(self, group.queue, first - MIN(cut->overlap_before, first - blocks->run_first),
                MIN(end, blocks->run_end));
-    if (self->latest)
+    if (self->latest && self->latest != group.queue)
         card_queue_follow(group.queue, self->latest);
     self->latest = group.queue;
     self->setup.wave->stages->on_card->front(self->setup.wave->state, &group);
@@ -90,7 +92,7 @@ static qcrx_status open_parts(card_front *self, const card_plan *plan)
 {
     const open_waveform *wave = self->setup.wave;
     TRY(wave->stages->on_card->open(wave->state, plan, &self->filter));
-    for (size_t slot = 0; slot < CARD_GROUPS; slot++)
+    for (size_t slot = 0; slot < plan->n_groups; slot++)
         TRY(card_queue_open(&self->queues[slot], self->gpu));
     if (card_describe(self->gpu).is_integrated)
         return QCRX_OK;
@@ -103,9 +105,9 @@ qcrx_status card_front_create(front_stage **out, const front_setup *setup, const
     card_front *self = malloc(sizeof *self);
     if (!self)
         return FAIL_OUT_OF_MEMORY();
-    *self = (card_front){.base = {.n_slots = CARD_GROUPS,
+    *self = (card_front){.base = {.n_slots = plan->n_groups,
                                   .max_group_blocks = plan->group_blocks,
-                                  .gathering_s = GATHERING_S,
+                                  .gathering_s = plan->n_groups > 1 ? GATHERING_S : LONE_GATHERING_S,
                                   .group_blocks = group_blocks,
                                   .start = start,
                                   .finish = finish,

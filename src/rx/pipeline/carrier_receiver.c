@@ -62,8 +62,9 @@ static qcrx_status open_front(carrier_receiver *rx, const memory_plan *plan)
     const front_setup setup = {&rx->wave, rx->input.ring, &rx->input.board};
     if (!rx->gpu)
         return worker_front_create(&rx->front, &setup, rx->member.workers, plan->n_blocks);
-    return card_front_create(&rx->front, &setup,
-                             &(card_plan){rx->gpu, plan->n_blocks / CARD_GROUPS, plan->n_frame_pages});
+    return card_front_create(
+        &rx->front, &setup,
+        &(card_plan){rx->gpu, plan->n_blocks / plan->n_groups, plan->n_frame_pages, plan->n_groups});
 }
 
 static qcrx_status assemble(carrier_receiver *rx, receiver_context *context, const receiver_options *options,
@@ -85,7 +86,7 @@ static qcrx_status assemble(carrier_receiver *rx, receiver_context *context, con
         .max_wanted_samples = MAX(layout->max_tune_samples, layout->max_block_samples + 1),
         .max_claimed_samples = part->max_round_samples,
         .has_room = &rx->input.base.has_room,
-        .pinned_for = rx->gpu,
+        .pinned_for = rx->gpu ? rx->gpu : part->fed_by,
     };
     TRY(sample_ring_create(&rx->input.ring, &ring));
     TRY(open_front(rx, &plan));
@@ -313,6 +314,11 @@ const waveform_layout *carrier_receiver_layout(const receiver *rx)
 pool_member *carrier_receiver_workers(const receiver *rx)
 {
     return ((const carrier_receiver *)rx)->member.workers;
+}
+
+card *carrier_receiver_card(const receiver *rx)
+{
+    return ((const carrier_receiver *)rx)->gpu;
 }
 
 static const receiver_kind carrier_kind = {

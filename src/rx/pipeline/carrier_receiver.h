@@ -12,6 +12,7 @@
 /* The part that it has in a band. All zeros is a receiver of its own. */
 typedef struct {
     size_t max_round_samples; /* It is fed by carrier_receiver_claim, at most this many at a time. */
+    card *fed_by;             /* NULL, or a card that stores those samples. */
     bool is_model;            /* It takes no sample, but opens the decoder for the whole band. */
 } band_part;
 
@@ -26,6 +27,7 @@ bool carrier_receiver_prefers_card(const receiver_context *context, const receiv
 
 const waveform_layout *carrier_receiver_layout(const receiver *rx);
 pool_member *carrier_receiver_workers(const receiver *rx);
+card *carrier_receiver_card(const receiver *rx); /* NULL without the GPU front end. */
 
 /* Makes room for the next samples, or returns NULL. Any threads then store them in the ring, and one commits.
  */

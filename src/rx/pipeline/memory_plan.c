@@ -11,6 +11,9 @@ enum {
     BLOCKS_PER_WORKER = 4,
     MAX_CODEWORDS = 1 << 15,
     CHANNEL_ROUNDS = 2,
+    ROUNDS_IN_LONE_GROUP = 3,
+    USUAL_BLOCK_SAMPLES = 32000,
+    USUAL_FRAME_SAMPLES = 48000,
     PAGES_PER_FRAME = 16, /* On average: a frame holds up to twice that, but only until its batch is back. */
 };
 
@@ -47,6 +50,24 @@ static double choose_budget_bytes(const memory_request *request, double least_by
                 least_bytes);
 }
 
+/* Each group costs the host about as much, however small. So a band's channel that is far too slow to fill
+ * the card sends it one group at a time, of several rounds. False if the channel is too fast for that. */
+static bool plan_lone_groups(memory_plan *plan, const memory_request *request, size_t min_frames)
+{
+    const size_t group_samples = ROUNDS_IN_LONE_GROUP * request->round_samples;
+    const size_t n_blocks = divide_up(group_samples, USUAL_BLOCK_SAMPLES);
+    if (!request->front_end || n_blocks == 0 || n_blocks > MAX_GROUP_BLOCKS || request->budget_bytes > 0)
+        return false;
+    const size_t n_frames = 2 * (min_frames + group_samples / USUAL_FRAME_SAMPLES);
+    *plan = (memory_plan){.backlog_samples = 2 * group_samples,
+                          .n_blocks = n_blocks,
+                          .n_frames = n_frames,
+                          .batch_codewords = n_frames,
+                          .n_frame_pages = n_frames * PAGES_PER_FRAME,
+                          .n_groups = 1};
+    return true;
+}
+
 qcrx_status plan_memory(memory_plan *plan, const open_waveform *wave, const memory_request *request)
 {
     /* A codeword's LLRs and message lie once in the frame, and once in a batch. */
@@ -55,6 +76,8 @@ qcrx_status plan_memory(memory_plan *plan, const open_waveform *wave, const memo
     const size_t frame_bytes = n_pages * period_page_bytes() + wave->layout.frame_bytes +
                                2 * n_codewords * (wave->max_sent_bits + wave->max_message_bytes);
     const size_t min_frames = divide_up(QCRX_MAX_IN_FLIGHT, n_codewords); /* A codeword for each batch. */
+    if (plan_lone_groups(plan, request, min_frames))
+        return QCRX_OK;
     const size_t block_bytes = MAX(wave->layout.block_bytes, 1);
     const size_t min_blocks = request->front_end ? CARD_GROUPS : 1;
     const size_t max_blocks =
@@ -81,7 +104,8 @@ qcrx_status plan_memory(memory_plan *plan, const open_waveform *wave, const memo
     /* A batch that is demapped on the card takes about as long however many frames it has. */
     plan->batch_codewords = plan->n_frames * n_codewords / (request->front_end ? 3 : QCRX_MAX_IN_FLIGHT);
     if (request->is_model)
-        *plan = (memory_plan){1, min_blocks, min_frames, plan->batch_codewords, 0};
+        *plan = (memory_plan){1, min_blocks, min_frames, plan->batch_codewords, 0, 0};
+    plan->n_groups = CARD_GROUPS;
     plan->n_frame_pages = plan->n_frames * n_pages;
     return QCRX_OK;
 }

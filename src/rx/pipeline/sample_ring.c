@@ -170,6 +170,11 @@ bool sample_ring_claim(sample_ring *ring, size_t n_samples)
     return has_room;
 }
 
+uint64_t sample_ring_first_claimed(const sample_ring *ring)
+{
+    return ring->written;
+}
+
 void sample_ring_store(sample_ring *ring, size_t skip, const void *samples, size_t n_samples)
 {
     const uint64_t first = ring->written + skip;

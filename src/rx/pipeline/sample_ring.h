@@ -38,6 +38,7 @@ void sample_ring_commit(sample_ring *ring, size_t n_samples);
  * from the first that was claimed. False if there is no room. */
 bool sample_ring_claim(sample_ring *ring, size_t n_samples);
 void sample_ring_store(sample_ring *ring, size_t skip, const void *samples, size_t n_samples);
+uint64_t sample_ring_first_claimed(const sample_ring *ring); /* For a card to store them. */
 
 /* Whether the reader has nothing to do until the writer goes on. */
 bool sample_ring_is_starved(sample_ring *ring);

@@ -8,7 +8,7 @@
 enum { MAX_ROLLOFFS = 16 };
 
 static const double GIVEN_RATE_ERROR = 0.01;
-static const double EXPECTED_RATE_RATIO = 1.43; /* The most by which an expected rate is out, either way. */
+static const double EXPECTED_RATE_RATIO = 1.25; /* The most by which an expected rate is out, either way. */
 static const double PASS_NS = 8;                /* A spectrogram's cost, for each sample. */
 static const double PLAIN_SCORE = 8;            /* Of a guess that is worth telling of. */
 static const double COVERED_OFFSET = 0.45;      /* Symbol rates. So near, a carrier lies where asked. */

@@ -6,12 +6,13 @@
 #include "rx/dsp/block_filter.h"
 #include "rx/dsp/card/filter_kernels.h"
 
-enum { CARD_GROUPS = 3 }; /* In flight at once. */
+enum { CARD_GROUPS = 3 }; /* The most in flight at once. */
 
 typedef struct {
     card *gpu;
     size_t group_blocks;  /* The most in a group: up to MAX_GROUP_BLOCKS. */
     size_t n_frame_pages; /* For frames that wait for the card. */
+    size_t n_groups;      /* In flight at once. */
 } card_plan;
 
 /* A group of blocks on its way to the card. */

@@ -23,26 +23,11 @@ LANE_INLINE complex_float *decimated_samples(const filter_job *job, uint32_t blo
     return loaded_view(job, block);
 }
 
-LANE_INLINE lane_complex exact_phasor(float turns)
-{
-    return (lane_complex){cosf(TWO_PI * turns), sinf(TWO_PI * turns)};
-}
-
 /* What takes the mixer off a sample. */
 LANE_INLINE lane_complex mixer_turn(const filter_job *job, size_t mixer_index)
 {
     const double cycles = channel_mixer_cycles(&job->channel, mixer_index);
     return exact_phasor((float)(rint(cycles) - cycles));
-}
-
-/* `place` is less than twice round the ring. */
-LANE_INLINE lane_complex load_sample(raw_ring ring, size_t place)
-{
-    const size_t sample_bytes = ring.is_real ? ring.layout.n_bytes : 2 * ring.layout.n_bytes;
-    const uint8_t *raw =
-        ring.bytes + (place < ring.n_samples ? place : place - ring.n_samples) * sample_bytes;
-    return (lane_complex){load_value(raw, ring.layout),
-                          ring.is_real ? 0 : load_value(raw + ring.layout.n_bytes, ring.layout)};
 }
 
 TWIN static void load_piece(filter_job *job, int team)

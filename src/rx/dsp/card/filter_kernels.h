@@ -9,8 +9,8 @@
  * Between the last two, a waveform's own kernels may look for its headers, and mark them as wanted. */
 #pragma once
 
-#include "base/sample_value.h"
 #include "rx/card/kernel.h"
+#include "rx/dsp/card/raw_ring.h"
 #include "rx/dsp/filter/channel_filter.h"
 #include "rx/dsp/filter/iq_correction.h"
 #include "rx/dsp/timing/period_pool.h"
@@ -20,14 +20,6 @@ enum {
     LOAD_TEAM_SAMPLES = 4096,
     N_TWIDDLES = CHANNEL_BINS / 2,
 };
-
-/* The input's sample i lies at i modulo n_samples. */
-typedef struct {
-    const uint8_t *bytes;
-    size_t n_samples;
-    value_layout layout;
-    bool is_real;
-} raw_ring;
 
 /* What goes back to the host, but for the pages' segments. */
 typedef struct {
