@@ -90,7 +90,7 @@ START_TEST(no_input_costs_more_than_the_income)
         const spectrum_change change = draw.word[0] % (1U << _i) ? CHANGE_NONE : 1 + draw.word[1] % 2;
         plan_step(&planner, change, 10 + draw.word[2] % 200, draw.word[3] % 3, &sum);
     }
-    ck_assert_double_lt(sum.cost_ns / (double)planner.now, 9.5);
+    ck_assert_double_lt(sum.cost_ns / (double)planner.now, 7);
 }
 END_TEST
 

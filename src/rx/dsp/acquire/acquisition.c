@@ -21,7 +21,7 @@ enum {
     EXTRA_SYMBOLS = 1 << 16, /* For the second measurement. */
     MAX_SPARSENESS = 4,
     EAGER_TRIES = 2, /* At a carrier that gives no lock. Then the search rests after each, */
-    REST_RATIO = 2,  /* for so many times as long as the try took. */
+    REST_RATIO = 3,  /* for so many times as long as the try took. */
 };
 
 static const double LONGEST_WAIT_S = 0.25;      /* Of samples, from one look to the next. */
@@ -240,7 +240,8 @@ static void finish(acquisition *search, const sample_span *span, tune_result *re
     const uint64_t window = search->found.end_sample - search->found_from;
     const uint64_t wanted_end = search->found.end_sample + (uint64_t)(EXTRA_SYMBOLS * samples_per_symbol);
 
-    const uint64_t n_back = MIN(search->max_samples / 2 + window, search->found.end_sample);
+    const bool is_old = search->is_rejected && search->planner.changed_anywhere == search->start;
+    const uint64_t n_back = MIN((is_old ? 0 : search->max_samples / 2) + window, search->found.end_sample);
     const uint64_t first = MAX(span->first_sample, search->found.end_sample - n_back);
     const uint64_t end = MIN(wanted_end, first + search->max_samples),
                    held_end = span->first_sample + span->n_samples;
@@ -282,13 +283,19 @@ static bool is_out_of_patience(const acquisition *search, const sample_span *spa
                               n_seen > PATIENCE_S * search->meter->options.sample_rate_hz);
 }
 
+/* Cancelling tones doubles the cost of a try. */
+static uint64_t rest_ratio(const acquisition *search)
+{
+    return search->found.tones.n_tones > 0 ? 2 * REST_RATIO : REST_RATIO;
+}
+
 /* A carrier that gave lock was worth all that it cost to find. */
 static void restart(acquisition *search, uint64_t first_sample)
 {
     if (search->has_found && !search->is_rejected)
         start_afresh(search);
     else if (search->has_found && ++search->n_rejected >= EAGER_TRIES)
-        search->rests_until = first_sample + REST_RATIO * (first_sample - search->offered_from);
+        search->rests_until = first_sample + rest_ratio(search) * (first_sample - search->offered_from);
     planner_restart(&search->planner, first_sample);
     if (search->probe)
         preamble_probe_restart(search->probe, first_sample);

@@ -109,7 +109,7 @@ VECTORISED static float clip_and_window(const float *in, const float *window, si
     return energy;
 }
 
-VECTORISED static void add_powers(const float complex *bins, size_t n_bins, float *restrict powers)
+VECTORISED static void add_bin_energies(const float complex *bins, size_t n_bins, float *restrict powers)
 {
     for (size_t i = 0; i < n_bins; i++)
         powers[i] += energy_of_sample(bins[i]);
@@ -163,7 +163,7 @@ spectrum_change change_watch_feed(change_watch *watch, sample_view view)
         watch->energy += clip_and_window((const float *)(view.samples + first), watch->window, 2 * n_bins,
                                          watch->clip, (float *)watch->windowed);
         fft_forward(watch->ffts, n_bins, watch->windowed, watch->bins);
-        add_powers(watch->bins, n_bins, watch->powers);
+        add_bin_energies(watch->bins, n_bins, watch->powers);
     }
     watch->n_samples += view.n_samples;
     return watch->n_samples >= watch->step_samples ? end_step(watch) : CHANGE_NONE;

@@ -5,8 +5,8 @@
 enum { LONGEST_UNINVITED = 1 << 19 }; /* A window this long shows the edges of any carrier. */
 
 /* For each sample. Receiving the cheapest carrier takes about 16 ns. */
-static const double SHORTEST_INCOME_NS = 4, LONGER_INCOME_NS = 3, HUMPS_INCOME_NS = 0.5,
-                    ROUNDS_INCOME_NS = 1.5;
+static const double SHORTEST_INCOME_NS = 3, LONGER_INCOME_NS = 2, HUMPS_INCOME_NS = 0.3,
+                    ROUNDS_INCOME_NS = 1.2;
 static const double FULL_INCOME_HZ = 50e6; /* Faster inputs earn less, so that one core keeps up. */
 
 static const double LEAST_CAPACITY_NS = 60e6, CAPACITY_PER_SAMPLE_NS = 60; /* Of the window. */
@@ -78,9 +78,14 @@ bool planner_has_spare(const look_planner *planner)
 }
 
 /* The watch has not seen a run's last samples. */
-static bool has_news(const window_length *length, const planned_look *look)
+static bool may_end_in_news(const window_length *length, const planned_look *look)
 {
-    return !length->has_looked || (look->is_last && (look->length == 0 || length->is_in_doubt));
+    return look->is_last && (look->length == 0 || length->is_in_doubt);
+}
+
+static bool is_unseen(const look_planner *planner, const window_length *length)
+{
+    return !length->has_looked || length->first_sample < planner->changed_here;
 }
 
 static bool is_prompted(const look_planner *planner, const planned_look *look)
@@ -89,7 +94,7 @@ static bool is_prompted(const look_planner *planner, const planned_look *look)
     if (look->length > 0 && length->n_samples > LONGEST_UNINVITED && planner->now > length->invited_until &&
         !length->is_in_doubt)
         return false;
-    if (has_news(length, look) || length->first_sample < planner->changed_here ||
+    if (is_unseen(planner, length) || may_end_in_news(length, look) ||
         (look->plan.may_go_afield && !length->went_afield))
         return holds(&length->account, 0);
     const bool tries_again = length->is_in_doubt && look->length + 1 == planner->n_lengths;
@@ -112,7 +117,10 @@ bool planner_approves(const look_planner *planner, planned_look *look)
     look->plan.is_steady = look->plan.first_sample >= planner->changed_here;
     look->plan.follows_shorter = look->length > 0;
     look->plan.precedes_longer = look->length == 0 && planner->n_lengths > 1 && !look->is_last;
-    const bool is_new = has_news(length, look) || length->first_sample < planner->changed_here;
+    const bool is_new = is_unseen(planner, length);
+    look->plan.goes_only_afield = look->plan.may_go_afield && !length->went_afield && !look->is_last &&
+                                  !is_new && !length->is_in_doubt &&
+                                  length->first_sample >= planner->changed_anywhere;
     const double reserve = look->plan.is_steady && is_new ? 0 : UNSTEADY_RESERVE;
     look->plan.searches_humps = (is_new || look->is_round) && holds(&planner->humps, reserve);
     return !look->is_round || is_round_due(planner, look);

@@ -89,14 +89,16 @@ static bool spans_gap(const window_look *look, const guess_list *guesses, const 
     return power_spectrum_dips_at(&look->meter->spectrum, guess, guesses->limits.frequency);
 }
 
-/* Of a search afield, only the best guess counts, and for less: the rest are mostly neighbours' edges. */
+/* Afield, a long window serves only a carrier that is alone: one that drifts would be smeared. */
 static window_doubt doubt_of(const window_look *look, const guess_list *guesses, const carrier_guess *guess)
 {
     const bool is_best = guess == guesses->items;
     if (guess->score == 0 || samples_to_settle(guess) <= look->view.n_samples)
         return DOUBT_OF_NONE;
     if (guesses->limits.reach > 0)
-        return is_best ? DOUBT_OF_SOME : DOUBT_OF_NONE;
+        return power_spectrum_is_alone(&look->meter->spectrum, guess->frequency, guess->symbol_rate)
+                   ? DOUBT_OF_SOME
+                   : DOUBT_OF_NONE;
     return spans_gap(look, guesses, guess) ? DOUBT_OF_NONE : is_best ? DOUBT_OF_BEST : DOUBT_OF_SOME;
 }
 
@@ -107,6 +109,9 @@ static bool test_guess(const window_look *look, const guess_list *guesses, const
     const size_t n_enough =
         MAX(samples_to_settle(guess), (size_t)(LEAST_TESTED_SYMBOLS / guess->symbol_rate));
     const bool reads_all = !look->plan->is_steady || meter->may_hold_patterns;
+    if (!reads_all && look->plan->follows_shorter && guesses->limits.reach == 0 &&
+        spans_gap(look, guesses, guess) && n_enough <= look->view.n_samples / 2)
+        return false; /* Strong neighbours, which a shorter window has tested. */
     if (!carrier_meter_test(meter, reads_all ? look->view : last_of(look->view, n_enough),
                             &look->found->correction, guess, fit)) {
         look->outcome->doubt = MAX(look->outcome->doubt, doubt_of(look, guesses, guess));
@@ -263,6 +268,8 @@ static bool look_everywhere(window_look *look)
         look->view = carrier_meter_excise(meter, look->view, &found->correction, &found->tones);
     if (found->tones.n_tones > 0)
         power_spectrum_measure(&meter->spectrum, meter->spectra, &found->correction, look->view);
+    if (plan->goes_only_afield)
+        return look_afield(look);
     return (recalls && look_where_recalled(look)) || look_where_asked(look) ||
            (plan->may_go_afield && look_afield(look)) || (plan->probe && probe_near(look, likeliest));
 }

@@ -9,6 +9,7 @@ typedef struct {
     preamble_probe *probe;     /* For when no line shows, unless it is NULL. */
     double recalled_frequency; /* It looks here first, unless this is NaN. */
     bool may_go_afield;        /* As far as Doppler reaches. */
+    bool goes_only_afield;     /* The rest has been done in a window like this one. */
     bool searches_humps;       /* For edges that an echo has moved, which is slow. */
     bool is_steady;            /* The window's end is like the rest, so that may do for a strong carrier. */
     bool follows_shorter;      /* Shorter windows are looked in too. */
