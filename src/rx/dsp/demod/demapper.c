@@ -27,7 +27,7 @@ LANE_INLINE void add_group(bit_sums *sums, tile_row run, const symbol_tile *tile
     for (int label = 0; label < 1 << n_low_bits; label++)
         group[label] = lane_get(points, label);
     for (int i = 0; i < TILE_LANES; i++) {
-        float weights[1 << GROUP_BITS];
+        float weights[1 << GROUP_BITS] = {0};
         UNROLL_GROUP
         for (int label = 0; label < 1 << n_low_bits; label++)
             weights[label] = weight_of(tile, i, group[label]);

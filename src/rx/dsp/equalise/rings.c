@@ -8,7 +8,8 @@ enum { N_BINS = MAGNITUDE_BINS, RIGID_STEPS = 6, FREE_STEPS = 40, BESSEL_ORDERS 
 static const float SAME_RADIUS = 1e-3f;
 static const float LEAST_NOISE = 2e-3f, LEAST_SIGNAL = 0.1f; /* Of the power. The bins resolve no less. */
 static const float LEAST_CONTRAST = 0.1f; /* Between the kurtosis of noise and that of the constellation. */
-static const float MOVED_NATS = 12;       /* What free radii must gain. */
+static const float MOVED_NATS = 12;       /* What free radii must gain, */
+static const float NATS_A_BAND = 2;       /* and more for each band past those that stay distinct. */
 static const float SETTLED_NATS = 0.1f;
 
 typedef float by_bin[N_BINS];
@@ -209,7 +210,10 @@ void rings_fit(ring_fit *fit, const ring_set *rings, const magnitude_histogram *
         return;
     ring_fit moved = *fit;
     moved.has_moved = true;
-    const float to_match = converge(&moved, rings, histogram, &moments, FREE_STEPS) - MOVED_NATS;
+    const float n_bands = (float)MIN(rings->count, MAX_BANDS_OF_RINGS);
+    const float least_gain =
+        MOVED_NATS + (rings_may_blur(rings) ? NATS_A_BAND * (n_bands - MAX_DISTINCT_RINGS) : 0);
+    const float to_match = converge(&moved, rings, histogram, &moments, FREE_STEPS) - least_gain;
     /* The further steps gain by themselves where noise is weak, so the rigid fit gets them too. */
     if (rigid < to_match && converge(fit, rings, histogram, &moments, FREE_STEPS) < to_match)
         *fit = moved;

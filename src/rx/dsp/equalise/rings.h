@@ -7,7 +7,7 @@
 
 #include "rx/dsp/demod/constellation.h"
 
-enum { MAX_RINGS = 32, MAX_BANDS_OF_RINGS = 8, MAGNITUDE_BINS = 128 };
+enum { MAX_RINGS = 32, MAX_BANDS_OF_RINGS = 8, MAX_DISTINCT_RINGS = 3, MAGNITUDE_BINS = 128 };
 
 typedef struct {
     size_t count;
@@ -46,7 +46,7 @@ static inline float radius_of_bin(const magnitude_histogram *histogram, int bin)
 /* Many rings blur into one hump, which almost any noise explains. The fit then needs a start. */
 static inline bool rings_may_blur(const ring_set *rings)
 {
-    return rings->count > 3;
+    return rings->count > MAX_DISTINCT_RINGS;
 }
 
 /* The histogram must not be empty. `first_noise` is over the signal, or 0 to start from the moments. */
