@@ -17,6 +17,7 @@ enum {
 
 static const float TWIST_STEP_DEG = 0.8f; /* For each unit of energy. N_TWISTS are tried to each side. */
 static const float LIKELY_TWIST_DEG = 4;
+static const float TWIST_SATURATION = 0.15f; /* That of a tube about 8 dB under saturation. */
 
 void compression_apply(constellation *table, const ring_set *rings, const ring_gains *gains)
 {
@@ -103,12 +104,14 @@ VECTORISED static float log2_likelihood_of_tile(const constellation *table, cons
     return sum;
 }
 
-/* Turns each ring in proportion to how far its energy is above that of the known symbols. */
+/* Turns each ring by how far its energy is above that of the known symbols, in Saleh's saturating form. */
 static ring_gains twisted(ring_gains gains, const ring_set *rings, float twist_deg)
 {
-    for (size_t ring = 0; ring < rings->count; ring++)
-        gains.of_ring[ring] *= (float complex)phasor_of_cycles(
-            twist_deg * (rings->radius[ring] * rings->radius[ring] - 1) / 360);
+    for (size_t ring = 0; ring < rings->count; ring++) {
+        const float excess = rings->radius[ring] * rings->radius[ring] - 1;
+        const float turn_deg = twist_deg * excess / (1 + TWIST_SATURATION * excess);
+        gains.of_ring[ring] *= (float complex)phasor_of_cycles(turn_deg / 360);
+    }
     return gains;
 }
 
