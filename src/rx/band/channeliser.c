@@ -59,8 +59,8 @@ static reception *reception_behind(const channeliser *self, size_t index, uint64
     return one && one->next_hop < hop ? one : NULL;
 }
 
-/* Feeds each reception those of the hops that it has not had. */
-static void run_round(channeliser *self, uint64_t first_hop, uint64_t end_hop)
+/* Feeds each reception those of the hops that it has not had. False if the band has given up. */
+static bool start_round(channeliser *self, uint64_t first_hop, uint64_t end_hop)
 {
     hop_round round = round_of(self, first_hop, end_hop);
     const uint64_t end_sample = MIN(start_of_hop(self, end_hop), self->run_end);
@@ -68,11 +68,17 @@ static void run_round(channeliser *self, uint64_t first_hop, uint64_t end_hop)
         reception *one = reception_behind(self, i, end_hop);
         while (one && !reception_claim(one, end_hop, end_sample))
             if (!handover_wait(self->setup.shared))
-                return;
+                return false;
         if (one)
             self->feeds[round.n_feeds++] = one->feed;
     }
-    if (!succeeds(&self->setup.shared->failure, filter_bank_run(self->bank, &round)))
+    filter_bank_start(self->bank, &round);
+    return true;
+}
+
+static void finish_round(channeliser *self, uint64_t end_hop)
+{
+    if (!succeeds(&self->setup.shared->failure, filter_bank_finish(self->bank)))
         return;
     for (size_t i = 0; i < self->lineup.n_carriers; i++) {
         reception *one = reception_behind(self, i, end_hop);
@@ -88,8 +94,12 @@ static void catch_up(channeliser *self)
         const reception *one = reception_behind(self, i, hop);
         hop = one ? one->next_hop : hop;
     }
-    for (; hop < self->next_hop && !handover_has_given_up(self->setup.shared); hop += self->grid.step_hops)
-        run_round(self, hop, MIN(hop + self->grid.step_hops, self->next_hop));
+    for (uint64_t end_hop; hop < self->next_hop && !handover_has_given_up(self->setup.shared);
+         hop = end_hop) {
+        end_hop = MIN(hop + self->grid.step_hops, self->next_hop);
+        if (start_round(self, hop, end_hop))
+            finish_round(self, end_hop);
+    }
 }
 
 static void choose(channeliser *self, bool is_last)
@@ -100,17 +110,25 @@ static void choose(channeliser *self, bool is_last)
     catch_up(self);
 }
 
-static void end_step(channeliser *self)
+/* Returns whether the survey has seen it. */
+static bool survey_the_step(channeliser *self)
 {
-    timeline *time = &self->time;
     const float *powers = NULL;
     const double began_s = stage_begin(self->setup.shared->board);
     const size_t n_spectra = filter_bank_end_step(self->bank, &powers);
-    self->n_hops_in_step = 0;
-    if (n_spectra == 0 || !self->survey)
-        return;
-    survey_step(self->survey, powers, n_spectra);
+    const bool is_seen = n_spectra > 0 && self->survey;
+    if (is_seen)
+        survey_step(self->survey, powers, n_spectra);
     stage_end(self->setup.shared->board, STAGE_TUNE, began_s);
+    return is_seen;
+}
+
+static void end_step(channeliser *self, bool was_seen)
+{
+    timeline *time = &self->time;
+    self->n_hops_in_step = 0;
+    if (!was_seen)
+        return;
     time->step_starts[++time->n_steps % TIMELINE_STEPS] = time->sample;
     choose(self, false);
 }
@@ -164,17 +182,22 @@ static void begin_signal(channeliser *self)
     chooser_begin_signal(&self->chooser, &self->lineup);
 }
 
+/* The survey runs while a card cuts the step's last round. */
 static void follow_run(channeliser *self)
 {
-    for (size_t n_hops; !handover_has_given_up(self->setup.shared) &&
-                        (n_hops = wait_for_hops(self, self->grid.step_hops - self->n_hops_in_step)) > 0;) {
-        run_round(self, self->next_hop, self->next_hop + n_hops);
+    while (!handover_has_given_up(self->setup.shared)) {
+        const size_t n_to_step = self->grid.step_hops - self->n_hops_in_step;
+        const size_t n_hops = wait_for_hops(self, n_to_step);
+        if (n_hops == 0 || !start_round(self, self->next_hop, self->next_hop + n_hops))
+            break;
+        const bool was_seen = n_hops == n_to_step && survey_the_step(self);
+        finish_round(self, self->next_hop + n_hops);
         move_on(self, n_hops);
-        if (self->n_hops_in_step == self->grid.step_hops)
-            end_step(self);
+        if (n_hops == n_to_step)
+            end_step(self, was_seen);
     }
     if (self->n_hops_in_step > 0)
-        end_step(self);
+        end_step(self, survey_the_step(self));
 }
 
 static void end_runs_of_receptions(channeliser *self)

@@ -31,6 +31,7 @@ typedef struct {
 struct filter_bank {
     filter_bank_setup setup;
     card_bank *on_card; /* NULL without a card. */
+    bool is_card_busy;
     fftwf_plan forward;
     size_t n_shares;
     share_buffers shares[MAX_SHARES];
@@ -226,18 +227,21 @@ static void run_on_host(filter_bank *bank, const hop_round *round)
                run_share, bank);
 }
 
-qcrx_status filter_bank_run(filter_bank *bank, const hop_round *round)
+void filter_bank_start(filter_bank *bank, const hop_round *round)
 {
-    if (!bank->on_card || round->n_feeds == 0) {
-        run_on_host(bank, round);
-        return QCRX_OK;
+    hop_round on_host = *round;
+    bank->is_card_busy = bank->on_card && round->n_feeds > 0;
+    if (bank->is_card_busy) {
+        card_bank_start(bank->on_card, round, &bank->faults);
+        on_host.n_feeds = 0;
     }
-    card_bank_start(bank->on_card, round, &bank->faults);
-    hop_round for_survey = *round;
-    for_survey.n_feeds = 0;
-    if (round->are_new)
-        run_on_host(bank, &for_survey);
-    return card_bank_finish(bank->on_card);
+    if (on_host.are_new || on_host.n_feeds > 0)
+        run_on_host(bank, &on_host);
+}
+
+qcrx_status filter_bank_finish(filter_bank *bank)
+{
+    return bank->is_card_busy ? card_bank_finish(bank->on_card) : QCRX_OK;
 }
 
 void filter_bank_prime(filter_bank *bank, const hop_round *round)

@@ -21,10 +21,13 @@ qcrx_status filter_bank_create(filter_bank **out, const filter_bank_setup *setup
 void filter_bank_destroy(filter_bank *bank); /* Accepts NULL. */
 void filter_bank_reset(filter_bank *bank);   /* Another signal follows. */
 
-qcrx_status filter_bank_run(filter_bank *bank, const hop_round *round);
+/* The host's part is done when start returns. Finish waits for the card's, and the step may end in between.
+ */
+void filter_bank_start(filter_bank *bank, const hop_round *round);
+qcrx_status filter_bank_finish(filter_bank *bank);
 
 /* Ends a step, and brings the correction of DC and I/Q imbalance up to date. Returns how many periodograms
- * `powers` is the mean of, perhaps none. They are valid until the next run. */
+ * `powers` is the mean of, perhaps none. They are valid until the next start. */
 size_t filter_bank_end_step(filter_bank *bank, const float **powers);
 
 /* Measures DC and I/Q imbalance on one hop, before any is used. */

@@ -87,12 +87,14 @@ static double complex estimate_image(const fault_evidence *evidence, size_t n_bi
         const double upper = evidence->zones[zone].upper_power, lower = evidence->zones[zone].lower_power;
         const double power = upper + lower;
         const double complex ratio = power > 0 ? evidence->zones[zone].product / power : 0;
-        const double weight = power > 0 ? n_pairs / fmax(upper / power * lower / power, FAINTEST_IMAGE_POWER) : 0;
+        const double weight =
+            power > 0 ? n_pairs / fmax(upper / power * lower / power, FAINTEST_IMAGE_POWER) : 0;
         reals[zone] = (weighted_value){creal(ratio), weight};
         imaginaries[zone] = (weighted_value){cimag(ratio), weight};
         total_weight += weight;
     }
-    const double complex ratio = CMPLX(weighted_median(reals, total_weight), weighted_median(imaginaries, total_weight));
+    const double complex ratio =
+        CMPLX(weighted_median(reals, total_weight), weighted_median(imaginaries, total_weight));
     const double variance = M_PI_2 / total_weight;
     if (cabs(ratio) > LARGEST_IMAGE || energy_of(ratio) < CORRECTION_SIGNIFICANT * variance)
         return 0;
