@@ -33,6 +33,10 @@ struct source_driver {
     qcrx_status (*next)(source_driver *driver, double timeout_s,
                         source_piece *piece); /* `piece` starts zeroed. */
     void (*close)(source_driver *driver);
+    /* May be NULL. Reads the next whole units straight into place, which saves a copy, and returns their
+     * bytes. Whatever else there is to tell, such as a gap, the end or a failure, it leaves to `next`, and
+     * returns 0. */
+    size_t (*read_in_place)(source_driver *driver, void *to, size_t max_bytes, size_t unit_bytes);
     uint64_t total_bytes; /* 0 if unknown. */
 };
 

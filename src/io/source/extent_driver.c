@@ -41,6 +41,20 @@ static qcrx_status next(source_driver *base, double timeout_s, source_piece *pie
     return QCRX_OK;
 }
 
+static size_t read_in_place(source_driver *base, void *to, size_t max_bytes, size_t unit_bytes)
+{
+    extent_driver *driver = (extent_driver *)base;
+    source_extent *extent = &driver->extents[driver->current];
+    if (driver->current == driver->n_extents || driver->unread.n_bytes > 0 || extent->n_skipped_bytes > 0 ||
+        extent->gap_before.present || extent->n_bytes == 0 || !driver->file->read_in_place)
+        return 0;
+    const size_t n_bytes =
+        driver->file->read_in_place(driver->file, to, MIN(max_bytes, extent->n_bytes), unit_bytes);
+    extent->n_bytes -= n_bytes;
+    driver->current += extent->n_bytes == 0;
+    return n_bytes;
+}
+
 static void close_driver(source_driver *base)
 {
     extent_driver *driver = (extent_driver *)base;
@@ -53,7 +67,7 @@ qcrx_status source_keep_extents(source_driver **driver, const source_extent *ext
     extent_driver *kept = calloc(1, sizeof *kept + n_extents * sizeof *extents);
     if (!kept)
         return FAIL_OUT_OF_MEMORY();
-    kept->base = (source_driver){.next = next, .close = close_driver};
+    kept->base = (source_driver){.next = next, .close = close_driver, .read_in_place = read_in_place};
     kept->file = *driver;
     kept->n_extents = n_extents;
     memcpy(kept->extents, extents, n_extents * sizeof *extents);

@@ -36,6 +36,16 @@ static qcrx_status next(source_driver *base, double timeout_s, source_piece *pie
     return QCRX_OK;
 }
 
+static size_t read_in_place(source_driver *base, void *to, size_t max_bytes, size_t unit_bytes)
+{
+    const int fd = ((file_driver *)base)->fd;
+    const ssize_t n_read = read(fd, to, max_bytes / unit_bytes * unit_bytes);
+    const size_t n_spare = n_read > 0 ? (size_t)n_read % unit_bytes : 0;
+    if (n_spare > 0)
+        lseek(fd, -(off_t)n_spare, SEEK_CUR);
+    return n_read > 0 ? (size_t)n_read - n_spare : 0;
+}
+
 static void close_driver(source_driver *base)
 {
     file_driver *driver = (file_driver *)base;
@@ -63,6 +73,8 @@ qcrx_status file_source_open(source_driver **out, const char *path)
         return FAIL(QCRX_ERR_INPUT, "cannot read %s: %s", driver->name, strerror(EISDIR));
     if (S_ISREG(info.st_mode))
         driver->base.total_bytes = (uint64_t)(info.st_size - lseek(driver->fd, 0, SEEK_CUR));
+    if (driver->base.total_bytes > 0)
+        driver->base.read_in_place = read_in_place;
     if (S_ISFIFO(info.st_mode))
         fcntl(driver->fd, F_SETPIPE_SZ, PIPE_BYTES);
     return QCRX_OK;

@@ -13,6 +13,8 @@
 
 static const double absent_after_s = 2;
 
+enum { LEAST_BYTES_IN_PLACE = 1 << 16 }; /* Less is not worth a system call of its own. */
+
 struct sample_source {
     endpoint place;
     logger log;
@@ -209,6 +211,21 @@ static void fill_chunk(sample_source *source, uint8_t *raw, size_t max_samples, 
     }
 }
 
+/* False if the next bytes must come as a piece. */
+static bool fill_in_place(sample_source *source, uint8_t *raw, size_t max_samples, source_chunk *chunk)
+{
+    source_driver *driver = source->input.driver;
+    const size_t sample_bytes = source->sample_bytes,
+                 max_bytes = (max_samples - chunk->n_samples) * sample_bytes;
+    if (!driver->read_in_place || source->stride_bytes != sample_bytes || source->n_partial_bytes > 0 ||
+        source->gap_is_pending || max_bytes < LEAST_BYTES_IN_PLACE)
+        return false;
+    const size_t n_bytes =
+        driver->read_in_place(driver, raw + chunk->n_samples * sample_bytes, max_bytes, sample_bytes);
+    chunk->n_samples += n_bytes / sample_bytes;
+    return n_bytes > 0;
+}
+
 static void check_format(sample_source *source, const void *raw, const source_chunk *chunk)
 {
     format_check *check = &source->format_check;
@@ -227,6 +244,8 @@ qcrx_status source_read(sample_source *source, void *raw, size_t max_samples, do
     const double deadline_s = clock_now_s() + timeout_s;
     fill_chunk(source, raw, max_samples, chunk);
     while (chunk->n_samples < max_samples && source->unread.n_bytes == 0 && !source->unread.ended) {
+        if (fill_in_place(source, raw, max_samples, chunk))
+            break;
         const double wait_s = chunk->n_samples > 0 ? 0 : deadline_s - clock_now_s();
         TRY(fetch_piece(source, wait_s));
         if (source->unread.n_bytes == 0 && wait_s <= 0)

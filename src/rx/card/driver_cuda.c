@@ -5,6 +5,7 @@
 #include "ldpc/backend.h"
 #include "ldpc_cuda/context.h"
 #include "rx/card/driver.h"
+#include "rx/card/huge_pages.h"
 #include "util_kernels/cuda_status.h"
 #include "util_kernels/scan.h"
 
@@ -23,20 +24,55 @@ static qcrx_status describe(unsigned index, card_facts *facts)
     return QCRX_OK;
 }
 
+/* cudaHostAlloc clears and pins small pages, one thread at a time. Registering huge pages that are ready
+ * takes a third as long, which counts when a band starts its carriers. */
+static bool registers_memory(unsigned index)
+{
+    int can_register = 0, keeps_address = 0;
+    (void)cudaDeviceGetAttribute(&can_register, cudaDevAttrHostRegisterSupported, (int)index);
+    (void)cudaDeviceGetAttribute(&keeps_address, cudaDevAttrCanUseHostPointerForRegisteredMem, (int)index);
+    return can_register && keeps_address;
+}
+
+static qcrx_status pin(unsigned index, void **out, size_t n_bytes)
+{
+    if (!registers_memory(index))
+        return CUDA_STATUS(cudaHostAlloc(out, n_bytes, cudaHostAllocMapped));
+    *out = huge_pages_map(n_bytes);
+    if (!*out)
+        return FAIL_OUT_OF_MEMORY();
+    const qcrx_status status = CUDA_STATUS(cudaHostRegister(*out, n_bytes, cudaHostRegisterMapped));
+    if (status != QCRX_OK)
+        huge_pages_unmap(*out);
+    return status;
+}
+
+static void unpin(unsigned index, void *memory)
+{
+    if (!registers_memory(index)) {
+        (void)cudaFreeHost(memory);
+        return;
+    }
+    (void)cudaHostUnregister(memory);
+    huge_pages_unmap(memory);
+}
+
 static qcrx_status alloc(unsigned index, card_memory kind, void **out, size_t n_bytes)
 {
     gpu_visit visit;
     TRY(gpu_visit_begin(&visit, (int)index));
-    return gpu_visit_end(&visit, kind == CARD_MEMORY
-                                     ? CUDA_STATUS(cudaMalloc(out, n_bytes))
-                                     : CUDA_STATUS(cudaHostAlloc(out, n_bytes, cudaHostAllocMapped)));
+    return gpu_visit_end(&visit, kind == CARD_MEMORY ? CUDA_STATUS(cudaMalloc(out, n_bytes))
+                                                     : pin(index, out, n_bytes));
 }
 
 static void release(unsigned index, card_memory kind, void *memory)
 {
     gpu_visit visit;
-    if (gpu_visit_begin(&visit, (int)index) == QCRX_OK)
-        (void)(kind == CARD_MEMORY ? cudaFree(memory) : cudaFreeHost(memory));
+    const bool is_reachable = gpu_visit_begin(&visit, (int)index) == QCRX_OK;
+    if (is_reachable && kind == CARD_MEMORY)
+        (void)cudaFree(memory);
+    else if (is_reachable)
+        unpin(index, memory);
     gpu_visit_end(&visit, QCRX_OK);
 }
 
