@@ -26,7 +26,7 @@ static size_t pinned_budget_bytes(const memory_request *request)
 {
     const double by_rate_mb = 2.56 * request->sample_rate_hz / MEGABYTE;
     const double by_card_mb = 4.0 * card_describe(request->front_end).n_sms;
-    return (size_t)fmin(fmax(fmin(by_rate_mb, by_card_mb), 128), 512) * MEGABYTE;
+    return (size_t)fmin(fmax(fmin(by_rate_mb, by_card_mb), 128), 448) * MEGABYTE;
 }
 
 /* A GPU wants long batches, and a CPU decoder wants its frames still in the cache. */
