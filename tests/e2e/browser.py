@@ -32,7 +32,8 @@ class Page:
 
     def call(self, method, **params):
         self.n_calls += 1
-        self.process.stdin.write(json.dumps({"id": self.n_calls, "method": method, "params": params, **self.session}).encode() + b"\0")
+        request = {"id": self.n_calls, "method": method, "params": params, **self.session}
+        self.process.stdin.write(json.dumps(request).encode() + b"\0")
         self.process.stdin.flush()
         while (message := self.next_message()).get("id") != self.n_calls:
             if message.get("method") == "Runtime.exceptionThrown":
@@ -47,7 +48,8 @@ class Page:
         return self.evaluate(f"[...document.querySelectorAll({selector!r})].map(node => node.textContent)")
 
     def boxes(self, selector):
-        return self.evaluate(f"[...document.querySelectorAll({selector!r})].map(node => node.getBoundingClientRect().toJSON())")
+        return self.evaluate(f"[...document.querySelectorAll({selector!r})]"
+                             ".map(node => node.getBoundingClientRect().toJSON())")
 
     def click(self, box, share=0.5):
         """At this share of the box's width."""
@@ -71,7 +73,8 @@ def browsing(url, profile, width=1280, height=1600):
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         try:
             page = Page(process)
-            page.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
+            page.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1,
+                      mobile=False)
             page.call("Page.navigate", url=url)
             yield page
         finally:

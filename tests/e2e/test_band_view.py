@@ -60,7 +60,8 @@ def test_the_plots_show_the_band_and_one_carrier(port):
 def test_a_click_or_a_key_chooses_a_carrier(port, tmp_path):
     with browsing(f"http://127.0.0.1:{port}/", tmp_path) as page:
         def is_painted(canvas):
-            return page.evaluate(f"element('{canvas}').getContext('2d').getImageData(0, 0, 4096, 400).data.some(Boolean)")
+            pen = f"element('{canvas}').getContext('2d')"
+            return page.evaluate(f"{pen}.getImageData(0, 0, 4096, 400).data.some(Boolean)")
 
         def await_carrier(index, mode):
             wait_for(lambda: page.texts("#mode") == [f"{mode} short pilots"] and page.evaluate("plotted.length"))
@@ -69,7 +70,8 @@ def test_a_click_or_a_key_chooses_a_carrier(port, tmp_path):
             wait_for(lambda: page.texts("#errors") == [f"0 of {status_of(port)['carriers'][index]['frames']}"])
 
         await_carrier(0, "QPSK 1/2")
-        assert page.texts("#labels button") == ["0 · 400 kBd QPSK 1/2", "1 · 250 kBd 8PSK 3/4", "2 · 333 kBd 16APSK 3/4"]
+        assert page.texts("#labels button") == ["0 · 400 kBd QPSK 1/2", "1 · 250 kBd 8PSK 3/4",
+                                                "2 · 333 kBd 16APSK 3/4"]
         assert is_painted("band-spectrum") and is_painted("waterfall")
         page.click(page.boxes("#labels button")[2])
         await_carrier(2, "16APSK 3/4")

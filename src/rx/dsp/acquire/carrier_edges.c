@@ -180,14 +180,25 @@ static int count_rate_steps(const carrier_limits *limits, const edge_scale *scal
     return (int)floor(log(limits->greatest_rate / limits->least_rate) / scale->grid);
 }
 
+/* The narrowest zones would take most of a wide search's time, so they only look round its best guess. */
+static carrier_limits limits_at_scale(const carrier_limits *limits, const edge_scale *scale,
+                                      const carrier_guess *best)
+{
+    if (limits->reach == 0 || scale != scales)
+        return *limits;
+    return (carrier_limits){limits->least_rate, limits->greatest_rate,
+                            best ? best->frequency : limits->frequency, 0};
+}
+
 double count_edge_pairs(const power_spectrum *spectrum, const carrier_limits *limits)
 {
     double n_pairs = 0;
-    for (const edge_scale *scale = scales; scale < scales + COUNT_OF(scales); scale++)
-        for (int step = count_rate_steps(limits, scale); step >= 0; step--)
-            n_pairs += 2 * centres_of(spectrum, limits, scale, limits->least_rate * exp(step * scale->grid))
-                               .n_steps +
-                       1;
+    for (const edge_scale *scale = scales; scale < scales + COUNT_OF(scales); scale++) {
+        const carrier_limits own = limits_at_scale(limits, scale, NULL);
+        for (int step = count_rate_steps(&own, scale); step >= 0; step--)
+            n_pairs +=
+                2 * centres_of(spectrum, &own, scale, own.least_rate * exp(step * scale->grid)).n_steps + 1;
+    }
     return n_pairs;
 }
 
@@ -222,7 +233,29 @@ static size_t insert_guess(carrier_guess *guesses, size_t n_guesses, const carri
     return MIN(n_guesses + 1, MAX_CARRIER_GUESSES);
 }
 
-/*     for each width of zone:
+static size_t guess_at_scale(const power_spectrum *spectrum, const carrier_limits *limits,
+                             const edge_scale *scale, carrier_guess *guesses, size_t n_guesses)
+{
+    const int n_steps = count_rate_steps(limits, scale);
+    carrier_guess peak = {0};
+    double peak_rate = 0, last_score = 0;
+    for (int step = 0; step <= n_steps; step++) {
+        const double rate = limits->least_rate * exp(step * scale->grid);
+        const carrier_guess guess = best_of_rate(spectrum, limits, scale, rate);
+        if (rate > peak_rate * (1 + LIKE_RATES)) {
+            n_guesses = insert_guess(guesses, n_guesses, &peak);
+            peak.score = 0;
+        }
+        if (guess.score > peak.score && guess.score > last_score) {
+            peak = with_edges_placed(spectrum, guess, scale->zone);
+            peak_rate = rate;
+        }
+        last_score = guess.score;
+    }
+    return insert_guess(guesses, n_guesses, &peak);
+}
+
+/*     for each width of zone, the widest first:
  *         for each symbol rate, rising in equal ratios:
  *             find the centre at which the weaker of the two steps is greatest
  *         keep the rates at which that score peaks */
@@ -230,24 +263,9 @@ size_t guess_carriers(const power_spectrum *spectrum, const carrier_limits *limi
                       carrier_guess guesses[MAX_CARRIER_GUESSES])
 {
     size_t n_guesses = 0;
-    for (const edge_scale *scale = scales; scale < scales + COUNT_OF(scales); scale++) {
-        const int n_steps = count_rate_steps(limits, scale);
-        carrier_guess peak = {0};
-        double peak_rate = 0, last_score = 0;
-        for (int step = 0; step <= n_steps; step++) {
-            const double rate = limits->least_rate * exp(step * scale->grid);
-            const carrier_guess guess = best_of_rate(spectrum, limits, scale, rate);
-            if (rate > peak_rate * (1 + LIKE_RATES)) {
-                n_guesses = insert_guess(guesses, n_guesses, &peak);
-                peak.score = 0;
-            }
-            if (guess.score > peak.score && guess.score > last_score) {
-                peak = with_edges_placed(spectrum, guess, scale->zone);
-                peak_rate = rate;
-            }
-            last_score = guess.score;
-        }
-        n_guesses = insert_guess(guesses, n_guesses, &peak);
+    for (size_t i = COUNT_OF(scales); i-- > 0;) {
+        const carrier_limits own = limits_at_scale(limits, &scales[i], n_guesses > 0 ? guesses : NULL);
+        n_guesses = guess_at_scale(spectrum, &own, &scales[i], guesses, n_guesses);
     }
     return n_guesses;
 }

@@ -9,8 +9,12 @@ static const double SHORTEST_INCOME_NS = 3, LONGER_INCOME_NS = 2, HUMPS_INCOME_N
                     ROUNDS_INCOME_NS = 1.2;
 static const double FULL_INCOME_HZ = 50e6; /* Faster inputs earn less, so that one core keeps up. */
 
-static const double LEAST_CAPACITY_NS = 60e6, CAPACITY_PER_SAMPLE_NS = 60; /* Of the window. */
+static const double LEAST_CAPACITY_NS = 80e6, CAPACITY_PER_SAMPLE_NS = 100; /* Of the window. */
 static const double HUMPS_CAPACITY_NS = 150e6;
+static const double USUAL_LOOK_NS = 30; /* For each sample. */
+
+/* Slow inputs get more. Their filters make receiving three times as dear, and a look afield covers more. */
+static const double SLOW_INPUT_HZ = 4e6, SLOW_INPUT_BOUNTY = 2.5;
 
 /* The share of an account that a look must find there, */
 static const double LESSER_RESERVE = 0.5;   /* unless a change at the frequency itself prompts it; */
@@ -18,7 +22,8 @@ static const double UNSTEADY_RESERVE = 0.9; /* and to search round humps in a wi
 
 void planner_init(look_planner *planner, const size_t *lengths, size_t n_lengths, double sample_rate_hz)
 {
-    const double share = fmin(FULL_INCOME_HZ / sample_rate_hz, 1);
+    const double bounty = sample_rate_hz <= SLOW_INPUT_HZ ? SLOW_INPUT_BOUNTY : 1;
+    const double share = bounty * fmin(FULL_INCOME_HZ / sample_rate_hz, 1);
     *planner = (look_planner){
         .n_lengths = n_lengths,
         .humps = {.capacity_ns = HUMPS_CAPACITY_NS, .income_ns = share * HUMPS_INCOME_NS},
@@ -27,7 +32,8 @@ void planner_init(look_planner *planner, const size_t *lengths, size_t n_lengths
     for (size_t i = 0; i < n_lengths; i++)
         planner->lengths[i] = (window_length){
             .n_samples = lengths[i],
-            .account.capacity_ns = fmax(CAPACITY_PER_SAMPLE_NS * (double)lengths[i], LEAST_CAPACITY_NS),
+            .account.capacity_ns =
+                bounty * fmax(CAPACITY_PER_SAMPLE_NS * (double)lengths[i], LEAST_CAPACITY_NS),
             .account.income_ns =
                 share * (i == 0 ? SHORTEST_INCOME_NS : LONGER_INCOME_NS / (double)(n_lengths - 1))};
     planner_refill(planner);
@@ -53,8 +59,13 @@ static bool holds(const work_account *account, double reserve)
 void planner_advance(look_planner *planner, uint64_t now, spectrum_change change)
 {
     const double n_samples = (double)now - (double)planner->now;
-    for (size_t i = 0; i < planner->n_lengths; i++)
-        earn(&planner->lengths[i].account, n_samples);
+    for (window_length *length = planner->lengths; length < planner->lengths + planner->n_lengths; length++) {
+        earn(&length->account, n_samples);
+        const bool is_first =
+            change != CHANGE_NONE && planner->changed_anywhere + length->n_samples / 2 < now;
+        if (is_first)
+            length->waits_until = now + (length == planner->lengths ? 0 : length->n_samples / 3);
+    }
     earn(&planner->humps, n_samples);
     earn(&planner->rounds, n_samples);
     planner->now = now;
@@ -68,7 +79,7 @@ void planner_restart(look_planner *planner, uint64_t first_sample)
     planner->rounds.balance_ns = 0;
     for (window_length *length = planner->lengths; length < planner->lengths + planner->n_lengths; length++) {
         length->has_looked = length->went_afield = length->is_in_doubt = false;
-        length->invited_until = 0;
+        length->invited_until = length->waits_until = 0;
     }
 }
 
@@ -94,6 +105,8 @@ static bool is_prompted(const look_planner *planner, const planned_look *look)
     if (look->length > 0 && length->n_samples > LONGEST_UNINVITED && planner->now > length->invited_until &&
         !length->is_in_doubt)
         return false;
+    if (planner->now < length->waits_until && !look->is_last)
+        return false;
     if (is_unseen(planner, length) || may_end_in_news(length, look) ||
         (look->plan.may_go_afield && !length->went_afield))
         return holds(&length->account, 0);
@@ -106,7 +119,7 @@ static bool is_prompted(const look_planner *planner, const planned_look *look)
 static bool is_round_due(const look_planner *planner, const planned_look *look)
 {
     const window_length *length = &planner->lengths[look->length];
-    const double cost_ns = fmax(length->cost_ns, CAPACITY_PER_SAMPLE_NS / 2 * (double)length->n_samples);
+    const double cost_ns = fmax(length->cost_ns, USUAL_LOOK_NS * (double)length->n_samples);
     return look->length == planner->next_round && planner->rounds.balance_ns > cost_ns;
 }
 

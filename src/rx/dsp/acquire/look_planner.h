@@ -22,6 +22,7 @@ typedef struct {
     bool has_looked, went_afield, is_in_doubt;
     uint64_t first_sample;
     double cost_ns;
+    uint64_t waits_until;   /* After a first change, it holds too little of what is new. */
     uint64_t invited_until; /* A shorter window saw something that a look up to here would settle. */
 } window_length;
 

@@ -9,6 +9,7 @@ static const double EXPECTED_RATE_ERROR = 0.07, EXPECTED_ROLLOFF = 0.2;
 static const double SURE_SNR = 80;        /* Of a line. No chance pattern gets there. */
 static const double LIKE_WIDTHS = 0.2;    /* One search serves for humps that differ by this fraction. */
 static const double NOISE_SCORE = 5;      /* Of a guess. Noise beside a tone seldom gets there. */
+static const double DOUBTFUL_SCORE = 4;   /* Of a guess afield, where noise has more chances. */
 static const double BLINDING_SHARE = 0.2; /* Of the power. Tones with more may hide the edges. */
 
 /* A search round a hump takes three passes, and this for each symbol. */
@@ -96,7 +97,8 @@ static window_doubt doubt_of(const window_look *look, const guess_list *guesses,
     if (guess->score == 0 || samples_to_settle(guess) <= look->view.n_samples)
         return DOUBT_OF_NONE;
     if (guesses->limits.reach > 0)
-        return power_spectrum_is_alone(&look->meter->spectrum, guess->frequency, guess->symbol_rate)
+        return guess->score > DOUBTFUL_SCORE &&
+                       power_spectrum_is_alone(&look->meter->spectrum, guess->frequency, guess->symbol_rate)
                    ? DOUBT_OF_SOME
                    : DOUBT_OF_NONE;
     return spans_gap(look, guesses, guess) ? DOUBT_OF_NONE : is_best ? DOUBT_OF_BEST : DOUBT_OF_SOME;
