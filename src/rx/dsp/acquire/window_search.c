@@ -143,8 +143,9 @@ static size_t pick_humps(const window_look *look, const guess_list *guesses,
     size_t n_humps = 0;
     for (const carrier_guess *guess = guesses->items;
          guess < guesses->items + guesses->count && n_humps < MAX_HUMPS; guess++) {
-        const bool is_unlikely =
-            power_spectrum_is_flat(&look->meter->spectrum, guess) || spans_gap(look, guesses, guess);
+        const bool is_wide = guess->symbol_rate * (double)look->view.n_samples > 2 * LEAST_TESTED_SYMBOLS;
+        const bool is_unlikely = power_spectrum_is_flat(&look->meter->spectrum, guess) ||
+                                 (is_wide && spans_gap(look, guesses, guess));
         bool is_new = guess->score > PLAIN_SCORE && !(is_unlikely && look->plan->follows_shorter);
         for (size_t i = 0; i < n_humps; i++)
             is_new &= fabs(log(guess->symbol_rate / humps[i]->symbol_rate)) > LIKE_WIDTHS;
