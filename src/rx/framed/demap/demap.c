@@ -106,14 +106,13 @@ static bool is_only_noise(const framed_demapper *self, const framed_frame *frame
 }
 
 /* Another kind of carrier matches the sync word by chance now and then, but then the word is far weaker than
- * the data. The root of a word's energy over the noise has a variance of a half. */
-static bool is_only_chance(const framed_demapper *self, const framed_frame *frame)
+ * the data's `esn0`. The root of a word's energy over the noise has a variance of a half. */
+static bool is_only_chance(const framed_demapper *self, const framed_frame *frame, float esn0)
 {
     const float fit = frame->sync.fit, n_symbols = (float)self->word->format->n_sync_symbols;
-    const float shortfall =
-        sqrtf(n_symbols * powf(10, frame->base.esn0_db / 10)) - sqrtf(n_symbols * fit / (1 - fit));
+    const float shortfall = sqrtf(n_symbols * esn0) - sqrtf(n_symbols * fit / (1 - fit));
     return frame->base.tentative && !is_in_chain(frame) && frame->word == WORD_CLEAR &&
-           sync_word_evidence(self->word, fit) < LIKELY_EVIDENCE && shortfall > N_DEVIATIONS * M_SQRT1_2;
+           sync_word_evidence(self->word, fit) < SURE_EVIDENCE && shortfall > N_DEVIATIONS * M_SQRT1_2;
 }
 
 /* Patterns in the data can pass for a drift, so the carrier from before a refit gets the rest of its attempts
@@ -138,12 +137,18 @@ static bool read_somehow(framed_demapper *self, framed_frame *frame)
             return false;
     }
     report(self, frame);
-    return !is_only_noise(self, frame) && !is_only_chance(self, frame);
+    return !is_only_noise(self, frame) && !is_only_chance(self, frame, powf(10, frame->base.esn0_db / 10));
 }
 
 bool framed_demap(framed_demapper *self, framed_frame *frame, unsigned attempt)
 {
     frame->base.n_codewords = self->word->format->n_codewords;
+    /* No more than 0 dB is asked of the word, as echoes may spoil it and not the equalised data. */
+    if (attempt == 0 && is_only_chance(self, frame, fminf(framed_least_esn0(self->word->format), 1))) {
+        frame->base.esn0_db = NAN;
+        frame->base.n_plot_points = 0;
+        return false;
+    }
     if (attempt == 0)
         begin_attempts(self, frame);
     else if (attempt > 1 || frame->attempt.reading != READ_IN_CHAIN || !framed_refit_carrier(self, frame))
