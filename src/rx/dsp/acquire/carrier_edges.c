@@ -105,8 +105,8 @@ bool power_spectrum_is_flat(const power_spectrum *spectrum, const carrier_guess 
     for (int i = 0; i < N_PARTS; i++) {
         const double share =
             power_spectrum_share(spectrum, guess->frequency + (i - (N_PARTS - 1) / 2.0) * width, width);
-        least = fmin(least, share);
-        greatest = fmax(greatest, share);
+        least = MIN(least, share);
+        greatest = MAX(greatest, share);
     }
     return greatest < flat_ratio * least;
 }
