@@ -21,6 +21,7 @@ enum {
 static const double EDGE_REACH = 0.25; /* Symbol rates to each side of an edge. */
 static const double MAX_SWEEP = 0.6;   /* Symbol rates, from the middle of the view to its end. */
 static const double ERROR_SIGMAS = 4;
+static const double PLAIN_SIGMAS = 8;  /* Chance never sets two rows so far apart. */
 static const float LOUDEST_BIN = 1.5f; /* Over the bins beside it. More is a tone. */
 static const float DEEPEST_FLOOR =
     0.02f; /* Of the mean power, so that a clean spectrum's skirts count little. */
@@ -155,6 +156,18 @@ static bin_line best_line(const sweep_meter *meter, double centre, long n_centre
     return best;
 }
 
+/* Where a plain carrier is off the air, whatever lies beside its place would pull the line askew. */
+static void clear_empty_rows(sweep_meter *meter, bin_line line)
+{
+    double best = 0;
+    for (size_t row = 0; row < meter->n_rows; row++)
+        best = fmax(best, score_at(meter, line, row, 0));
+    const double least = fmin(best / 2, best - PLAIN_SIGMAS * sqrt(meter->chance_variance));
+    for (size_t row = 0; row < meter->n_rows; row++)
+        if (score_at(meter, line, row, 0) < least)
+            memset(meter->scores + row * meter->n_bins, 0, meter->n_bins * sizeof *meter->scores);
+}
+
 /* One step of Newton's method. Returns the slope's standard error, from how the rows disagree (the sandwich
  * estimator), so that rows without the carrier add to it. */
 static double refine_line(const sweep_meter *meter, bin_line *line)
@@ -196,6 +209,7 @@ carrier_sweep sweep_measure(sweep_meter *meter, const sample_correction *correct
     bin_line line =
         best_line(meter, limits->frequency * n_bins, (long)ceil(fmin(limits->reach, 0.5) * n_bins),
                   may_drift ? (long)ceil(sweep * n_bins) : 0);
+    clear_empty_rows(meter, line);
     double slope_error = INFINITY;
     for (int i = 0; may_drift && i < REFINEMENTS; i++)
         slope_error = refine_line(meter, &line);
