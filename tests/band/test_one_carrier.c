@@ -91,6 +91,16 @@ START_TEST(a_narrow_carrier_is_received_with_its_rate_given_or_not)
 }
 END_TEST
 
+/* Only just narrow enough for the band to try it, and the plain receiver can have it too. */
+START_TEST(a_carrier_that_both_can_receive_goes_to_the_plain_receiver)
+{
+    capture = capture_band((captured_carrier[]){{0, 9e3, 14, .n_frames = 3}, NO_MORE_CARRIERS}, 1.42, 6);
+    assert_ok(qcrx_receiver_create(&rx, NULL, OPTIONS(CAPTURE_OPTIONS, CPU_OPTIONS)));
+    assert_receives(0);
+    ck_assert_str_eq(status_of(rx).frontend, "liquid"); /* A subband takes the fast one. */
+}
+END_TEST
+
 START_TEST(noise_gives_one_file_header_and_the_reason)
 {
     capture = capture_band((captured_carrier[]){NO_MORE_CARRIERS}, 0.1, 5);
@@ -110,5 +120,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, auto_passes_over_a_stronger_carrier_that_is_not_ours);
     tcase_add_test(tests, a_carrier_is_followed_out_of_its_first_subband);
     tcase_add_loop_test(tests, a_narrow_carrier_is_received_with_its_rate_given_or_not, 0, 4);
+    tcase_add_test(tests, a_carrier_that_both_can_receive_goes_to_the_plain_receiver);
     tcase_add_loop_test(tests, noise_gives_one_file_header_and_the_reason, 0, 2);
 }

@@ -5,6 +5,7 @@
 
 #include "base/arith.h"
 #include "rx/band/band_receiver.h"
+#include "rx/dsp/filter/channel_filter.h"
 #include "rx/pipeline/carrier_receiver.h"
 #include "rx/pipeline/receiver_calls.h"
 
@@ -16,6 +17,8 @@ typedef struct {
     band_rival race;
     atomic_int winner;
     logger log;
+    atomic_bool has_band_spoken;
+    double sample_rate_hz;
 
     /* The pushing thread's. */
     rival feeds; /* The winner, once this thread has acted on it. */
@@ -31,11 +34,25 @@ typedef struct {
 
 static const receiver_kind watch_kind;
 
+static const double SURE_SAMPLES_PER_SYMBOL = 0.99 * MAX_SAMPLES_PER_SYMBOL;
+
 static void declare_winner(narrow_watch *self, rival winner)
 {
     int undecided = UNDECIDED;
     if (atomic_compare_exchange_strong(&self->winner, &undecided, (int)winner))
         doorbell_ring(&self->base.has_room); /* The pusher may be waiting for the other. */
+}
+
+/* For one that has received something. A spectrum gives only a rough rate, so the band may have taken a
+ * carrier that the plain one can have too. That goes to the plain one, whichever was the quicker. */
+static void judge(narrow_watch *self, rival one)
+{
+    if (self->winner != UNDECIDED)
+        return;
+    receiver_status status;
+    receiver_get_status(self->rivals[one], &status);
+    const bool is_plains = status.tracking.symbol_rate_hz * SURE_SAMPLES_PER_SYMBOL > self->sample_rate_hz;
+    declare_winner(self, is_plains ? PLAIN : one);
 }
 
 static bool is_in_race(rival winner, rival one)
@@ -50,8 +67,8 @@ static void look_for_winner(narrow_watch *self)
     for (rival one = 0; one < N_RIVALS && self->winner == UNDECIDED; one++) {
         receiver_status status;
         receiver_get_status(self->rivals[one], &status);
-        if (status.ever_locked)
-            declare_winner(self, one);
+        if (one == PLAIN ? status.ever_locked : status.n_frames > status.n_frames_failed)
+            judge(self, one);
     }
     self->feeds = self->winner;
     if (self->feeds == PLAIN)
@@ -144,7 +161,7 @@ static qcrx_status pull_from(narrow_watch *self, rival one, received_packet *pac
     if (*outcome == PULLED_PACKET && packet->content.is_file_header)
         self->has_given_header = true;
     else if (*outcome == PULLED_PACKET)
-        declare_winner(self, one);
+        judge(self, one);
     if (*outcome != PULLED_PACKET || (!packet->content.is_file_header && self->winner != (int)one))
         *outcome = PULLED_NOTHING;
     return QCRX_OK;
@@ -245,6 +262,15 @@ static void pass_plain_line_on(void *context, const char *line)
         log_line(&self->log, "%s", line);
 }
 
+/* The band may try one ripple after another on a carrier that the plain one then receives. */
+static void pass_band_line_on(void *context, const char *line)
+{
+    narrow_watch *self = context;
+    const rival winner = self->winner;
+    if (winner == BAND || (winner == UNDECIDED && !atomic_exchange(&self->has_band_spoken, true)))
+        log_line(&self->log, "%s", line);
+}
+
 static void destroy(receiver *rx)
 {
     narrow_watch *self = (narrow_watch *)rx;
@@ -262,7 +288,7 @@ static qcrx_status assemble(narrow_watch *self, receiver_context *context, recei
     TRY(carrier_receiver_create(&self->rivals[PLAIN], context, &options, &(band_part){0}));
     self->base.decoder = self->rivals[PLAIN]->decoder;
     self->base.joins_packets = self->rivals[PLAIN]->joins_packets;
-    options.signal.log = self->log;
+    options.signal.log = (logger){pass_band_line_on, self};
     self->race.plain = self->rivals[PLAIN];
     return band_receiver_create(&self->rivals[BAND], context, &options, &self->race);
 }
@@ -277,6 +303,7 @@ qcrx_status narrow_watch_create(receiver **out, receiver_context *context, const
     pthread_mutex_init(&self->flushing, NULL);
     self->winner = self->feeds = UNDECIDED;
     self->log = options->signal.log;
+    self->sample_rate_hz = options->signal.sample_rate_hz;
     const qcrx_status status = assemble(self, context, *options);
     if (status == QCRX_OK)
         *out = &self->base;
