@@ -203,6 +203,7 @@ typedef struct card_stages card_stages; /* In rx/dsp/card/card_stages.h. */
 typedef struct {
     const char *name;
     const card_stages *on_card; /* NULL if it has no GPU front end. */
+    bool is_continuous;         /* It never comes in bursts, so a lock is held for long through silence. */
 
     qcrx_status (*create)(void **state, const waveform_options *options, waveform_layout *layout);
     void (*destroy)(void *state);

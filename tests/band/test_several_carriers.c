@@ -1,4 +1,5 @@
 /* qcrx/receiver.h with `carriers`. */
+#include <liquid/liquid.h>
 #include <string.h>
 
 #include "base/arith.h"
@@ -86,7 +87,16 @@ START_TEST(listed_carriers_are_numbered_as_listed)
 }
 END_TEST
 
-/* After a pause that its reception outlasts, and after one that it does not. */
+static void assert_gave_both(void)
+{
+    ck_assert_uint_eq(status_of(rx).n_carriers, 1);
+    const packet_list *first = &capture.sent[0], *second = &capture.sent[1];
+    ck_assert_uint_eq(received.n_bytes, first->n_bytes + second->n_bytes);
+    ck_assert_mem_eq(received.bytes, first->bytes, first->n_bytes);
+    ck_assert_mem_eq(received.bytes + first->n_bytes, second->bytes, second->n_bytes);
+}
+
+/* After a pause that its sighting outlasts, and after one that it does not. */
 START_TEST(a_carrier_that_comes_back_keeps_its_number)
 {
     const double again_s = _i ? 1.2 : 0.2;
@@ -96,12 +106,52 @@ START_TEST(a_carrier_that_comes_back_keeps_its_number)
                            again_s + 0.1, 3);
     assert_ok(qcrx_receiver_create(&rx, NULL, OPTIONS(ALL_OPTIONS)));
     received = receive_capture(rx, &capture, SIZE_MAX);
-    ck_assert_uint_eq(status_of(rx).n_carriers, 1);
     ck_assert_uint_eq(carrier_status_of(rx, 0).n_frames, 4);
-    const packet_list *first = &capture.sent[0], *second = &capture.sent[1];
-    ck_assert_uint_eq(received.n_bytes, first->n_bytes + second->n_bytes);
-    ck_assert_mem_eq(received.bytes, first->bytes, first->n_bytes);
-    ck_assert_mem_eq(received.bytes + first->n_bytes, second->bytes, second->n_bytes);
+    assert_gave_both();
+}
+END_TEST
+
+/* A receiver that held its lock through the pause would be deaf for 135,000 symbols. */
+START_TEST(another_station_on_the_same_channel_is_received_from_its_first_frame)
+{
+    const double again_s = 0.27 + (_i ? 0.45 : 0.1);
+    capture = capture_band((captured_carrier[]){{1e5, 5e4, 12, .n_frames = 3},
+                                                {1.03e5, 5e4, 12, .n_frames = 3, .start_s = again_s},
+                                                NO_MORE_CARRIERS},
+                           again_s + 0.27, 7);
+    assert_ok(qcrx_receiver_create(&rx, NULL,
+                                   OPTIONS(CAPTURE_OPTIONS, CPU_OPTIONS, {"carriers", _i ? "100k" : "all"})));
+    received = receive_capture(rx, &capture, SIZE_MAX);
+    assert_gave_both();
+}
+END_TEST
+
+/* It is so fast that the first one's receiver could find it before the spectrum shows the change. */
+START_TEST(a_successor_comes_out_once)
+{
+    capture =
+        capture_band((captured_carrier[]){{0, 4e5, 12, .n_frames = 28},
+                                          {_i ? 10e4 : 14e4, 4e5, 12, .n_frames = 66, .start_s = 0.291},
+                                          NO_MORE_CARRIERS},
+                     1, 8);
+    assert_ok(qcrx_receiver_create(&rx, NULL, OPTIONS(ALL_OPTIONS)));
+    received = receive_capture(rx, &capture, SIZE_MAX);
+    ck_assert_uint_eq(received.n_packets, capture.sent[0].n_packets + capture.sent[1].n_packets);
+    ck_assert_uint_eq(status_of(rx).n_packets, received.n_packets);
+}
+END_TEST
+
+START_TEST(an_empty_passband_leaves_its_number_to_the_first_carrier)
+{
+    capture =
+        capture_band((captured_carrier[]){{2e5, 1e5, 12, 3, .start_s = 0.3}, NO_MORE_CARRIERS}, 0.45, 9);
+    firfilt_crcf filter = firfilt_crcf_create_kaiser(41, 0.41f, 30, 0);
+    firfilt_crcf_execute_block(filter, capture.samples, (unsigned)capture.n_samples, capture.samples);
+    firfilt_crcf_destroy(filter);
+    assert_ok(qcrx_receiver_create(&rx, NULL, OPTIONS(ALL_OPTIONS)));
+    received = receive_capture(rx, &capture, SIZE_MAX);
+    ck_assert_uint_eq(status_of(rx).n_carriers, 1);
+    assert_carrier_gave(&received, 0, &capture.sent[0]);
 }
 END_TEST
 
@@ -148,6 +198,15 @@ START_TEST(a_gap_costs_one_frame_and_another_signal_may_follow_a_flush)
 }
 END_TEST
 
+START_TEST(too_little_memory_for_a_carriers_start_is_told)
+{
+    assert_ok(qcrx_receiver_create(&rx, NULL, OPTIONS(ALL_OPTIONS, {"memory", "4M"})));
+    char line[QCRX_MESSAGE_BYTES] = "";
+    while (!strstr(line, "may lose its first frames; 4.8M would do"))
+        assert_ok(qcrx_receiver_next_message(rx, line, sizeof line));
+}
+END_TEST
+
 START_TEST(it_may_be_destroyed_while_nobody_pulls)
 {
     capture = capture_band(three, 0.35, 6);
@@ -186,8 +245,12 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, every_packet_comes_out_however_the_work_is_divided);
     tcase_add_loop_test(tests, listed_carriers_are_numbered_as_listed, 0, 2);
     tcase_add_loop_test(tests, a_carrier_that_comes_back_keeps_its_number, 0, 2);
+    tcase_add_loop_test(tests, another_station_on_the_same_channel_is_received_from_its_first_frame, 0, 2);
+    add_sweep(tests, a_successor_comes_out_once, 2);
+    tcase_add_test(tests, an_empty_passband_leaves_its_number_to_the_first_carrier);
     tcase_add_test(tests, a_radios_image_is_no_carrier_and_hides_none);
     tcase_add_test(tests, a_gap_costs_one_frame_and_another_signal_may_follow_a_flush);
+    tcase_add_test(tests, too_little_memory_for_a_carriers_start_is_told);
     tcase_add_test(tests, it_may_be_destroyed_while_nobody_pulls);
     tcase_add_loop_test(tests, what_cannot_work_is_refused, 0, COUNT_OF(refused));
 }

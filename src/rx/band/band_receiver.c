@@ -86,12 +86,17 @@ static qcrx_status open_ring(band_receiver *band, size_t *history_samples)
     const reception_setup *setup = &band->shared.setup;
     const size_t budget_bytes =
         setup->options.memory_bytes ? setup->options.memory_bytes : DEFAULT_MAX_RING_BYTES;
-    const double n_steps =
-        (double)budget_bytes / (double)(band->input.base.sample_bytes * step_samples(&setup->grid));
+    const double wanted_bytes = (double)(band->input.base.sample_bytes * step_samples(&setup->grid) *
+                                         (HISTORY_STEPS + BACKLOG_STEPS));
     const double samples_per_part =
-        fmin(n_steps / (HISTORY_STEPS + BACKLOG_STEPS), 1) * (double)step_samples(&setup->grid);
+        fmin((double)budget_bytes / wanted_bytes, 1) * (double)step_samples(&setup->grid);
     const size_t n_past =
         chooser_needs_survey(&setup->options) ? (size_t)(HISTORY_STEPS * samples_per_part) : 0;
+    if (n_past > 0 && !band->shared.rival && setup->options.memory_bytes &&
+        (double)budget_bytes < wanted_bytes)
+        log_line(&setup->options.signal.log,
+                 "with so little `memory`, a carrier may lose its first frames; %.1fM would do",
+                 ceil(wanted_bytes / 1e5) / 10);
     *history_samples = n_past + setup->grid.n_bins;
     return sample_ring_create(&band->input.ring,
                               &(sample_ring_setup){

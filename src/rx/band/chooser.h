@@ -14,6 +14,11 @@ typedef struct {
     uint64_t signal_first_sample;
     bool has_received, has_complained;
 
+    /* For several. */
+    sighting candidates[SURVEY_MAX_CARRIERS];
+    bool has_spare_index;
+    size_t spare_index; /* What had it was the radio's empty passband. */
+
     /* For the strongest. */
     unsigned n_steps_waited;
     bool is_confirmed;                     /* The one that it follows has locked. */

@@ -72,9 +72,14 @@ static bool pull_from(collector *self, reception *one, received_packet *packet)
             return false;
         packet->carrier = one->plan.carrier;
         packet->first_sample = reception_band_sample(one, packet->first_sample);
-        if (!packet->content.is_file_header)
+        if (packet->content.is_file_header) {
+            keep_header(self, &packet->content);
+        } else if (packet->first_sample >= one->cut_sample) {
+            one->n_packets_cut++;
+            one->n_bytes_cut += packet->content.n_bytes;
+        } else {
             return true;
-        keep_header(self, &packet->content);
+        }
     }
     return false;
 }

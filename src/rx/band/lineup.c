@@ -44,6 +44,11 @@ static uint64_t start_of_step(const timeline *time, uint64_t step)
         ->step_starts[MAX(step, time->n_steps - MIN(time->n_steps, TIMELINE_STEPS - 1)) % TIMELINE_STEPS];
 }
 
+static uint64_t start_of_spell(const timeline *time, const sighting *seen)
+{
+    return start_of_step(time, MAX(seen->first_step, seen->resumed_step));
+}
+
 /* The survey lists a carrier for some steps after it has stopped, and looks at it only every few. */
 static uint64_t end_of_sighting(const timeline *time, const sighting *seen)
 {
@@ -56,7 +61,7 @@ static void post_outline(const lineup *self, const followed_carrier *one, bool i
 {
     const double sample_rate_hz = signal_of(self)->sample_rate_hz;
     const carrier_outline before = roster_outline(self->shared->roster, one->carrier);
-    const uint64_t since_sample = start_of_step(self->time, one->seen.first_step);
+    const uint64_t since_sample = start_of_spell(self->time, &one->seen);
     const bool has_returned = is_on_air && before.last_sample > 0 && since_sample > before.last_sample;
     const carrier_outline outline = {
         .frequency_hz = one->seen.frequency * sample_rate_hz,
@@ -150,7 +155,7 @@ followed_carrier *lineup_add(lineup *self, size_t carrier, const sighting *seen)
     *one = (followed_carrier){.carrier = carrier,
                               .seen = *seen,
                               .first_symbol_rate = seen->symbol_rate,
-                              .first_sample = start_of_step(time, seen->first_step),
+                              .first_sample = start_of_spell(time, seen),
                               .last_seen_sample = time->sample,
                               .n_holds = 1};
     post_outline(self, one, true);
@@ -245,6 +250,22 @@ void lineup_remove(lineup *self, followed_carrier *one)
     *one = self->carriers[--self->n_carriers];
 }
 
+void lineup_dismiss(lineup *self, followed_carrier *one, const sighting *successor)
+{
+    const size_t carrier = one->carrier;
+    const uint64_t cut_sample = successor ? start_of_spell(self->time, successor) : UINT64_MAX;
+    carrier_outline outline = roster_outline(self->shared->roster, one->carrier);
+    outline.is_on_air = false;
+    if (one->seen.is_paused)
+        outline.last_sample = start_of_step(self->time, self->time->n_steps - SURVEY_PAUSE_STEPS);
+    outline.last_sample = MIN(outline.last_sample, MAX(cut_sample, outline.first_sample + 1));
+    roster_update(self->shared->roster, carrier, &outline);
+    if (one->reception)
+        one->reception->cut_sample = cut_sample;
+    lineup_remove(self, one);
+    self->fed_until[carrier] = MIN(self->fed_until[carrier], cut_sample);
+}
+
 lock_state lineup_lock_of(lineup *self, const followed_carrier *one)
 {
     if (!one->reception)
@@ -253,5 +274,5 @@ lock_state lineup_lock_of(lineup *self, const followed_carrier *one)
         ;
     receiver_status status;
     receiver_get_status(one->reception->rx, &status);
-    return (lock_state){status.tracking.locked, status.ever_locked};
+    return (lock_state){status.tracking.locked, status.ever_locked, status.tracking.n_sync_losses > 0};
 }

@@ -63,8 +63,12 @@ double lineup_unseen_s(const lineup *self, const followed_carrier *one);
 /* Lets the reception run dry. The last carrier takes its place. */
 void lineup_remove(lineup *self, followed_carrier *one);
 
+/* The same for a carrier that is still sighted, but has left the air. With a successor, nothing more comes
+ * out of it from that one's start on. */
+void lineup_dismiss(lineup *self, followed_carrier *one, const sighting *successor);
+
 typedef struct {
-    bool is_locked, has_locked;
+    bool is_locked, has_locked, has_lost_lock;
 } lock_state;
 
 /* Waits until its receiver has used all its samples, so that the answer depends on them alone. */

@@ -60,6 +60,7 @@ qcrx_status reception_open(reception **out, const reception_setup *setup, const 
     self->setup = setup;
     self->plan = *plan;
     self->next_hop = plan->first_hop;
+    self->cut_sample = UINT64_MAX;
     const qcrx_status status = open_parts(self);
     if (status == QCRX_OK)
         *out = self;

@@ -33,7 +33,9 @@ typedef struct reception {
     /* The band's thread's. */
     uint64_t next_hop, n_outputs;
     channel_feed feed;
-    atomic_bool has_ended; /* That thread has let go of it. */
+    atomic_bool has_ended;                            /* That thread has let go of it. */
+    atomic_uint_least64_t cut_sample;                 /* Packets from here on are its successor's, */
+    atomic_uint_least64_t n_packets_cut, n_bytes_cut; /* and the puller leaves them out. */
 
     struct reception *next;      /* The roster's: the same carrier's later one. */
     bool is_oldest, has_run_dry; /* The puller's. When it is dry, nothing more will come out. */

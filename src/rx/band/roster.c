@@ -140,8 +140,11 @@ void add_counts(receiver_status *total, const receiver_status *part)
 /* A later reception that has no frame yet leaves the figures of an earlier one that had. */
 static void add_reception(receiver_status *total, const reception *later)
 {
+    const uint64_t n_packets_cut = later->n_packets_cut, n_bytes_cut = later->n_bytes_cut;
     receiver_status part;
     receiver_get_status(later->rx, &part);
+    part.n_packets -= n_packets_cut;
+    part.n_packet_bytes -= n_bytes_cut;
     const uint64_t first_sample = later->plan.first_sample;
     const uint64_t n_samples = total->n_samples + reception_band_sample(later, part.n_samples) - first_sample;
     part.n_samples_queued = reception_band_sample(later, part.n_samples_queued) - first_sample;

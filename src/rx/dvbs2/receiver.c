@@ -345,6 +345,7 @@ static const card_stages stages_on_card = {
 const waveform dvbs2_waveform = {
     .name = "dvbs2",
     .on_card = &stages_on_card,
+    .is_continuous = true,
     .create = create,
     .destroy = destroy,
     .create_scratch = create_scratch,

@@ -7,6 +7,7 @@
 #include "base/arith.h"
 #include "io/formats/json_line.h"
 #include "rx/api/handle.h"
+#include "rx/band/survey/survey.h"
 
 static qcrx_status add_carriers(scan_findings *findings, size_t n_carriers)
 {
@@ -63,11 +64,10 @@ static int compare_frequencies(const void *a, const void *b)
                               : (int)first->index - (int)second->index;
 }
 
-/* The noise in a radio's own passband has the same spectrum as a carrier that fills the capture. */
 static bool is_empty_passband(const qcrx_receiver_status *status, double sample_rate_hz)
 {
-    return !status->ever_locked && fabs(status->frequency_offset_hz) < 0.05 * sample_rate_hz &&
-           status->symbol_rate_hz > 0.7 * sample_rate_hz;
+    return !status->ever_locked && may_be_passband(status->frequency_offset_hz / sample_rate_hz,
+                                                   status->symbol_rate_hz / sample_rate_hz);
 }
 
 qcrx_status scan_findings_finish(scan_findings *findings, double sample_rate_hz)

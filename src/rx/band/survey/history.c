@@ -182,17 +182,42 @@ hump_onset history_onset(const step_history *history, const band_spectrum *spect
     return onset;
 }
 
-uint64_t history_last_step(const step_history *history, const carrier_track *track)
+/* The middle half of a carrier, at the gain that the radio had in one step. */
+static zone middle_of(const step_history *history, uint64_t index, const carrier_track *track,
+                      double most_gain)
 {
     const double least_gain = 0.03; /* Without noise, the quietest band says nothing. */
     const double power = exp(track->profile.log_power), quietest = power / exp(track->profile.log_share);
-    zone z = {.first = lround(track->centre - track->width / 4),
-              .end = lround(track->centre + track->width / 4)};
+    const double on =
+        power * fmin(fmax(history->steps[index % HISTORY_STEPS].quietest / quietest, least_gain), most_gain);
+    return (zone){.first = lround(track->centre - track->width / 4),
+                  .end = lround(track->centre + track->width / 4),
+                  .on = on,
+                  .off = on / (1 + track->esn0)};
+}
+
+uint64_t history_last_step(const step_history *history, const carrier_track *track)
+{
     for (uint64_t end = history->n_steps; end > first_of_last(history, SCAN_STEPS); end--) {
-        z.on = power * fmax(history->steps[(end - 1) % HISTORY_STEPS].quietest / quietest, least_gain);
-        z.off = z.on / (1 + track->esn0);
+        const zone z = middle_of(history, end - 1, track, INFINITY);
         if (evidence_in(history, end - 1, &z) > 0)
             return end - 1;
     }
     return track->last_step;
+}
+
+/* The quietest band also rises when a carrier starts in it, so no gain above the usual is believed. */
+bool history_is_silent(const step_history *history, const carrier_track *track, size_t n_steps)
+{
+    const double faded_esn0 = 1;
+    double total = 0;
+    for (uint64_t end = history->n_steps; end > first_of_last(history, n_steps); end--) {
+        zone z = middle_of(history, end - 1, track, 1);
+        z.on = fmin(z.on, z.off * (1 + faded_esn0));
+        const double evidence = evidence_in(history, end - 1, &z);
+        if (!(evidence < 0))
+            return false;
+        total += evidence;
+    }
+    return n_steps == 1 || total < -2 * DOUBT;
 }

@@ -44,4 +44,8 @@ hump_onset history_onset(const step_history *history, const band_spectrum *spect
  * that its track has. */
 uint64_t history_last_step(const step_history *history, const carrier_track *track);
 
+/* Whether a carrier's bins held nothing but noise in each of the newest `n_steps`. A mere fade does not
+ * count. */
+bool history_is_silent(const step_history *history, const carrier_track *track, size_t n_steps);
+
 void add_sums(const float *sums, size_t n_bins, float *totals);

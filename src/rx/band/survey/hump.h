@@ -3,6 +3,7 @@
 
 #include "rx/band/survey/edge_fit.h"
 #include "rx/band/survey/staircase.h"
+#include "rx/band/survey/survey.h"
 
 enum { LOWER, UPPER, N_SIDES };
 
@@ -45,10 +46,9 @@ static inline hump *hump_at(const hump_list *list, long index)
     return &list->humps[(index + list->n_humps) % list->n_humps];
 }
 
-/* A receiver's own filter gives noise the shape of such a carrier. */
 static inline bool is_like_passband(long n_bins, double centre, double width)
 {
-    return width > 0.7 * (double)n_bins && fabs(frequency_of_place(n_bins, centre)) < 0.05;
+    return may_be_passband(frequency_of_place(n_bins, centre), width / (double)n_bins);
 }
 
 void hump_list_lay_out(hump_list *list, size_t n_bins, arena *memory);

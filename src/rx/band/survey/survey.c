@@ -140,7 +140,9 @@ static void list_sightings(carrier_survey *survey)
                                           .rolloff = track->rolloff,
                                           .esn0_db = 10 * log10(track->esn0),
                                           .first_step = track->first_step,
-                                          .last_step = track->last_step};
+                                          .last_step = track->last_step,
+                                          .is_paused = track->state != TRACK_ON,
+                                          .resumed_step = track->resumed_step};
     }
 }
 
@@ -148,9 +150,9 @@ void survey_step(carrier_survey *survey, const float *powers, size_t n_spectra)
 {
     history_add(&survey->history, powers, n_spectra);
     const uint64_t n_steps = survey->history.n_steps;
-    if (n_steps < RECENT_STEPS || n_steps % SCAN_STEPS != 0)
-        return;
-    scan_recent(survey, false);
+    tracker_watch_pauses(&survey->tracker);
+    if (n_steps >= RECENT_STEPS && n_steps % SCAN_STEPS == 0)
+        scan_recent(survey, false);
     if (n_steps % RECENT_STEPS == 0)
         scan_long(survey, false);
     list_sightings(survey);

@@ -2,6 +2,7 @@
  * What it says depends on the spectra alone. Frequencies and rates are in cycles a sample. */
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -10,6 +11,7 @@ enum {
     SURVEY_MAX_CARRIERS = 512,   /* On the air at once. */
     SURVEY_LEAST_BINS = 8,       /* In a symbol rate. Anything narrower is a tone. */
     SURVEY_MAX_DELAY_STEPS = 16, /* From the step in which a carrier starts to the one that reports it. */
+    SURVEY_PAUSE_STEPS = 3,      /* Of silence, which make a pause. */
 };
 
 typedef struct {
@@ -20,6 +22,8 @@ typedef struct {
     double esn0_db;      /* Its power density over that of the noise. */
     uint64_t first_step; /* It was not on the air before this one, as far back as the delay reaches. */
     uint64_t last_step;  /* The latest that showed its power. It stays put while a stop is being confirmed. */
+    bool is_paused;      /* It is silent, or has been back too briefly to tell that it is the same one. */
+    uint64_t resumed_step; /* It was not back from its latest pause before this one. 0 if it has had none. */
 } sighting;
 
 typedef struct carrier_survey carrier_survey;
@@ -35,6 +39,12 @@ void survey_step(carrier_survey *survey, const float *powers, size_t n_spectra);
 
 /* The signal has ended: reports whatever was still waiting for more evidence. */
 void survey_finish(carrier_survey *survey);
+
+/* A radio's own filter gives its noise the spectrum of such a carrier. */
+static inline bool may_be_passband(double frequency, double symbol_rate)
+{
+    return symbol_rate > 0.7 && fabs(frequency) < 0.05;
+}
 
 /* The carriers on the air, from the lowest frequency up; valid until the next step. A carrier keeps its id
  * while it drifts, fades for a moment, or is measured better. One that has stopped is no longer listed, and

@@ -10,6 +10,8 @@ typedef struct {
     double drops[N_SIDES]; /* From that to each flank, as the logarithm of their ratio. */
 } track_profile;
 
+typedef enum { TRACK_ON, TRACK_SILENT, TRACK_RETURNING } track_state;
+
 typedef struct {
     uint64_t id, first_step, last_step;
     double centre, width; /* In bins. The centre is within the first turn. */
@@ -22,6 +24,9 @@ typedef struct {
     uint64_t expiry_step; /* It is given up then, unless it is seen again. */
     unsigned n_doubts;    /* Scans in a row that spoke against it. */
     bool is_seen;         /* In this scan. */
+
+    track_state state;
+    uint64_t silent_step, resumed_step; /* Where its latest pause began and ended. */
 } carrier_track;
 
 typedef struct {

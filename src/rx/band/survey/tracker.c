@@ -14,7 +14,8 @@ enum {
 };
 
 static const double YOUNG_SCANS = 2.5;
-static const double RIDER_SHARE = 0.4; /* What covers less of a carrier may be interference on it. */
+static const double RETURN_WEIGHT = 12; /* After a pause it may be another station, a little to one side. */
+static const double RIDER_SHARE = 0.4;  /* What covers less of a carrier may be interference on it. */
 
 void tracker_lay_out(carrier_tracker *tracker, const step_history *history, const hump_list *found,
                      arena *memory)
@@ -49,6 +50,41 @@ static bool lies_within(const hump *h, const carrier_track *track, long n_bins)
     return h->width < track->width && overlap_of(track, h, n_bins) > 0.8 * h->width;
 }
 
+static void begin_return(carrier_track *track, uint64_t step)
+{
+    track->state = TRACK_RETURNING;
+    track->resumed_step = step;
+}
+
+void tracker_watch_pauses(carrier_tracker *tracker)
+{
+    const step_history *history = tracker->history;
+    const uint64_t now = history->n_steps;
+    for (carrier_track *track = tracker->tracks; track < tracker->tracks + tracker->n_tracks; track++) {
+        if (track->state == TRACK_ON && history_is_silent(history, track, SURVEY_PAUSE_STEPS)) {
+            track->state = TRACK_SILENT;
+            track->silent_step = now - SURVEY_PAUSE_STEPS;
+        } else if (track->state == TRACK_SILENT && !history_is_silent(history, track, 1)) {
+            begin_return(track, now - 2); /* It may have begun at the very end of the step before. */
+        } else if (track->state == TRACK_RETURNING && now >= track->resumed_step + HISTORY_STEPS) {
+            track->state = TRACK_ON;
+        }
+    }
+}
+
+/* For a track that a scan saw. One that seemed silent throughout is back, but too faint for one step to show.
+ */
+static bool ends_pause(const carrier_tracker *tracker, carrier_track *track, const band_scan *scan)
+{
+    const uint64_t now = tracker->history->n_steps;
+    if (track->state == TRACK_SILENT && now >= track->silent_step + scan->n_steps)
+        begin_return(track, now - MIN(scan->n_steps, HISTORY_STEPS));
+    if (track->state != TRACK_RETURNING || (now < track->resumed_step + RIPE_STEPS && !scan->is_last))
+        return false;
+    track->state = TRACK_ON;
+    return true;
+}
+
 /* A long average lags behind a drift or a stop, so it is used only for what the recent one does not show. */
 static void see(carrier_tracker *tracker, carrier_track *track, const band_scan *scan, const hump *h)
 {
@@ -57,7 +93,8 @@ static void see(carrier_tracker *tracker, carrier_track *track, const band_scan 
     track->is_seen = true;
     if (n_steps > RECENT_STEPS && (track->seen_step == now || track->n_doubts > 0))
         return;
-    track_update(track, scan->spectrum, h, (double)n_steps / RECENT_STEPS);
+    const double weight = ends_pause(tracker, track, scan) ? RETURN_WEIGHT : 1;
+    track_update(track, scan->spectrum, h, weight * (double)n_steps / RECENT_STEPS);
     track->seen_step = now;
     track->expiry_step = MAX(track->expiry_step, now + PATIENCE_AVERAGES * n_steps);
     track->n_doubts = 0;
@@ -166,9 +203,12 @@ static carrier_track *start_track(carrier_tracker *tracker, const band_scan *sca
     const bool may_be_splatter = h->shape == HUMP_SQUARE && onset.has_ended;
     if (!is_ripe || may_be_blend || may_be_splatter)
         return NULL;
+    /* Where it overlaps the one before, the power says nothing of its start. */
+    const uint64_t first_step =
+        follows_another ? MAX(onset.first_step + 1, onset.whole_step) - 1 : onset.first_step;
     carrier_track *track = &tracker->tracks[tracker->n_tracks++];
-    *track = (carrier_track){
-        .id = tracker->next_id++, .first_step = onset.first_step, .last_step = onset.last_step};
+    *track =
+        (carrier_track){.id = tracker->next_id++, .first_step = first_step, .last_step = onset.last_step};
     see(tracker, track, scan, h);
     return track;
 }

@@ -24,6 +24,9 @@ void tracker_lay_out(carrier_tracker *tracker, const step_history *history, cons
                      arena *memory);
 void tracker_reset(carrier_tracker *tracker);
 
+/* After each step, before any scan of it. */
+void tracker_watch_pauses(carrier_tracker *tracker);
+
 /* A scan of the recent steps. */
 void tracker_follow(carrier_tracker *tracker, const band_scan *scan);
 

@@ -14,7 +14,11 @@ enum {
 
 _Static_assert((int)SPECTROGRAM_MAX_BINS <= DOWN_CONVERTER_LEAST_FFT_SIZE, "the two share their FFTs");
 
-static const double SHARPEST_EDGE = 0.025; /* Symbol rates, to each side. */
+/* Symbol rates. Further from where a band's spectrum showed its carrier lies the one that was there before.
+ */
+static const double SIGHTED_REACH = 0.2;
+static const double SIGHTED_DRIFT_HZ = 15e3; /* Doppler may add this while it is sought. */
+static const double SHARPEST_EDGE = 0.025;   /* Symbol rates, to each side. */
 static const double CLEAR_RISE = 1.1;
 static const double EDGE_PAIR_NS = 20, LINE_SYMBOL_NS = 20;
 static const double EXCISION_PASSES = 4;
@@ -194,7 +198,9 @@ bool carrier_meter_is_gap(const carrier_meter *meter, const carrier_fit *fit)
 bool carrier_meter_lies_at(const carrier_meter *meter, const carrier_fit *fit, double frequency)
 {
     const double share = power_spectrum_share(&meter->spectrum, fit->frequency, fit->symbol_rate);
-    return fabs(fit->frequency - frequency) < fit->symbol_rate / 2 && !carrier_meter_is_gap(meter, fit) &&
+    const double sighted_hz = meter->options.expected_symbol_rate_hz;
+    const double reach = sighted_hz > 0 ? fmin(SIGHTED_REACH + SIGHTED_DRIFT_HZ / sighted_hz, 0.5) : 0.5;
+    return fabs(fit->frequency - frequency) < reach * fit->symbol_rate && !carrier_meter_is_gap(meter, fit) &&
            (fit->symbol_rate <= 0.5 || share > fit->symbol_rate || meter->options.has_neighbours);
 }
 
