@@ -96,6 +96,10 @@ static void describe_carrier(const carrier_meter *meter, const carrier_fit *fit)
             "no lock: no carrier of %.0f baud, but one of %.0f baud at %+.0f Hz; check `sample-rate`, or try "
             "`symbol-rate = auto` `frequency-offset = %.0f`",
             options->symbol_rate_hz, rate_hz, frequency_hz, frequency_hz);
+    else if (fabs(remainder(fit->frequency - meter->asked_frequency, 1)) < fit->symbol_rate / 4)
+        log_line(&options->log,
+                 "no lock: the carrier of %.0f baud at %+.0f Hz is not yet measured well enough%s", rate_hz,
+                 frequency_hz, options->symbol_rate_hz > 0 ? "" : "; if that lasts, give `symbol-rate`");
     else
         log_line(&options->log,
                  "no lock: no carrier at %+.0f Hz, but one of %.0f baud at %+.0f Hz; try `frequency-offset = "
