@@ -1,5 +1,6 @@
 #include "rx/band/collector.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -105,6 +106,17 @@ static void retire_one(void *context, size_t item)
     handover_retire(self->shared, self->receptions[self->n_receptions + item]);
 }
 
+/* glibc would keep most of what a reception freed. The end of a signal is not worth holding up for that. */
+static void give_memory_back(collector *self)
+{
+#ifdef __GLIBC__
+    if (!handover_peek(self->shared))
+        malloc_trim(0);
+#else
+    (void)self;
+#endif
+}
+
 /* Side by side, as at the end of a signal they all go. Returns whether there were any. */
 static bool retire_dry(collector *self)
 {
@@ -118,6 +130,8 @@ static bool retire_dry(collector *self)
     }
     parallel_for(n_before - self->n_receptions, context_worker_count(self->shared->setup.context), retire_one,
                  self);
+    if (self->n_receptions < n_before)
+        give_memory_back(self);
     return self->n_receptions < n_before;
 }
 
