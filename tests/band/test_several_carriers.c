@@ -163,7 +163,7 @@ START_TEST(a_radios_image_is_no_carrier_and_hides_none)
                                                 NO_MORE_CARRIERS},
                            0.15, 4);
     for (size_t i = 0; i < capture.n_samples; i++)
-        capture.samples[i] += CMPLXF(0.04f, 0.03f) * conjf(capture.samples[i]) + 5;
+        capture.samples[i] += (0.04f + 0.03f * I) * conjf(capture.samples[i]) + 5;
     assert_ok(qcrx_receiver_create(&rx, NULL, OPTIONS(ALL_OPTIONS)));
     received = receive_capture(rx, &capture, SIZE_MAX);
     ck_assert_uint_eq(status_of(rx).n_carriers, 3);
@@ -245,7 +245,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, every_packet_comes_out_however_the_work_is_divided);
     tcase_add_loop_test(tests, listed_carriers_are_numbered_as_listed, 0, 2);
     tcase_add_loop_test(tests, a_carrier_that_comes_back_keeps_its_number, 0, 2);
-    tcase_add_loop_test(tests, another_station_on_the_same_channel_is_received_from_its_first_frame, 0, 2);
+    add_sweep(tests, another_station_on_the_same_channel_is_received_from_its_first_frame, 2);
     add_sweep(tests, a_successor_comes_out_once, 2);
     tcase_add_test(tests, an_empty_passband_leaves_its_number_to_the_first_carrier);
     tcase_add_test(tests, a_radios_image_is_no_carrier_and_hides_none);

@@ -52,12 +52,12 @@ static void compare_hop(const band_grid *grid, const hop_round *round, uint64_t 
                         const float complex *bins)
 {
     float complex *work = fft_buffer(grid->n_bins), *out = fft_buffer(grid->n_bins);
-    for (const channel_feed *feed = round->feeds; feed < round->feeds + round->n_feeds; feed++) {
+    for (const subband_feed *feed = round->feeds; feed < round->feeds + round->n_feeds; feed++) {
         if (hop < feed->first_hop)
             continue;
-        const size_t skip = (hop - feed->first_hop) * subband_hop_outputs(feed->channel);
-        const size_t n_outputs = MIN(subband_hop_outputs(feed->channel), feed->n_outputs - skip);
-        const float complex *expected = subband_cut(feed->channel, bins, work, out);
+        const size_t skip = (hop - feed->first_hop) * subband_hop_outputs(feed->subband);
+        const size_t n_outputs = MIN(subband_hop_outputs(feed->subband), feed->n_outputs - skip);
+        const float complex *expected = subband_cut(feed->subband, bins, work, out);
         sample_ring_convert(feed->ring, RUN_FIRST + skip, n_outputs, work);
         double error = 0, energy = 0;
         for (size_t i = 0; i < n_outputs; i++) {
@@ -100,13 +100,13 @@ START_TEST(subbands_are_the_hosts)
     fill_with_noise(raw, cases[_i].format, n_samples + grid.n_bins);
 
     subband *subbands[N_SUBBANDS];
-    channel_feed feeds[N_SUBBANDS];
+    subband_feed feeds[N_SUBBANDS];
     for (size_t i = 0; i < N_SUBBANDS; i++) {
         const double centre_hz = (0.19 * (double)i - 0.49) * grid.sample_rate_hz;
         subbands[i] = subband_create(&grid, centre_hz, flat_widths[i] * grid.sample_rate_hz);
         subband_follow(subbands[i], centre_hz - 0.02 * grid.sample_rate_hz);
         const size_t n_outputs = (N_HOPS - i % 2) * subband_hop_outputs(subbands[i]) - 9;
-        feeds[i] = (channel_feed){subbands[i], make_ring(gpu, SAMPLE_CF32, n_outputs), i % 2, n_outputs};
+        feeds[i] = (subband_feed){subbands[i], make_ring(gpu, SAMPLE_CF32, n_outputs), i % 2, n_outputs};
     }
     const hop_round round = {RUN_FIRST, RUN_FIRST + n_samples, 0, N_HOPS, feeds, .n_feeds = N_SUBBANDS};
     const radio_faults faults = {CMPLXF(30, -20), CMPLXF(0.03f, 0.05f)};

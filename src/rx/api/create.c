@@ -5,7 +5,7 @@
 #include "options/rewording.h"
 #include "rx/api/handle.h"
 #include "rx/api/settings.h"
-#include "rx/band/roster.h"
+#include "rx/band/carriers/roster.h"
 
 /* Both calls read all the options, so that each can say where a misplaced one belongs. */
 typedef struct {

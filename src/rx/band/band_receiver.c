@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "rx/band/carriers/chooser.h"
+#include "rx/band/carriers/collector.h"
 #include "rx/band/channeliser.h"
-#include "rx/band/chooser.h"
-#include "rx/band/collector.h"
 #include "rx/dsp/filter/channel_filter.h"
 #include "rx/pipeline/receiver_calls.h"
 #include "rx/pipeline/ring_receiver.h"

@@ -1,4 +1,4 @@
-/* The receiver of a band. The capture is transformed once, and each carrier's channel feeds a receiver of its
+/* The receiver of a band. The capture is transformed once, and each carrier's subband feeds a receiver of its
  * own in the same context:
  *
  *     push -> sample ring -> channeliser -> a reception for each carrier -> collector -> pull
@@ -8,7 +8,7 @@
  * It also serves for one carrier that must be found, or that is too narrow for the capture's rate. */
 #pragma once
 
-#include "rx/band/handover.h"
+#include "rx/band/carriers/handover.h"
 
 /* Whether the rates that were given make more samples a symbol than one carrier's receiver takes. */
 bool is_given_as_narrow(const waveform_options *signal);

@@ -12,7 +12,7 @@
 #include "base/arith.h"
 #include "base/clock.h"
 #include "base/threads.h"
-#include "rx/band/chooser.h"
+#include "rx/band/carriers/chooser.h"
 #include "rx/pipeline/receiver_calls.h"
 
 static const double GATHERING_S = 0.005; /* How long a hop is worth holding back, to fill its round. */
@@ -29,7 +29,7 @@ struct channeliser {
 
     uint64_t run_end, next_hop; /* The end as far as is known. */
     size_t n_hops_in_step;
-    channel_feed feeds[MAX_CARRIERS];
+    subband_feed feeds[MAX_CARRIERS];
 };
 
 size_t channeliser_max_wanted_samples(const band_grid *grid)

@@ -2,7 +2,7 @@
  * reception. One that opens late is first fed what the ring still holds since its carrier began. */
 #pragma once
 
-#include "rx/band/handover.h"
+#include "rx/band/carriers/handover.h"
 
 typedef struct {
     handover *shared;

@@ -164,13 +164,13 @@ static periodogram *periodogram_of(filter_bank *bank, const hop_round *round, ui
                : NULL;
 }
 
-static void feed_channel(const channel_feed *feed, uint64_t hop, const share_buffers *share)
+static void feed_subband(const subband_feed *feed, uint64_t hop, const share_buffers *share)
 {
-    const size_t hop_outputs = subband_hop_outputs(feed->channel),
+    const size_t hop_outputs = subband_hop_outputs(feed->subband),
                  skip = (hop - feed->first_hop) * hop_outputs;
     if (hop >= feed->first_hop && skip < feed->n_outputs)
         sample_ring_store(feed->ring, skip,
-                          subband_cut(feed->channel, share->bins, share->samples, share->outputs),
+                          subband_cut(feed->subband, share->bins, share->samples, share->outputs),
                           MIN(hop_outputs, feed->n_outputs - skip));
 }
 
@@ -194,7 +194,7 @@ static size_t run_hop(filter_bank *bank, uint64_t hop, const share_buffers *shar
         seen->is_filled = seen->evidence.n_transforms > 0;
     }
     for (size_t i = 0; i < round->n_feeds; i++)
-        feed_channel(&round->feeds[i], hop, share);
+        feed_subband(&round->feeds[i], hop, share);
     return n_invalid;
 }
 

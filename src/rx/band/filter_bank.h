@@ -1,5 +1,5 @@
-/* Transforms a band's samples once, hop by hop on the workers, for every channel and for the survey. With a
- * card the channels are cut there, and the workers transform only the hops that the survey sees. */
+/* Transforms a band's samples once, hop by hop on the workers, for every subband and for the survey. With a
+ * card the subbands are cut there, and the workers transform only the hops that the survey sees. */
 #pragma once
 
 #include "rx/band/hop_round.h"

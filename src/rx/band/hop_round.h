@@ -4,20 +4,20 @@
 #include "rx/band/subband.h"
 #include "rx/pipeline/sample_ring.h"
 
-/* Where a channel's outputs go: into what has been claimed in its receiver's ring. */
+/* Where a subband's outputs go: into what has been claimed in its receiver's ring. */
 typedef struct {
-    const subband *channel;
+    const subband *subband;
     sample_ring *ring;
     uint64_t first_hop; /* It takes none before this one. */
     size_t n_outputs;
-} channel_feed;
+} subband_feed;
 
 typedef struct {
     uint64_t run_first, run_end; /* Samples outside read as zeros. Hop 0 starts the run. */
     uint64_t first_hop, end_hop;
-    const channel_feed *feeds;
+    const subband_feed *feeds;
     size_t n_feeds;
-    /* They come for the first time, and not for a channel that catches up. Only then does the survey see
+    /* They come for the first time, and not for a subband that catches up. Only then does the survey see
      * them. They lie in one step, after this many others. */
     bool are_new;
     size_t n_earlier_in_step;

@@ -37,12 +37,12 @@ void fill_taper(float taper[TAPER_BINS + 1], const band_grid *grid)
         taper[i] /= sum * (float)grid->n_bins;
 }
 
-static void fill_gains(subband *channel)
+static void fill_gains(subband *self)
 {
     float taper[TAPER_BINS + 1];
-    fill_taper(taper, &channel->grid);
-    for (int i = 0; i < 2 * channel->shape.n_bins; i++)
-        channel->gains[i] = taper[taper_depth(channel->shape, (int)channel->grid.n_bins, i / 2)];
+    fill_taper(taper, &self->grid);
+    for (int i = 0; i < 2 * self->shape.n_bins; i++)
+        self->gains[i] = taper[taper_depth(self->shape, (int)self->grid.n_bins, i / 2)];
 }
 
 static double bin_hz(const band_grid *grid)
@@ -55,56 +55,54 @@ subband *subband_create(const band_grid *grid, double centre_hz, double flat_hz)
     const size_t n_flat = (size_t)ceil(fmin(flat_hz / bin_hz(grid), (double)grid->n_bins));
     const size_t n_bins =
         MIN(quick_size(MAX(n_flat + 2 * (size_t)TAPER_BINS, SUBBAND_LEAST_BINS)), grid->n_bins);
-    subband *channel = malloc(sizeof *channel + 2 * n_bins * sizeof *channel->gains);
+    subband *self = malloc(sizeof *self + 2 * n_bins * sizeof *self->gains);
     float complex *in = fft_buffer(n_bins), *out = fft_buffer(n_bins);
     fftwf_plan inverse =
-        channel && in && out ? fftwf_plan_dft_1d((int)n_bins, in, out, FFTW_BACKWARD, FFTW_ESTIMATE) : NULL;
+        self && in && out ? fftwf_plan_dft_1d((int)n_bins, in, out, FFTW_BACKWARD, FFTW_ESTIMATE) : NULL;
     free(in);
     free(out);
     if (!inverse) {
-        free(channel);
+        free(self);
         return NULL;
     }
     const int mixer_bin = (int)lround(centre_hz / bin_hz(grid) / MIXER_STEP_BINS) * MIXER_STEP_BINS;
-    *channel = (subband){.grid = *grid, .shape = {(int)n_bins, mixer_bin, mixer_bin}, .inverse = inverse};
-    subband_follow(channel, centre_hz);
-    fill_gains(channel);
-    return channel;
+    *self = (subband){.grid = *grid, .shape = {(int)n_bins, mixer_bin, mixer_bin}, .inverse = inverse};
+    subband_follow(self, centre_hz);
+    fill_gains(self);
+    return self;
 }
 
-void subband_destroy(subband *channel)
+void subband_destroy(subband *self)
 {
-    if (channel)
-        fftwf_destroy_plan(channel->inverse);
-    free(channel);
+    if (self)
+        fftwf_destroy_plan(self->inverse);
+    free(self);
 }
 
-double subband_sample_rate_hz(const subband *channel)
+double subband_sample_rate_hz(const subband *self)
 {
-    return channel->shape.n_bins * bin_hz(&channel->grid);
+    return self->shape.n_bins * bin_hz(&self->grid);
 }
 
-double subband_mixer_hz(const subband *channel)
+double subband_mixer_hz(const subband *self)
 {
-    return channel->shape.mixer_bin * bin_hz(&channel->grid);
+    return self->shape.mixer_bin * bin_hz(&self->grid);
 }
 
-size_t subband_hop_outputs(const subband *channel)
+size_t subband_hop_outputs(const subband *self)
 {
-    return (size_t)shape_hop_outputs(channel->shape);
+    return (size_t)shape_hop_outputs(self->shape);
 }
 
-subband_shape subband_shape_of(const subband *channel)
+subband_shape subband_shape_of(const subband *self)
 {
-    return channel->shape;
+    return self->shape;
 }
 
-void subband_follow(subband *channel, double centre_hz)
+void subband_follow(subband *self, double centre_hz)
 {
-    const double from_mixer_hz =
-        remainder(centre_hz - subband_mixer_hz(channel), channel->grid.sample_rate_hz);
-    channel->shape.centre_bin =
-        channel->shape.mixer_bin + (int)lround(from_mixer_hz / bin_hz(&channel->grid));
+    const double from_mixer_hz = remainder(centre_hz - subband_mixer_hz(self), self->grid.sample_rate_hz);
+    self->shape.centre_bin = self->shape.mixer_bin + (int)lround(from_mixer_hz / bin_hz(&self->grid));
 }
 
 VECTORISED static void taper_bins(const float *bins, const float *gains, size_t count, float *restrict out)
@@ -113,18 +111,18 @@ VECTORISED static void taper_bins(const float *bins, const float *gains, size_t 
         out[i] = bins[i] * gains[i];
 }
 
-const float complex *subband_cut(const subband *channel, const float complex *bins, float complex *work,
+const float complex *subband_cut(const subband *self, const float complex *bins, float complex *work,
                                  float complex *out)
 {
-    const subband_shape shape = channel->shape;
-    const int n_bins = shape.n_bins, n_band_bins = (int)channel->grid.n_bins;
+    const subband_shape shape = self->shape;
+    const int n_bins = shape.n_bins, n_band_bins = (int)self->grid.n_bins;
     for (int done = 0, count; done < n_bins; done += count) {
         const int bin = shape.centre_bin - n_bins / 2 + done;
         const int from = wrapped_bin(bin, n_band_bins), to = wrapped_bin(bin - shape.mixer_bin, n_bins);
         count = MIN(n_bins - done, MIN(n_band_bins - from, n_bins - to));
-        taper_bins((const float *)(bins + from), channel->gains + 2 * (size_t)done, 2 * (size_t)count,
+        taper_bins((const float *)(bins + from), self->gains + 2 * (size_t)done, 2 * (size_t)count,
                    (float *)(work + to));
     }
-    fftwf_execute_dft(channel->inverse, work, out);
+    fftwf_execute_dft(self->inverse, work, out);
     return out + n_bins / BAND_MARGIN_PARTS;
 }

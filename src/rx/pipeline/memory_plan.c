@@ -50,8 +50,8 @@ static double choose_budget_bytes(const memory_request *request, double least_by
                 least_bytes);
 }
 
-/* Each group costs the host about as much, however small. So a band's channel that is far too slow to fill
- * the card sends it one group at a time, of several rounds. False if the channel is too fast for that. */
+/* Each group costs the host about as much, however small. So a band's subband that is far too slow to fill
+ * the card sends it one group at a time, of several rounds. False if the subband is too fast for that. */
 static bool plan_lone_groups(memory_plan *plan, const memory_request *request, size_t min_frames)
 {
     const size_t group_samples = ROUNDS_IN_LONE_GROUP * request->round_samples;

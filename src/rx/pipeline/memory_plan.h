@@ -11,7 +11,7 @@ typedef struct {
     bool on_gpu;
     const card *front_end; /* NULL unless that is on the card too. */
     double sample_rate_hz;
-    size_t round_samples; /* For a band's channel: the most that it is fed at once. Then the budget is a
+    size_t round_samples; /* For a band's subband: the most that it is fed at once. Then the budget is a
                              limit. */
     bool is_model;        /* It only needs the size of the batches. */
 } memory_request;

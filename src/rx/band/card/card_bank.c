@@ -131,9 +131,9 @@ static void transform(card_bank *bank, const hop_round *round, const radio_fault
     card_launch(bank->queue, &transform_kernel, n_hops, job.on_card);
 }
 
-static subband_job describe_feed(const channel_feed *feed, uint64_t first_hop, size_t first_work)
+static subband_job describe_feed(const subband_feed *feed, uint64_t first_hop, size_t first_work)
 {
-    const subband_shape shape = subband_shape_of(feed->channel);
+    const subband_shape shape = subband_shape_of(feed->subband);
     const ring_memory ring = sample_ring_memory(feed->ring);
     return (subband_job){
         .shape = shape,
@@ -147,7 +147,7 @@ static subband_job describe_feed(const channel_feed *feed, uint64_t first_hop, s
 }
 
 /* Takes as many feeds as fit the work space, which is at least one, and returns how many. */
-static size_t cut(card_bank *bank, const channel_feed *feeds, size_t n_feeds, uint64_t first_hop,
+static size_t cut(card_bank *bank, const subband_feed *feeds, size_t n_feeds, uint64_t first_hop,
                   size_t n_hops)
 {
     const mirrored both = take_job(bank, bank->cuts, &bank->n_cuts);

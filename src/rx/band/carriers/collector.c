@@ -1,4 +1,4 @@
-#include "rx/band/collector.h"
+#include "rx/band/carriers/collector.h"
 
 #include <malloc.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "rx/band/roster.h"
+#include "rx/band/carriers/roster.h"
 
 #include <math.h>
 #include <stdlib.h>

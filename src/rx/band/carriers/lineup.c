@@ -1,4 +1,4 @@
-#include "rx/band/lineup.h"
+#include "rx/band/carriers/lineup.h"
 
 #include <math.h>
 
@@ -29,6 +29,11 @@ bool look_alike(const sighting *a, const sighting *b)
 {
     return have_like_widths(a->symbol_rate, b->symbol_rate) &&
            fabs(remainder(a->frequency - b->frequency, 1)) < LIKE_PLACES * a->symbol_rate;
+}
+
+bool lie_together(const sighting *a, const sighting *b)
+{
+    return fabs(remainder(a->frequency - b->frequency, 1)) < fmax(a->symbol_rate, b->symbol_rate) / 2;
 }
 
 bool has_given_rate(const lineup *self, const sighting *seen)
@@ -206,7 +211,7 @@ bool lineup_follows(const lineup *self, const sighting *seen)
     return has_id(self, seen->id);
 }
 
-/* Its channel was cut for its first width, so a sighting must keep to that. NULL if there is none. */
+/* Its subband was cut for its first width, so a sighting must keep to that. NULL if there is none. */
 static const sighting *find_sighting(const lineup *self, const followed_carrier *one,
                                      const sighting *sightings, size_t n_sightings)
 {
@@ -230,7 +235,7 @@ void lineup_refresh(lineup *self, const sighting *sightings, size_t n_sightings)
             one->last_seen_sample = self->time->sample;
         }
         if (seen && one->reception)
-            subband_follow(one->reception->channel, seen->frequency * signal_of(self)->sample_rate_hz);
+            subband_follow(one->reception->subband, seen->frequency * signal_of(self)->sample_rate_hz);
         post_outline(self, one, seen);
     }
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/first_failure.h"
-#include "rx/band/roster.h"
+#include "rx/band/carriers/roster.h"
 
 enum { MAX_RECEPTIONS = 2 * MAX_CARRIERS }; /* Those that have ended but are not yet dry included. */
 

@@ -1,4 +1,4 @@
-#include "rx/band/handover.h"
+#include "rx/band/carriers/handover.h"
 
 #include <math.h>
 

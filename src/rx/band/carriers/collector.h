@@ -2,7 +2,7 @@
  * Each carrier's packets keep their order, and it has one file header however often it comes back. */
 #pragma once
 
-#include "rx/band/handover.h"
+#include "rx/band/carriers/handover.h"
 
 /* Start from zeros, but for `shared`. */
 typedef struct {

@@ -2,7 +2,7 @@
  * strongest. */
 #pragma once
 
-#include "rx/band/lineup.h"
+#include "rx/band/carriers/succession.h"
 
 enum {
     CHOOSING_STEPS = 3, /* The strongest is chosen this long after the first sighting, to let others show. */
@@ -11,13 +11,9 @@ enum {
 
 typedef struct {
     lineup *lineup;
+    succession succession;
     uint64_t signal_first_sample;
     bool has_received, has_complained;
-
-    /* For several. */
-    sighting candidates[SURVEY_MAX_CARRIERS];
-    bool has_spare_index;
-    size_t spare_index; /* What had it was the radio's empty passband. */
 
     /* For the strongest. */
     unsigned n_steps_waited;

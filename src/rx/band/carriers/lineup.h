@@ -2,7 +2,7 @@
  * the band's own thread uses it. */
 #pragma once
 
-#include "rx/band/handover.h"
+#include "rx/band/carriers/handover.h"
 #include "rx/band/survey/survey.h"
 
 enum { TIMELINE_STEPS = 4 * SURVEY_MAX_DELAY_STEPS };
@@ -40,6 +40,9 @@ typedef struct {
 /* Whether two sightings are at about one place, and of about one width. */
 bool look_alike(const sighting *a, const sighting *b);
 
+/* Whether the centre of one lies within the other. */
+bool lie_together(const sighting *a, const sighting *b);
+
 /* Whether its width agrees with the symbol rate, if the user gave one. */
 bool has_given_rate(const lineup *self, const sighting *seen);
 
@@ -53,7 +56,7 @@ void lineup_add_on_trust(lineup *self, size_t carrier, double frequency_hz);
 /* Opens the receptions of those just added, side by side, as each may take many milliseconds. */
 void lineup_open_planned(lineup *self);
 
-/* After a step: finds each carrier's sighting, under its old id or a new one, and moves its channel along.
+/* After a step: finds each carrier's sighting, under its old id or a new one, and moves its subband along.
  * Those that have none go off the air, but stay in the lineup. */
 void lineup_refresh(lineup *self, const sighting *sightings, size_t n_sightings);
 

@@ -2,7 +2,7 @@
  * may call these. */
 #pragma once
 
-#include "rx/band/reception.h"
+#include "rx/band/carriers/reception.h"
 
 enum { ROSTER_MAX_CARRIERS = 4096 };
 

@@ -1,20 +1,15 @@
-#include "rx/band/chooser.h"
+#include "rx/band/carriers/chooser.h"
 
 #include <math.h>
 
 #include "base/arith.h"
 #include "rx/dsp/filter/channel_filter.h"
 
-enum { STRAY_CHECK_STEPS = 12 };
-
-static const double STRAY_SYMBOL_RATES = 0.15;
-static const double HOLD_S = 0.25;   /* A reception outlasts its carrier by this, in case that comes back. */
-static const double LONE_HOLD_S = 2; /* The strongest is not left for another any sooner. */
-static const double PATIENCE_S = 1;  /* Before the user is told that there is nothing. */
+static const double LONE_HOLD_S = 2;      /* The strongest is not left for another any sooner. */
+static const double PATIENCE_S = 1;       /* Before the user is told that there is nothing. */
 static const double COVERED_OFFSET = 0.6; /* Symbol rates. So near, a carrier lies at a listed offset. */
 static const double TRIAL_SYMBOLS =
     250e3; /* Enough to find a carrier, and then three of the longest frames. */
-static const double RIDER_SYMBOL_RATES = 0.45; /* What is narrower may be interference on a carrier. */
 static const double CLEARLY_STRONGER_DB = 3;
 static const double NARROW_SAMPLES_PER_SYMBOL =
     0.9 * MAX_SAMPLES_PER_SYMBOL; /* A sighting's width is rough. */
@@ -55,73 +50,18 @@ bool chooser_needs_survey(const receiver_options *options)
 
 void chooser_begin_signal(chooser *self, lineup *followed)
 {
-    *self = (chooser){.lineup = followed, .signal_first_sample = followed->time->run_first};
+    *self = (chooser){
+        .lineup = followed, .succession.lineup = followed, .signal_first_sample = followed->time->run_first};
     const receiver_options *options = options_of(self);
     for (size_t i = 0; !chooser_needs_survey(options) && i < count_listed(options); i++)
         lineup_add_on_trust(followed, i, listed_hz(options, i));
     lineup_open_planned(followed);
 }
 
-static bool overlap(const sighting *a, const sighting *b)
-{
-    return fabs(remainder(a->frequency - b->frequency, 1)) < fmax(a->symbol_rate, b->symbol_rate) / 2;
-}
-
 /* Real samples show each carrier twice. */
 static bool is_mirrored(const chooser *self, const sighting *seen)
 {
     return sample_format_is_real(options_of(self)->format) && seen->frequency < 0;
-}
-
-static bool is_displaced(const followed_carrier *one, const sighting *sightings, size_t n_sightings)
-{
-    for (size_t i = 0; i < n_sightings; i++)
-        if (overlap(&one->seen, &sightings[i]))
-            return true;
-    return false;
-}
-
-/* A carrier that the spectrum no longer shows is kept a while, and for as long as its receiver stays locked.
- * But a listed place goes at once to whatever starts there, whose first frames may lie in what the other was
- * fed. */
-static void drop_stopped(chooser *self, const sighting *sightings, size_t n_sightings)
-{
-    lineup *followed = self->lineup;
-    const bool has_places = options_of(self)->carriers.choice != CARRIERS_ALL;
-    for (size_t i = followed->n_carriers; i-- > 0;) {
-        followed_carrier *one = &followed->carriers[i];
-        const size_t carrier = one->carrier;
-        const double unseen_s = lineup_unseen_s(followed, one);
-        if (unseen_s == 0) {
-            one->n_holds = 1;
-        } else if (has_places && is_displaced(one, sightings, n_sightings)) {
-            lineup_remove(followed, one);
-            followed->fed_until[carrier] = 0;
-        } else if (unseen_s > one->n_holds * HOLD_S) {
-            one->n_holds++;
-            if (!lineup_lock_of(followed, one).is_locked)
-                lineup_remove(followed, one);
-        }
-    }
-}
-
-/* A receiver seeks a lost carrier only near where it was, so one that has moved needs another. */
-static void drop_strayed(chooser *self)
-{
-    lineup *followed = self->lineup;
-    const double sample_rate_hz = options_of(self)->signal.sample_rate_hz;
-    for (size_t i = followed->n_carriers; i-- > 0 && followed->time->n_steps % STRAY_CHECK_STEPS == 0;) {
-        followed_carrier *one = &followed->carriers[i];
-        const double moved =
-            fabs(remainder(one->seen.frequency - one->plan.frequency_hz / sample_rate_hz, 1));
-        if (!options_of(self)->waveform->is_continuous ||
-            moved < STRAY_SYMBOL_RATES * one->seen.symbol_rate || one->seen.is_paused ||
-            lineup_unseen_s(followed, one) > 0)
-            continue;
-        const lock_state lock = lineup_lock_of(followed, one);
-        if (lock.has_locked && !lock.is_locked)
-            lineup_remove(followed, one);
-    }
 }
 
 static followed_carrier *find_followed(const chooser *self, size_t carrier)
@@ -131,68 +71,6 @@ static followed_carrier *find_followed(const chooser *self, size_t carrier)
         if (one->carrier == carrier)
             return one;
     return NULL;
-}
-
-/* Several. */
-
-/* The survey lists a carrier for some steps beside its successor, and a passband beside what stands on it. */
-static const sighting *successor_of(const sighting *seen, const sighting *sightings, size_t n_sightings)
-{
-    const double least_rate =
-        may_be_passband(seen->frequency, seen->symbol_rate) ? 0 : RIDER_SYMBOL_RATES * seen->symbol_rate;
-    for (const sighting *other = sightings; other < sightings + n_sightings; other++)
-        if (other->id > seen->id && !other->is_paused && other->symbol_rate > least_rate &&
-            overlap(seen, other))
-            return other;
-    return NULL;
-}
-
-/* Its receiver would hold its lock through the pause, and so miss the start of another station. */
-static bool is_worth_restarting(const chooser *self, const sighting *seen)
-{
-    return seen->is_paused && options_of(self)->waveform->is_continuous;
-}
-
-/* An unbroken lock outweighs the spectrum. */
-static void give_way(chooser *self, followed_carrier *one, const sighting *successor)
-{
-    lineup *followed = self->lineup;
-    const size_t carrier = one->carrier;
-    const lock_state lock = lineup_lock_of(followed, one);
-    if (lock.is_locked && !lock.has_lost_lock)
-        return;
-    const bool was_noise = !lock.has_locked && may_be_passband(one->seen.frequency, one->seen.symbol_rate);
-    lineup_dismiss(followed, one, lock.is_locked ? NULL : successor);
-    if (was_noise) {
-        roster_update(followed->shared->roster, carrier, &(carrier_outline){0});
-        self->has_spare_index = true;
-        self->spare_index = carrier;
-    }
-}
-
-/* Ends the receptions that would otherwise go on to another's signal. */
-static void drop_replaced(chooser *self, const sighting *sightings, size_t n_sightings)
-{
-    lineup *followed = self->lineup;
-    for (size_t i = followed->n_carriers; i-- > 0;) {
-        followed_carrier *one = &followed->carriers[i];
-        const sighting *successor = successor_of(&one->seen, sightings, n_sightings);
-        if (is_worth_restarting(self, &one->seen))
-            lineup_dismiss(followed, one, NULL);
-        else if (successor)
-            give_way(self, one, successor);
-    }
-}
-
-/* Returns their number. */
-static size_t list_candidates(chooser *self, const sighting *sightings, size_t n_sightings)
-{
-    size_t count = 0;
-    for (const sighting *seen = sightings; seen < sightings + n_sightings; seen++)
-        if (lineup_follows(self->lineup, seen) ||
-            !(is_worth_restarting(self, seen) || successor_of(seen, sightings, n_sightings)))
-            self->candidates[count++] = *seen;
-    return count;
 }
 
 /* All. */
@@ -209,12 +87,12 @@ static bool find_index(chooser *self, const sighting *seen, size_t *index)
         if (look_alike(&before, seen) && !find_followed(self, *index))
             return true;
     }
-    if (self->has_spare_index)
-        *index = self->spare_index;
+    if (self->succession.has_spare_index)
+        *index = self->succession.spare_index;
     else if (!roster_add(carriers, &(carrier_outline){.frequency_hz = seen->frequency * sample_rate_hz},
                          index))
         return false;
-    self->has_spare_index = false;
+    self->succession.has_spare_index = false;
     self->lineup->fed_until[*index] = 0;
     return true;
 }
@@ -306,7 +184,7 @@ static bool is_worth_leaving(chooser *self, const followed_carrier *one, const s
 {
     lineup *followed = self->lineup;
     const double unseen_s = lineup_unseen_s(followed, one);
-    if (unseen_s > LONE_HOLD_S || (unseen_s > 0 && overlap(&one->seen, other)))
+    if (unseen_s > LONE_HOLD_S || (unseen_s > 0 && lie_together(&one->seen, other)))
         return true;
     const bool has_had_time = is_last || followed->time->sample >= self->trial_end_sample;
     if (self->is_confirmed || !(has_had_time || other->esn0_db > one->seen.esn0_db + CLEARLY_STRONGER_DB))
@@ -385,18 +263,18 @@ void chooser_step(chooser *self, const sighting *sightings, size_t n_sightings, 
 {
     const receiver_options *options = options_of(self);
     lineup_refresh(self->lineup, sightings, n_sightings);
-    drop_strayed(self);
+    succession_drop_strayed(&self->succession);
     if (options->carriers.choice == CARRIERS_STRONGEST) {
         take_strongest(self, sightings, n_sightings, is_last);
     } else if (!takes_several(&options->carriers)) {
-        drop_stopped(self, sightings, n_sightings);
+        succession_drop_stopped(&self->succession, sightings, n_sightings);
         take_listed(self, sightings, n_sightings);
     } else {
-        drop_replaced(self, sightings, n_sightings);
-        const size_t n_candidates = list_candidates(self, sightings, n_sightings);
-        drop_stopped(self, self->candidates, n_candidates);
-        (options->carriers.choice == CARRIERS_ALL ? take_all : take_listed)(self, self->candidates,
-                                                                            n_candidates);
+        succession_drop_replaced(&self->succession, sightings, n_sightings);
+        const sighting *candidates = self->succession.candidates;
+        const size_t n_candidates = succession_list_candidates(&self->succession, sightings, n_sightings);
+        succession_drop_stopped(&self->succession, candidates, n_candidates);
+        (options->carriers.choice == CARRIERS_ALL ? take_all : take_listed)(self, candidates, n_candidates);
     }
     lineup_open_planned(self->lineup);
     self->has_received |= self->lineup->n_receptions > 0;

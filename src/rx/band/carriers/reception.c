@@ -1,4 +1,4 @@
-#include "rx/band/reception.h"
+#include "rx/band/carriers/reception.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -33,21 +33,21 @@ static qcrx_status open_parts(reception *self)
 {
     const reception_setup *setup = self->setup;
     const reception_plan *plan = &self->plan;
-    self->channel = subband_create(&setup->grid, plan->frequency_hz, plan->flat_hz);
-    if (!self->channel)
+    self->subband = subband_create(&setup->grid, plan->frequency_hz, plan->flat_hz);
+    if (!self->subband)
         return FAIL_OUT_OF_MEMORY();
     receiver_options options = setup->options;
     waveform_options *signal = &options.signal;
     options.format = SAMPLE_CF32;
-    signal->sample_rate_hz = subband_sample_rate_hz(self->channel);
-    signal->centre_hz = subband_mixer_hz(self->channel);
+    signal->sample_rate_hz = subband_sample_rate_hz(self->subband);
+    signal->centre_hz = subband_mixer_hz(self->subband);
     signal->frequency_offset_hz = plan->frequency_hz - signal->centre_hz;
     signal->expected_symbol_rate_hz = plan->seen_symbol_rate_hz;
     signal->has_neighbours = plan->seen_symbol_rate_hz > 0 || takes_several(&options.carriers);
     if (signal->frontend == FRONTEND_AUTO && !carrier_receiver_prefers_card(setup->context, &options))
         signal->frontend = FRONTEND_FAST;
     signal->log = (logger){pass_line_on, self};
-    const band_part part = {.max_round_samples = setup->grid.step_hops * subband_hop_outputs(self->channel),
+    const band_part part = {.max_round_samples = setup->grid.step_hops * subband_hop_outputs(self->subband),
                             .fed_by = setup->gpu};
     return carrier_receiver_create(&self->rx, setup->context, &options, &part);
 }
@@ -74,7 +74,7 @@ void reception_destroy(reception *self)
     if (!self)
         return;
     receiver_destroy(self->rx);
-    subband_destroy(self->channel);
+    subband_destroy(self->subband);
     free(self);
 }
 
@@ -82,7 +82,7 @@ void reception_destroy(reception *self)
  */
 bool reception_claim(reception *self, uint64_t end_hop, uint64_t end_sample)
 {
-    const size_t hop_outputs = subband_hop_outputs(self->channel),
+    const size_t hop_outputs = subband_hop_outputs(self->subband),
                  hop_samples = self->setup->grid.hop_samples;
     const uint64_t n_samples = end_sample - self->plan.first_sample;
     const uint64_t n_due =
@@ -91,7 +91,7 @@ bool reception_claim(reception *self, uint64_t end_hop, uint64_t end_sample)
     const size_t n_outputs =
         n_due + 1 < self->n_outputs + n_whole ? n_due - MIN(n_due, self->n_outputs) : n_whole;
     self->feed =
-        (channel_feed){self->channel, carrier_receiver_claim(self->rx, n_outputs), self->next_hop, n_outputs};
+        (subband_feed){self->subband, carrier_receiver_claim(self->rx, n_outputs), self->next_hop, n_outputs};
     return self->feed.ring;
 }
 
@@ -112,6 +112,6 @@ void reception_end(reception *self)
 
 uint64_t reception_band_sample(const reception *self, uint64_t sample)
 {
-    const double ratio = (double)self->setup->grid.hop_samples / (double)subband_hop_outputs(self->channel);
+    const double ratio = (double)self->setup->grid.hop_samples / (double)subband_hop_outputs(self->subband);
     return self->plan.first_sample + (uint64_t)llround((double)sample * ratio);
 }

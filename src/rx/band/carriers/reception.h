@@ -1,4 +1,4 @@
-/* One spell of receiving one of a band's carriers: its channel, and the receiver that this feeds.
+/* One spell of receiving one of a band's carriers: its subband, and the receiver that this feeds.
  *
  * The band's own thread opens it, feeds it and ends it. The puller takes its packets, and then destroys it.
  */
@@ -28,11 +28,11 @@ typedef struct reception {
     const reception_setup *setup;
     reception_plan plan;
     receiver *rx;
-    subband *channel;
+    subband *subband;
 
     /* The band's thread's. */
     uint64_t next_hop, n_outputs;
-    channel_feed feed;
+    subband_feed feed;
     atomic_bool has_ended;                            /* That thread has let go of it. */
     atomic_uint_least64_t cut_sample;                 /* Packets from here on are its successor's, */
     atomic_uint_least64_t n_packets_cut, n_bytes_cut; /* and the puller leaves them out. */
@@ -49,5 +49,5 @@ bool reception_claim(reception *self, uint64_t end_hop, uint64_t end_sample);
 void reception_commit(reception *self, uint64_t end_hop);
 void reception_end(reception *self); /* After this it may vanish at any time. */
 
-/* The band's sample that a sample of the channel lies at. */
+/* The band's sample that a sample of the subband lies at. */
 uint64_t reception_band_sample(const reception *self, uint64_t sample);
