@@ -12,6 +12,7 @@ enum { FAILURES_PER_DOUBLING = 4, MOST_DOUBLINGS = 24 };
 /* The time between checks and the longest wait, and the least of each in symbols. */
 static const double CHECK_PERIOD_S = 1, LEAST_CHECK_SYMBOLS = 1e6;
 static const double WAIT_S = 2, LEAST_WAIT_SYMBOLS = 4 * DVBS2_MAX_FRAME_SYMBOLS;
+static const double TRIAL_PERIODS = 0.75; /* Between the rates that are tried, at a frame's end. */
 
 typedef enum {
     WITNESS_NONE,
@@ -131,6 +132,29 @@ static bool search(gold_scout *scout)
     return true;
 }
 
+static bool settles_code(gold_scout *scout, front_end *front, const sighted_frame *frame)
+{
+    read_pilots(&scout->pilots, front, frame);
+    return pilots_prove(&scout->pilots, &scout->scrambler) || search(scout);
+}
+
+/* A lone frame's symbol rate is measured on its pilots, which takes the code. So this tries other rates, from
+ * the nearest outwards. */
+static bool settles_code_at_another_rate(gold_scout *scout, front_end *front, sighted_frame frame)
+{
+    const own_timing given = *frame.timing;
+    own_timing trial = given;
+    frame.timing = &trial;
+    for (int i = 1; i * TRIAL_PERIODS < given.end_error; i++) {
+        for (int sign = -1; sign <= 1; sign += 2) {
+            trial.step = given.step + sign * i * TRIAL_PERIODS / (double)frame.mode->n_symbols;
+            if (settles_code(scout, front, &frame))
+                return true;
+        }
+    }
+    return false;
+}
+
 static void tell(gold_scout *scout)
 {
     if (scout->told_code != scout->code)
@@ -149,8 +173,10 @@ static void hear(gold_scout *scout, front_end *front, const sighted_frame *frame
 {
     hearing *own = &scout->of[kind];
     const uint64_t check_symbols = symbols_in(front, CHECK_PERIOD_S, LEAST_CHECK_SYMBOLS);
-    read_pilots(&scout->pilots, front, frame);
-    if (pilots_prove(&scout->pilots, &scout->scrambler) || search(scout)) {
+    const bool tries_rates =
+        frame->timing && scout->proof == WITNESS_NONE && own->n_failures < FAILURES_PER_DOUBLING;
+    if (settles_code(scout, front, frame) ||
+        (tries_rates && settles_code_at_another_rate(scout, front, *frame))) {
         *own = (hearing){.due_place = frame->place + check_symbols};
         scout->proof = kind;
         tell(scout);

@@ -24,6 +24,7 @@ const uint8_t *gold_scout_scrambling(const gold_scout *scout); /* That code's qu
 typedef struct {
     const symbol_sampler *sampler;
     double instant, step;
+    double end_error; /* How far from that line its last symbol may lie. */
 } own_timing;
 
 /* A frame that lies wholly in the front end's window. */

@@ -4,8 +4,7 @@
 #include "rx/dvbs2/sync/emission.h"
 
 enum {
-    FRAME_GRID_SYMBOLS =
-        18, /* Every PLFRAME is made of slots and pilot blocks, so this divides its length. */
+    FRAME_GRID_SYMBOLS = 18, /* It divides a slot and a pilot block, and so every PLFRAME's length. */
     ENOUGH_PLAIN_FRAMES = 3,
     FINDER_BLOCKS = 2,
 };
@@ -213,14 +212,26 @@ bool vlsnr_chain_search(const vlsnr_pass *run, vlsnr_search stretch)
     return false;
 }
 
+static void follow_pilots(const vlsnr_pass *run, const symbol_sampler *sampler)
+{
+    vlsnr_chain *chain = run->chain;
+    frame_clock_follow_pilots(&chain->clock, sampler, &chain->header, carrier_model_drift(run->carrier),
+                              gold_scout_scrambling(chain->scout));
+}
+
+/* Under the wrong code the pilots gave no timing, so they are followed again if the code changes. */
 static void show_scout(const vlsnr_pass *run, const symbol_sampler *sampler, const dvbs2_mode *mode)
 {
     const vlsnr_chain *chain = run->chain;
+    const uint32_t code = gold_scout_choice(chain->scout).code;
     const uint64_t place = MAX(vlsnr_chain_body_place(run), DVBS2_HEADER_SYMBOLS) - DVBS2_HEADER_SYMBOLS;
-    const own_timing timing = {sampler, instant_in_frame(chain, 0), chain->clock.step};
+    const own_timing timing = {sampler, instant_in_frame(chain, 0), chain->clock.step,
+                               frame_clock_error(&chain->clock, &chain->header, (double)mode->n_symbols)};
     gold_scout_examine(
         chain->scout, chain->front,
         &(sighted_frame){place, mode, chain->header.frequency, chain->header.inverted, &timing});
+    if (gold_scout_choice(chain->scout).code != code)
+        follow_pilots(run, sampler);
 }
 
 /* Its symbols are those of the body. */
@@ -250,8 +261,7 @@ vlsnr_step vlsnr_chain_follow(const vlsnr_pass *run, const frame_emitter *frames
     if (needed > timed_periods(run) && !run->window->is_finished)
         return VLSNR_WAITS;
     const symbol_sampler sampler = front_end_sampler(run->chain->front);
-    frame_clock_follow_pilots(&chain->clock, &sampler, &chain->header, carrier_model_drift(run->carrier),
-                              gold_scout_scrambling(chain->scout));
+    follow_pilots(run, &sampler);
     vlsnr_sighting next = chain->header;
     next.instant += length * chain->clock.step;
     next = read_near(run, next, frame_clock_error(&chain->clock, &chain->header, length),
