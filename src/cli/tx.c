@@ -52,8 +52,9 @@ static const option_spec stream_options[] = {
 static const option_spec modcod_options[] = {
     {"modcod", OPTION_TEXT, GENERATOR(payload.modcods), .unit = "LIST", .fallback = "qpsk-1/2",
      .help = "One, or several to send in turn: qpsk-1/4:pilots,dummy,8psk-3/5:short,64apsk-32/45-l"},
-    {"frame", OPTION_CHOICE, GENERATOR(payload.short_frames), .choices = CHOICES("normal", "short"),
-     .fallback = "normal", .help = "64800 or 16200 bits"},
+    {"frame", OPTION_CHOICE, GENERATOR(payload.frame_size), .choices = CHOICES("normal", "medium", "short"),
+     .fallback = "normal",
+     .help = "64800, 32400 or 16200 bits; with normal, a MODCOD that lacks it has its longest"},
     {"pilots", OPTION_SWITCH, GENERATOR(payload.pilots), .help = "Insert pilot blocks"},
     {0},
 };

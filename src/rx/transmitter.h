@@ -9,11 +9,14 @@ typedef struct {
     void *context;
 } payload_reader;
 
+typedef enum { FRAMES_LONGEST, FRAMES_MEDIUM, FRAMES_SHORT } frame_size;
+
 typedef struct {
     /* DVB-S2: MODCODs sent in turn, such as "qpsk-1/2" or "8psk-3/5:pilots,dummy,16apsk-3/4:short".
      * NULL means qpsk-1/2. */
     const char *modcods;
-    bool short_frames, pilots; /* DVB-S2: for the MODCODs that do not say. */
+    frame_size frame_size; /* DVB-S2: these two are for the MODCODs that do not say. */
+    bool pilots;
 
     uint64_t n_frames;    /* Stop after this many. 0: at the end of the payload, if it has one. */
     payload_reader input; /* With no `read`, the payload is numbered packets of noise from `seed`. */

@@ -45,7 +45,7 @@ START_TEST(a_packet_names_its_stream)
 {
     const uint8_t isi = _i ? 255 : 0;
     input = make_signal(&dvbs2_transmitter, &(dvbs2_options){.has_isi = true, .isi = isi},
-                        (transmitter_options){.short_frames = true, .n_frames = 3, .seed = 2});
+                        (transmitter_options){.frame_size = FRAMES_SHORT, .n_frames = 3, .seed = 2});
     receive_dvbs2("ts");
     assert_same_bytes(&received, &input.sent);
     for (size_t i = 0; i < received.n_packets; i++)
@@ -72,8 +72,9 @@ START_TEST(a_damaged_packet_is_flagged)
     receive_dvbs2("bbframe");
     received.bytes[3 * TS_PACKET_BYTES / 2] ^= 1;
     signal_free(&input);
-    input = make_signal(&dvbs2_transmitter, &(dvbs2_options){.payload = DVBS2_PAYLOAD_BBFRAME},
-                        (transmitter_options){.short_frames = true, .input = {read_received, &(size_t){0}}});
+    input = make_signal(
+        &dvbs2_transmitter, &(dvbs2_options){.payload = DVBS2_PAYLOAD_BBFRAME},
+        (transmitter_options){.frame_size = FRAMES_SHORT, .input = {read_received, &(size_t){0}}});
     receive_dvbs2("ts");
     ck_assert_uint_gt(received.n_packets, 10);
     for (size_t i = 0; i < received.n_packets; i++)

@@ -198,7 +198,7 @@ static known_signal make_dvbs2_carrier(double samples_per_symbol, double cfo)
 {
     return generate_signal((signal_generator_options){
         .transmitter = &dvbs2_transmitter,
-        .payload = {.short_frames = true, .n_frames = 6, .seed = 1},
+        .payload = {.frame_size = FRAMES_SHORT, .n_frames = 6, .seed = 1},
         .channel = {.samples_per_symbol = samples_per_symbol,
                     .rolloff = 0.2,
                     .delay_symbols = SIGNAL_LEAD_IN_SYMBOLS,

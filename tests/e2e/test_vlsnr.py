@@ -42,8 +42,9 @@ def test_medium_bbframes_end_in_four_zeros_and_can_be_sent_again(qcrx):
     assert qcrx.run(*sending, "--input", "-", "--payload", "bbframe", input=bbframes).stdout == samples
 
 
-def test_the_scrambling_code_is_found_in_the_weakest_mode(qcrx, tmp_path):
-    samples = qcrx.run("tx", "--output", "-", "--sent", tmp_path / "sent", *RATES, "--modcod", "bpsk-s-1/5",
+@pytest.mark.parametrize("modcods", ["bpsk-s-1/5", "bpsk-s-1/5,dummy"])
+def test_the_scrambling_code_is_found_in_the_weakest_mode(qcrx, tmp_path, modcods):
+    samples = qcrx.run("tx", "--output", "-", "--sent", tmp_path / "sent", *RATES, "--modcod", modcods,
                        "--frames", 3, "--esn0", -8.9, "--cfo", 0.05, "--sco", 100, "--gold", 123456).stdout
     result = qcrx.run("rx", "--input", "-", "--output", "-", *RATES, input=samples)
     assert "Gold 123456" in result.stderr
@@ -68,3 +69,9 @@ def test_frames_that_fail_are_counted_and_explained(qcrx, tmp_path, esn0_db, gol
 ])
 def test_a_mode_that_does_not_exist_is_refused(qcrx, modcod, words):
     assert words in qcrx.error("tx", "--output", "-", "--modcod", modcod)
+
+
+def test_frame_medium_is_the_size_of_modcods_that_name_none(qcrx):
+    sending = ("tx", "--output", "-", *BARE, "--frames", 1, "--modcod")
+    assert qcrx.run(*sending, "bpsk-1/3", "--frame", "medium").stdout == qcrx.run(*sending, "bpsk-1/3:medium").stdout
+    assert "32400 bits" in qcrx.error(*sending, "qpsk-1/2", "--frame", "medium")

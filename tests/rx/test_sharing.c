@@ -65,7 +65,7 @@ static void send_and_receive_alone(carrier *c, signal_generator_options sending)
 static signal_generator_options describe(size_t index, double esn0_db)
 {
     return (signal_generator_options){
-        .payload = {.n_frames = N_FRAMES, .short_frames = true, .pilots = true, .seed = 1 + index},
+        .payload = {.n_frames = N_FRAMES, .frame_size = FRAMES_SHORT, .pilots = true, .seed = 1 + index},
         .channel = {.samples_per_symbol = 2,
                     .rolloff = 0.35,
                     .cfo = 0.002 * (double)index,

@@ -95,7 +95,7 @@ known_signal make_framed_signal(size_t n_frames, uint64_t seed)
 known_signal make_dvbs2_signal(size_t n_frames, uint64_t seed)
 {
     return make_signal(&dvbs2_transmitter, NULL,
-                       (transmitter_options){.short_frames = true, .n_frames = n_frames, .seed = seed});
+                       (transmitter_options){.frame_size = FRAMES_SHORT, .n_frames = n_frames, .seed = seed});
 }
 
 void signal_free(known_signal *signal)

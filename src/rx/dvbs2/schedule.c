@@ -50,7 +50,9 @@ static size_t code_bits_of(const char *size)
 /* MODCOD[:normal|medium|short][:pilots|nopilots], dummy, vlsnr-dummy, or reserved-PLS. */
 static qcrx_status parse_mode(dvbs2_mode *mode, char *item, const transmitter_options *options)
 {
-    size_t n_code_bits = options->short_frames ? DVBS2_SHORT_BITS : 0;
+    static const size_t code_bits[] = {
+        [FRAMES_MEDIUM] = DVBS2_MEDIUM_BITS, [FRAMES_SHORT] = DVBS2_SHORT_BITS};
+    size_t n_code_bits = code_bits[options->frame_size];
     bool has_pilots = options->pilots, refuses_pilots = false;
     const char *name = strsep(&item, ":");
     for (const char *flag; (flag = strsep(&item, ":"));) {
