@@ -1,6 +1,7 @@
 #include "base/arith.h"
 #include "base/random.h"
 #include "qcrx/decoder.h"
+#include "rx/dsp/demod/coarse_demapper.h"
 #include "rx/dsp/demod/liquid_demapper.h"
 #include "support/harness.h"
 #include "support/symbol_channel.h"
@@ -91,6 +92,22 @@ START_TEST(pruning_changes_no_llr_by_more_than_a_step)
 }
 END_TEST
 
+START_TEST(coarse_llrs_are_near_the_definition_in_heavy_noise)
+{
+    send("qam256", 1.25);
+    demap_coarsely(llr, &table, &symbols, precision[0]);
+    double error = 0, total = 0;
+    for (unsigned bit = 0; bit < table.n_bits; bit++) {
+        ck_assert_int_eq(llr[(bit + 1) * N_SYMBOLS - 1], 0);
+        for (size_t i = 0; i < N_SYMBOLS; i++) {
+            error += pow(llr[bit * N_SYMBOLS + i] - plain_llr_steps(i, bit), 2);
+            total += pow(plain_llr_steps(i, bit), 2);
+        }
+    }
+    ck_assert_double_lt(error, total / 100);
+}
+END_TEST
+
 START_TEST(expected_symbols_match_the_definition)
 {
     static float mean_re[N_SYMBOLS], mean_im[N_SYMBOLS], energy[N_SYMBOLS];
@@ -154,6 +171,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, llrs_match_the_definition, 0, COUNT_OF(schemes));
     tcase_add_loop_test(tests, pruning_changes_no_llr_by_more_than_a_step, 0, 3);
+    tcase_add_test(tests, coarse_llrs_are_near_the_definition_in_heavy_noise);
     tcase_add_loop_test(tests, expected_symbols_match_the_definition, 0, COUNT_OF(schemes));
     tcase_add_loop_test(tests, liquids_soft_bits_lean_the_same_way, 0, COUNT_OF(schemes));
     tcase_add_test(tests, schemes_without_fixed_points_are_refused);

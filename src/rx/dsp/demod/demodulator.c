@@ -2,6 +2,7 @@
 
 #include "base/arith.h"
 #include "base/cpu.h"
+#include "rx/dsp/demod/coarse_demapper.h"
 #include "rx/dsp/demod/liquid_demapper.h"
 #include "rx/dsp/demod/noisy/noisy_carrier.h"
 #include "rx/dsp/demod/steady_search.h"
@@ -9,6 +10,7 @@
 
 /* Es/N0 over what the frame needs. Decoding twice costs far more than estimating well once. */
 #define HOPELESS_MARGIN 0.7f /* -1.5 dB: below it, only the quick guess. */
+#define COARSE_MARGIN 0.56f  /* -2.5 dB: below it, the host demaps dense constellations coarsely. */
 #define FAIR_MARGIN 0.9f     /* -0.5 dB: below it, only one attempt. */
 #define AMPLE_MARGIN 1.25f   /* 1 dB: from it, the quick guess first. */
 
@@ -308,7 +310,12 @@ TWIN static void write_llrs(demodulator *self, int8_t *llr)
 #ifdef __CUDACC__
     demap_exact(self->planes, frame->constellation, &symbols);
 #else
-    if (!self->has_planes)
+    const float esn0 = 1 / self->levels.noise;
+    const bool is_coarse = esn0 < COARSE_MARGIN * frame->needed_esn0 &&
+                           coarse_demapping_pays(frame->constellation, symbols.count);
+    if (!self->has_planes && is_coarse)
+        demap_coarsely(self->planes, frame->constellation, &symbols, esn0);
+    else if (!self->has_planes)
         demap_exact(self->planes, frame->constellation, &symbols);
     /* With no memory for liquid-dsp's modem, the frame is erased: it fails, and is counted. */
     if (frame->liquid_soft_bits && !demap_liquid(self->planes, frame->constellation, &symbols))
