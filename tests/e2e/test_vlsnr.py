@@ -65,6 +65,7 @@ def test_frames_that_fail_are_counted_and_explained(qcrx, tmp_path, esn0_db, gol
     ("bpsk-4/15:medium", "32400 bits"),
     ("qpsk-1/2:medium", "32400 bits"),
     ("bpsk-1/5:nopilots", "always has pilots"),
+    ("256apsk-2/3", "did you mean '256apsk-2/3-l'"),
     ("vlsnr-dummy", "must carry data"),
 ])
 def test_a_mode_that_does_not_exist_is_refused(qcrx, modcod, words):

@@ -132,9 +132,16 @@ size_t dvbs2_shortened_bits(const dvbs2_mode *mode)
 qcrx_status dvbs2_mode_of_name(dvbs2_mode *mode, const char *name, bool is_short, bool has_pilots)
 {
     bool is_known = false;
+    const char *linear = NULL; /* The same name with -l, which lists often leave out. */
     for (unsigned pls = 0; pls < DVBS2_N_PLS; pls++) {
-        if (!dvbs2_mode_of_pls(mode, pls) || mode->kind != DVBS2_DATA ||
-            strcasecmp(name, dvbs2_modcod_name(mode->modcod)) != 0)
+        if (!dvbs2_mode_of_pls(mode, pls) || mode->kind != DVBS2_DATA)
+            continue;
+        const char *known = dvbs2_modcod_name(mode->modcod);
+        if (strncasecmp(name, known, strlen(name)) != 0)
+            continue;
+        if (strcasecmp(known + strlen(name), "-l") == 0)
+            linear = known;
+        if (known[strlen(name)])
             continue;
         if (mode->is_short == is_short && mode->has_pilots == has_pilots)
             return QCRX_OK;
@@ -143,6 +150,8 @@ qcrx_status dvbs2_mode_of_name(dvbs2_mode *mode, const char *name, bool is_short
     if (is_known)
         return FAIL(QCRX_ERR_ARGUMENT, "MODCOD %s exists only for %s frames", name,
                     is_short ? "normal" : "short");
+    if (linear)
+        return FAIL(QCRX_ERR_ARGUMENT, "unknown MODCOD '%s'; did you mean '%s'?", name, linear);
     return FAIL(QCRX_ERR_ARGUMENT,
                 "unknown MODCOD '%s'; there are qpsk-1/4 to -9/10, 8psk-3/5 to -9/10 (but for 4/5), "
                 "16apsk-2/3 to -9/10 and 32apsk-3/4 to -9/10, and DVB-S2X's, such as qpsk-13/45, "
