@@ -8,8 +8,10 @@
 #include "rx/dvbs2/stream/bch.h"
 #include "rx/dvbs2/stream/bit_copy.h"
 #include "rx/dvbs2/vlsnr/format.h"
+#include "rx/dvbs2/vlsnr/grid_detector.h"
 #include "support/harness.h"
 #include "support/reception.h"
+#include "support/symbol_channel.h"
 
 static const double HARDEST_ESN0_DB = -8.9;
 
@@ -78,6 +80,34 @@ START_TEST(a_fruitless_search_takes_its_share_in_whole_bursts)
         n_searched += searches;
     }
     ck_assert_double_eq_tol((double)n_searched / N_STEPS, 1.0 / RATION_PARTS, 0.002);
+}
+END_TEST
+
+static void read_symbols(const void *source, double instant, size_t count, float complex *values)
+{
+    memcpy(values, (const float complex *)source + lrint(instant), count * sizeof *values);
+}
+
+START_TEST(the_grid_finds_only_headers_that_lie_on_it)
+{
+    enum { FIRST = 1000, N_SYMBOLS = FIRST + VLSNR_DETECTOR_PERIODS + VLSNR_DETECTOR_REACH };
+    const bool inverted = _i & 1, is_on_grid = _i & 2;
+    const size_t place = (107 + _i) * FRAME_GRID_SYMBOLS + (is_on_grid ? 0 : 5);
+    const double frequency = 0.01;
+    float complex symbols[N_SYMBOLS] = {0};
+    vlsnr_header_symbols(symbols + place, &vlsnr_rows[4]);
+    for (size_t i = 0; i < N_SYMBOLS; i++)
+        symbols[i] = (inverted ? conjf(symbols[i]) : symbols[i]) * cexp(2 * M_PI * I * frequency * (double)i);
+    add_symbol_noise(symbols, N_SYMBOLS, &(symbol_channel){.esn0_db = HARDEST_ESN0_DB, .seed = _i});
+
+    vlsnr_reader reader;
+    vlsnr_reader_init(&reader);
+    const frame_clock clock = frame_clock_start(1, true);
+    const frame_grid grid = {&(vlsnr_sighting){.inverted = inverted, .score = 100}, &clock, frequency};
+    vlsnr_sighting found;
+    ck_assert(vlsnr_detect_on_grid(&reader, &(symbol_sampler){read_symbols, symbols, true}, grid, FIRST,
+                                   &found) == is_on_grid);
+    ck_assert(!is_on_grid || (found.row == &vlsnr_rows[4] && found.instant == (double)place));
 }
 END_TEST
 
@@ -207,9 +237,9 @@ END_TEST
 START_TEST(lost_samples_cost_only_their_frame)
 {
     enum { N_FRAMES = 6, N_LOST = 1001, FRAME_PACKETS = 2 };
-    const bool is_reported = _i;
+    const bool is_reported = _i == 1, has_dummies = _i == 2;
     known_signal signal = make_vlsnr_signal(
-        "bpsk-s-1/5", N_FRAMES,
+        has_dummies ? "bpsk-s-1/5,dummy,dummy" : "bpsk-s-1/5", N_FRAMES * (has_dummies ? 3 : 1),
         (channel_options){2, .cfo = 0.05, .sco_ppm = 20, .esn0_db = HARDEST_ESN0_DB, .seed = _i});
     const size_t gap = signal.n_samples * 7 / 12;
     signal.n_samples -= N_LOST;
@@ -240,6 +270,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, bits_are_copied_from_and_to_any_place);
     tcase_add_test(tests, bch_corrects_twelve_bits_of_a_medium_frame);
     tcase_add_loop_test(tests, a_fruitless_search_takes_its_share_in_whole_bursts, 0, 2);
+    tcase_add_loop_test(tests, the_grid_finds_only_headers_that_lie_on_it, 0, 4);
     tcase_add_loop_test(tests, the_weakest_mode_arrives_from_its_first_frame, 0,
                         is_slow ? 1 : COUNT_OF(paths));
     tcase_add_loop_test(tests, they_mix_with_other_frames, is_slow ? COUNT_OF(mixtures) - 1 : 0,
@@ -248,6 +279,6 @@ void add_tests(TCase *tests)
         return;
     tcase_add_test(tests, a_tone_far_stronger_than_the_carrier_is_cancelled);
     tcase_add_test(tests, they_may_bear_another_pls_of_their_length);
-    tcase_add_loop_test(tests, lost_samples_cost_only_their_frame, 0, 2);
+    tcase_add_loop_test(tests, lost_samples_cost_only_their_frame, 0, 3);
     tcase_add_test(tests, a_carrier_that_comes_after_long_noise_loses_nothing);
 }

@@ -41,7 +41,7 @@ bool handover_search(const pass *run, uint64_t end, bool is_last)
 {
     frame_sync *sync = run->sync;
     const vlsnr_pass own = vlsnr_pass_of(run);
-    const vlsnr_search stretch = {sync->floor + SLACK_SYMBOLS, end, is_last, sync->state != SYNC_FAINT};
+    const vlsnr_search stretch = {sync->floor + SLACK_SYMBOLS, end, is_last, sync->state == SYNC_FAINT};
     if ((run->window.is_strong && !sync->has_locked) || !vlsnr_chain_search(&own, stretch))
         return false;
     const int64_t miss = (int64_t)(vlsnr_chain_body_place(&own) - DVBS2_HEADER_SYMBOLS - sync->missing);

@@ -2,12 +2,9 @@
 
 #include "base/error.h"
 #include "rx/dvbs2/sync/emission.h"
+#include "rx/dvbs2/vlsnr/grid_detector.h"
 
-enum {
-    FRAME_GRID_SYMBOLS = 18, /* It divides a slot and a pilot block, and so every PLFRAME's length. */
-    ENOUGH_PLAIN_FRAMES = 3,
-    FINDER_BLOCKS = 2,
-};
+enum { ENOUGH_PLAIN_FRAMES = 3, FINDER_BLOCKS = 2 };
 
 static const float EXPECTED_SCORE = 20; /* Noise: once in 10^6 readings. Missed at -9.9 dB: the same. */
 static const double FAINT_ESN0 = 0.45; /* -3.5 dB. No other frame decodes, and one PLHEADER in 1,000 fails. */
@@ -59,7 +56,7 @@ void vlsnr_chain_restart(vlsnr_chain *chain, const symbol_window *window)
 {
     chain->header = (vlsnr_sighting){0};
     chain->is_faint = false;
-    chain->searched = 0;
+    chain->searched = chain->longest_stride = 0;
     start_clock(chain, window);
 }
 
@@ -118,6 +115,7 @@ static void stand_at(vlsnr_chain *chain, const vlsnr_sighting *header)
 {
     chain->header = *header;
     chain->searched = header->instant + VLSNR_HEADER_SYMBOLS;
+    chain->searched_on_grid = floor(header->instant) + (double)body_symbols(header);
     chain->ration = (search_ration){0};
     if (header->score >= EXPECTED_SCORE)
         chain->is_faint = vlsnr_esn0(header) < FAINT_ESN0;
@@ -132,10 +130,12 @@ static void resume_at(const vlsnr_pass *run, const vlsnr_sighting *header)
     const bool has_earlier = chain->header.row && n_symbols > 0;
     const double error = has_earlier ? frame_clock_error(&chain->clock, &chain->header, n_symbols) : 0;
     chain->is_in_step = has_earlier && fabs(distance - n_symbols) < error;
-    if (chain->is_in_step && error < FRAME_GRID_SYMBOLS / 2.0)
+    if (chain->is_in_step && error < FRAME_GRID_SYMBOLS / 2.0) {
+        chain->longest_stride = fmax(chain->longest_stride, header->instant - chain->header.instant);
         frame_clock_link(&chain->clock, &chain->header, header, n_symbols);
-    else
+    } else {
         start_clock(chain, run->window);
+    }
     learn_carrier(run, header);
     stand_at(chain, header);
 }
@@ -188,6 +188,34 @@ bool vlsnr_chain_look_behind(const vlsnr_pass *run, uint64_t place, const dvbs2_
     return true;
 }
 
+typedef enum { GRID_FINDS, GRID_WAITS, GRID_FAILS } grid_outcome;
+
+/* A header that is no later than others have been is probably on the grid. If not, samples may have been
+ * lost, and the full search goes back for it. */
+static grid_outcome search_grid(const vlsnr_pass *run, const symbol_sampler *sampler, double end)
+{
+    vlsnr_chain *chain = run->chain;
+    while (chain->searched_on_grid < chain->header.instant + chain->longest_stride + FRAME_GRID_SYMBOLS) {
+        const double first = chain->searched_on_grid;
+        if (first + VLSNR_DETECTOR_PERIODS > end)
+            return GRID_WAITS;
+        chain->searched_on_grid += VLSNR_DETECTOR_PERIODS;
+        const carrier_estimate carrier =
+            carrier_model_at(run->carrier, (double)symbol_store_symbol_at(run->window->store, first));
+        if (carrier.frequency_error > GRID_FREQUENCY_RANGE) {
+            chain->longest_stride = 0;
+            break;
+        }
+        const frame_grid grid = {&chain->header, &chain->clock, carrier.frequency};
+        vlsnr_sighting header;
+        if (vlsnr_detect_on_grid(&chain->reader, sampler, grid, first, &header)) {
+            resume_at(run, &header);
+            return GRID_FINDS;
+        }
+    }
+    return GRID_FAILS;
+}
+
 bool vlsnr_chain_search(const vlsnr_pass *run, vlsnr_search stretch)
 {
     vlsnr_chain *chain = run->chain;
@@ -197,13 +225,16 @@ bool vlsnr_chain_search(const vlsnr_pass *run, vlsnr_search stretch)
     const double end =
         fmin(instant_of(run, stretch.end),
              timed_periods(run) - (stretch.is_last ? VLSNR_HEADER_SYMBOLS : VLSNR_DETECTOR_REACH));
+    const grid_outcome on_grid = stretch.is_faint ? search_grid(run, &sampler, end) : GRID_FAILS;
+    if (on_grid == GRID_FINDS || (on_grid == GRID_WAITS && !stretch.is_last))
+        return on_grid == GRID_FINDS;
     chain->searched = ceil(fmax(chain->searched, instant_of(run, stretch.first)));
     while (chain->searched + (stretch.is_last ? 1 : VLSNR_DETECTOR_PERIODS) <= end) {
         const double first = chain->searched, n_periods = fmin(floor(end - first), VLSNR_DETECTOR_PERIODS);
         chain->searched += n_periods;
         search_ration_earn(&chain->ration, n_periods);
         vlsnr_sighting header;
-        if ((!stretch.is_rationed || search_ration_spend(&chain->ration, VLSNR_DETECTOR_PERIODS, true)) &&
+        if ((stretch.is_faint || search_ration_spend(&chain->ration, VLSNR_DETECTOR_PERIODS, true)) &&
             vlsnr_detect(chain->detector, &sampler, first, (size_t)n_periods, &header)) {
             resume_at(run, &header);
             return true;

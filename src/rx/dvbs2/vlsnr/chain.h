@@ -24,7 +24,9 @@ typedef struct {
     bool is_faint;         /* Too much so for PLHEADERs to be read. */
     bool is_in_step;       /* The search found it whole frames after the one before. */
     frame_clock clock;
-    double searched; /* Periods. */
+    /* In periods. */
+    double searched, searched_on_grid;
+    double longest_stride; /* From one header to the next, with other frames between. */
 } vlsnr_chain;
 
 /* One call's work. */
@@ -54,7 +56,7 @@ bool vlsnr_chain_look_behind(const vlsnr_pass *run, uint64_t place, const dvbs2_
 typedef struct {
     uint64_t first, end; /* It goes on from where it last stopped, if that is later. */
     bool is_last;        /* It may not leave the end for a later call. */
-    bool is_rationed;
+    bool is_faint;       /* In lock, between frames too weak for a PLHEADER. Any other search is rationed. */
 } vlsnr_search;
 
 bool vlsnr_chain_search(const vlsnr_pass *run, vlsnr_search stretch);

@@ -26,10 +26,9 @@ enum {
 _Static_assert((FFT_SIZE & (FFT_SIZE - 1)) == 0, "the bank has only powers of two");
 _Static_assert(VLSNR_DETECTOR_PERIODS % TILE_PERIODS == 0, "a block is whole tiles");
 
-/* At -9.9 dB and the worst timing, a header has on average 8 deviations, 80 and 87. */
+/* At -9.9 dB and the worst timing, a header has on average 8 deviations, and a score of 87. */
 static const float LEAST_DEVIATIONS = 3.8f; /* Noise: once in 400 symbols. */
-static const float LEAST_GLANCE = 38;
-static const float LEAST_SCORE = 38; /* Noise: less than once in 10^12 symbols. */
+static const float LEAST_SCORE = 38;        /* Noise: less than once in 10^12 symbols. */
 
 /* How far each step may leave the frequency off for the next. */
 static const double LAG_ERROR = 0.016, GLANCE_ERROR = 0.005;
@@ -191,16 +190,12 @@ static float deviations_at(const vlsnr_detector *detector, size_t sample)
     return detector->sums[sample % 2].deviations[sample / 2];
 }
 
-static bool confirm(const vlsnr_detector *detector, const symbol_sampler *sampler, double first,
-                    size_t sample, vlsnr_sighting *found)
+bool vlsnr_confirm(const vlsnr_reader *reader, const symbol_sampler *sampler, vlsnr_sighting guess,
+                   vlsnr_sighting *found)
 {
-    vlsnr_sighting guess = guess_carrier(detector, &detector->sums[sample % 2], sample / 2);
-    guess.instant = first + (double)sample / 2;
-    if (!(vlsnr_glance(detector->reader, sampler, &guess, LAG_ERROR) > LEAST_GLANCE))
-        return false;
-    *found = vlsnr_read(detector->reader, sampler, guess, 0, GLANCE_ERROR);
+    *found = vlsnr_read(reader, sampler, guess, 0, GLANCE_ERROR);
     if (found->score > LEAST_SCORE * 2 / 3)
-        *found = vlsnr_read(detector->reader, sampler, *found, INSTANT_ERROR, GLANCE_ERROR);
+        *found = vlsnr_read(reader, sampler, *found, INSTANT_ERROR, GLANCE_ERROR);
     return found->score > 2 * LEAST_SCORE ||
            (found->score > LEAST_SCORE && !vlsnr_is_plain_bpsk(sampler, found->instant, found->frequency));
 }
@@ -222,7 +217,10 @@ bool vlsnr_detect(vlsnr_detector *detector, const symbol_sampler *sampler, doubl
             sample += stride;
             best = deviations_at(detector, sample) > deviations_at(detector, best) ? sample : best;
         }
-        if (confirm(detector, sampler, first, best, found))
+        vlsnr_sighting guess = guess_carrier(detector, &detector->sums[best % 2], best / 2);
+        guess.instant = first + (double)best / 2;
+        if (vlsnr_glance(detector->reader, sampler, &guess, LAG_ERROR) > VLSNR_LEAST_GLANCE &&
+            vlsnr_confirm(detector->reader, sampler, guess, found))
             return true;
     }
     return false;
