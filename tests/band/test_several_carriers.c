@@ -111,7 +111,7 @@ START_TEST(a_carrier_that_comes_back_keeps_its_number)
 }
 END_TEST
 
-/* A receiver that held its lock through the pause would be deaf for 135,000 symbols. */
+/* A receiver that held its lock through the pause would be deaf for over 100,000 symbols. */
 START_TEST(another_station_on_the_same_channel_is_received_from_its_first_frame)
 {
     const double again_s = 0.27 + (_i ? 0.45 : 0.1);

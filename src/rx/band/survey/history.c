@@ -206,18 +206,31 @@ uint64_t history_last_step(const step_history *history, const carrier_track *tra
     return track->last_step;
 }
 
-/* The quietest band also rises when a carrier starts in it, so no gain above the usual is believed. */
-bool history_is_silent(const step_history *history, const carrier_track *track, size_t n_steps)
+/* Of a carrier that has faded to the level of the noise, over none. The quietest band also rises when a
+ * carrier starts in it, so no gain above the usual is believed. */
+static double evidence_of_any(const step_history *history, uint64_t index, const carrier_track *track)
 {
-    const double faded_esn0 = 1;
+    zone z = middle_of(history, index, track, 1);
+    z.on = fmin(z.on, 2 * z.off);
+    return evidence_in(history, index, &z);
+}
+
+bool history_is_silent(const step_history *history, const carrier_track *track)
+{
     double total = 0;
-    for (uint64_t end = history->n_steps; end > first_of_last(history, n_steps); end--) {
-        zone z = middle_of(history, end - 1, track, 1);
-        z.on = fmin(z.on, z.off * (1 + faded_esn0));
-        const double evidence = evidence_in(history, end - 1, &z);
+    for (uint64_t end = history->n_steps; end > first_of_last(history, SURVEY_PAUSE_STEPS); end--) {
+        const double evidence = evidence_of_any(history, end - 1, track);
         if (!(evidence < 0))
             return false;
         total += evidence;
     }
-    return n_steps == 1 || total < -2 * DOUBT;
+    return total < -2 * DOUBT;
+}
+
+bool history_is_back(const step_history *history, const carrier_track *track)
+{
+    for (uint64_t end = history->n_steps; end > first_of_last(history, RETURN_STEPS); end--)
+        if (evidence_of_any(history, end - 1, track) < 0)
+            return false;
+    return true;
 }

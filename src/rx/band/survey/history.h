@@ -8,6 +8,7 @@ enum {
     HISTORY_STEPS = SURVEY_MAX_DELAY_STEPS,
     SCAN_STEPS = 4,    /* From one scan to the next, */
     RECENT_STEPS = 12, /* each of the average of this many. */
+    RETURN_STEPS = 3,
 };
 
 typedef struct {
@@ -44,8 +45,11 @@ hump_onset history_onset(const step_history *history, const band_spectrum *spect
  * that its track has. */
 uint64_t history_last_step(const step_history *history, const carrier_track *track);
 
-/* Whether a carrier's bins held nothing but noise in each of the newest `n_steps`. A mere fade does not
- * count. */
-bool history_is_silent(const step_history *history, const carrier_track *track, size_t n_steps);
+/* Whether a carrier's bins held nothing but noise in each of the newest SURVEY_PAUSE_STEPS. A mere fade does
+ * not count. */
+bool history_is_silent(const step_history *history, const carrier_track *track);
+
+/* Whether they held more in each of the newest RETURN_STEPS. */
+bool history_is_back(const step_history *history, const carrier_track *track);
 
 void add_sums(const float *sums, size_t n_bins, float *totals);

@@ -61,13 +61,15 @@ void tracker_watch_pauses(carrier_tracker *tracker)
     const step_history *history = tracker->history;
     const uint64_t now = history->n_steps;
     for (carrier_track *track = tracker->tracks; track < tracker->tracks + tracker->n_tracks; track++) {
-        if (track->state == TRACK_ON && history_is_silent(history, track, SURVEY_PAUSE_STEPS)) {
+        if (track->state == TRACK_ON && history_is_silent(history, track)) {
             track->state = TRACK_SILENT;
             track->silent_step = now - SURVEY_PAUSE_STEPS;
-        } else if (track->state == TRACK_SILENT && !history_is_silent(history, track, 1)) {
-            begin_return(track, now - 2); /* It may have begun at the very end of the step before. */
+        } else if (track->state == TRACK_SILENT && history_is_back(history, track)) {
+            /* It may have begun at the very end of the step before. */
+            begin_return(track, now - RETURN_STEPS - 1);
         } else if (track->state == TRACK_RETURNING && now >= track->resumed_step + HISTORY_STEPS) {
-            track->state = TRACK_ON;
+            const bool was_chance = track->last_step < track->resumed_step;
+            track->state = was_chance ? TRACK_SILENT : TRACK_ON;
         }
     }
 }
