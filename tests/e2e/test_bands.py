@@ -141,6 +141,7 @@ def test_topics_share_a_socket_and_a_live_band_has_metrics_for_each_carrier(qcrx
         monitor.recv_multipart()
         rx.stdin.write(band.data.read_bytes())
         rx.stdin.flush()
+        wait_for(lambda: json.loads(fetch("status.json"))["samples"] == band.data.stat().st_size // 4)
         wait_for(lambda: sum(each["packets"] > 0 for each in json.loads(fetch("status.json"))["carriers"]) == 4)
         metrics = dict(line.rsplit(" ", 1) for line in fetch("metrics").splitlines() if not line.startswith("#"))
         rx.send_signal(signal.SIGINT)
