@@ -54,8 +54,9 @@ typedef struct {
 } frame_sync;
 
 void frame_sync_init(frame_sync *sync, front_end *front, gold_scout *scout, vlsnr_chain *vlsnr, logger log);
-void frame_sync_forget(
-    frame_sync *sync); /* For another signal. This is no loss of lock, and keeps the totals. */
+
+/* For another signal. This is no loss of lock, and keeps the totals. */
+void frame_sync_forget(frame_sync *sync);
 
 /* How it will read its next headers. False while it searches, and so reads every symbol. */
 bool frame_sync_expects(const frame_sync *sync, header_hypothesis *carrier);
