@@ -21,7 +21,7 @@ _Static_assert(RUN_FLOATS % LANES == 0, "a run is whole vectors");
 static void list_signs(float *signs, const vlsnr_reader *reader)
 {
     float complex expected = reader->runs[0];
-    for (size_t i = 0; i < VLSNR_RUNS_SYMBOLS; i++, expected = CMPLXF(-cimagf(expected), crealf(expected)))
+    for (size_t i = 0; i < VLSNR_RUNS_SYMBOLS; i++, expected *= I)
         signs[2 * i] = signs[2 * i + 1] = copysignf(1, crealf(reader->runs[i] * conjf(expected)));
 }
 
