@@ -109,7 +109,7 @@ START_TEST(subbands_are_the_hosts)
         feeds[i] = (subband_feed){subbands[i], make_ring(gpu, SAMPLE_CF32, n_outputs), i % 2, n_outputs};
     }
     const hop_round round = {RUN_FIRST, RUN_FIRST + n_samples, 0, N_HOPS, feeds, .n_feeds = N_SUBBANDS};
-    const radio_faults faults = {CMPLXF(30, -20), CMPLXF(0.03f, 0.05f)};
+    const radio_faults faults = {30 - 20 * I, 0.03f + 0.05f * I};
     card_bank *bank = NULL;
     assert_ok(card_bank_create(&bank, gpu, &grid, raw));
     card_bank_start(bank, &round, &faults);
