@@ -73,7 +73,7 @@ END_TEST
 
 START_TEST(dc_and_an_image_are_measured_and_undone)
 {
-    const float complex dc = _i ? CMPLXF(0.5f, -0.2f) : 0, image = _i ? CMPLXF(0.05f, 0.08f) : 0;
+    const float complex dc = _i ? 0.5f - 0.2f * I : 0, image = _i ? 0.05f + 0.08f * I : 0;
     fault_evidence evidence = {0};
     for (uint64_t seed = 0; seed < 64; seed++) {
         random_fill_normals((float *)outputs, 2 * N_BINS, (random_sequence){.seed = seed});
