@@ -140,9 +140,9 @@ typedef struct {
     bool tentative;
     /* From track, and false unless it says so: its samples are on the host, and the card is not to demap it.
      */
-    bool stays_on_host;
-    bool is_surveyed; /* From the pipeline, for demap: survey will see it. */
-    bool good;        /* From the pipeline, for deframe: the last check's verdict. */
+    bool stays_on_host; /* Nor is it surveyed. */
+    bool is_surveyed;   /* From the pipeline, for demap: survey will see it. */
+    bool good;          /* From the pipeline, for deframe: the last check's verdict. */
 } waveform_frame;
 
 /* How track hands frames on. `take` waits for a free frame and never fails; every frame taken is emitted

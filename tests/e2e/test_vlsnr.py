@@ -51,6 +51,13 @@ def test_the_scrambling_code_is_found_in_the_weakest_mode(qcrx, tmp_path, modcod
     assert result.stdout == (tmp_path / "sent").read_bytes()
 
 
+def test_the_other_frames_of_a_mixed_carrier_give_the_channel_report(qcrx, tmp_path):
+    samples = qcrx.run("tx", "--output", "-", *RATES, "--modcod", "bpsk-1/3:short,8psk-3/4:pilots", "--frames", 4,
+                       "--esn0", 15, "--phase-noise", 0.2).stdout
+    qcrx.run("rx", "--input", "-", "--output", "-", *RATES, "--summary", tmp_path / "summary", input=samples)
+    assert json.loads((tmp_path / "summary").read_text())["phase_noise_deg"] == pytest.approx(0.2, abs=0.07)
+
+
 @pytest.mark.parametrize(("esn0_db", "gold", "words"), [(-11.5, 7, "too weak"), (-7, 8, "scrambling code")])
 def test_frames_that_fail_are_counted_and_explained(qcrx, tmp_path, esn0_db, gold, words):
     samples = qcrx.run("tx", "--output", "-", *RATES, "--modcod", "bpsk-s-1/5", "--frames", 5, "--gold", 7,

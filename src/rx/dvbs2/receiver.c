@@ -246,8 +246,7 @@ static bool check(const void *state, void *scratch, waveform_frame *frame)
 static void survey(const void *state, void *scratch, waveform_frame *frame)
 {
     (void)state;
-    if (!((const dvbs2_frame *)frame)->mode.vlsnr)
-        dvbs2_survey(bench_for(scratch, (dvbs2_frame *)frame), (dvbs2_frame *)frame);
+    dvbs2_survey(bench_for(scratch, (dvbs2_frame *)frame), (dvbs2_frame *)frame);
 }
 
 static void deframe(void *state, const waveform_frame *frame, const packet_writer *packets,

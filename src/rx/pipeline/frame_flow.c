@@ -285,7 +285,7 @@ static waveform_frame *take_frame(void *context)
 
 static bool is_survey_due(frame_flow *flow, const waveform_frame *frame)
 {
-    if (!flow->setup.wave->stages->survey || frame->tentative)
+    if (!flow->setup.wave->stages->survey || frame->tentative || frame->stays_on_host)
         return false;
     flow->next_survey.n_frames_to_go -= flow->next_survey.n_frames_to_go > 0;
     if (flow->next_survey.n_frames_to_go > 0 || frame->first_sample < flow->next_survey.sample)
