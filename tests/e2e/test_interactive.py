@@ -8,11 +8,23 @@ import re
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from rx_helpers import PATIENCE_S, Vector, read_exactly, status_when
 
 QPSK = Vector("dvbs2/qpsk-1_2")
+
+
+def wait_until_blocked(process):
+    """Until its main thread has been asleep at several looks in a row."""
+    stat, n_asleep = Path(f"/proc/{process.pid}/stat"), 0
+    for _ in range(50 * PATIENCE_S):
+        n_asleep = n_asleep + 1 if stat.read_text().rpartition(")")[2].split()[0] == "S" else 0
+        if n_asleep == 5:
+            return
+        time.sleep(0.02)
+    raise AssertionError("it never blocked")
 
 
 def interrupt_until_it_ends(process, number=signal.SIGINT):
@@ -48,6 +60,7 @@ def test_a_second_signal_does_not_wait_for_a_slow_consumer(qcrx, free_port):
         assert b"waiting for the consumer" in process.stderr.readline()
         for _ in range(40):  # So that it has not been stalled for long when the signals come.
             consumer.recv()
+        wait_until_blocked(process)  # So that it has filled its queue again.
         assert interrupt_until_it_ends(process) == 0
     assert re.search(rb"abandoned \d+ bytes|queued messages never reached", process.stderr.read())
 
