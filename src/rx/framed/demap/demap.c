@@ -44,6 +44,30 @@ static bool is_worth_restoring(const framed_demapper *self, const framed_frame *
     return frame->word == WORD_LOST || (frame->word == WORD_DOUBTFUL && !is_hopeless);
 }
 
+/* How far the word falls short of this Es/N0, in deviations. The root of its energy over the noise has a
+ * variance of a half. */
+static float shortfall_of_word(const framed_demapper *self, const framed_frame *frame, float esn0)
+{
+    const float fit = frame->sync.fit, n_symbols = (float)self->word->format->n_sync_symbols;
+    return sqrtf(2 * n_symbols * esn0) - sqrtf(2 * n_symbols * fit / (1 - fit));
+}
+
+static bool may_be_false_alarm(const framed_demapper *self, const framed_frame *frame, float least_evidence)
+{
+    return frame->base.tentative && frame->word == WORD_CLEAR &&
+           sync_word_evidence(self->word, frame->sync.fit) < least_evidence;
+}
+
+/* The later attempts cost up to a hundred first ones, which a frame with so faint a word is not worth. But a
+ * tone or an echo may be what makes it faint, so it is still corrected. */
+static bool is_too_faint_for(const framed_demapper *self, const framed_frame *frame, framed_attempt attempt)
+{
+    const bool is_cheap =
+        attempt.attempt == 0 && (attempt.reading == READ_IN_CHAIN || attempt.reading == READ_CORRECTED);
+    return !is_cheap && may_be_false_alarm(self, frame, LIKELY_EVIDENCE) &&
+           shortfall_of_word(self, frame, self->layout.needed_esn0) > N_DEVIATIONS / 2.f;
+}
+
 static bool try_attempt(framed_demapper *self, framed_frame *frame)
 {
     const framed_attempt attempt = frame->attempt;
@@ -51,7 +75,7 @@ static bool try_attempt(framed_demapper *self, framed_frame *frame)
         return is_worth_restoring(self, frame) && read_without_word(self, frame);
     const bool has_several = attempt.reading == READ_IN_CHAIN || attempt.reading == READ_CORRECTED;
     if (attempt.attempt >= (has_several ? DEMODULATOR_ATTEMPTS : 1) ||
-        (attempt.reading == READ_ALONE && !is_in_chain(frame)))
+        (attempt.reading == READ_ALONE && !is_in_chain(frame)) || is_too_faint_for(self, frame, attempt))
         return false;
     return framed_read(self, frame);
 }
@@ -106,13 +130,11 @@ static bool is_only_noise(const framed_demapper *self, const framed_frame *frame
 }
 
 /* Another kind of carrier matches the sync word by chance now and then, but then the word is far weaker than
- * the data's `esn0`. The root of a word's energy over the noise has a variance of a half. */
+ * the data's `esn0`. */
 static bool is_only_chance(const framed_demapper *self, const framed_frame *frame, float esn0)
 {
-    const float fit = frame->sync.fit, n_symbols = (float)self->word->format->n_sync_symbols;
-    const float shortfall = sqrtf(n_symbols * esn0) - sqrtf(n_symbols * fit / (1 - fit));
-    return frame->base.tentative && !is_in_chain(frame) && frame->word == WORD_CLEAR &&
-           sync_word_evidence(self->word, fit) < SURE_EVIDENCE && shortfall > N_DEVIATIONS * M_SQRT1_2;
+    return may_be_false_alarm(self, frame, SURE_EVIDENCE) && !is_in_chain(frame) &&
+           shortfall_of_word(self, frame, esn0) > N_DEVIATIONS;
 }
 
 /* Patterns in the data can pass for a drift, so the carrier from before a refit gets the rest of its attempts
