@@ -129,11 +129,10 @@ END_TEST
 /* It is so fast that the first one's receiver could find it before the spectrum shows the change. */
 START_TEST(a_successor_comes_out_once)
 {
-    capture =
-        capture_band((captured_carrier[]){{0, 4e5, 12, .n_frames = 28},
-                                          {_i ? 10e4 : 14e4, 4e5, 12, .n_frames = 66, .start_s = 0.291},
-                                          NO_MORE_CARRIERS},
-                     1, 8);
+    capture = capture_band((captured_carrier[]){{0, 4e5, 12, .n_frames = 28},
+                                                {_i ? 10e4 : 14e4, 4e5, 12, .n_frames = 66, .start_s = 0.291},
+                                                NO_MORE_CARRIERS},
+                           1, 8);
     assert_ok(qcrx_receiver_create(&rx, NULL, OPTIONS(ALL_OPTIONS)));
     received = receive_capture(rx, &capture, SIZE_MAX);
     ck_assert_uint_eq(received.n_packets, capture.sent[0].n_packets + capture.sent[1].n_packets);

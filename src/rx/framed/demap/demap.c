@@ -159,7 +159,11 @@ static bool read_somehow(framed_demapper *self, framed_frame *frame)
             return false;
     }
     report(self, frame);
-    return !is_only_noise(self, frame) && !is_only_chance(self, frame, powf(10, frame->base.esn0_db / 10));
+    /* Once the channel is undone, the data is rightly stronger than the word was. */
+    const bool is_undone =
+        frame->attempt.reading == READ_CORRECTED || frame->attempt.reading == READ_EQUALISED;
+    return !is_only_noise(self, frame) &&
+           (is_undone || !is_only_chance(self, frame, powf(10, frame->base.esn0_db / 10)));
 }
 
 bool framed_demap(framed_demapper *self, framed_frame *frame, unsigned attempt)
