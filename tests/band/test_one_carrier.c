@@ -101,6 +101,16 @@ START_TEST(a_carrier_that_both_can_receive_goes_to_the_plain_receiver)
 }
 END_TEST
 
+START_TEST(a_blind_rate_may_be_a_few_kbaud)
+{
+    capture = capture_band((captured_carrier[]){{-77e3, 2400, 10, 4, .is_framed = true}, NO_MORE_CARRIERS},
+                           0.75, 6);
+    assert_ok(qcrx_receiver_create(
+        &rx, NULL, OPTIONS(CAPTURE_OPTIONS, CPU_OPTIONS, {"frequency-offset", "-77k"}, FRAMING)));
+    assert_receives(0);
+}
+END_TEST
+
 START_TEST(noise_gives_one_file_header_and_the_reason)
 {
     capture = capture_band((captured_carrier[]){NO_MORE_CARRIERS}, 0.1, 5);
@@ -121,5 +131,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_carrier_is_followed_out_of_its_first_subband);
     tcase_add_loop_test(tests, a_narrow_carrier_is_received_with_its_rate_given_or_not, 0, 4);
     tcase_add_test(tests, a_carrier_that_both_can_receive_goes_to_the_plain_receiver);
+    tcase_add_test(tests, a_blind_rate_may_be_a_few_kbaud);
     tcase_add_loop_test(tests, noise_gives_one_file_header_and_the_reason, 0, 2);
 }

@@ -270,3 +270,7 @@ def test_noise_alone_gives_nothing_but_advice(link, options):
 def test_names_what_is_wrong(qcrx, command, options, words):
     assert words in qcrx.error(command, "--waveform", "framed", "--input", "-", "--output", "-",
                                "--sample-rate", "2M", *options.split())
+
+
+def test_bursts_whose_words_a_tone_has_spoilt_are_not_taken_for_chance(link):
+    assert link(f"-c {CONF}/ccsds-c2-qpsk.ini", "--frames 6 --gap 700 --esn0 16 --channel cw:6:0.1").is_perfect()

@@ -19,6 +19,9 @@ enum {
     DEFAULT_MAX_RING_BYTES = 400 * 1000 * 1000,
 };
 
+static const double SLOW_CARRIER_HZ =
+    4000; /* Beside a rival it seeks only narrow ones, so its bins suit this. */
+
 typedef struct {
     ring_receiver input;
     /* It takes no sample. It shows at once whether the options will do, and holds the codes and the decoder.
@@ -115,7 +118,8 @@ static qcrx_status assemble(band_receiver *band)
     handover *shared = &band->shared;
     TRY(check_options(&shared->setup.options));
     const waveform_options *signal = &shared->setup.options.signal;
-    shared->setup.grid = band_grid_for(signal->sample_rate_hz, signal->symbol_rate_hz);
+    shared->setup.grid =
+        band_grid_for(signal->sample_rate_hz, shared->rival ? SLOW_CARRIER_HZ : signal->symbol_rate_hz);
     if (shared->rival)
         shared->setup.grid.hops_per_spectrum *= WATCHING_SPARSENESS;
     if (!band->model)

@@ -18,7 +18,7 @@ typedef struct {
     size_t hops_per_spectrum; /* The survey sees one hop in this many. */
 } band_grid;
 
-/* `symbol_rate_hz` is 0 unless the user gave it. */
+/* `symbol_rate_hz` is that of the carriers sought, or 0 for any. */
 band_grid band_grid_for(double sample_rate_hz, double symbol_rate_hz);
 
 static inline size_t step_samples(const band_grid *grid)
