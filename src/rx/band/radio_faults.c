@@ -43,7 +43,7 @@ fault_evidence gather_fault_evidence(const float complex *bins, size_t n_bins)
                      (ptrdiff_t)zone_bins, sums);
         if (!isfinite(sums[2] + sums[3]))
             return (fault_evidence){0};
-        evidence.zones[zone].product = CMPLX(sums[0], sums[1]);
+        evidence.zones[zone].product = sums[0] + I * sums[1];
         evidence.zones[zone].upper_power = sums[2];
         evidence.zones[zone].lower_power = sums[3];
     }
@@ -94,7 +94,7 @@ static double complex estimate_image(const fault_evidence *evidence, size_t n_bi
         total_weight += weight;
     }
     const double complex ratio =
-        CMPLX(weighted_median(reals, total_weight), weighted_median(imaginaries, total_weight));
+        weighted_median(reals, total_weight) + I * weighted_median(imaginaries, total_weight);
     const double variance = M_PI_2 / total_weight;
     if (cabs(ratio) > LARGEST_IMAGE || energy_of(ratio) < CORRECTION_SIGNIFICANT * variance)
         return 0;

@@ -8,6 +8,8 @@ enum { GROUP_BITS = 3 }; /* So many of a label's bits are summed without a branc
 
 #ifdef __CUDACC__
 #define UNROLL_GROUP TEAM_UNROLL
+#elif defined(QCRX_SANITIZED)
+#define UNROLL_GROUP /* GCC refuses to unroll a loop whose condition a sanitizer checks. */
 #else
 #define UNROLL_GROUP _Pragma("GCC unroll 8")
 #endif
