@@ -1,31 +1,12 @@
 /* One carrier out of a band: the strongest, or one that is narrow. */
 #include "base/arith.h"
-#include "support/band_capture.h"
+#include "support/band_fixture.h"
 #include "support/harness.h"
 
-#define AUTO_OPTIONS                                                                                         \
-    CAPTURE_OPTIONS, CPU_OPTIONS,                                                                            \
-    {                                                                                                        \
-        "frequency-offset", "auto"                                                                           \
-    }
-#define FRAMING                                                                                              \
-    {"waveform", "framed"}, {"code", "wifi-648-1/2"},                                                        \
-    {                                                                                                        \
-        "crc", "true"                                                                                        \
-    }
-
-static band_capture capture;
-static qcrx_receiver *rx;
-static packet_list received;
-
-static void tear_down(void)
-{
-    qcrx_receiver_destroy(rx);
-    packet_list_free(&received);
-    band_capture_free(&capture);
-    rx = NULL;
-    capture = (band_capture){0};
-}
+// clang-format off
+#define AUTO_OPTIONS CAPTURE_OPTIONS, CPU_OPTIONS, {"frequency-offset", "auto"}
+#define FRAMING {"waveform", "framed"}, {"code", "wifi-648-1/2"}, {"crc", "true"}
+// clang-format on
 
 static void assert_receives(size_t carrier)
 {

@@ -3,14 +3,12 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "support/band_capture.h"
+#include "support/band_fixture.h"
 #include "support/harness.h"
 
-#define ALL_OPTIONS                                                                                          \
-    CAPTURE_OPTIONS, {"backend", "cpu"},                                                                     \
-    {                                                                                                        \
-        "carriers", "all"                                                                                    \
-    }
+// clang-format off
+#define ALL_OPTIONS CAPTURE_OPTIONS, {"backend", "cpu"}, {"carriers", "all"}
+// clang-format on
 
 /* In the order that they are numbered. The third starts late, right beside one that is 15 dB stronger. */
 static const captured_carrier three[] = {
@@ -19,19 +17,6 @@ static const captured_carrier three[] = {
     {-205e3, 40e3, 11, 2, .start_s = 0.1},
     NO_MORE_CARRIERS,
 };
-
-static band_capture capture;
-static qcrx_receiver *rx;
-static packet_list received;
-
-static void tear_down(void)
-{
-    qcrx_receiver_destroy(rx);
-    packet_list_free(&received);
-    band_capture_free(&capture);
-    rx = NULL;
-    capture = (band_capture){0};
-}
 
 START_TEST(every_packet_comes_out_however_the_work_is_divided)
 {

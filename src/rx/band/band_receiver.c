@@ -8,7 +8,7 @@
 #include "rx/band/carriers/chooser.h"
 #include "rx/band/carriers/collector.h"
 #include "rx/band/channeliser.h"
-#include "rx/dsp/filter/channel_filter.h"
+#include "rx/dsp/filter/down_converter.h"
 #include "rx/pipeline/receiver_calls.h"
 #include "rx/pipeline/ring_receiver.h"
 
@@ -19,8 +19,8 @@ enum {
     DEFAULT_MAX_RING_BYTES = 400 * 1000 * 1000,
 };
 
-static const double SLOW_CARRIER_HZ =
-    4000; /* Beside a rival it seeks only narrow ones, so its bins suit this. */
+/* Beside a rival it seeks only narrow carriers, so its bins suit this rate. */
+static const double SLOW_CARRIER_HZ = 4000;
 
 typedef struct {
     ring_receiver input;
@@ -42,15 +42,6 @@ bool is_given_as_narrow(const waveform_options *signal)
 
 /* Beginning and end. */
 
-static qcrx_status check_offset(double offset_hz, double sample_rate_hz)
-{
-    if (fabs(offset_hz) > sample_rate_hz / 2)
-        return FAIL(QCRX_ERR_ARGUMENT,
-                    "a frequency offset of %g Hz lies outside the %g Hz that the samples span", offset_hz,
-                    sample_rate_hz);
-    return QCRX_OK;
-}
-
 static qcrx_status check_options(const receiver_options *options)
 {
     const waveform_options *signal = &options->signal;
@@ -66,8 +57,8 @@ static qcrx_status check_options(const receiver_options *options)
             signal->sample_rate_hz, signal->symbol_rate_hz, signal->sample_rate_hz / signal->symbol_rate_hz,
             max_samples_per_symbol);
     for (size_t i = 0; i < options->carriers.n_offsets; i++)
-        TRY(check_offset(options->carriers.offsets_hz[i], signal->sample_rate_hz));
-    return check_offset(signal->frequency_offset_hz, signal->sample_rate_hz);
+        TRY(down_converter_check_offset(options->carriers.offsets_hz[i], signal->sample_rate_hz));
+    return down_converter_check_offset(signal->frequency_offset_hz, signal->sample_rate_hz);
 }
 
 static qcrx_status open_model(band_receiver *band)

@@ -245,12 +245,6 @@ static void get_status(receiver *rx, receiver_status *status)
         *status = narrow;
 }
 
-static bool get_carrier(receiver *rx, size_t index, receiver_status *status)
-{
-    get_status(rx, status);
-    return index == 0;
-}
-
 /* Beginning and end. */
 
 /* What the plain one says of a carrier that the band is receiving would only mislead. */
@@ -325,6 +319,5 @@ static const receiver_kind watch_kind = {
     .failure = failure,
     .has_failed = has_given_up,
     .get_status = get_status,
-    .get_carrier = get_carrier,
     .destroy = destroy,
 };

@@ -25,7 +25,7 @@ static qcrx_status describe(unsigned index, card_facts *facts)
 }
 
 /* cudaHostAlloc clears and pins small pages, one thread at a time. Registering huge pages that are ready
- * takes a third as long, which counts when a band starts its carriers. */
+ * is far quicker, which counts when a band starts its carriers. */
 static bool registers_memory(unsigned index)
 {
     int can_register = 0, keeps_address = 0;

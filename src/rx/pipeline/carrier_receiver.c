@@ -300,12 +300,6 @@ static void get_status(receiver *base, receiver_status *status)
     status->n_carriers = 1;
 }
 
-static bool get_carrier(receiver *rx, size_t index, receiver_status *status)
-{
-    get_status(rx, status);
-    return index == 0;
-}
-
 const waveform_layout *carrier_receiver_layout(const receiver *rx)
 {
     return &((const carrier_receiver *)rx)->wave.layout;
@@ -334,6 +328,5 @@ static const receiver_kind carrier_kind = {
     .failure = failure,
     .has_failed = has_given_up,
     .get_status = get_status,
-    .get_carrier = get_carrier,
     .destroy = destroy,
 };

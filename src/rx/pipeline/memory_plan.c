@@ -10,7 +10,7 @@ enum {
     MEGABYTE = 1000 * 1000,
     BLOCKS_PER_WORKER = 4,
     MAX_CODEWORDS = 1 << 15,
-    CHANNEL_ROUNDS = 2,
+    SUBBAND_ROUNDS = 2,
     ROUNDS_IN_LONE_GROUP = 3,
     USUAL_BLOCK_SAMPLES = 32000,
     USUAL_FRAME_SAMPLES = 48000,
@@ -39,12 +39,12 @@ static size_t default_budget_bytes(const memory_request *request)
     return MIN(10 + 4 * (size_t)request->n_workers, 40) * MEGABYTE;
 }
 
-/* A band has many channels, so each holds only a few rounds of samples, and their frames. */
+/* A band has many subbands, so each holds only a few rounds of samples, and their frames. */
 static double choose_budget_bytes(const memory_request *request, double least_bytes, double samples_share)
 {
     const double allowed_bytes =
         (double)(request->budget_bytes > 0 ? request->budget_bytes : default_budget_bytes(request));
-    const double rounds_bytes = (double)(CHANNEL_ROUNDS * request->round_samples * request->sample_bytes);
+    const double rounds_bytes = (double)(SUBBAND_ROUNDS * request->round_samples * request->sample_bytes);
     return fmax(request->round_samples > 0 ? fmin(rounds_bytes / samples_share, allowed_bytes)
                                            : allowed_bytes,
                 least_bytes);

@@ -98,5 +98,8 @@ void receiver_get_status(receiver *rx, receiver_status *status)
 
 bool receiver_get_carrier(receiver *rx, size_t index, receiver_status *status)
 {
-    return rx->kind->get_carrier(rx, index, status);
+    if (rx->kind->get_carrier)
+        return rx->kind->get_carrier(rx, index, status);
+    receiver_get_status(rx, status);
+    return index == 0;
 }

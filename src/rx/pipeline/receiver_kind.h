@@ -64,7 +64,7 @@ typedef struct {
     qcrx_status (*failure)(const receiver *rx);
     bool (*has_failed)(const receiver *rx);
     void (*get_status)(receiver *rx, receiver_status *status);
-    bool (*get_carrier)(receiver *rx, size_t index, receiver_status *status);
+    bool (*get_carrier)(receiver *rx, size_t index, receiver_status *status); /* NULL if it has only one. */
     void (*destroy)(receiver *rx);
 } receiver_kind;
 

@@ -15,14 +15,20 @@ struct down_converter_scratch {
     liquid_channel *liquid;
 };
 
+qcrx_status down_converter_check_offset(double offset_hz, double sample_rate_hz)
+{
+    if (fabs(offset_hz) > sample_rate_hz / 2)
+        return FAIL(QCRX_ERR_ARGUMENT,
+                    "a frequency offset of %g Hz lies outside the %g Hz that the samples span", offset_hz,
+                    sample_rate_hz);
+    return QCRX_OK;
+}
+
 qcrx_status down_converter_check_rates(const waveform_options *options)
 {
     if (!(options->sample_rate_hz > 0))
         return FAIL(QCRX_ERR_ARGUMENT, "the sample rate is unknown; give `sample-rate`");
-    if (fabs(options->frequency_offset_hz) > options->sample_rate_hz / 2)
-        return FAIL(QCRX_ERR_ARGUMENT,
-                    "a frequency offset of %g Hz lies outside the %g Hz that the samples span",
-                    options->frequency_offset_hz, options->sample_rate_hz);
+    TRY(down_converter_check_offset(options->frequency_offset_hz, options->sample_rate_hz));
     if (options->symbol_rate_hz == 0 || options->symbol_rate_hz == options->sample_rate_hz)
         return QCRX_OK;
     const double samples_per_symbol = options->sample_rate_hz / options->symbol_rate_hz;

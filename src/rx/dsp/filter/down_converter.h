@@ -42,7 +42,8 @@ typedef struct {
     frontend_choice frontend;       /* Never FRONTEND_AUTO. */
 } down_converter_setting;
 
-qcrx_status down_converter_check_rates(const waveform_options *options);
+qcrx_status down_converter_check_offset(double offset_hz, double sample_rate_hz);
+qcrx_status down_converter_check_rates(const waveform_options *options); /* And the offset. */
 
 /* For options that passed the check. NULL means out of memory. */
 down_converter *down_converter_create(const waveform_options *options, double max_samples_per_symbol);
