@@ -1,0 +1,45 @@
+/* The CRCs of TS 38.212, 5.1. A remainder is kept in the top bits of a word, which is the same as working
+ * modulo the polynomial times a power of x, of degree 32. So one arithmetic serves every width. */
+#pragma once
+
+#include "base/host_device.h"
+#include "qcrx/nr.h"
+
+enum { NR_CRC_KINDS = QCRX_NR_CRC_24B + 1 };
+
+HOST_DEVICE unsigned nr_crc_bits(qcrx_nr_crc crc)
+{
+    return crc == QCRX_NR_CRC_NONE ? 0 : crc == QCRX_NR_CRC_16 ? 16 : 24;
+}
+
+/* Without its top term. With no CRC, every remainder is 0. */
+HOST_DEVICE uint32_t nr_crc_polynomial(qcrx_nr_crc crc)
+{
+    return crc == QCRX_NR_CRC_16    ? 0x10210000
+           : crc == QCRX_NR_CRC_24A ? 0x864CFB00
+           : crc == QCRX_NR_CRC_24B ? 0x80006300
+                                    : 0;
+}
+
+HOST_DEVICE uint32_t nr_crc_multiply(uint32_t a, uint32_t b, uint32_t polynomial)
+{
+    uint32_t product = 0;
+    for (unsigned bit = 32; bit-- > 0;)
+        product = product << 1 ^ (-(product >> 31) & polynomial) ^ (-(b >> bit & 1) & a);
+    return product;
+}
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The CRC of packed bits, in the top bits. It is 0 for a block that ends with its own CRC. */
+uint32_t nr_crc_of(qcrx_nr_crc crc, const uint8_t *packed, size_t n_bits);
+
+/* What a remainder becomes when that many zeros follow. The CRC of a block is the XOR of its parts' CRCs,
+ * each so moved to the block's end. */
+uint32_t nr_crc_after_zeros(qcrx_nr_crc crc, uint32_t remainder, size_t n_zeros);
+
+#ifdef __cplusplus
+}
+#endif
