@@ -1,0 +1,24 @@
+"""LDPC codes and their decoder, on a GPU or on the CPU; 5G NR transport blocks; and the receiver.
+
+    code = qcrx.Code("wifi-1944-1/2")
+    sent = code.encode(bits)                   # (..., k) -> (..., n_sent)
+    result = qcrx.Decoder(code).decode(llr)    # log(P0 / P1) -> result.bits, result.ok, result.iterations
+
+Keywords are the options of the qcrx command, with _ for -. Every call into the libraries releases the GIL.
+"""
+
+from ._code import Code, builtin_codes
+from ._decoder import Decoder, DecoderOptions, Result, device_count
+from ._library import VERSION as __version__
+from ._library import DeviceError
+
+__all__ = [
+    "Code",
+    "Decoder",
+    "DecoderOptions",
+    "DeviceError",
+    "Result",
+    "__version__",
+    "builtin_codes",
+    "device_count",
+]

@@ -1,0 +1,160 @@
+"""Kinds of array: the one place that knows where a caller's arrays lie, and what to give back.
+
+`take` gives the kind and the array in the form that the kind works on. Encoders and decoders are written once, over
+the methods of `Kind`.
+"""
+
+import ctypes
+import sys
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from ._library import ERR_INPUT, Pointer, Status, check, declare
+from ._structs import MEMORY_HOST, FrameResult
+
+Array: TypeAlias = Any
+"""A numpy array, a PyTorch tensor or a CuPy array. Results are of the kind that was given."""
+
+_quantize = declare("qcrx_llr_quantize", Status, Pointer, Pointer, ctypes.c_size_t)
+
+
+class Kind(Protocol):
+    """Arrays that a method returns are C-contiguous. `name` is the argument's, for messages."""
+
+    memory: int  # qcrx_memory
+    device: int | None  # Which GPU holds the arrays; None for the host.
+    stream: int | None  # The cudaStream_t that orders work on them.
+
+    def empty(self, shape: tuple[int, ...], dtype: str) -> Array: ...
+
+    def address(self, array: Array) -> int: ...
+
+    def llr_steps(self, llr: Array, name: str) -> Array:
+        """int8 steps, from floats in whole units or from int8. Refuses a NaN."""
+
+    def llr_values(self, llr: Array, name: str) -> tuple[Array, str]:
+        """LLRs as "int8", "int16" or "float32", and which of those it is. Refuses a NaN."""
+
+    def packed(self, bits: Array, name: str) -> Array:
+        """Bytes, MSB first along the last axis. Refuses a value that is not a bit."""
+
+    def unpacked(self, packed: Array, n_bits: int) -> Array:
+        """The reverse, as int8."""
+
+    def frame_results(self, results: Array) -> tuple[Array, Array]:
+        """parity_ok as bool and n_iterations as int32, from qcrx_frame_results that lie along the last axis."""
+
+    def give(self, array: Array) -> Array:
+        """One of this kind's arrays, or a numpy array, as the caller's type."""
+
+
+def place(name: str, shape: tuple[int, ...], flat_index: int) -> str:
+    """Names an element, as in llr[2, 17]."""
+    return f"{name}[{', '.join(str(i) for i in np.unravel_index(flat_index, shape))}]"
+
+
+def leading_shape(array: Array, name: str, size_name: str, size: int) -> tuple[int, ...]:
+    """The shape without its last axis, which must be of this size."""
+    shape = tuple(array.shape)
+    if not shape or shape[-1] != size:
+        raise ValueError(f"{name} has shape {shape}, but its last axis must be {size_name} = {size}")
+    return shape[:-1]
+
+
+def _as_c_array(array: Array, dtype: str) -> Array:
+    with np.errstate(over="ignore"):  # A double that is too large becomes infinite, and then saturates.
+        return np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED"])
+
+
+def _refuse_nan(llr: Array, name: str) -> None:
+    if llr.size and np.isnan(llr.min()):
+        raise ValueError(f"{place(name, llr.shape, np.isnan(llr).argmax())} is NaN")
+
+
+class Numpy:
+    memory = MEMORY_HOST
+    device: int | None = None
+    stream: int | None = None
+
+    def empty(self, shape: tuple[int, ...], dtype: str) -> Array:
+        return np.empty(shape, dtype)
+
+    def address(self, array: Array) -> int:
+        return int(array.ctypes.data)
+
+    def llr_steps(self, llr: Array, name: str) -> Array:
+        if llr.dtype == np.int8:
+            return np.ascontiguousarray(llr)
+        if llr.dtype.kind != "f":
+            raise TypeError(f"{name} has dtype {llr.dtype}, but must be floats in whole units, or int8 in steps of 1/8")
+        values, steps = _as_c_array(llr, "float32"), np.empty(llr.shape, np.int8)
+        status = _quantize(self.address(steps), self.address(values), values.size)
+        if status == ERR_INPUT:
+            _refuse_nan(values, name)
+        check(status)
+        return steps
+
+    def llr_values(self, llr: Array, name: str) -> tuple[Array, str]:
+        dtype = "float32" if llr.dtype.kind == "f" else llr.dtype.name
+        if dtype not in ("int8", "int16", "float32"):
+            raise TypeError(f"{name} has dtype {llr.dtype}, but must be floats, int8 or int16")
+        values = _as_c_array(llr, dtype)
+        if dtype == "float32":
+            _refuse_nan(values, name)
+        return values, dtype
+
+    def packed(self, bits: Array, name: str) -> Array:
+        if bits.dtype.kind not in "biuf":
+            raise TypeError(f"{name} has dtype {bits.dtype}, but must be integers, bools or floats, all 0 or 1")
+        ones = bits.astype(bool, copy=False)
+        wrong = ones != bits
+        if wrong.any():
+            first = wrong.argmax()
+            raise ValueError(f"{place(name, bits.shape, first)} is {bits.flat[first]}, but a bit must be 0 or 1")
+        return np.ascontiguousarray(np.packbits(ones, axis=-1))
+
+    def unpacked(self, packed: Array, n_bits: int) -> Array:
+        return np.unpackbits(packed, axis=-1, count=n_bits).view(np.int8)
+
+    def frame_results(self, results: Array) -> tuple[Array, Array]:
+        fields = results.view(_FRAME_RESULT)[..., 0]
+        return fields["parity_ok"].copy(), fields["n_iterations"].astype(np.int32)
+
+    def give(self, array: Array) -> Array:
+        return array[()] if array.ndim == 0 else array
+
+
+class HostTensors(Numpy):
+    """PyTorch tensors on the CPU, which share their memory with numpy arrays."""
+
+    def give(self, array: Array) -> Array:
+        return sys.modules["torch"].from_numpy(array)
+
+
+_FRAME_RESULT = np.dtype(FrameResult)
+NUMPY, _HOST_TENSORS = Numpy(), HostTensors()
+
+
+def _take_tensor(tensor: Any, name: str) -> tuple[Kind, Array]:
+    if tensor.device.type != "cpu":
+        raise ValueError(f"{name} is on the device {tensor.device}, but must be on the CPU")
+    if tensor.is_floating_point():
+        tensor = tensor.float() if tensor.element_size() < 4 else tensor  # numpy has no bfloat16.
+    return _HOST_TENSORS, tensor.detach().resolve_conj().resolve_neg().numpy()
+
+
+def take(array: Any, name: str, dtype_of_lists: str | None = None) -> tuple[Kind, Array]:
+    """The kind of a caller's array, and the array as that kind's methods take it."""
+    torch = sys.modules.get("torch")  # A caller that has a tensor has imported it.
+    if torch and isinstance(array, torch.Tensor):
+        return _take_tensor(array, name)
+    try:
+        values = np.asarray(array)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name} is no array of numbers: {error}") from None
+    if values.ndim == 0 and values.dtype.kind in "OSU":
+        raise TypeError(f"{name} must be an array, not {type(array).__name__}")
+    if dtype_of_lists and isinstance(array, list | tuple) and values.dtype == np.int64:
+        values = values.astype(dtype_of_lists)
+    return NUMPY, values
