@@ -1,0 +1,36 @@
+/* The options that describe a 5G NR transport block and its transmissions. */
+#pragma once
+
+#include "options/options.h"
+#include "qcrx/nr.h"
+
+enum { NR_MAX_TRANSMISSIONS = 32 };
+
+typedef struct {
+    uint32_t rv[NR_MAX_TRANSMISSIONS];
+    size_t count;
+} nr_rv_list;
+
+typedef struct {
+    qcrx_nr_allocation allocation;
+    qcrx_nr_format format; /* Only what the options say of it. */
+    nr_rv_list transmissions;
+    uint32_t rnti, n_id, codeword;
+} nr_settings;
+
+/* Each is over an nr_settings, and a command takes those that it needs. */
+extern const option_spec nr_allocation_option_table[];
+#define NR_RESOURCE_OPTION_TABLE (nr_allocation_option_table + 1)  /* All but --mcs. */
+extern const option_spec nr_size_option_table[];                   /* In place of an allocation. */
+extern const option_spec nr_rate_matching_option_table[];          /* --rv and the limited buffer. */
+#define NR_BUFFER_OPTION_TABLE (nr_rate_matching_option_table + 1) /* All but --rv. */
+extern const option_spec nr_scrambling_option_table[];
+
+/* The first transmission's format, from the sizes or from the allocation, whichever was given. */
+qcrx_status nr_settings_format(qcrx_nr_format *format, const nr_settings *settings, const option_set *given);
+
+/* The same from the allocation, for a command that has its own way to choose the MCS. */
+qcrx_status nr_settings_allocate(qcrx_nr_format *format, const nr_settings *settings, uint32_t mcs,
+                                 const option_set *given);
+
+const char *nr_mcs_table_name(qcrx_nr_mcs_table table); /* As the options spell it. */
