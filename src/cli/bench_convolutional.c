@@ -6,8 +6,8 @@
 #include "base/error.h"
 #include "cli/report.h"
 #include "measure/bench/bench.h"
-#include "measure/ber/convolutional_testbench.h"
-#include "measure/ber/noisy_frames.h"
+#include "measure/link/convolutional_testbench.h"
+#include "measure/link/noisy_frames.h"
 #include "options/decoder_settings.h"
 
 enum { SEED = 1, PROBE_STEPS = 8, TIMED_STEPS = 64 };

@@ -4,7 +4,7 @@
 #include "base/arith.h"
 #include "ldpc/encoder/encoder.h"
 #include "ldpc_cuda/encoder/encoder.h"
-#include "measure/ber/noisy_frames.h"
+#include "measure/link/noisy_frames.h"
 #include "support/decoding.h"
 #include "support/device_memory.h"
 #include "support/harness.h"

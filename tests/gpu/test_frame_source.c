@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/arith.h"
-#include "measure/ber/noisy_frames.h"
+#include "measure/link/noisy_frames.h"
 #include "support/decoding.h"
 #include "support/harness.h"
 

@@ -3,7 +3,7 @@
 
 #include "base/arith.h"
 #include "ldpc/convolutional/decoder.h"
-#include "measure/ber/noisy_frames.h"
+#include "measure/link/noisy_frames.h"
 #include "support/convolutional_streams.h"
 #include "support/frames.h"
 #include "support/harness.h"

@@ -3,7 +3,7 @@
 #include "base/arith.h"
 #include "base/random.h"
 #include "measure/ber/ber.h"
-#include "measure/ber/noisy_frames.h"
+#include "measure/link/noisy_frames.h"
 #include "support/frames.h"
 #include "support/harness.h"
 

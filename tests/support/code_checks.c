@@ -6,7 +6,7 @@
 #include "ldpc/code/edges.h"
 #include "ldpc/encoder/encoder.h"
 #include "ldpc/summary.h"
-#include "measure/ber/noisy_frames.h"
+#include "measure/link/noisy_frames.h"
 #include "support/harness.h"
 
 void assert_same_matrix(const qcrx_code *a, const qcrx_code *b)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/arith.h"
-#include "measure/ber/noisy_frames.h"
+#include "measure/link/noisy_frames.h"
 #include "support/harness.h"
 
 qcrx_code *open_code(const char *name_or_path)

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "ldpc/backend.h"
 #include "ldpc/code/code.h"
-#include "measure/ber/noisy_frames.h"
+#include "measure/link/noisy_frames.h"
 #include "support/frames.h"
 #include "support/harness.h"
 

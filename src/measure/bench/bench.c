@@ -7,7 +7,7 @@
 
 #include "base/arith.h"
 #include "base/error.h"
-#include "measure/ber/noisy_frames.h"
+#include "measure/link/noisy_frames.h"
 
 enum { SEED = 1, LOAD_POINT = 0, PROBE_POINT = 1 };
 enum { FIRST_PROBE_FRAMES = 8, MIN_PROBE_FRAMES = 32, MAX_PROBE_FRAMES = 4096, CPU_PROBE_BITS = 1 << 23 };
@@ -18,8 +18,8 @@ static const double aimed_fer = BENCH_MAX_FER / 10;
 
 qcrx_status bench_load(testbench *bench, double ebn0_db)
 {
-    return testbench_run(
-        bench, &(frame_draw){SEED, LOAD_POINT, noise_sigma(bench->code, ebn0_db), 0, bench->capacity_frames});
+    return testbench_run(bench, &(frame_draw){SEED, LOAD_POINT, noise_sigma(bench->code, ebn0_db),
+                                              .n_frames = bench->capacity_frames});
 }
 
 /* Raises the Eb/N0 in steps until at most `max_errors` of `n_frames` are wrong. The draws at each step grow

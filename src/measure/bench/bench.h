@@ -3,7 +3,7 @@
 
 #include "measure/bench/mix_testbench.h"
 #include "measure/bench/timings.h"
-#include "measure/ber/testbench.h"
+#include "measure/link/testbench.h"
 
 #define BENCH_MAX_FER 1e-3
 #define BENCH_HIGHEST_EBN0_DB 20

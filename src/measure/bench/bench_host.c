@@ -7,7 +7,7 @@
 #include "base/arith.h"
 #include "base/clock.h"
 #include "base/error.h"
-#include "measure/ber/noisy_frames.h"
+#include "measure/link/noisy_frames.h"
 
 enum { MAX_HOST_BATCHES = 256, MIN_TIMED_BATCHES = 2 * QCRX_MAX_IN_FLIGHT, N_COPIES = 3 };
 

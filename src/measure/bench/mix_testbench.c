@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "ldpc/code/code.h"
-#include "measure/ber/noisy_frames.h"
+#include "measure/link/noisy_frames.h"
 
 enum {
     SEED = 1,
@@ -190,7 +190,8 @@ static void draw_part(void *context, size_t index)
     uint8_t *messages = malloc(DRAW_FRAMES * message_bytes);
     int8_t *llr = malloc(DRAW_FRAMES * n_sent);
     bool ok = messages && llr;
-    frame_draw draw = {SEED, (uint32_t)index, noise_sigma(part->code, part->ebn0_db), 0, 0};
+    frame_draw draw = {
+        .seed = SEED, .point = (uint32_t)index, .sigma = noise_sigma(part->code, part->ebn0_db)};
     for (; ok && draw.first_frame < n_frames; draw.first_frame += DRAW_FRAMES) {
         draw.n_frames = MIN(DRAW_FRAMES, n_frames - draw.first_frame);
         ok = noisy_frames_draw(messages, llr, part->code, &draw) == QCRX_OK;
@@ -240,7 +241,7 @@ static error_tally tally_part(const mix_testbench *bench, const testbench_part *
         const uint32_t n_bit_errors =
             count_bit_errors(bench->sent_messages + place.n_message_bytes,
                              bench->decoded + place.n_message_bytes, bytes_for_bits(part->code->k));
-        tally_add(&tally, &(frame_outcome){n_bit_errors, bench->results[place.n_frames]});
+        tally_add(&tally, &(frame_outcome){n_bit_errors, .result = bench->results[place.n_frames]});
     }
     return tally;
 }

@@ -4,7 +4,7 @@
 
 #include "measure/bench/mix.h"
 #include "measure/bench/resident_memory.h"
-#include "measure/ber/testbench.h"
+#include "measure/link/testbench.h"
 
 typedef struct {
     size_t n_llrs, n_message_bytes, n_frames;

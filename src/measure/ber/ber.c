@@ -4,7 +4,7 @@
 
 #include "base/arith.h"
 #include "base/error.h"
-#include "measure/ber/noisy_frames.h"
+#include "measure/link/noisy_frames.h"
 
 enum { FIRST_CPU_FRAMES = 64, FIRST_GPU_FRAMES = 1024, MAX_GROWTH = 4 };
 
@@ -39,7 +39,7 @@ static void count_until_done(ber_point *point, const frame_outcome *outcomes, si
 qcrx_status ber_point_advance(ber_point *point, testbench *bench)
 {
     const frame_draw draw = {point->seed, point->index, noise_sigma(bench->code, point->ebn0_db),
-                             point->tally.n_frames, next_batch_frames(point, bench)};
+                             point->tally.n_frames, .n_frames = next_batch_frames(point, bench)};
     TRY(testbench_run(bench, &draw));
     count_until_done(point, bench->outcomes, draw.n_frames);
     return QCRX_OK;
@@ -50,7 +50,7 @@ qcrx_status ber_point_advance_convolutional(ber_point *point, convolutional_test
 {
     const uint64_t n_done = point->tally.n_frames;
     const frame_draw draw = {point->seed, point->index, convolutional_testbench_sigma(bench, point->ebn0_db),
-                             n_done, MIN(COUNTED_STREAM_FRAMES, point->max_frames - n_done)};
+                             n_done, .n_frames = MIN(COUNTED_STREAM_FRAMES, point->max_frames - n_done)};
     TRY(convolutional_testbench_run(bench, &draw));
     count_until_done(point, bench->outcomes, bench->n_streams * COUNTED_STREAM_FRAMES);
     return QCRX_OK;

@@ -3,8 +3,8 @@
  * threads. */
 #pragma once
 
-#include "measure/ber/convolutional_testbench.h"
-#include "measure/ber/testbench.h"
+#include "measure/link/convolutional_testbench.h"
+#include "measure/link/testbench.h"
 
 typedef struct {
     uint64_t seed;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "measure/ber/noisy_frames.h"
+#include "measure/link/noisy_frames.h"
 
 enum { MAX_LOSS_BYTES = 4 << 20 }; /* How far ahead a packet is looked for. */
 

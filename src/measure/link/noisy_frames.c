@@ -1,4 +1,4 @@
-#include "measure/ber/noisy_frames.h"
+#include "measure/link/noisy_frames.h"
 
 #include <endian.h>
 #include <math.h>
@@ -7,7 +7,8 @@
 #include "base/arith.h"
 #include "base/cpu.h"
 #include "base/error.h"
-#include "measure/ber/frame_source_random.h"
+#include "measure/link/frame_source_random.h"
+#include "measure/link/symbol_channel.h"
 
 enum { CHUNK_FRAMES = 8, CHUNK_BITS = 1024 };
 
@@ -41,7 +42,8 @@ VECTORISED static void add_noise(int8_t *restrict llr, const uint8_t *sent, cons
         llr[i] = noisy_bit_llr(((const uint8_t *)bytes_of_bits)[i], noise[i], sigma);
 }
 
-void noisy_llr(int8_t *llr, const uint8_t *sent, size_t n_bits, const frame_draw *draw, uint64_t frame)
+static void send_plain(int8_t *llr, const uint8_t *sent, size_t n_bits, const frame_draw *draw,
+                       uint64_t frame)
 {
     for (size_t first = 0; first < n_bits; first += CHUNK_BITS) {
         const size_t count = MIN(CHUNK_BITS, n_bits - first);
@@ -49,6 +51,23 @@ void noisy_llr(int8_t *llr, const uint8_t *sent, size_t n_bits, const frame_draw
         random_fill_normals_at(noise, count, noise_sequence(draw, frame),
                                (uint32_t)(first / RANDOM_BLOCK_WORDS));
         add_noise(llr + first, sent + first / 8, noise, count, draw->sigma);
+    }
+}
+
+VECTORISED static void send_symbols(int8_t *llr, const uint8_t *sent, const channel_plan *plan,
+                                    random_sequence sequence)
+{
+    for (uint32_t first = 0; first < plan->n_symbols; first += TILE_SYMBOLS)
+        send_tile(llr, sent, plan, sequence, first);
+}
+
+void noisy_llr(int8_t *llr, const uint8_t *sent, size_t n_bits, const frame_draw *draw, uint64_t frame)
+{
+    if (channel_is_plain(&draw->channel)) {
+        send_plain(llr, sent, n_bits, draw, frame);
+    } else {
+        const channel_plan plan = channel_plan_make(&draw->channel, n_bits, draw->sigma);
+        send_symbols(llr, sent, &plan, noise_sequence(draw, frame));
     }
 }
 

@@ -1,8 +1,9 @@
-/* A frame source: random messages, encoded and sent as BPSK through white noise, decoded, and compared.
+/* A frame source: random messages, encoded and sent through a channel, decoded, and compared.
  * Its frames stay where the decoder works, on the card or in host memory. Every call waits for its work. */
 #pragma once
 
-#include "qcrx/decoder.h"
+#include "measure/link/channel_model.h"
+#include "measure/link/tally.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -16,20 +17,15 @@ typedef struct {
     uint32_t n_threads; /* For the CPU; at least 1. */
 } frame_source_setup;
 
-/* Frame i of a point depends on (seed, point, i) alone. Bit 0 is sent as +1 and received as y, and its
- * LLR 2 y / sigma^2 is rounded to steps and saturated at +-127. */
+/* Frame i of a point depends on (seed, point, i) alone. LLRs are rounded to steps, and saturate at +-127. */
 typedef struct {
     uint64_t seed;
     uint32_t point;
-    float sigma;
+    float sigma; /* Of the noise on each axis, for symbols of mean energy 1. */
     uint64_t first_frame;
     size_t n_frames;
+    channel_model channel;
 } frame_draw;
-
-typedef struct {
-    uint32_t n_bit_errors; /* In the message. */
-    qcrx_frame_result result;
-} frame_outcome;
 
 typedef struct {
     qcrx_status (*create)(void **state, const frame_source_setup *setup);

@@ -1,4 +1,4 @@
-#include "measure/ber/testbench.h"
+#include "measure/link/testbench.h"
 
 #include <stdlib.h>
 
@@ -10,27 +10,6 @@
 enum { PAST_CPU_CACHE_BYTES = 32 << 20, MAX_FRAMES_PAST_CACHE = 1 << 21 };
 
 static const uint64_t max_batch_llrs = 1ULL << 32;
-
-void tally_add(error_tally *tally, const frame_outcome *outcome)
-{
-    const bool wrong = outcome->n_bit_errors > 0;
-    tally->n_frames++;
-    tally->n_frame_errors += wrong;
-    tally->n_bit_errors += outcome->n_bit_errors;
-    tally->bit_errors_squared += (double)outcome->n_bit_errors * outcome->n_bit_errors;
-    tally->n_undetected += wrong && outcome->result.parity_ok;
-    tally->n_iterations += outcome->result.n_iterations;
-}
-
-void tally_merge(error_tally *sum, const error_tally *part)
-{
-    sum->n_frames += part->n_frames;
-    sum->n_frame_errors += part->n_frame_errors;
-    sum->n_bit_errors += part->n_bit_errors;
-    sum->bit_errors_squared += part->bit_errors_squared;
-    sum->n_undetected += part->n_undetected;
-    sum->n_iterations += part->n_iterations;
-}
 
 static qcrx_status create_decoder(testbench *bench, const testbench_options *options)
 {

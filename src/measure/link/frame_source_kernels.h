@@ -1,7 +1,7 @@
 /* noisy_frames.h on the card, for many frames at once. Pointers are the card's; every call only enqueues. */
 #pragma once
 
-#include "measure/ber/frame_source.h"
+#include "measure/link/frame_source.h"
 #include "util_kernels/gpu_stream.h"
 
 #ifdef __cplusplus

@@ -4,8 +4,8 @@
 #include "base/arith.h"
 #include "ldpc_cuda/device_buffer.h"
 #include "ldpc_cuda/encoder/encoder.h"
-#include "measure/ber/frame_source.h"
-#include "measure/ber/frame_source_kernels.h"
+#include "measure/link/frame_source.h"
+#include "measure/link/frame_source_kernels.h"
 #include "util_kernels/gpu_timer.h"
 
 typedef struct {

@@ -1,11 +1,11 @@
-/* A convolutional code's decoder, fed with random messages as BPSK through white noise.
+/* A convolutional code's decoder, fed with random messages through a channel.
  *
  * A stream's first frames gain from its known start, so they are not counted; and the last that are counted
  * are followed by more traffic, not by a tail. What is measured is thus the middle of an endless stream. */
 #pragma once
 
 #include "ldpc/convolutional/decoder.h"
-#include "measure/ber/frame_source.h"
+#include "measure/link/frame_source.h"
 
 enum { COUNTED_STREAM_FRAMES = 256 }; /* The most that are counted of one stream. */
 

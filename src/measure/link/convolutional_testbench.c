@@ -1,4 +1,4 @@
-#include "measure/ber/convolutional_testbench.h"
+#include "measure/link/convolutional_testbench.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/parallel.h"
-#include "measure/ber/noisy_frames.h"
+#include "measure/link/noisy_frames.h"
 
 enum {
     UNCOUNTED_FRAMES = 8,
@@ -118,9 +118,10 @@ static void count_errors(void *context, size_t stream)
         const size_t counted = part->first_step + i - first_counted_step(bench),
                      at = stream * part->n_steps + i;
         random_message(message, bench->code.k, part->draw, draw_of(part, stream, UNCOUNTED_FRAMES + counted));
-        bench->outcomes[stream * COUNTED_STREAM_FRAMES + counted] =
-            (frame_outcome){count_bit_errors(message, bench->decoded + at * message_bytes, message_bytes),
-                            bench->results[at]};
+        bench->outcomes[stream * COUNTED_STREAM_FRAMES + counted] = (frame_outcome){
+            .n_bit_errors = count_bit_errors(message, bench->decoded + at * message_bytes, message_bytes),
+            .result = bench->results[at],
+        };
     }
 }
 

@@ -2,19 +2,9 @@
 #pragma once
 
 #include "ldpc/backend.h"
-#include "measure/ber/frame_source.h"
+#include "measure/link/frame_source.h"
 
 enum { PAST_GPU_CACHE_BYTES = 128 << 20 };
-
-typedef struct {
-    uint64_t n_frames, n_frame_errors, n_bit_errors;
-    uint64_t n_undetected; /* Frames with errors whose parity holds. */
-    uint64_t n_iterations;
-    double bit_errors_squared; /* Each frame's count squared, summed. */
-} error_tally;
-
-void tally_add(error_tally *tally, const frame_outcome *outcome);
-void tally_merge(error_tally *sum, const error_tally *part);
 
 typedef struct {
     const qcrx_code *code;

@@ -3,7 +3,7 @@
 
 #include "base/arith.h"
 #include "base/random.h"
-#include "measure/ber/frame_source.h"
+#include "measure/link/frame_source.h"
 
 /* A message is the first bytes of sequence 2 * point, with its padding cleared. */
 HOST_DEVICE void random_message_block(uint8_t *message, uint32_t n_bits, const frame_draw *draw,
@@ -19,7 +19,7 @@ HOST_DEVICE void random_message_block(uint8_t *message, uint32_t n_bits, const f
     }
 }
 
-/* Bit i of a frame gets Gaussian i of this sequence. */
+/* For BPSK in white noise, bit i of a frame gets Gaussian i of this sequence. */
 HOST_DEVICE random_sequence noise_sequence(const frame_draw *draw, uint64_t frame)
 {
     const random_sequence sequence = {draw->seed, frame, 2 * draw->point + 1};

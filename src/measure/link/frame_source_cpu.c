@@ -1,4 +1,4 @@
-#include "measure/ber/frame_source.h"
+#include "measure/link/frame_source.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/parallel.h"
-#include "measure/ber/noisy_frames.h"
+#include "measure/link/noisy_frames.h"
 
 enum { MIN_SHARE_FRAMES = 8 }; /* The encoder takes that many at once. */
 
@@ -104,8 +104,9 @@ static qcrx_status count(void *state, size_t n_frames, frame_outcome *outcomes)
     const cpu_source *source = state;
     for (size_t i = 0, at = 0; i < n_frames; i++, at += source->message_bytes)
         outcomes[i] = (frame_outcome){
-            count_bit_errors(source->sent_messages + at, source->decoded + at, source->message_bytes),
-            source->results[i],
+            .n_bit_errors =
+                count_bit_errors(source->sent_messages + at, source->decoded + at, source->message_bytes),
+            .result = source->results[i],
         };
     return QCRX_OK;
 }
