@@ -2,11 +2,11 @@
 #include <stdlib.h>
 
 #include "base/arith.h"
+#include "base/bit_copy.h"
 #include "base/random.h"
 #include "rx/dsp/acquire/search_ration.h"
 #include "rx/dvbs2/options.h"
 #include "rx/dvbs2/stream/bch.h"
-#include "rx/dvbs2/stream/bit_copy.h"
 #include "rx/dvbs2/vlsnr/format.h"
 #include "rx/dvbs2/vlsnr/grid_detector.h"
 #include "support/harness.h"

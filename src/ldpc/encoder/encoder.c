@@ -11,7 +11,7 @@
 #include "ldpc/encoder/circulant_ring.h"
 #include "ldpc/encoder/dense_part.h"
 
-enum { LANES = 8, WORD_BITS = 64, SLOW_DENSE_OUTPUTS = 14000 };
+enum { WORD_BITS = 64, SLOW_DENSE_OUTPUTS = 14000 };
 
 static uint8_t sum_single_bits(const ldpc_term *terms, uint32_t n_terms, const uint8_t *workspace)
 {
@@ -67,7 +67,7 @@ static uint64_t transpose_bits(uint64_t square)
     return square ^ swapped ^ swapped << 28;
 }
 
-static void frames_to_lanes(uint8_t *lanes, const uint8_t *frames, size_t frame_bytes, size_t n_frames)
+void ldpc_frames_to_lanes(uint8_t *lanes, const uint8_t *frames, size_t frame_bytes, size_t n_frames)
 {
     for (size_t byte = 0; byte < frame_bytes; byte++) {
         uint64_t square = 0;
@@ -79,7 +79,7 @@ static void frames_to_lanes(uint8_t *lanes, const uint8_t *frames, size_t frame_
     }
 }
 
-static void lanes_to_frames(uint8_t *frames, const uint8_t *lanes, size_t frame_bytes, size_t n_frames)
+void ldpc_lanes_to_frames(uint8_t *frames, const uint8_t *lanes, size_t frame_bytes, size_t n_frames)
 {
     for (size_t byte = 0; byte < frame_bytes; byte++) {
         uint64_t square = 0;
@@ -153,13 +153,13 @@ static qcrx_status encode(const qcrx_code *code, const uint8_t *messages, size_t
     uint8_t *workspace = (uint8_t *)memory + dense_bytes;
     const encoder_buffers buffers = {memory, workspace, workspace + workspace_bytes};
 
-    for (size_t first = 0; first < n_frames; first += LANES) {
-        const size_t n_lanes = MIN(LANES, n_frames - first);
-        frames_to_lanes(buffers.lanes, messages + first * in_bytes, in_bytes, n_lanes);
+    for (size_t first = 0; first < n_frames; first += LDPC_LANES) {
+        const size_t n_lanes = MIN(LDPC_LANES, n_frames - first);
+        ldpc_frames_to_lanes(buffers.lanes, messages + first * in_bytes, in_bytes, n_lanes);
         encode_lanes(code, &buffers, n_lanes);
         (all_bits ? pick_all_bits : pick_sent_bits)(code, workspace, buffers.lanes);
         memset(buffers.lanes + n_out_bits, 0, 8 * out_bytes - n_out_bits);
-        lanes_to_frames(out + first * out_bytes, buffers.lanes, out_bytes, n_lanes);
+        ldpc_lanes_to_frames(out + first * out_bytes, buffers.lanes, out_bytes, n_lanes);
     }
     free(memory);
     return QCRX_OK;

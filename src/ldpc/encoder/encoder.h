@@ -50,3 +50,9 @@ qcrx_status ldpc_encode_codewords(const qcrx_code *code, const uint8_t *messages
 
 /* Runs steps `first` to `end` - 1. The workspace has a byte for each bit, which holds it for eight frames. */
 void ldpc_run_steps(const ldpc_encoder *plan, uint32_t first, uint32_t end, uint8_t *workspace);
+
+enum { LDPC_LANES = 8 };
+
+/* Between up to LDPC_LANES packed frames that lie end to end, and such a byte for each of their bits. */
+void ldpc_frames_to_lanes(uint8_t *lanes, const uint8_t *frames, size_t frame_bytes, size_t n_frames);
+void ldpc_lanes_to_frames(uint8_t *frames, const uint8_t *lanes, size_t frame_bytes, size_t n_frames);

@@ -7,10 +7,10 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "base/bit_copy.h"
 #include "base/bytes.h"
 #include "base/cpu.h"
 #include "rx/dvbs2/stream/bch_fold.h"
-#include "rx/dvbs2/stream/bit_copy.h"
 
 enum { MAX_FIELD_SIZE = 1 << 16, STEP_BYTES = 8, MAX_FOLDED_WORDS = 1024 };
 enum { MAX_PARITY_BITS = 8 * BCH_MAX_PARITY_BYTES, MAX_SYNDROMES = 2 * BCH_MAX_ERRORS };

@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "base/bit_copy.h"
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/random.h"
 #include "rx/dsp/crc.h"
-#include "rx/dvbs2/stream/bit_copy.h"
 
 enum { UNIT_BITS = 8 * TS_PACKET_BYTES };
 

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "base/bit_copy.h"
 #include "rx/dsp/crc.h"
-#include "rx/dvbs2/stream/bit_copy.h"
 
 enum { SHORT_ISSY_BYTES = 2, LONG_ISSY_BYTES = 3 };
 enum { MAX_HEADS = BBFRAME_MAX_BYTES / TS_PACKET_BYTES + 2 };

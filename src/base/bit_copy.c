@@ -1,4 +1,4 @@
-#include "rx/dvbs2/stream/bit_copy.h"
+#include "base/bit_copy.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-/* For DVB-S2X's medium frames, whose BBFRAMEs end in the middle of a byte. */
+/* Runs of bits that start or end in the middle of a byte. */
 #pragma once
 
 #include <stddef.h>
