@@ -2,7 +2,8 @@
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
-set(CMAKE_C_VISIBILITY_PRESET hidden)
+# As fast as "hidden", and leaves it to each library's export list what it shows.
+set(CMAKE_C_VISIBILITY_PRESET protected)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)

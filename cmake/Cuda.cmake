@@ -83,7 +83,7 @@ if(QCRX_CUDA AND CMAKE_CUDA_COMPILER)
     enable_language(CUDA)
     find_package(CUDAToolkit REQUIRED)
     set(CMAKE_CUDA_STANDARD 17)
-    set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+    set(CMAKE_CUDA_VISIBILITY_PRESET protected)
     add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo;-Xfatbin=-compress-all>")
     if(CPACK_QCRX_HOLDS_ALL_GPUS)
         add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--threads=0>") # One file's generations side by side.

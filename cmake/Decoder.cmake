@@ -57,3 +57,14 @@ if(QCRX_HAVE_CUDA)
 endif()
 qcrx_public_library(qcrx EXPORT_NAME qcrx FILE_NAME qcrx OBJECTS ${decoder_objects} ARCHIVE qcrx_decoder
     HOLDS ${runtime_archives} SYSTEM_LIBRARIES ${decoder_system_libraries})
+
+# What the receiver, the program and the Python package add to the decoder, with no other library.
+set(ini_sources ${PROJECT_SOURCE_DIR}/src/options/ini.c ${PROJECT_SOURCE_DIR}/src/options/ini_lines.c)
+qcrx_sources(option_sources src/options)
+list(REMOVE_ITEM option_sources ${ini_sources}) # Only the program reads INI files.
+qcrx_sources(error_rate_sources src/measure/link src/measure/ber)
+list(APPEND error_rate_sources ${PROJECT_SOURCE_DIR}/src/measure/record.c)
+add_library(qcrx_options OBJECT EXCLUDE_FROM_ALL ${option_sources})
+add_library(qcrx_error_rates OBJECT EXCLUDE_FROM_ALL ${error_rate_sources})
+target_link_libraries(qcrx_options PRIVATE qcrx_usage)
+target_link_libraries(qcrx_error_rates PRIVATE qcrx_usage)

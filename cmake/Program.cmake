@@ -8,7 +8,8 @@ find_library(QCRX_iniparser_LIBRARY iniparser REQUIRED) # Debian 12 has no pkg-c
 
 qcrx_sources(command_sources src/io src/tx src/station src/measure src/cli)
 list(FILTER command_sources EXCLUDE REGEX "/src/cli/main\\.c$")
-add_library(qcrx_commands STATIC ${command_sources} ${ini_sources})
+list(REMOVE_ITEM command_sources ${error_rate_sources})
+add_library(qcrx_commands STATIC ${command_sources} ${ini_sources} $<TARGET_OBJECTS:qcrx_error_rates>)
 target_link_libraries(qcrx_commands PUBLIC qcrx_rx ${QCRX_iniparser_LIBRARY} PkgConfig::qcrx_packaged)
 qcrx_embed(qcrx_commands embedded_web_files data/web "*.html")
 

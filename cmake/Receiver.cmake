@@ -19,17 +19,13 @@ if(liquid_1_3)
     endforeach()
 endif()
 
-# Only the program reads INI files.
-set(ini_sources ${PROJECT_SOURCE_DIR}/src/options/ini.c ${PROJECT_SOURCE_DIR}/src/options/ini_lines.c)
-qcrx_sources(receiver_sources src/options src/rx)
-list(REMOVE_ITEM receiver_sources ${ini_sources})
-
-add_library(qcrx_rx STATIC ${receiver_sources} $<TARGET_OBJECTS:qcrx_base>)
+qcrx_sources(receiver_sources src/rx)
+add_library(qcrx_rx STATIC ${receiver_sources} $<TARGET_OBJECTS:qcrx_options> $<TARGET_OBJECTS:qcrx_base>)
 target_link_libraries(qcrx_rx PUBLIC qcrx_decoder qcrx_radio)
 
 # Like libqcrx, it holds the CUDA runtime, for its own kernels.
 qcrx_public_library(qcrx_receiver EXPORT_NAME receiver FILE_NAME qcrx-receiver ARCHIVE qcrx_rx
-    OBJECTS $<TARGET_OBJECTS:qcrx_rx> $<TARGET_OBJECTS:qcrx_base>
+    OBJECTS $<TARGET_OBJECTS:qcrx_rx> $<TARGET_OBJECTS:qcrx_options> $<TARGET_OBJECTS:qcrx_base>
     HOLDS ${runtime_archives} SYSTEM_LIBRARIES ${decoder_system_libraries})
 target_link_libraries(qcrx_receiver_shared PUBLIC qcrx_shared PRIVATE qcrx_radio)
 set_target_properties(qcrx_receiver_shared PROPERTIES INSTALL_RPATH $ORIGIN) # To find libqcrx beside it.

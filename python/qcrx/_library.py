@@ -4,18 +4,16 @@ ctypes releases the GIL for every call.
 """
 
 import ctypes
-import functools
 import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
+
+from ._install import load_decoder
 
 Status = ctypes.c_int
 Pointer = ctypes.c_void_p
 
 OK, ERR_ARGUMENT, ERR_INPUT, ERR_MEMORY, ERR_DEVICE, ERR_SYSTEM, AGAIN, END = range(8)
-
-_FOLDER = Path(__file__).parent / "lib"
 
 
 class DeviceError(RuntimeError):
@@ -33,19 +31,7 @@ _EXCEPTIONS = {
 }
 
 
-@functools.cache
-def load(name: str) -> ctypes.CDLL:
-    """The package's lib<name>.so. Raises FileNotFoundError if it was not built, and OSError if it cannot load."""
-    paths = sorted(_FOLDER.glob(f"lib{name}.so*"))
-    if not paths:
-        raise FileNotFoundError(f"there is no lib{name} in {_FOLDER}")
-    return ctypes.CDLL(str(paths[0]))
-
-
-try:
-    lib = load("qcrx")
-except OSError as error:
-    raise ImportError(f"qcrx cannot load its C library: {error}. `pip install` builds it.") from None
+lib = load_decoder()
 
 
 def declare(name: str, result: Any, *arguments: Any, library: ctypes.CDLL = lib) -> Callable[..., Any]:
