@@ -151,6 +151,8 @@ static qcrx_status check_outputs(const invocation *call)
 static qcrx_status parse_and_run(command_line *line)
 {
     TRY(option_set_create(&line->options, line->chosen->groups, line->call.settings));
+    if (line->chosen->listed_groups)
+        option_set_allow_lists(line->options, line->chosen->listed_groups);
     line->call.options = line->options;
     line->call.log = (logger){print_line, line->options};
     line->call.operands = line->operands;

@@ -23,7 +23,8 @@ typedef struct command {
     const char *usage;       /* What follows the name: "FILE --output DST [options]". */
     const char *description; /* Optional: more for --help, in sentences. Each \n starts a paragraph. */
     size_t min_operands, max_operands;
-    const option_group *groups; /* Ends with {0}. If one has a section, the command takes -c FILE. */
+    const option_group *groups;        /* Ends with {0}. If one has a section, the command takes -c FILE. */
+    const option_group *listed_groups; /* Optional: those of them whose options take lists. */
     const struct command *shares_ini_with; /* Optional: INI keys that only that one has are skipped. */
     size_t settings_bytes;
     /* main prints a failure's message, and exits with 2 for QCRX_ERR_ARGUMENT and QCRX_ERR_INPUT, else 1.

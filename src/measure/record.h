@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { RECORD_MAX_FIELDS = 64, RECORD_KEY_BYTES = 28, RECORD_TEXT_BYTES = 256 };
+enum { RECORD_MAX_FIELDS = 96, RECORD_KEY_BYTES = 28, RECORD_TEXT_BYTES = 256 };
 
 typedef enum { FIELD_NULL, FIELD_FLAG, FIELD_COUNT, FIELD_REAL, FIELD_TEXT } field_type;
 

@@ -29,6 +29,9 @@ qcrx_status code_settings_open(qcrx_code **out, const code_settings *settings)
         return FAIL(QCRX_ERR_ARGUMENT, "`code` is required; `qcrx code list` shows the built-in codes");
     qcrx_code_options options = settings->options;
     options.struct_bytes = sizeof options;
+    if (settings->file_bytes)
+        return ldpc_code_from_memory(out, settings->name, settings->file_bytes, settings->n_file_bytes,
+                                     &options);
     return ldpc_code_open(out, settings->name, &options, &settings->log);
 }
 

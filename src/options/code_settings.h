@@ -8,6 +8,8 @@
 typedef struct {
     const char *name;
     qcrx_code_options options;
+    const void *file_bytes; /* Optional: the matrix file that `name` stands for, already read. */
+    size_t n_file_bytes;
     logger log; /* Optional: hears of a guess at what a file means, and of a long wait. */
 } code_settings;
 

@@ -1,5 +1,6 @@
 #include "options/options.h"
 
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +9,7 @@
 #include "base/error.h"
 #include "base/spelling.h"
 #include "options/ini.h"
+#include "options/option_list.h"
 #include "options/option_value.h"
 
 typedef enum { FROM_DEFAULT, FROM_INI, FROM_FLAG, FROM_PROGRAM } value_source;
@@ -19,7 +21,9 @@ typedef struct {
     const option_variant *only_for; /* NULL unless it is a variant's own option. */
     void **variant_settings;        /* For an OPTION_VARIANT: the struct of each variant. */
     value_source source;
+    bool takes_list, was_repeated;
     char *text;
+    option_list list;
     char origin[ERROR_MESSAGE_BYTES / 2];
 } option_binding;
 
@@ -76,8 +80,11 @@ static qcrx_status assign(option_binding *binding, value_source source, const ch
     binding->text = strdup(text);
     if (!binding->text)
         return FAIL_OUT_OF_MEMORY();
+    binding->was_repeated = binding->source == FROM_FLAG;
     binding->source = source;
-    const qcrx_status status = option_store(binding->option, binding->field, binding->text);
+    const qcrx_status status = binding->takes_list
+                                   ? option_list_read(&binding->list, binding->option, binding->field, text)
+                                   : option_store(binding->option, binding->field, binding->text);
     if (status != QCRX_OK)
         return FAIL(status, "%s: %s", binding->origin, qcrx_last_error());
     point_at_variant_settings(binding);
@@ -164,8 +171,43 @@ void option_set_destroy(option_set *set)
             free(binding->variant_settings[j]);
         free(binding->variant_settings);
         free(binding->text);
+        option_list_free(&binding->list);
     }
     free(set);
+}
+
+static void allow_lists(const option_group *group, void *context)
+{
+    option_set *set = context;
+    for (const option_spec *option = group->options; option->name; option++)
+        for (option_binding *binding = set->bindings; binding < set->bindings + set->n_bindings; binding++)
+            binding->takes_list |= binding->option == option && option_can_be_list(option);
+}
+
+void option_set_allow_lists(option_set *set, const option_group *groups)
+{
+    option_groups_visit(groups, allow_lists, set);
+}
+
+size_t option_set_count_choices(const option_set *set)
+{
+    size_t count = 1;
+    for (size_t i = 0; i < set->n_bindings; i++)
+        if (__builtin_mul_overflow(count, MAX(set->bindings[i].list.n_values, 1), &count))
+            return SIZE_MAX;
+    return count;
+}
+
+void option_set_choose(const option_set *set, size_t index)
+{
+    for (size_t i = set->n_bindings; i-- > 0;) {
+        const option_binding *binding = &set->bindings[i];
+        if (binding->list.n_values > 1) {
+            option_list_store(&binding->list, index % binding->list.n_values, binding->option,
+                              binding->field);
+            index /= binding->list.n_values;
+        }
+    }
 }
 
 static bool in_section(const option_binding *binding, const char *section)
@@ -294,6 +336,18 @@ bool option_given(const option_set *set, const void *field)
     return binding && binding->source != FROM_DEFAULT;
 }
 
+bool option_is_list(const option_set *set, const void *field)
+{
+    const option_binding *binding = binding_of(set, field);
+    return binding && binding->list.n_values > 1;
+}
+
+bool option_was_repeated(const option_set *set, const void *field)
+{
+    const option_binding *binding = binding_of(set, field);
+    return binding && binding->was_repeated;
+}
+
 static const option_binding *given_binding(const option_set *set, const option_spec *option)
 {
     for (size_t i = 0; i < set->n_bindings; i++)
@@ -379,8 +433,13 @@ const char *option_origin(const option_set *set, const void *field)
 
 const char *option_set_text(const option_set *set, option_type type, size_t index)
 {
-    for (size_t i = 0; i < set->n_bindings; i++)
-        if (set->bindings[i].option->type == type && set->bindings[i].text && index-- == 0)
-            return set->bindings[i].text;
+    for (const option_binding *binding = set->bindings; binding < set->bindings + set->n_bindings;
+         binding++) {
+        const option_list *list = &binding->list;
+        const size_t n_values = binding->option->type == type && binding->text ? MAX(list->n_values, 1) : 0;
+        if (index < n_values)
+            return list->n_values ? option_list_value(list, index) : binding->text;
+        index -= n_values;
+    }
     return NULL;
 }

@@ -81,6 +81,17 @@ struct ini_file;
 qcrx_status option_set_create(option_set **out, const option_group *groups, void *settings);
 void option_set_destroy(option_set *set); /* Accepts NULL. */
 
+/* From now on, the options of these groups take lists too, as option_list.h describes. Their fields hold
+ * the first values until option_set_choose. */
+void option_set_allow_lists(option_set *set, const option_group *groups);
+
+/* The ways to take one value from each list, or SIZE_MAX if there are more. The last list changes fastest. */
+size_t option_set_count_choices(const option_set *set);
+void option_set_choose(const option_set *set, size_t index);
+
+bool option_is_list(const option_set *set, const void *field);      /* Of more than one value. */
+bool option_was_repeated(const option_set *set, const void *field); /* One flag replaced another. */
+
 /* Fails, with the nearest match, for a name that no group has. */
 qcrx_status option_set_find(const option_set *set, const char *name, const option_spec **out);
 

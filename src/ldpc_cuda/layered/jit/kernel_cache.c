@@ -16,16 +16,6 @@ typedef struct {
     uint64_t n_bytes, digest;
 } file_header;
 
-uint64_t digest_add(uint64_t digest, const char *bytes, size_t n_bytes)
-{
-    const uint64_t odd_multiplier = 0x9E3779B97F4A7C15;
-    for (size_t i = 0; i < n_bytes; i++) {
-        digest = (digest ^ (uint8_t)bytes[i]) * odd_multiplier;
-        digest ^= digest >> 29;
-    }
-    return digest;
-}
-
 static bool path_of(char *path, uint64_t key, const char *ending)
 {
     const char *caches = secure_getenv("XDG_CACHE_HOME"), *home = secure_getenv("HOME");
