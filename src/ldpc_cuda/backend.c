@@ -21,14 +21,6 @@ typedef struct {
     const char *kernel_names[]; /* By code: what decoded it last. */
 } cuda_decoder;
 
-/* Makes a call that returns a status, during a visit to the decoder's card. */
-#define ON_CARD(decoder, call)                                                                               \
-    __extension__({                                                                                          \
-        gpu_visit visit;                                                                                     \
-        const qcrx_status begun = gpu_visit_begin(&visit, (decoder)->setup.card.index);                      \
-        gpu_visit_end(&visit, begun == QCRX_OK ? (call) : begun);                                            \
-    })
-
 static size_t default_batch_frames(const engine_setup *setup)
 {
     size_t longest = 1;
@@ -102,7 +94,7 @@ static qcrx_status create(void **state, const ldpc_setup *setup, ldpc_capacity *
     if (!decoder)
         return FAIL_OUT_OF_MEMORY();
     decoder->setup = (engine_setup){.decoder = *setup, .card = card};
-    const qcrx_status status = ON_CARD(decoder, open_decoder(decoder));
+    const qcrx_status status = ON_CARD(decoder->setup.card.index, open_decoder(decoder));
     if (status != QCRX_OK) {
         destroy(decoder);
         return status;
@@ -116,7 +108,7 @@ static qcrx_status create(void **state, const ldpc_setup *setup, ldpc_capacity *
 static qcrx_status submit(void *state, unsigned slot, const qcrx_batch *batch)
 {
     cuda_decoder *decoder = state;
-    TRY(ON_CARD(decoder, batch_slot_submit(&decoder->slots[slot], batch)));
+    TRY(ON_CARD(decoder->setup.card.index, batch_slot_submit(&decoder->slots[slot], batch)));
     const frame_sorter *sorter = &decoder->slots[slot].sorter;
     for (const frame_run *run = sorter->runs; run < sorter->runs + sorter->n_runs; run++)
         decoder->kernel_names[decoder->setup.shapes.code_of_shape[run->shape]] =
@@ -127,19 +119,19 @@ static qcrx_status submit(void *state, unsigned slot, const qcrx_batch *batch)
 static qcrx_status wait_for_slot(void *state, unsigned slot)
 {
     cuda_decoder *decoder = state;
-    return ON_CARD(decoder, batch_slot_wait(&decoder->slots[slot]));
+    return ON_CARD(decoder->setup.card.index, batch_slot_wait(&decoder->slots[slot]));
 }
 
 static qcrx_status alloc_pinned(void *state, void **out, size_t n_bytes)
 {
     const cuda_decoder *decoder = state;
-    return ON_CARD(decoder, CUDA_STATUS(cudaHostAlloc(out, n_bytes, cudaHostAllocMapped)));
+    return ON_CARD(decoder->setup.card.index, CUDA_STATUS(cudaHostAlloc(out, n_bytes, cudaHostAllocMapped)));
 }
 
 static void free_pinned(void *state, void *buffer)
 {
     const cuda_decoder *decoder = state;
-    (void)ON_CARD(decoder, cudaFreeHost(buffer) == cudaSuccess ? QCRX_OK : QCRX_ERR_DEVICE);
+    (void)ON_CARD(decoder->setup.card.index, cudaFreeHost(buffer) == cudaSuccess ? QCRX_OK : QCRX_ERR_DEVICE);
 }
 
 static qcrx_status prepare(void *state)

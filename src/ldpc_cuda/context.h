@@ -20,3 +20,11 @@ qcrx_status gpu_visit_begin(gpu_visit *visit, int card_index) PRIVATE_API("visit
 
 /* Returns `status`, and leaves qcrx_last_error() alone. It is harmless after a begin that failed. */
 qcrx_status gpu_visit_end(const gpu_visit *visit, qcrx_status status) PRIVATE_API("visit_end");
+
+/* Makes a call that returns a status, during a visit to a card. */
+#define ON_CARD(card_index, call)                                                                            \
+    __extension__({                                                                                          \
+        gpu_visit visit;                                                                                     \
+        const qcrx_status begun = gpu_visit_begin(&visit, card_index);                                       \
+        gpu_visit_end(&visit, begun == QCRX_OK ? (call) : begun);                                            \
+    })

@@ -30,13 +30,3 @@ uint32_t nr_crc_of(qcrx_nr_crc crc, const uint8_t *packed, size_t n_bits)
         remainder = remainder << 8 ^ table[0][*packed ^ remainder >> 24];
     return n_bits ? remainder << n_bits ^ table[0][(*packed ^ remainder >> 24) >> (8 - n_bits)] : remainder;
 }
-
-/* Square and multiply. */
-uint32_t nr_crc_after_zeros(qcrx_nr_crc crc, uint32_t remainder, size_t n_zeros)
-{
-    const uint32_t polynomial = nr_crc_polynomial(crc);
-    for (uint32_t power = 2; n_zeros > 0; n_zeros /= 2, power = nr_crc_multiply(power, power, polynomial))
-        if (n_zeros % 2)
-            remainder = nr_crc_multiply(remainder, power, polynomial);
-    return remainder;
-}

@@ -29,16 +29,23 @@ HOST_DEVICE uint32_t nr_crc_multiply(uint32_t a, uint32_t b, uint32_t polynomial
     return product;
 }
 
+/* What a remainder becomes when that many zeros follow. The CRC of a block is the XOR of its parts' CRCs,
+ * each so moved to the block's end. It squares and multiplies. */
+HOST_DEVICE uint32_t nr_crc_after_zeros(qcrx_nr_crc crc, uint32_t remainder, size_t n_zeros)
+{
+    const uint32_t polynomial = nr_crc_polynomial(crc);
+    for (uint32_t power = 2; n_zeros > 0; n_zeros /= 2, power = nr_crc_multiply(power, power, polynomial))
+        if (n_zeros % 2)
+            remainder = nr_crc_multiply(remainder, power, polynomial);
+    return remainder;
+}
+
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 /* The CRC of packed bits, in the top bits. It is 0 for a block that ends with its own CRC. */
 uint32_t nr_crc_of(qcrx_nr_crc crc, const uint8_t *packed, size_t n_bits);
-
-/* What a remainder becomes when that many zeros follow. The CRC of a block is the XOR of its parts' CRCs,
- * each so moved to the block's end. */
-uint32_t nr_crc_after_zeros(qcrx_nr_crc crc, uint32_t remainder, size_t n_zeros);
 
 #ifdef __cplusplus
 }

@@ -119,8 +119,7 @@ qcrx_status gpu_encoder_create(gpu_encoder **out, const qcrx_code *code, size_t 
         TRY(device_buffer_upload(&encoder->core, plan->dense.rows,
                                  sizeof *plan->dense.rows * plan->dense.n_outputs *
                                      plan->dense.words_per_row));
-    const bit_matrix largest = {NULL, encoder->n_rows, (uint32_t)divide_up(max_frames, WORD_BITS)};
-    return device_buffer_reserve(&encoder->batch, bit_matrix_bytes(largest));
+    return device_buffer_reserve(&encoder->batch, gpu_encoder_workspace_bytes(encoder, max_frames));
 }
 
 void gpu_encoder_destroy(gpu_encoder *encoder)
@@ -202,15 +201,25 @@ static qcrx_status run_core(const gpu_encoder *encoder, bit_matrix batch, gpu_st
                                      rows_of(batch, encoder->core_input_row, core->n_inputs), stream);
 }
 
-qcrx_status gpu_encoder_run(const gpu_encoder *encoder, const uint8_t *messages, size_t n_frames,
-                            uint8_t *sent, gpu_stream stream)
+static bit_matrix batch_in(void *workspace, const gpu_encoder *encoder, size_t n_frames)
 {
+    return (bit_matrix){workspace, encoder->n_rows, (uint32_t)divide_up(n_frames, WORD_BITS)};
+}
+
+size_t gpu_encoder_workspace_bytes(const gpu_encoder *encoder, size_t n_frames)
+{
+    return bit_matrix_bytes(batch_in(NULL, encoder, n_frames));
+}
+
+qcrx_status gpu_encoder_run_in(const gpu_encoder *encoder, void *workspace, const uint8_t *messages,
+                               size_t n_frames, uint8_t *sent, gpu_stream stream)
+{
+    if (n_frames == 0)
+        return QCRX_OK;
     const qcrx_code *code = encoder->code;
-    const bit_matrix batch = {encoder->batch.data, encoder->n_rows, (uint32_t)divide_up(n_frames, WORD_BITS)};
-    if (bit_matrix_bytes(batch) > encoder->batch.n_bytes)
-        return FAIL(QCRX_ERR_ARGUMENT, "%zu frames are more than the encoder was made for", n_frames);
-    const bit_matrix workspace = rows_of(batch, 0, encoder->plan->n_blocks * encoder->plan->z);
-    TRY_CUDA(cudaMemsetAsync(workspace.words, 0, bit_matrix_bytes(workspace), stream));
+    const bit_matrix batch = batch_in(workspace, encoder, n_frames);
+    const bit_matrix of_plan = rows_of(batch, 0, encoder->plan->n_blocks * encoder->plan->z);
+    TRY_CUDA(cudaMemsetAsync(of_plan.words, 0, bit_matrix_bytes(of_plan), stream));
     TRY(frames_to_batch(batch, messages, (frame_bits){encoder->row_of_message.data, code->k, n_frames},
                         stream));
     uint32_t stage = 0;
@@ -219,4 +228,12 @@ qcrx_status gpu_encoder_run(const gpu_encoder *encoder, const uint8_t *messages,
     TRY(run_stages(encoder, batch, &stage, encoder->plan->n_steps, stream));
     return batch_to_frames(sent, batch, (frame_bits){encoder->device.row_of_sent, code->n_sent, n_frames},
                            stream);
+}
+
+qcrx_status gpu_encoder_run(const gpu_encoder *encoder, const uint8_t *messages, size_t n_frames,
+                            uint8_t *sent, gpu_stream stream)
+{
+    if (gpu_encoder_workspace_bytes(encoder, n_frames) > encoder->batch.n_bytes)
+        return FAIL(QCRX_ERR_ARGUMENT, "%zu frames are more than the encoder was made for", n_frames);
+    return gpu_encoder_run_in(encoder, encoder->batch.data, messages, n_frames, sent, stream);
 }

@@ -14,3 +14,9 @@ void gpu_encoder_destroy(gpu_encoder *encoder); /* Accepts NULL. */
 /* qcrx_encode on device memory. Only enqueues. */
 qcrx_status gpu_encoder_run(const gpu_encoder *encoder, const uint8_t *messages, size_t n_frames,
                             uint8_t *sent, gpu_stream stream);
+
+/* The same in a workspace of the caller's. Then max_frames is no limit, and any threads and streams may share
+ * the encoder. */
+size_t gpu_encoder_workspace_bytes(const gpu_encoder *encoder, size_t n_frames);
+qcrx_status gpu_encoder_run_in(const gpu_encoder *encoder, void *workspace, const uint8_t *messages,
+                               size_t n_frames, uint8_t *sent, gpu_stream stream);
