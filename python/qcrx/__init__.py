@@ -7,18 +7,23 @@
 Keywords are the options of the qcrx command, with _ for -. Every call into the libraries releases the GIL.
 """
 
+from . import nr
 from ._code import Code, builtin_codes
 from ._decoder import Decoder, DecoderOptions, Result, device_count
 from ._library import VERSION as __version__
 from ._library import DeviceError
+from ._receiver import Packet, Receiver
 
 __all__ = [
     "Code",
     "Decoder",
     "DecoderOptions",
     "DeviceError",
+    "Packet",
+    "Receiver",
     "Result",
     "__version__",
     "builtin_codes",
     "device_count",
+    "nr",
 ]

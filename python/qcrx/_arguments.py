@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-UINT32_MAX = 2**32 - 1
+UINT32_MAX, UINT64_MAX = 2**32 - 1, 2**64 - 1
 
 
 def whole(name: str, value: Any, least: int = 0, most: int = UINT32_MAX) -> int:

@@ -67,7 +67,7 @@ def _as_c_array(array: Array, dtype: str) -> Array:
         return np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED"])
 
 
-def _refuse_nan(llr: Array, name: str) -> None:
+def refuse_nan(llr: Array, name: str) -> None:
     if llr.size and np.isnan(llr.min()):
         raise ValueError(f"{place(name, llr.shape, np.isnan(llr).argmax())} is NaN")
 
@@ -91,7 +91,7 @@ class Numpy:
         values, steps = _as_c_array(llr, "float32"), np.empty(llr.shape, np.int8)
         status = _quantize(self.address(steps), self.address(values), values.size)
         if status == ERR_INPUT:
-            _refuse_nan(values, name)
+            refuse_nan(values, name)
         check(status)
         return steps
 
@@ -101,7 +101,7 @@ class Numpy:
             raise TypeError(f"{name} has dtype {llr.dtype}, but must be floats, int8 or int16")
         values = _as_c_array(llr, dtype)
         if dtype == "float32":
-            _refuse_nan(values, name)
+            refuse_nan(values, name)
         return values, dtype
 
     def packed(self, bits: Array, name: str) -> Array:

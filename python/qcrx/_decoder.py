@@ -185,7 +185,7 @@ class Decoder:
     @property
     def warning(self) -> str | None:
         """Why the decoder is slower than it could be, as when it could not use the machine's GPU."""
-        with self._handle as decoder:
+        with self._handle.for_report() as decoder:
             line = _warning(decoder)
             return text(line) if line else None
 
@@ -232,7 +232,7 @@ class Decoder:
         bits = kind.give(kind.unpacked(messages, code.k))
         return Result(bits, kind.give(ok), kind.give(n_iterations), kind.give(posteriors) if soft else None)
 
-    def _run_all_but_last_part(self, decoder: int, batch: _structs.Batch) -> None:
+    def _run_all_but_last_part(self, decoder: ctypes.c_void_p, batch: _structs.Batch) -> None:
         """Decodes a long batch in parts, so that Ctrl-C can stop it, and leaves the last part in `batch`."""
         code, n_frames = self._code, self._frames_per_cpu_call
         while (n_left := batch.n_frames - n_frames) > 0:

@@ -1,51 +1,69 @@
 """Owns a C object that serves one thread at a time."""
 
 import atexit
+import contextlib
+import ctypes
 import os
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 
 class Handle:
-    """`with handle as address:` gives the object to one thread, and raises ValueError once it is closed.
+    """`with handle as pointer:` gives the object to one thread, and raises ValueError once it is closed.
 
     The object is destroyed by close(), with the handle, or at exit. `needs` is kept alive until then.
+
+    A signal handler runs on the thread that it interrupts, and may close the handle. So the locks are reentrant, and
+    closing sets the pointer to NULL, which the libraries refuse.
     """
 
     def __init__(self, noun: str, address: int | None, destroy: Callable[[int], None], needs: object = None) -> None:
         assert address
         self._noun = noun
-        self._address = address
+        self._pointer = ctypes.c_void_p(address)
         self._refusal = ""
-        self._lock = threading.Lock()
+        self._lock, self._report_lock = threading.RLock(), threading.RLock()
         self._finalizer = weakref.finalize(self, lambda _needs: destroy(address), needs)
         self._finalizer.atexit = False  # It would not wait for a daemon thread's call.
         _handles.add(self)
 
-    def __enter__(self) -> int:
+    def __enter__(self) -> ctypes.c_void_p:
         self._lock.acquire()
         if self._refusal:
             self._lock.release()
             raise ValueError(self._refusal)
-        return self._address
+        return self._pointer
 
     def __exit__(self, *exception: object) -> None:
         self._lock.release()
 
+    @contextlib.contextmanager
+    def for_report(self) -> Iterator[ctypes.c_void_p]:
+        """For the calls that the library allows while another thread uses the object."""
+        with self._report_lock:
+            if self._refusal:
+                raise ValueError(self._refusal)
+            yield self._pointer
+
     def close(self) -> None:
-        """Waits for the call that is running, if there is one."""
-        with self._lock:
+        """Waits for the calls that are running."""
+        with self._lock, self._report_lock:
             self._refusal = f"the {self._noun} is closed"
+            self._pointer.value = None
             self._finalizer()
 
     def _close_if_idle(self) -> None:
-        if not self._lock.locked():
+        if self._lock.acquire(blocking=False):
             self.close()
+            self._lock.release()
 
     def _abandon_if_busy(self) -> None:
-        if self._lock.locked():
-            self._lock = threading.Lock()
+        self._report_lock = threading.RLock()
+        if self._lock.acquire(blocking=False):
+            self._lock.release()
+        else:
+            self._lock = threading.RLock()
             self._refusal = f"another thread was using the {self._noun} at the fork; make a new one in the child"
             self._finalizer.detach()
 

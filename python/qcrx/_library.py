@@ -30,6 +30,20 @@ _EXCEPTIONS = {
     ERR_SYSTEM: OSError,
 }
 
+_KEYWORDS = {  # By the fields that they fill, which messages name.
+    "lbrm_tb_size_bits": "lbrm_tb_size",
+    "n_block_rows": "rows",
+    "n_dmrs_res": "dmrs_res",
+    "n_layers": "layers",
+    "n_message_bits": "k_info",
+    "n_overhead_res": "overhead_res",
+    "n_prbs": "prbs",
+    "n_ref_bits": "n_ref",
+    "n_sent_bits": "n_sent",
+    "n_symbols": "symbols",
+    "tb_size_bits": "tb_size",
+}
+
 
 lib = load_decoder()
 
@@ -53,7 +67,7 @@ def private(name: str) -> str:
 def text(string: bytes) -> str:
     """A line from the libraries, with the options that it names in backticks spelt as keywords."""
     line = string.decode(errors="replace")
-    return re.sub(r"`[a-z0-9-]+(?=`| =)", lambda option: option[0].replace("-", "_"), line)
+    return re.sub(r"(?<=`)[a-z0-9_-]+(?=`| =)", lambda name: _KEYWORDS.get(name[0], name[0].replace("-", "_")), line)
 
 
 def check(status: int) -> None:

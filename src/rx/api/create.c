@@ -103,7 +103,7 @@ static qcrx_status open_receiver(qcrx_receiver **out, receiver_options options, 
         return status;
     }
     rx->carrier = context ? atomic_fetch_add(&context->n_carriers, count_numbers(&options.carriers)) : 0;
-    rx->sample_bytes = sample_format_bytes(options.format);
+    rx->format = options.format;
     *out = rx;
     return QCRX_OK;
 }
@@ -118,6 +118,11 @@ qcrx_status receiver_handle_create(qcrx_receiver **out, const receiver_options *
 receiver *receiver_handle_pipeline(const qcrx_receiver *rx)
 {
     return rx->pipeline;
+}
+
+const char *receiver_handle_format(const qcrx_receiver *rx)
+{
+    return sample_format_name(rx->format);
 }
 
 bool receiver_handle_get_carrier(const qcrx_receiver *rx, size_t index, receiver_status *status)

@@ -21,7 +21,8 @@ struct qcrx_receiver {
     uint32_t carrier;  /* A band's carriers are numbered on from this. */
     unsigned generation;
 
-    size_t sample_bytes, n_reserved; /* The pushing thread's. */
+    sample_format format;
+    size_t n_reserved; /* The pushing thread's. */
 
     pthread_mutex_t pull_lock; /* Held by a pull, and by a push while it watches for something to pull. */
     atomic_uintptr_t puller;   /* The thread that pulled last, or 0. */
@@ -37,6 +38,9 @@ qcrx_status receiver_handle_create(qcrx_receiver **out, const receiver_options *
 
 /* For what the public API leaves out, such as a frame's symbols and the stages' times. */
 receiver *receiver_handle_pipeline(const qcrx_receiver *rx);
+
+/* SigMF's name for the format of its samples, such as "ci16_le". */
+const char *receiver_handle_format(const qcrx_receiver *rx);
 
 /* As receiver_get_carrier. */
 bool receiver_handle_get_carrier(const qcrx_receiver *rx, size_t index, receiver_status *status);

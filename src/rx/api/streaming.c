@@ -86,7 +86,7 @@ qcrx_status qcrx_receiver_push(qcrx_receiver *rx, const void *samples, size_t n_
     while (*n_taken < n_samples) {
         void *room = NULL;
         TRY(reserve(rx, &room, deadline_s));
-        const uint8_t *rest = (const uint8_t *)samples + *n_taken * rx->sample_bytes;
+        const uint8_t *rest = (const uint8_t *)samples + *n_taken * sample_format_bytes(rx->format);
         *n_taken += receiver_write(rx->pipeline, rest, n_samples - *n_taken, 0);
         rx->n_reserved = 0;
     }
