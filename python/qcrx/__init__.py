@@ -7,9 +7,9 @@
 Keywords are the options of the qcrx command, with _ for -. Every call into the libraries releases the GIL.
 """
 
-from . import nr
 from ._code import Code, builtin_codes
 from ._decoder import Decoder, DecoderOptions, Result, device_count
+from ._install import ReceiverMissingError
 from ._library import VERSION as __version__
 from ._library import DeviceError
 from ._receiver import Packet, Receiver
@@ -21,9 +21,9 @@ __all__ = [
     "DeviceError",
     "Packet",
     "Receiver",
+    "ReceiverMissingError",
     "Result",
     "__version__",
     "builtin_codes",
     "device_count",
-    "nr",
 ]

@@ -15,21 +15,21 @@ from numpy.typing import NDArray
 from . import _structs
 from ._arguments import choice, whole_or_default
 from ._arrays import Array, leading_shape, take
-from ._library import Pointer, Status, check, declare, private
+from ._library import Pointer, Status, check, declare
 from ._matrix import as_matrix_file
 
 _MAX_FILE_BYTES = 1 << 29
 
 _open = declare("qcrx_code_open", Status, Pointer, c_char_p, Pointer)
-_from_memory = declare(private("code_from_memory"), Status, Pointer, c_char_p, c_char_p, c_size_t, Pointer)
+_from_memory = declare("ldpc_code_from_memory", Status, Pointer, c_char_p, c_char_p, c_size_t, Pointer)
 _close = declare("qcrx_code_close", None, Pointer)
 _builtin_name = declare("qcrx_code_builtin_name", c_char_p, c_size_t)
 _message_bits = declare("qcrx_code_message_bits", c_size_t, Pointer)
 _sent_bits = declare("qcrx_code_sent_bits", c_size_t, Pointer)
 _codeword_bits = declare("qcrx_code_codeword_bits", c_size_t, Pointer)
-_describe = declare(private("code_describe"), None, Pointer, Pointer)
-_copy_edges = declare(private("code_copy_edges"), Status, Pointer, Pointer, Pointer)
-_copy_places = declare(private("code_copy_places"), Status, Pointer, Pointer, Pointer)
+_describe = declare("qcrx_python_describe_code", None, Pointer, Pointer)
+_copy_edges = declare("qcrx_python_copy_edges", Status, Pointer, Pointer, Pointer)
+_copy_places = declare("qcrx_python_copy_places", Status, Pointer, Pointer, Pointer)
 _encode = declare("qcrx_encode", Status, Pointer, Pointer, c_size_t, Pointer)
 
 

@@ -59,11 +59,6 @@ VERSION: str = declare("qcrx_version", ctypes.c_char_p)().decode()
 _last_error = declare("qcrx_last_error", ctypes.c_char_p)
 
 
-def private(name: str) -> str:
-    """The link name of a function that src/base/private_api.h exports."""
-    return f"qcrx_private_{VERSION}_{name}"
-
-
 def text(string: bytes) -> str:
     """A line from the libraries, with the options that it names in backticks spelt as keywords."""
     line = string.decode(errors="replace")

@@ -1,4 +1,4 @@
-"""The structs of qcrx/code.h and qcrx/decoder.h. Each class's docstring starts with its name in C."""
+"""The structs of qcrx/code.h and qcrx/decoder.h. Each class's docstring is its name in C."""
 
 import ctypes
 from ctypes import c_bool, c_char_p, c_float, c_int, c_size_t, c_uint8, c_uint16, c_uint32, c_void_p
@@ -29,7 +29,7 @@ class CodeOptions(Sized):
 
 
 class Description(ctypes.Structure):
-    """ldpc_description"""
+    """code_description"""
 
     _fields_ = [("name", c_char_p), ("lifting", c_uint32), ("n_checks", c_uint32), ("n_edges", c_uint32)]
 

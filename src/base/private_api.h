@@ -1,6 +1,5 @@
-/* The few functions that libqcrx exports for libqcrx-receiver and the Python package alone. Their link names
- * hold the release, so they cannot clash with a program's own names, and libraries of two releases refuse to
- * load together. */
+/* The few functions that libqcrx exports for libqcrx-receiver alone. Their link names hold the release, so
+ * they cannot clash with a program's own names, and libraries of two releases refuse to load together. */
 #pragma once
 
 #define PRIVATE_LINK_NAME(name) "qcrx_private_" QCRX_VERSION_TEXT "_" name

@@ -4,7 +4,8 @@ import ctypes
 import functools
 from ctypes import c_char_p, c_double, c_size_t, c_uint64
 
-from .._library import Pointer, Status, declare, load
+from .._install import load_receiver
+from .._library import Pointer, Status, declare
 
 
 class Functions:
@@ -26,4 +27,4 @@ class Functions:
 
 @functools.cache
 def functions() -> Functions:
-    return Functions(load("qcrx-receiver"))
+    return Functions(load_receiver())

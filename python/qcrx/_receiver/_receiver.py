@@ -83,7 +83,7 @@ class Receiver:
             the default.
 
     Raises:
-        ImportError: The receiver's library was not built, or cannot load. The message says what it lacks.
+        ReceiverMissingError: Its library was not built, or cannot load. The message says what it lacks.
     """
 
     def __init__(self, **options: Any) -> None:
@@ -99,6 +99,11 @@ class Receiver:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    @property
+    def sample_bytes(self) -> int:
+        """Of one sample in the receiver's format, I and Q together."""
+        return self._format.sample_bytes
 
     def process(self, samples: Array | bytes) -> list[Packet]:
         """Takes any number of samples, and returns the packets that are ready. The rest come from later calls.

@@ -1,4 +1,4 @@
-#include "ldpc/description.h"
+#include "code.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -7,12 +7,12 @@
 #include "ldpc/code/edges.h"
 #include "ldpc/summary.h"
 
-void ldpc_describe(ldpc_description *description, const qcrx_code *code)
+void qcrx_python_describe_code(code_description *description, const qcrx_code *code)
 {
-    *description = (ldpc_description){code->name, code->z, code->m, ldpc_count_edges(code)};
+    *description = (code_description){code->name, code->z, code->m, ldpc_count_edges(code)};
 }
 
-qcrx_status ldpc_copy_edges(uint32_t *rows, uint32_t *columns, const qcrx_code *code)
+qcrx_status qcrx_python_copy_edges(uint32_t *rows, uint32_t *columns, const qcrx_code *code)
 {
     ldpc_circulant *edges;
     TRY(ldpc_list_edges(&edges, code));
@@ -25,7 +25,7 @@ qcrx_status ldpc_copy_edges(uint32_t *rows, uint32_t *columns, const qcrx_code *
     return QCRX_OK;
 }
 
-qcrx_status ldpc_copy_places(uint32_t *of_message, uint32_t *of_sent, const qcrx_code *code)
+qcrx_status qcrx_python_copy_places(uint32_t *of_message, uint32_t *of_sent, const qcrx_code *code)
 {
     uint32_t *listed;
     TRY(ldpc_list_message_bits(&listed, code));
