@@ -3,9 +3,9 @@
 include(CheckLanguage)
 include(${CMAKE_CURRENT_LIST_DIR}/CudaGenerations.cmake)
 
-set(QCRX_GPUS here CACHE STRING "GPU generations, unless CMAKE_CUDA_ARCHITECTURES names them: here or all")
-if(NOT QCRX_GPUS MATCHES "^(here|all)$")
-    message(FATAL_ERROR "QCRX_GPUS is \"${QCRX_GPUS}\", and must be \"here\" or \"all\". "
+set(QCRX_GPUS here CACHE STRING "GPU generations, unless CMAKE_CUDA_ARCHITECTURES names them: here, usual or all")
+if(NOT QCRX_GPUS MATCHES "^(here|usual|all)$")
+    message(FATAL_ERROR "QCRX_GPUS is \"${QCRX_GPUS}\", and must be \"here\", \"usual\" or \"all\". "
         "To name generations, use -DCMAKE_CUDA_ARCHITECTURES.")
 endif()
 
@@ -85,7 +85,7 @@ if(QCRX_CUDA AND CMAKE_CUDA_COMPILER)
     set(CMAKE_CUDA_STANDARD 17)
     set(CMAKE_CUDA_VISIBILITY_PRESET protected)
     add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo;-Xfatbin=-compress-all>")
-    if(CPACK_QCRX_HOLDS_ALL_GPUS)
+    if(NOT QCRX_GPUS STREQUAL "here")
         add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--threads=0>") # One file's generations side by side.
     endif()
     if(QCRX_WERROR)

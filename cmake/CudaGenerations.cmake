@@ -2,6 +2,8 @@
 
 # What a package holds. The code for 86 also serves 89, that for 100 serves 103, and that for 120 serves 121.
 set(qcrx_all_generations 75 80 86 87 90 100 110 120)
+# What a wheel holds if it is built with no card: the fewest that give machine code to every card up to 90.
+set(qcrx_usual_generations 75 80 90)
 list(GET qcrx_all_generations 0 qcrx_oldest_generation)
 
 function(qcrx_toolkit_generations result nvcc)
@@ -38,11 +40,12 @@ function(qcrx_card_generations result device_tree)
 endfunction()
 
 # Sets `result` in the form of CMAKE_CUDA_ARCHITECTURES, and `summary` to a sentence for the user. `scope` is
-# "all" or "here". Each generation gets machine code, and the newest also PTX, for later cards.
+# "all", "here", or "usual", which is "here" on a machine with a card. Each generation gets machine code, and the
+# newest also PTX, for later cards.
 function(qcrx_choose_generations result summary nvcc scope device_tree)
     qcrx_toolkit_generations(known ${nvcc})
     set(cards "")
-    if(scope STREQUAL "here" AND NOT CMAKE_CROSSCOMPILING)
+    if(NOT scope STREQUAL "all" AND NOT CMAKE_CROSSCOMPILING)
         qcrx_card_generations(cards ${device_tree})
     endif()
 
@@ -71,6 +74,9 @@ function(qcrx_choose_generations result summary nvcc scope device_tree)
         endforeach()
     else()
         set(chosen ${qcrx_oldest_generation})
+        if(scope STREQUAL "usual")
+            set(chosen ${qcrx_usual_generations})
+        endif()
         set(reason "as no usable card was found")
     endif()
 

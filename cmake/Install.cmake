@@ -51,8 +51,9 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_DEBIAN_PACKAGE_SECTION hamradio)
     set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
         "Receives DVB-S2 and framed links from I/Q samples, and decodes LDPC codes on an
-NVIDIA GPU or on the CPU. Holds the qcrx program, and the C libraries libqcrx
-and libqcrx-receiver.")
+NVIDIA GPU or on the CPU. Holds the qcrx program, the C libraries libqcrx
+and libqcrx-receiver, and the Python package with its GNU Radio blocks.")
+    set(CPACK_DEBIAN_PACKAGE_SUGGESTS "python3-numpy, gnuradio")
     set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
     set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
     include(CPack)

@@ -1,16 +1,10 @@
 # The qcrx program and its manual page. qcrx_commands holds all of the program but main, for the tests.
 
-find_package(PkgConfig REQUIRED)
-# From its cache, CMake orders these flags differently, and the second build would compile everything again.
-unset(qcrx_packaged_FOUND CACHE)
-pkg_check_modules(qcrx_packaged REQUIRED IMPORTED_TARGET libzmq jansson libmicrohttpd libarchive)
-find_library(QCRX_iniparser_LIBRARY iniparser REQUIRED) # Debian 12 has no pkg-config file for it.
-
 qcrx_sources(command_sources src/io src/tx src/station src/measure src/cli)
 list(FILTER command_sources EXCLUDE REGEX "/src/cli/main\\.c$")
 list(REMOVE_ITEM command_sources ${error_rate_sources})
 add_library(qcrx_commands STATIC ${command_sources} ${ini_sources} $<TARGET_OBJECTS:qcrx_error_rates>)
-target_link_libraries(qcrx_commands PUBLIC qcrx_rx ${QCRX_iniparser_LIBRARY} PkgConfig::qcrx_packaged)
+target_link_libraries(qcrx_commands PUBLIC qcrx_rx qcrx_io)
 qcrx_embed(qcrx_commands embedded_web_files data/web "*.html")
 
 add_executable(qcrx src/cli/main.c)

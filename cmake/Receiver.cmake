@@ -1,14 +1,6 @@
 # libqcrx-receiver, which adds liquid-dsp and FFTW to libqcrx; qcrx_rx is the same with its insides showing.
 
-add_library(qcrx_radio INTERFACE)
 set(receiver_system_libraries liquid fftw3f_threads fftw3f)
-foreach(library ${receiver_system_libraries})
-    find_library(QCRX_${library}_LIBRARY ${library} REQUIRED)
-    target_link_libraries(qcrx_radio INTERFACE ${QCRX_${library}_LIBRARY})
-endforeach()
-find_path(QCRX_liquid_INCLUDE_DIR liquid/liquid.h REQUIRED)
-find_path(QCRX_fftw3f_INCLUDE_DIR fftw3.h REQUIRED)
-target_include_directories(qcrx_radio SYSTEM INTERFACE ${QCRX_liquid_INCLUDE_DIR} ${QCRX_fftw3f_INCLUDE_DIR})
 
 # liquid-dsp 1.3, which Ubuntu 22.04 has, lacks pi/4-DQPSK and calls modemcf "modem".
 file(STRINGS ${QCRX_liquid_INCLUDE_DIR}/liquid/liquid.h liquid_1_3 REGEX "define +LIQUID_VERSION +\"1\\.3\\.")

@@ -60,7 +60,7 @@ has_gpu_back_end() {
 
 # Builds in a configured folder all that is installed, and says what back ends it has.
 compile_product() {
-    compile "$1" qcrx qcrx_{,receiver_}{shared,static} qcrx_manual
+    compile "$1" qcrx qcrx_{,receiver_}{shared,static} qcrx_manual qcrx_python
     if has_gpu_back_end "$1"; then
         echo "Built $1/qcrx, with the GPU and CPU back ends."
         echo "The GPU code is for $(<"$1/generated/gpu-summary.txt")."

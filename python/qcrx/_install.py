@@ -1,10 +1,10 @@
-"""Finds what was compiled for this package, and says what is lacking where a part cannot be used."""
+"""Loads what was compiled for this package, and says what is lacking where a part cannot be used."""
 
 import ctypes
 import functools
-from pathlib import Path
+import os
 
-LIBRARY_FOLDER = Path(__file__).parent / "lib"
+from _qcrx_launcher import LIBRARY_FOLDER, RECEIVER_LIBRARIES, why_not_built, why_not_loaded
 
 
 class ReceiverMissingError(ImportError):
@@ -16,7 +16,7 @@ class ReceiverMissingError(ImportError):
 def load_decoder() -> ctypes.CDLL:
     """The library that holds everything but the receiver."""
     try:
-        return ctypes.CDLL(str(LIBRARY_FOLDER / "libqcrx-python.so"))
+        return ctypes.CDLL(os.path.join(LIBRARY_FOLDER, "libqcrx-python.so"))
     except OSError as error:
         raise ImportError(f"qcrx cannot load its C library: {error}. `pip install` builds it.") from None
 
@@ -24,7 +24,10 @@ def load_decoder() -> ctypes.CDLL:
 @functools.cache
 def load_receiver() -> ctypes.CDLL:
     """The receiver's library. Raises ReceiverMissingError."""
+    path = os.path.join(LIBRARY_FOLDER, "libqcrx-python-receiver.so")
     try:
-        return ctypes.CDLL(str(LIBRARY_FOLDER / "libqcrx-python-receiver.so"))
+        return ctypes.CDLL(path)
     except OSError as error:
-        raise ReceiverMissingError(f"the receiver needs liquid-dsp and FFTW: {error}") from None
+        was_built = os.path.exists(path)
+        reason = why_not_loaded(str(error), list(RECEIVER_LIBRARIES)) if was_built else why_not_built(RECEIVER_LIBRARIES)
+        raise ReceiverMissingError(f"the receiver is not available: {reason}") from None

@@ -16,7 +16,7 @@ static const char white_space[] = " \t\n\r\v\f";
 static const char utf8_bom[] = "\xef\xbb\xbf";
 static const char no_break_space[] = "\xc2\xa0";
 
-static char *put_utf8(char *out, uint32_t code)
+char *text_put_utf8(char *out, uint32_t code)
 {
     static const uint8_t lead_bits[] = {0x00, 0xc0, 0xe0, 0xf0};
     int n_trailing = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
@@ -42,7 +42,7 @@ static size_t utf16_to_utf8(char *out, const uint8_t *bytes, size_t n_bytes, boo
             code = 0x10000 + ((code - SURROGATE_HIGH) << 10) + (next - SURROGATE_LOW);
             i += 2;
         }
-        end = put_utf8(end, code);
+        end = text_put_utf8(end, code);
     }
     return (size_t)(end - out);
 }

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "qcrx/status.h"
 
@@ -28,3 +29,5 @@ bool text_ends_with(const char *text, const char *ending); /* In any letter case
 
 /* Whether the `length` bytes from `start` are `word`, in any letter case. */
 bool text_is_word(const char *start, size_t length, const char *word);
+
+char *text_put_utf8(char *out, uint32_t code); /* Writes 1 to 4 bytes, and returns their end. */

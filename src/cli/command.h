@@ -30,6 +30,7 @@ typedef struct command {
     /* main prints a failure's message, and exits with 2 for QCRX_ERR_ARGUMENT and QCRX_ERR_INPUT, else 1.
      * It also flushes and checks stdout. */
     qcrx_status (*run)(const invocation *call);
+    qcrx_status (*refuse)(const char *name); /* Only if this build lacks the command: fails, and says why. */
 } command;
 
 #define CHECK_FAILED QCRX_ERR_SYSTEM /* For a command that ran, and found its check not met. */

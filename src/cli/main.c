@@ -21,7 +21,7 @@ static qcrx_status find_command(const command **out, const char *name)
     for (const command *const *row = commands; *row; row++) {
         *out = *row;
         if (strcmp(name, (*row)->name) == 0)
-            return QCRX_OK;
+            return (*row)->refuse ? (*row)->refuse(name) : QCRX_OK;
         nearest_name_offer(&nearest, (*row)->name);
     }
     return FAIL(QCRX_ERR_ARGUMENT, "unknown command '%s'%s", name,

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <glob.h>
 #include <limits.h>
+#include <link.h>
 #include <nvrtc.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -114,6 +115,9 @@ static qcrx_status open_library(void **library)
     char name[OPTION_BYTES], path[PATH_MAX];
     snprintf(name, sizeof name, "libnvrtc.so.%d", CUDART_VERSION / 1000);
     *library = dlopen(name, RTLD_NOW);
+    struct link_map *found = NULL;
+    if (*library && dlinfo(*library, RTLD_DI_LINKMAP, (void *)&found) == 0)
+        *library = open_with_builtins(found->l_name); /* In a wheel, only our own run path leads there. */
     const char *const folders[] = {QCRX_TOOLKIT_FOLDER, usual_toolkit_folder};
     for (size_t i = 0; i < COUNT_OF(folders) && !*library; i++) {
         snprintf(path, sizeof path, "%s/%s", folders[i], name);

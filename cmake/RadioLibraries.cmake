@@ -1,0 +1,48 @@
+# Finds the libraries of the receiver and of the program, as qcrx_radio and qcrx_io. One that is missing is an error,
+# unless QCRX_RADIO_OPTIONAL is set: then what needs it is left out, and qcrx_missing_libraries names it.
+
+find_package(PkgConfig QUIET)
+set(qcrx_missing_libraries "")
+
+# qcrx_find_libraries(TARGET LIBRARY:HEADER[:PKG-CONFIG NAME]...)
+function(qcrx_find_libraries target)
+    add_library(${target} INTERFACE)
+    foreach(row ${ARGN})
+        string(REPLACE ":" ";" row ${row})
+        list(POP_FRONT row library header module)
+        if(module AND PKG_CONFIG_FOUND)
+            pkg_check_modules(hint_${library} QUIET ${module})
+        endif()
+        find_library(QCRX_${library}_LIBRARY ${library} HINTS ${hint_${library}_LIBRARY_DIRS})
+        find_path(QCRX_${library}_INCLUDE_DIR ${header} HINTS ${hint_${library}_INCLUDEDIR})
+        if(QCRX_${library}_LIBRARY AND QCRX_${library}_INCLUDE_DIR)
+            target_link_libraries(${target} INTERFACE ${QCRX_${library}_LIBRARY})
+            target_include_directories(${target} SYSTEM INTERFACE ${QCRX_${library}_INCLUDE_DIR})
+        else()
+            list(APPEND qcrx_missing_libraries lib${library})
+        endif()
+    endforeach()
+    set(qcrx_missing_libraries ${qcrx_missing_libraries} PARENT_SCOPE)
+endfunction()
+
+if(QCRX_RECEIVER)
+    qcrx_find_libraries(qcrx_radio liquid:liquid/liquid.h fftw3f_threads:fftw3.h:fftw3f fftw3f:fftw3.h:fftw3f)
+endif()
+if(qcrx_missing_libraries)
+    set(QCRX_RECEIVER OFF)
+endif()
+if(QCRX_PROGRAM)
+    qcrx_find_libraries(qcrx_io zmq:zmq.h:libzmq jansson:jansson.h:jansson iniparser:iniparser/iniparser.h
+        microhttpd:microhttpd.h:libmicrohttpd archive:archive.h:libarchive)
+endif()
+
+if(qcrx_missing_libraries)
+    list(JOIN qcrx_missing_libraries ", " names)
+    if(NOT QCRX_RADIO_OPTIONAL)
+        message(FATAL_ERROR "Cannot find the development files of ${names}. scripts/build installs them, and "
+            "-DQCRX_RECEIVER=OFF builds the decoder without them.")
+    endif()
+    message(WARNING "Cannot find the development files of ${names}, so what needs them is left out.")
+    set(QCRX_PROGRAM OFF)
+    set(QCRX_TESTS OFF)
+endif()
