@@ -92,9 +92,12 @@ typedef struct {
      * qcrx_code_sent_bits_in_rows LLRs, and Z fewer soft values for each row left out.
      * 0 means all of the code's rows, and is all that other codes take. */
     const uint8_t *n_block_rows_of;
+    uint32_t max_iterations; /* For this batch; 0 for the decoder's. */
+    uint32_t reserved_2;     /* Leave at 0. */
 } qcrx_batch;
 /* clang-format off */
-#define QCRX_BATCH_INIT {sizeof(qcrx_batch), 0, NULL, NULL, NULL, NULL, NULL, NULL, QCRX_MEMORY_HOST, 0, NULL}
+#define QCRX_BATCH_INIT \
+    {sizeof(qcrx_batch), 0, NULL, NULL, NULL, NULL, NULL, NULL, QCRX_MEMORY_HOST, 0, NULL, 0, 0}
 /* clang-format on */
 
 /* How many usable GPUs there are: 0 without a driver, or in a build without CUDA. */

@@ -120,7 +120,7 @@ typedef struct {
     size_t struct_bytes;
     const qcrx_decoder_options *decoder; /* Back end, algorithm and so on. max_batch_frames must be 0. */
     size_t harq_bytes; /* For all HARQ buffers, on the card if there is one. Default: 128 MiB. */
-    /* The most code blocks in a slot, up to 65,536; default 1,024. A slot may also have 16,384 LLRs for each
+    /* The most code blocks in a slot, up to 65,536; default 512. A slot may also have 16,384 LLRs for each
      * of them, and never fewer than 2^21, which is the most that one transport block may have. */
     size_t max_code_blocks;
 } qcrx_nr_decoder_options;
@@ -216,16 +216,17 @@ typedef struct {
 QCRX_API qcrx_status qcrx_nr_decoder_create(qcrx_nr_decoder **out, const qcrx_nr_decoder_options *options);
 QCRX_API void qcrx_nr_decoder_destroy(qcrx_nr_decoder *decoder); /* Waits for its slots. Accepts NULL. */
 
-/* Only enqueues a slot; QCRX_MAX_IN_FLIGHT may be in flight. It allocates and compiles nothing. The LLRs, the
- * outputs and the results are in use until the matching wait returns; the structs that describe them are not.
- * A slot that is refused changes no HARQ buffer. */
+/* Only enqueues a slot; QCRX_MAX_IN_FLIGHT may be in flight. It compiles nothing, and allocates nothing but
+ * for the flooding schedule on a GPU. The LLRs, the outputs and the results are in use until the matching
+ * wait returns; the structs that describe them are not. A slot that is refused changes no HARQ buffer. */
 QCRX_API qcrx_status qcrx_nr_decoder_submit(qcrx_nr_decoder *decoder, const qcrx_nr_slot *slot);
 
 /* Returns when the oldest slot in flight is done, and its results are written. An LLR that is NaN counts as
  * 0: the slot is decoded all the same, and this then returns QCRX_ERR_INPUT, with the first one's place. */
 QCRX_API qcrx_status qcrx_nr_decoder_wait(qcrx_nr_decoder *decoder);
 
-/* Submits and waits, for any number of blocks. No slot may be in flight. */
+/* Submits and waits, for any number of blocks. No slot may be in flight. It takes as many at a time as the
+ * options allow, so a block may be refused after earlier ones have been decoded. */
 QCRX_API qcrx_status qcrx_nr_decoder_run(qcrx_nr_decoder *decoder, const qcrx_nr_slot *slot);
 
 /* Frees a HARQ buffer whose block is given up. An id that has none is no error; one in flight is. */

@@ -103,9 +103,8 @@ static size_t n_in_flight(const qcrx_decoder *decoder)
 /* Whether the state rests on threads, or a GPU context, that only a parent process has. */
 static bool is_parents(const qcrx_decoder *decoder)
 {
-    const qcrx_decoder_options *options = &decoder->setup.options;
     return decoder->state && decoder->generation != fork_generation() &&
-           (options->backend != QCRX_BACKEND_CPU || options->n_threads > 1);
+           !ldpc_survives_fork(&decoder->setup.options);
 }
 
 /* In a child, starts the CPU back end again. The old state is left alone, as its locks may be held. */
@@ -113,11 +112,7 @@ static qcrx_status follow_fork(qcrx_decoder *decoder)
 {
     if (!is_parents(decoder))
         return QCRX_OK;
-    if (qcrx_decoder_backend(decoder) != QCRX_BACKEND_CPU)
-        return FAIL(QCRX_ERR_DEVICE, "a GPU decoder does not survive fork; fork before any use of the GPU");
-    if (n_in_flight(decoder) > 0)
-        return FAIL(QCRX_ERR_ARGUMENT,
-                    "the decoder had a batch in flight at fork; make a new one in the child");
+    TRY(ldpc_check_restart_after_fork(&decoder->setup.options, n_in_flight(decoder)));
     return start(decoder);
 }
 
@@ -198,7 +193,7 @@ static qcrx_status read_batch(qcrx_batch *batch, qcrx_decoder *decoder, const qc
     TRY(batch_read(batch, given, &decoder->rules));
     if (batch->memory == QCRX_MEMORY_DEVICE && qcrx_decoder_backend(decoder) == QCRX_BACKEND_CPU)
         return FAIL(QCRX_ERR_ARGUMENT, "the batch is in device memory, but this decoder runs on the CPU");
-    return QCRX_OK;
+    return ldpc_settle_iterations(&batch->max_iterations, &decoder->setup.options);
 }
 
 static qcrx_status fail_as_lost_device(void)

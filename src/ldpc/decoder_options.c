@@ -41,6 +41,28 @@ qcrx_status ldpc_read_options(qcrx_decoder_options *options, const qcrx_decoder_
     return QCRX_OK;
 }
 
+qcrx_status ldpc_settle_iterations(uint32_t *max_iterations, const qcrx_decoder_options *options)
+{
+    if (!*max_iterations)
+        *max_iterations = options->max_iterations;
+    return require_at_most("max_iterations", *max_iterations, LDPC_MAX_ITERATIONS);
+}
+
+bool ldpc_survives_fork(const qcrx_decoder_options *options)
+{
+    return options->backend == QCRX_BACKEND_CPU && options->n_threads == 1;
+}
+
+qcrx_status ldpc_check_restart_after_fork(const qcrx_decoder_options *options, size_t n_in_flight)
+{
+    if (options->backend != QCRX_BACKEND_CPU)
+        return FAIL(QCRX_ERR_DEVICE, "a GPU decoder does not survive fork; fork before any use of the GPU");
+    if (n_in_flight > 0)
+        return FAIL(QCRX_ERR_ARGUMENT,
+                    "the decoder had a batch in flight at fork; make a new one in the child");
+    return QCRX_OK;
+}
+
 size_t qcrx_device_count(void)
 {
     return ldpc_cuda_device_count();

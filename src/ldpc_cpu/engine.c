@@ -43,3 +43,15 @@ qcrx_status ldpc_allocate_aligned(void **out, size_t n_bytes)
 {
     return posix_memalign(out, LDPC_MAX_VECTOR_BYTES, n_bytes) == 0 ? QCRX_OK : FAIL_OUT_OF_MEMORY();
 }
+
+qcrx_status ldpc_cpu_alloc(void *state, void **out, size_t n_bytes)
+{
+    (void)state;
+    return ldpc_allocate_aligned(out, n_bytes);
+}
+
+void ldpc_cpu_free(void *state, void *buffer)
+{
+    (void)state;
+    free(buffer);
+}

@@ -25,6 +25,10 @@ void ldpc_plan_free(ldpc_plan *plan);
 
 qcrx_status ldpc_allocate_aligned(void **out, size_t n_bytes); /* For the widest vectors. */
 
+/* A back end's `alloc` and `free`, which need nothing of its state. */
+qcrx_status ldpc_cpu_alloc(void *state, void **out, size_t n_bytes);
+void ldpc_cpu_free(void *state, void *buffer);
+
 typedef struct {
     qcrx_status (*prepare)(ldpc_plan *plan); /* Sets tables and workspace_bytes. */
     void (*release)(ldpc_plan *plan);        /* Also if prepare failed, or never ran. */

@@ -8,6 +8,7 @@ enum { EASY_FRAME_ITERATIONS = 3 };
 typedef struct {
     const ldpc_frame_decoder *decoder;
     const qcrx_decoder_options *options;
+    uint32_t max_iterations;
     const int8_t *llr;
     void *workspace;
     int8_t *resized_llr;
@@ -30,16 +31,16 @@ static qcrx_frame_result run_rule(frame_run *run, ldpc_rule rule)
     const ldpc_engine *engine = run->decoder->engine;
     const ldpc_plan *plan = &run->decoder->plans[rule];
     const bool may_restart = rule == LDPC_MIN_SUM && ldpc_tunes_min_sum(options) &&
-                             options->max_iterations > 2 * EASY_FRAME_ITERATIONS;
+                             run->max_iterations > 2 * EASY_FRAME_ITERATIONS;
     qcrx_frame_result result = {0};
     run->gain = 1;
     engine->load(plan, run->workspace, run->llr);
-    while (!result.parity_ok && result.n_iterations < options->max_iterations) {
+    while (!result.parity_ok && result.n_iterations < run->max_iterations) {
         if (may_restart && result.n_iterations == EASY_FRAME_ITERATIONS &&
             !(options->no_early_stop && engine->parity_holds(plan, run->workspace)))
             restart_if_hard_decisions(run);
         engine->iterate(plan, run->workspace, rule);
-        if (++result.n_iterations == options->max_iterations || !options->no_early_stop)
+        if (++result.n_iterations == run->max_iterations || !options->no_early_stop)
             result.parity_ok = engine->parity_holds(plan, run->workspace);
     }
     return result;
@@ -60,7 +61,12 @@ size_t ldpc_frame_workspace_bytes(const ldpc_frame_decoder *decoder)
 void ldpc_decode_frame(const ldpc_frame_decoder *decoder, const qcrx_decoder_options *options,
                        uint8_t *workspace, const qcrx_batch *frame)
 {
-    frame_run run = {decoder, options, frame->llr, workspace + llr_room_bytes(decoder), (int8_t *)workspace,
+    frame_run run = {decoder,
+                     options,
+                     frame->max_iterations,
+                     frame->llr,
+                     workspace + llr_room_bytes(decoder),
+                     (int8_t *)workspace,
                      1};
     ldpc_rule rule = options->algorithm == QCRX_ALGORITHM_SUM_PRODUCT ? LDPC_SUM_PRODUCT : LDPC_MIN_SUM;
     qcrx_frame_result result = run_rule(&run, rule);

@@ -5,13 +5,9 @@
 #include "base/arith.h"
 #include "base/error.h"
 #include "base/threads.h"
-#include "ldpc/code/code.h"
-
-enum { SHARE_BITS = 16384 }; /* Short frames are taken several at a time, to keep the lock cool. */
 
 typedef struct {
-    qcrx_batch untaken;
-    size_t n_unfinished;
+    size_t n_untaken, n_unfinished;
     uint64_t arrival;
 } job;
 
@@ -21,9 +17,7 @@ typedef struct {
 } worker;
 
 struct ldpc_pool {
-    const ldpc_setup *setup;
-    ldpc_pool_work *work;
-    void *context;
+    ldpc_pool_client client;
 
     pthread_mutex_t lock;
     pthread_cond_t submitted, finished;
@@ -35,21 +29,16 @@ struct ldpc_pool {
     worker workers[];
 };
 
-static size_t frames_in_share(const ldpc_pool *pool, const qcrx_batch *batch)
-{
-    const qcrx_code *next = pool->setup->codes[ldpc_code_of(batch, 0)];
-    return MIN(divide_up(SHARE_BITS, next->n), divide_up(batch->n_frames, pool->setup->options.n_threads));
-}
-
-/* Called with the lock held; drops it while decoding. */
+/* Called with the lock held; drops it while working. */
 static void do_share(ldpc_pool *pool, job *from, unsigned thread_index)
 {
-    const qcrx_batch share =
-        ldpc_batch_take(&from->untaken, frames_in_share(pool, &from->untaken), pool->setup->codes);
+    const ldpc_pool_client *client = &pool->client;
+    const size_t n_taken = client->take(client->context, thread_index, from - pool->jobs, from->n_untaken);
+    from->n_untaken -= n_taken;
     pthread_mutex_unlock(&pool->lock);
-    pool->work(pool->context, thread_index, &share);
+    client->work(client->context, thread_index);
     pthread_mutex_lock(&pool->lock);
-    from->n_unfinished -= share.n_frames;
+    from->n_unfinished -= n_taken;
     if (from->n_unfinished == 0)
         pthread_cond_signal(&pool->finished);
 }
@@ -58,7 +47,7 @@ static job *oldest_open_job(ldpc_pool *pool)
 {
     job *oldest = NULL;
     for (job *candidate = pool->jobs; candidate < pool->jobs + QCRX_MAX_IN_FLIGHT; candidate++)
-        if (candidate->untaken.n_frames > 0 && (!oldest || candidate->arrival < oldest->arrival))
+        if (candidate->n_untaken > 0 && (!oldest || candidate->arrival < oldest->arrival))
             oldest = candidate;
     return oldest;
 }
@@ -88,15 +77,13 @@ static qcrx_status start_workers(ldpc_pool *pool)
     return QCRX_OK;
 }
 
-qcrx_status ldpc_pool_create(ldpc_pool **out, const ldpc_setup *setup, ldpc_pool_work *work, void *context)
+qcrx_status ldpc_pool_create(ldpc_pool **out, unsigned n_threads, ldpc_pool_client client)
 {
-    const unsigned n_workers = setup->options.n_threads - 1;
+    const unsigned n_workers = n_threads - 1;
     ldpc_pool *pool = calloc(1, sizeof *pool + n_workers * sizeof(worker));
     if (!pool)
         return FAIL_OUT_OF_MEMORY();
-    pool->setup = setup;
-    pool->work = work;
-    pool->context = context;
+    pool->client = client;
     pool->n_workers = n_workers;
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->submitted, NULL);
@@ -126,12 +113,12 @@ void ldpc_pool_destroy(ldpc_pool *pool)
     free(pool);
 }
 
-void ldpc_pool_submit(ldpc_pool *pool, unsigned slot, const qcrx_batch *batch)
+void ldpc_pool_submit(ldpc_pool *pool, unsigned slot, size_t n_items)
 {
     pthread_mutex_lock(&pool->lock);
-    pool->jobs[slot] = (job){*batch, batch->n_frames, pool->n_arrivals++};
+    pool->jobs[slot] = (job){n_items, n_items, pool->n_arrivals++};
     pthread_mutex_unlock(&pool->lock);
-    for (size_t i = 0; i < MIN(batch->n_frames, pool->n_workers); i++)
+    for (size_t i = 0; i < MIN(n_items, pool->n_workers); i++)
         pthread_cond_signal(&pool->submitted);
 }
 

@@ -1,16 +1,22 @@
-/* Threads that share out the frames of the batches in flight, oldest batch first. */
+/* Threads that share out the items of the batches in flight, oldest batch first. */
 #pragma once
 
-#include "ldpc/backend.h"
+#include "qcrx/decoder.h"
 
 typedef struct ldpc_pool ldpc_pool;
 
-/* Decodes a few frames. No two calls at once have the same `thread`, which is below n_threads. */
-typedef void ldpc_pool_work(void *context, unsigned thread, const qcrx_batch *frames);
+/* A thread first takes a share, and then works on it. `thread` is below n_threads. */
+typedef struct {
+    /* With the pool locked: notes the next few items of the slot's batch as the thread's, and says how many.
+     */
+    size_t (*take)(void *context, unsigned thread, unsigned slot, size_t n_left);
+    void (*work)(void *context, unsigned thread);
+    void *context;
+} ldpc_pool_client;
 
-/* The caller of ldpc_pool_wait counts as a thread, so a pool of one starts none. `setup` outlives it. */
-qcrx_status ldpc_pool_create(ldpc_pool **out, const ldpc_setup *setup, ldpc_pool_work *work, void *context);
+/* The caller of ldpc_pool_wait counts as a thread, so a pool of one starts none. */
+qcrx_status ldpc_pool_create(ldpc_pool **out, unsigned n_threads, ldpc_pool_client client);
 void ldpc_pool_destroy(ldpc_pool *pool); /* No batch may be in flight. Accepts NULL. */
 
-void ldpc_pool_submit(ldpc_pool *pool, unsigned slot, const qcrx_batch *batch);
+void ldpc_pool_submit(ldpc_pool *pool, unsigned slot, size_t n_items);
 void ldpc_pool_wait(ldpc_pool *pool, unsigned slot);

@@ -28,9 +28,14 @@ static qcrx_status upload_shape_sizes(device_buffer *buffer, const shape_index *
     return status;
 }
 
-static bool is_run(const second_pass *pass)
+bool second_pass_resizes(const second_pass *pass, const decode_job *job)
 {
-    return pass->has_sum_product || pass->resizes;
+    return pass->may_resize && job->max_iterations > DEADLINE_ITERATIONS;
+}
+
+bool second_pass_is_run(const second_pass *pass, const decode_job *job)
+{
+    return pass->has_sum_product || second_pass_resizes(pass, job);
 }
 
 qcrx_status second_pass_open(second_pass *pass, const engine_setup *setup)
@@ -40,17 +45,16 @@ qcrx_status second_pass_open(second_pass *pass, const engine_setup *setup)
     *pass = (second_pass){
         .setup = setup,
         .has_sum_product = follows_min_sum && setup->uses_rule[RULE_SUM_PRODUCT],
-        .resizes =
-            follows_min_sum && ldpc_tunes_min_sum(options) && options->max_iterations > DEADLINE_ITERATIONS,
+        .may_resize = follows_min_sum && ldpc_tunes_min_sum(options),
     };
-    if (!is_run(pass))
+    if (!pass->has_sum_product && !pass->may_resize)
         return QCRX_OK;
     const size_t n_frames = setup->max_batch_frames, max_runs = sorter_max_runs(&setup->shapes, n_frames);
     TRY(device_buffer_reserve(&pass->unsolved, n_frames * sizeof(uint32_t)));
     TRY(device_buffer_reserve(&pass->selected, n_frames * sizeof(uint32_t)));
     TRY(device_buffer_zero(&pass->selected_runs, (max_runs + 1) * sizeof(run_start)));
     TRY(device_buffer_reserve(&pass->scan_workspace, scan_workspace_bytes(n_frames)));
-    if (!pass->resizes)
+    if (!pass->may_resize)
         return QCRX_OK;
     TRY(device_buffer_reserve(&pass->factors, n_frames * sizeof(uint16_t)));
     TRY(upload_shape_sizes(&pass->shape_sizes, &setup->shapes));
@@ -80,8 +84,9 @@ static qcrx_status select_unsolved(const second_pass *pass, const kernel_call *f
 qcrx_status second_pass_enqueue(const second_pass *pass, const kernel_call *first, int8_t *llr_room,
                                 const side_streams *sides)
 {
-    if (!is_run(pass))
+    if (!second_pass_is_run(pass, &first->job))
         return QCRX_OK;
+    const bool resizes = second_pass_resizes(pass, &first->job);
     const resize_job resize = {
         .sizes = pass->shape_sizes.data,
         .llr = llr_room,
@@ -89,16 +94,16 @@ qcrx_status second_pass_enqueue(const second_pass *pass, const kernel_call *firs
         .keeps_soft = pass->has_sum_product,
         .n_sms = pass->setup->card.n_sms,
     };
-    if (pass->resizes)
+    if (resizes)
         TRY(resize_unsolved_cuda(&resize, &first->job, first->stream));
     TRY(select_unsolved(pass, first));
 
     kernel_call call = *first;
     call.rule = pass->has_sum_product ? RULE_SUM_PRODUCT : RULE_MIN_SUM;
-    call.job.llr = pass->resizes ? llr_room : first->job.llr;
+    call.job.llr = resizes ? llr_room : first->job.llr;
     call.job.unsolved = NULL;
     call.job.selected = pass->selected.data;
     call.job.runs = pass->selected_runs.data;
     TRY(pass_enqueue(&call, SECOND_PASS, sides));
-    return pass->resizes && call.job.soft ? restore_soft_cuda(&resize, &call.job, call.stream) : QCRX_OK;
+    return resizes && call.job.soft ? restore_soft_cuda(&resize, &call.job, call.stream) : QCRX_OK;
 }

@@ -10,7 +10,7 @@
 /* Zeros are closed, and do nothing. */
 typedef struct {
     const engine_setup *setup;
-    bool has_sum_product, resizes;
+    bool has_sum_product, may_resize;
     device_buffer unsolved; /* For the first pass to fill. Empty if there is never a second. */
     device_buffer selected, selected_runs, scan_workspace;
     device_buffer shape_sizes, factors;
@@ -19,6 +19,10 @@ typedef struct {
 /* Close it even if this fails. */
 qcrx_status second_pass_open(second_pass *pass, const engine_setup *setup);
 void second_pass_close(second_pass *pass);
+
+/* These depend on the job's limit of iterations. */
+bool second_pass_resizes(const second_pass *pass, const decode_job *job);
+bool second_pass_is_run(const second_pass *pass, const decode_job *job);
 
 /* Follows `first`, which holds all the batch's runs. If the pass resizes, `llr_room` is memory on the card of
  * the size of the batch's LLRs. It may be a copy of them that the first pass read. */

@@ -67,7 +67,7 @@ static qcrx_status enqueue_passes(batch_slot *slot, decode_job job, cudaStream_t
         call.job.places = slot->places.data;
         call.job.runs = slot->runs.data;
     }
-    call.job.unsolved = slot->second.unsolved.data;
+    call.job.unsolved = second_pass_is_run(&slot->second, &job) ? slot->second.unsolved.data : NULL;
     TRY(pass_enqueue(&call, FIRST_PASS, &slot->sides));
     return second_pass_enqueue(&slot->second, &call, slot->llr.data, &slot->sides);
 }
@@ -116,7 +116,7 @@ qcrx_status batch_slot_submit(batch_slot *slot, const qcrx_batch *batch)
         .shape = sorter->runs[0].shape,
         .end = batch->n_frames,
         .n_runs = sorter->n_runs,
-        .max_iterations = options->max_iterations,
+        .max_iterations = batch->max_iterations,
         .early_stop = !options->no_early_stop,
     };
 
@@ -129,7 +129,7 @@ qcrx_status batch_slot_submit(batch_slot *slot, const qcrx_batch *batch)
                       .copy = &slot->verdicts},
         [SOFT] = {.callers = batch->soft, .n_bytes = end.soft_offset * sizeof(float), .copy = &slot->soft},
     };
-    if (slot->second.resizes)
+    if (second_pass_resizes(&slot->second, &job))
         TRY(device_buffer_reserve(&slot->llr, end.llr_offset));
     for (int i = 0; i < N_BUFFERS; i++)
         TRY(reach(slot, &buffers[i], batch->memory));
