@@ -225,8 +225,12 @@ QCRX_API qcrx_status qcrx_nr_decoder_submit(qcrx_nr_decoder *decoder, const qcrx
  * 0: the slot is decoded all the same, and this then returns QCRX_ERR_INPUT, with the first one's place. */
 QCRX_API qcrx_status qcrx_nr_decoder_wait(qcrx_nr_decoder *decoder);
 
-/* Submits and waits, for any number of blocks. No slot may be in flight. It takes as many at a time as the
- * options allow, so a block may be refused after earlier ones have been decoded. */
+/* QCRX_OK if that wait would return at once, and otherwise QCRX_AGAIN. A CPU decoder of one thread has no
+ * other to do the work, and so decodes one code block in each call. */
+QCRX_API qcrx_status qcrx_nr_decoder_poll(qcrx_nr_decoder *decoder);
+
+/* Submits and waits, for any number of blocks. No slot may be in flight. It checks every block's values
+ * first, and then takes as many at a time as the options allow. */
 QCRX_API qcrx_status qcrx_nr_decoder_run(qcrx_nr_decoder *decoder, const qcrx_nr_slot *slot);
 
 /* Frees a HARQ buffer whose block is given up. An id that has none is no error; one in flight is. */

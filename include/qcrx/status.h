@@ -16,7 +16,7 @@ typedef enum {
     QCRX_ERR_MEMORY = 3,
     QCRX_ERR_DEVICE = 4, /* There is no usable GPU, or it failed. */
     QCRX_ERR_SYSTEM = 5, /* A read, a write or another system call failed. */
-    /* These two come only from the receiver's calls that name them. They do not set qcrx_last_error. */
+    /* These two come only from the calls that name them. They do not set qcrx_last_error. */
     QCRX_AGAIN = 6, /* Not now: try again. */
     QCRX_END = 7,   /* Nothing more is to come. */
 } qcrx_status;

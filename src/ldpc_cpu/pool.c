@@ -135,3 +135,14 @@ void ldpc_pool_wait(ldpc_pool *pool, unsigned slot)
     }
     pthread_mutex_unlock(&pool->lock);
 }
+
+bool ldpc_pool_poll(ldpc_pool *pool, unsigned slot)
+{
+    job *awaited = &pool->jobs[slot];
+    pthread_mutex_lock(&pool->lock);
+    if (pool->n_workers == 0 && awaited->n_untaken > 0)
+        do_share(pool, awaited, 0);
+    const bool is_done = awaited->n_unfinished == 0;
+    pthread_mutex_unlock(&pool->lock);
+    return is_done;
+}

@@ -20,3 +20,7 @@ void ldpc_pool_destroy(ldpc_pool *pool); /* No batch may be in flight. Accepts N
 
 void ldpc_pool_submit(ldpc_pool *pool, unsigned slot, size_t n_items);
 void ldpc_pool_wait(ldpc_pool *pool, unsigned slot);
+
+/* In place of a wait for the oldest batch: whether it is done. A pool of one thread first does one share of
+ * it. */
+bool ldpc_pool_poll(ldpc_pool *pool, unsigned slot);

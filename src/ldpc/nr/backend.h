@@ -31,6 +31,7 @@ typedef struct {
      * NULL. */
     qcrx_status (*reach)(void *state, unsigned place, nr_slot *slot);
     qcrx_status (*submit)(void *state, unsigned place, const nr_slot *slot);
+    qcrx_status (*poll)(void *state, unsigned place); /* QCRX_AGAIN while wait would block. */
     qcrx_status (*wait)(void *state, unsigned place,
                         const nr_slot *slot); /* For the outcomes and the outputs. */
 

@@ -208,12 +208,24 @@ qcrx_status qcrx_nr_decoder_submit(qcrx_nr_decoder *decoder, const qcrx_nr_slot 
     return enqueue(decoder);
 }
 
-qcrx_status qcrx_nr_decoder_wait(qcrx_nr_decoder *decoder)
+static qcrx_status find_oldest(unsigned *place, qcrx_nr_decoder *decoder)
 {
     TRY(enter(decoder));
-    if (n_in_flight(decoder) == 0)
-        return FAIL(QCRX_ERR_ARGUMENT, "no slot is in flight");
-    const unsigned place = decoder->n_waited % QCRX_MAX_IN_FLIGHT;
+    *place = decoder->n_waited % QCRX_MAX_IN_FLIGHT;
+    return n_in_flight(decoder) > 0 ? QCRX_OK : FAIL(QCRX_ERR_ARGUMENT, "no slot is in flight");
+}
+
+qcrx_status qcrx_nr_decoder_poll(qcrx_nr_decoder *decoder)
+{
+    unsigned place;
+    TRY(find_oldest(&place, decoder));
+    return decoder->backend->poll(decoder->state, place);
+}
+
+qcrx_status qcrx_nr_decoder_wait(qcrx_nr_decoder *decoder)
+{
+    unsigned place;
+    TRY(find_oldest(&place, decoder));
     const nr_slot *slot = &decoder->slots[place];
     const qcrx_status waited = decoder->backend->wait(decoder->state, place, slot);
     const qcrx_status status =
@@ -222,6 +234,15 @@ qcrx_status qcrx_nr_decoder_wait(qcrx_nr_decoder *decoder)
     decoder->n_pages_in_flight -= slot->n_harq_pages;
     decoder->n_waited++;
     return status;
+}
+
+/* Takes the parts that follow the first, and forgets them. */
+static qcrx_status check_later_parts(nr_slot *spare, const nr_slot *first_part, const nr_slot_limits *limits)
+{
+    for (size_t first = first_part->n_blocks; first < nr_blocks_in(&first_part->given);
+         first += spare->n_blocks)
+        TRY(nr_slot_take_blocks(spare, &first_part->given, first, limits, true));
+    return QCRX_OK;
 }
 
 /* A part that fails in its wait, as for a NaN, does not stop the others. */
@@ -234,6 +255,9 @@ static qcrx_status enqueue_in_parts(qcrx_nr_decoder *decoder, const qcrx_nr_slot
             succeeds(failure, qcrx_nr_decoder_wait(decoder));
         nr_slot *part = next_slot(decoder);
         TRY(nr_slot_take_blocks(part, given, first, limits, true));
+        if (first == 0)
+            TRY(check_later_parts(&decoder->slots[(decoder->n_submitted + 1) % QCRX_MAX_IN_FLIGHT], part,
+                                  limits));
         while (decoder->n_pages_in_flight + part->n_harq_pages > limits->max_harq_pages)
             succeeds(failure, qcrx_nr_decoder_wait(decoder));
         first += part->n_blocks;

@@ -168,6 +168,12 @@ static qcrx_status submit(void *state, unsigned place, const nr_slot *slot)
     return QCRX_OK;
 }
 
+static qcrx_status poll_slot(void *state, unsigned place)
+{
+    const cpu_backend *cpu = state;
+    return ldpc_pool_poll(cpu->pool, place) ? QCRX_OK : QCRX_AGAIN;
+}
+
 static void write_output(const nr_job *job, const uint8_t *bits)
 {
     if (job->first_stream_bit == 0)
@@ -190,6 +196,7 @@ const nr_backend nr_cpu_backend = {
     .destroy = destroy,
     .follow_fork = start_threads, /* The old pool is left alone, as its lock may be held. */
     .submit = submit,
+    .poll = poll_slot,
     .wait = wait_for_slot,
     .alloc = ldpc_cpu_alloc,
     .free = ldpc_cpu_free,

@@ -211,6 +211,18 @@ static qcrx_status submit(void *state, unsigned place, const nr_slot *slot)
     return ON_CARD(cuda->card_index, enqueue(cuda, &cuda->places[place], slot));
 }
 
+static qcrx_status query(cudaEvent_t event)
+{
+    const cudaError_t queried = cudaEventQuery(event);
+    return queried == cudaErrorNotReady ? QCRX_AGAIN : CUDA_STATUS(queried);
+}
+
+static qcrx_status poll_slot(void *state, unsigned place)
+{
+    const cuda_backend *cuda = state;
+    return ON_CARD(cuda->card_index, query(cuda->places[place].done));
+}
+
 static qcrx_status wait_for_slot(void *state, unsigned place, const nr_slot *slot)
 {
     const cuda_backend *cuda = state;
@@ -242,6 +254,7 @@ const nr_backend nr_cuda_backend = {
     .destroy = destroy,
     .reach = reach,
     .submit = submit,
+    .poll = poll_slot,
     .wait = wait_for_slot,
     .alloc = alloc_pinned,
     .free = free_pinned,
