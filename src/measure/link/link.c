@@ -33,10 +33,14 @@ static void describe_channel(char text[LINK_TEXT_BYTES], const channel_model *mo
 static qcrx_status open_driver(ber_link *link, const link_settings *settings,
                                const qcrx_decoder_options *decoder, const logger *log)
 {
-    code_settings code = settings->code;
-    code.log = *log;
-    TRY(code_settings_open(&link->code, &code));
-    link->driver = settings->convolutional ? &convolutional_link : &block_link;
+    if (link_is_nr(settings)) {
+        link->driver = &nr_link;
+    } else {
+        code_settings code = settings->code;
+        code.log = *log;
+        TRY(code_settings_open(&link->code, &code));
+        link->driver = settings->convolutional ? &convolutional_link : &block_link;
+    }
     link->state = calloc(1, link->driver->state_bytes);
     if (!link->state)
         return FAIL_OUT_OF_MEMORY();
@@ -94,6 +98,8 @@ void link_describe(const ber_link *link, record *row)
     link_settings_describe(&link->settings, row);
     record_count(row, "n_sent", link->facts.n_sent_bits);
     record_count(row, "k", link->facts.n_message_bits);
+    if (link_is_nr(&link->settings))
+        record_real(row, "target_rate", link->settings.nr_format.target_rate);
 }
 
 static frame_draw draw_frames(const ber_link *link, const link_draw *draw, size_t n_frames)

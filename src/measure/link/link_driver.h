@@ -24,4 +24,4 @@ typedef struct {
                                int8_t *llr); /* Or NULL. */
 } link_driver;
 
-extern const link_driver block_link, convolutional_link;
+extern const link_driver block_link, convolutional_link, nr_link;

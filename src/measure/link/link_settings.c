@@ -1,8 +1,10 @@
 #include "measure/link/link_settings.h"
 
+#include "base/arith.h"
 #include "base/error.h"
 #include "base/number.h"
 #include "base/spelling.h"
+#include "measure/link/tally.h"
 
 static const char *const modulations[] = {"bpsk",  "qpsk",   "8psk",    "16qam",
                                           "64qam", "256qam", "1024qam", NULL};
@@ -39,13 +41,53 @@ const option_spec link_option_table[] = {
     {0},
 };
 
+static bool is_given(const option_set *given, const char *name)
+{
+    return option_text(given, option_set_lookup(given, name)) != NULL;
+}
+
+static qcrx_status refuse_table(const option_set *given, const option_spec *table, const char *reason)
+{
+    return option_refuse_groups(given, (const option_group[]){{.options = table}, {0}}, reason);
+}
+
+static qcrx_status finish_code(const link_settings *settings, const option_set *given)
+{
+    const char *reason = "is for a 5G NR transport block, which needs `mcs`";
+    TRY(refuse_table(given, nr_allocation_option_table, reason));
+    TRY(refuse_table(given, nr_rate_matching_option_table, reason));
+    if (!settings->code.name)
+        return FAIL(QCRX_ERR_ARGUMENT,
+                    "`code` is required, or `mcs` for 5G NR; `qcrx code list` shows the built-in codes");
+    return QCRX_OK;
+}
+
+static qcrx_status finish_nr(link_settings *settings, const option_set *given)
+{
+    static const char *const fixed[] = {"convolutional", "modulation", "interleaver"};
+    const char *reason = "does not go with `mcs`, which fixes the code, the interleaver and the modulation";
+    TRY(refuse_table(given, code_option_table, reason));
+    for (size_t i = 0; i < COUNT_OF(fixed); i++)
+        if (is_given(given, fixed[i]))
+            return FAIL(QCRX_ERR_ARGUMENT, "`%s` %s", fixed[i], reason);
+    if (settings->nr.transmissions.count > MAX_TRANSMISSIONS)
+        return FAIL(QCRX_ERR_ARGUMENT, "`rv` lists %zu transmissions, but error rates are counted for at most %d",
+                    settings->nr.transmissions.count, MAX_TRANSMISSIONS);
+    TRY(nr_settings_allocate(&settings->nr_format, &settings->nr, settings->nr.allocation.mcs, given));
+    settings->channel.modulation = nr_modulation(settings->nr_format.qm);
+    return QCRX_OK;
+}
+
 qcrx_status link_settings_finish(link_settings *settings, const option_set *given)
 {
-    const channel_model *channel = &settings->channel;
-    if (channel->fading == FADING_NONE && channel->coherence_symbols > 1)
-        return FAIL(QCRX_ERR_ARGUMENT, "%s is the length of a fade, which needs `channel = rayleigh`",
-                    option_origin(given, &channel->coherence_symbols));
-    return QCRX_OK;
+    if (settings->channel.fading == FADING_NONE && settings->channel.coherence_symbols > 1)
+        return FAIL(QCRX_ERR_ARGUMENT, "`coherence` is the length of a fade, which needs `channel = rayleigh`");
+    return is_given(given, "mcs") ? finish_nr(settings, given) : finish_code(settings, given);
+}
+
+bool link_is_nr(const link_settings *settings)
+{
+    return settings->nr_format.tb_size_bits > 0;
 }
 
 static void record_if_set(record *row, const char *key, uint64_t value)
@@ -64,12 +106,33 @@ static void describe_code(const link_settings *settings, record *row)
     record_if_set(row, "k_info", shape->n_message_bits);
     record_text(row, "message", shape->message ? "last" : "first");
     record_flag(row, "convolutional", settings->convolutional);
+    record_text(row, "interleaver", interleavers[settings->channel.interleaver]);
+}
+
+static void describe_nr(const nr_settings *nr, record *row)
+{
+    const qcrx_nr_allocation *allocation = &nr->allocation;
+    record_count(row, "mcs", allocation->mcs);
+    record_text(row, "mcs_table", nr_mcs_table_name(allocation->mcs_table));
+    record_count(row, "prbs", allocation->n_prbs);
+    record_count(row, "layers", allocation->n_layers);
+    record_count(row, "symbols", allocation->n_symbols);
+    record_count(row, "dmrs_res", allocation->n_dmrs_res);
+    record_count(row, "overhead_res", allocation->n_overhead_res);
+    record_flag(row, "pi2_bpsk", allocation->pi2_bpsk);
+    char rv_list[2 * MAX_TRANSMISSIONS] = "";
+    for (size_t i = 0; i < nr->transmissions.count; i++) {
+        rv_list[2 * i] = (char)('0' + nr->transmissions.rv[i]);
+        rv_list[2 * i + 1] = i + 1 < nr->transmissions.count ? ',' : '\0';
+    }
+    record_text(row, "rv", rv_list);
+    record_if_set(row, "n_ref", nr->format.n_ref_bits);
+    record_if_set(row, "lbrm_tb_size", nr->format.lbrm_tb_size_bits);
 }
 
 static void describe_channel(const channel_model *channel, record *row)
 {
     record_text(row, "modulation", modulations[channel->modulation]);
-    record_text(row, "interleaver", interleavers[channel->interleaver]);
     record_text(row, "channel", channels[channel->fading]);
     if (channel->coherence_symbols == COHERENCE_WHOLE_FRAME)
         record_text(row, "coherence", whole_frame);
@@ -80,6 +143,9 @@ static void describe_channel(const channel_model *channel, record *row)
 
 void link_settings_describe(const link_settings *settings, record *row)
 {
-    describe_code(settings, row);
+    if (link_is_nr(settings))
+        describe_nr(&settings->nr, row);
+    else
+        describe_code(settings, row);
     describe_channel(&settings->channel, row);
 }

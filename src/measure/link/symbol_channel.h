@@ -165,8 +165,7 @@ LANE_INLINE void demap_max_log(symbol_tile *tile, const channel_plan *plan)
     }
 }
 
-/* Follows max-log, whose best metric keeps the sums in range. A term at the floor saturates its LLR anyway.
- */
+/* Follows max-log, whose best metric keeps the sums in range. Sums at the floor saturate anyway. */
 LANE_INLINE void demap_exact(symbol_tile *tile, const channel_plan *plan)
 {
     const float floor_log2 = -100;
