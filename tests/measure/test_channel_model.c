@@ -151,7 +151,7 @@ static double uncoded_error_rate(modulation_kind modulation, double esn0, fading
  * spread between frames, as a symbol's errors are not independent. */
 static void assert_uncoded_error_rate(channel_model model, double esn0_db)
 {
-    enum { N_BITS = 6000, N_FRAMES = 150 };
+    enum { N_BITS = 6000, N_FRAMES = 400 };
     const frame_draw draw = {.seed = 1, .point = model.modulation, .sigma = channel_sigma(esn0_db), .channel = model};
     double sum = 0, sum_of_squares = 0;
     for (uint64_t frame = 0; frame < N_FRAMES; frame++) {

@@ -1,0 +1,14 @@
+"""The link under `qcrx ber`, against references that share none of its code."""
+
+import subprocess
+import sys
+
+
+def test_qam_and_rayleigh_fading_agree_with_numpy(qcrx, root):
+    subprocess.run([sys.executable, root / "tests/tools/check-links", "--frames", "2500", "--backend", "cpu"],
+                   check=True, cwd=root)
+
+
+def test_published_block_error_rates_agree(qcrx, root, reference):
+    subprocess.run([sys.executable, root / "tests/tools/check-bler", reference / "recordings/nr/bler.tsv",
+                    "--every", "3", "--blocks", "250", "--backend", "cpu"], check=True, cwd=root)
