@@ -8,13 +8,26 @@
 
 enum { N_FRAMES = 45, FIRST_DECODED = 7 };
 
+/* Its length is a multiple of no QAM symbol's. */
+/* clang-format off */
+#define ODD_CODE "nr-bg2-64", {sizeof(qcrx_code_options), .n_message_bits = 501, .n_sent_bits = 999}
+/* clang-format on */
+
 static const struct {
     const char *name;
     qcrx_code_options options;
-    double ebn0_db; /* Where some frames fail and some do not. */
+    double esn0_db; /* Where some frames fail and some do not. */
+    channel_model channel;
 } cases[] = {
-    {"wifi-648-1/2", QCRX_CODE_OPTIONS_INIT, 1.2},
-    {"nr-bg2-64", {sizeof(qcrx_code_options), .n_message_bits = 501, .n_sent_bits = 999}, 1.2},
+    {"wifi-648-1/2", QCRX_CODE_OPTIONS_INIT, -1.8, {0}},
+    {ODD_CODE, -1.8, {0}},
+    {ODD_CODE, 0.3, {MODULATION_BPSK, INTERLEAVER_RANDOM, FADING_RAYLEIGH, 1, LLR_EXACT}},
+    {ODD_CODE, 3, {MODULATION_QPSK, INTERLEAVER_NONE, FADING_RAYLEIGH, COHERENCE_WHOLE_FRAME, LLR_EXACT}},
+    {ODD_CODE, 6.8, {MODULATION_8PSK, INTERLEAVER_BLOCK, FADING_RAYLEIGH, 7, LLR_EXACT}},
+    {ODD_CODE, 6.5, {MODULATION_16QAM, INTERLEAVER_NONE, FADING_NONE, 1, LLR_EXACT}},
+    {ODD_CODE, 13, {MODULATION_64QAM, INTERLEAVER_RANDOM, FADING_RAYLEIGH, 1, LLR_MAX_LOG}},
+    {ODD_CODE, 15, {MODULATION_256QAM, INTERLEAVER_BLOCK, FADING_NONE, 1, LLR_MAX_LOG}},
+    {ODD_CODE, 21.5, {MODULATION_1024QAM, INTERLEAVER_NONE, FADING_RAYLEIGH, 10, LLR_EXACT}},
 };
 
 /* The card's logarithms and sines are its own, so a rare LLR rounds the other way. */
@@ -51,7 +64,7 @@ START_TEST(frames_match_the_hosts)
         (const qcrx_code *[]){code}, 1, (qcrx_decoder_options){.max_iterations = 10}, (ldpc_overrides){0});
 
     const frame_draw draw = {
-        .seed = 5, .point = 3, noise_sigma(code, cases[_i].ebn0_db), UINT32_MAX - 9, N_FRAMES};
+        .seed = 5, .point = 3, channel_sigma(cases[_i].esn0_db), UINT32_MAX - 9, N_FRAMES, cases[_i].channel};
     test_frames host = test_frames_make(code, N_FRAMES, 0, 0), card = test_frames_make(code, N_FRAMES, 0, 0);
     assert_ok(noisy_frames_draw(host.messages, host.llr, code, &draw));
 

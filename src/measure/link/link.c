@@ -5,7 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/digest.h"
 #include "base/error.h"
+#include "ldpc/code/code.h"
 #include "measure/link/link_driver.h"
 
 struct ber_link {
@@ -92,13 +94,28 @@ const char *link_warning(const ber_link *link)
     return link->driver->warning(link->state);
 }
 
+/* It tells apart two files of one name, and shows that two hosts have the same matrix. */
+static void record_digest(record *row, const qcrx_code *code)
+{
+    const uint32_t sizes[] = {code->n, code->z, (uint32_t)code->incomplete_circulant};
+    uint64_t digest = digest_add(0, sizes, sizeof sizes);
+    digest = digest_add(digest, code->circulants, code->n_circulants * sizeof *code->circulants);
+    digest = digest_add(digest, code->sent_of_column, code->n * sizeof *code->sent_of_column);
+    digest = digest_add(digest, code->column_of_message, code->k * sizeof *code->column_of_message);
+    char text[2 * sizeof digest + 1];
+    snprintf(text, sizeof text, "%016" PRIx64, digest);
+    record_text(row, "code_digest", text);
+}
+
 void link_describe(const ber_link *link, record *row)
 {
     record_text(row, "code", link->facts.code_name);
     link_settings_describe(&link->settings, row);
     record_count(row, "n_sent", link->facts.n_sent_bits);
     record_count(row, "k", link->facts.n_message_bits);
-    if (link_is_nr(&link->settings))
+    if (link->code)
+        record_digest(row, link->code);
+    else
         record_real(row, "target_rate", link->settings.nr_format.target_rate);
 }
 

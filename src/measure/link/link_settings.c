@@ -66,6 +66,8 @@ static qcrx_status finish_nr(link_settings *settings, const option_set *given)
 {
     static const char *const fixed[] = {"convolutional", "modulation", "interleaver"};
     const char *reason = "does not go with `mcs`, which fixes the code, the interleaver and the modulation";
+    if (settings->code.name)
+        return FAIL(QCRX_ERR_ARGUMENT, "`code` %s", reason);
     TRY(refuse_table(given, code_option_table, reason));
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         if (is_given(given, fixed[i]))
