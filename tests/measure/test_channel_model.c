@@ -14,7 +14,8 @@ enum { N_MODULATIONS = MODULATION_1024QAM + 1, MAX_SYMBOL_BITS = 10, FRAME = 77 
 /* About 1 bit in 20 is wrong here, in white noise. */
 static const double esn0_db_of[N_MODULATIONS] = {1, 4, 9, 10, 16, 21, 26};
 
-/* TS 38.211's formulas, and the reflected Gray code round the circle. The label's first bit is its highest. */
+/* TS 38.211's formulas, and the reflected Gray code round the circle. The label's first bit is its highest.
+ */
 static double complex textbook_point(unsigned label, unsigned n_bits)
 {
     double s[MAX_SYMBOL_BITS] = {0};
@@ -32,10 +33,13 @@ static double complex textbook_point(unsigned label, unsigned n_bits)
     case 6:
         return (s[0] * (4 - s[2] * (2 - s[4])) + I * s[1] * (4 - s[3] * (2 - s[5]))) / sqrt(42);
     case 8:
-        return (s[0] * (8 - s[2] * (4 - s[4] * (2 - s[6]))) + I * s[1] * (8 - s[3] * (4 - s[5] * (2 - s[7])))) / sqrt(170);
+        return (s[0] * (8 - s[2] * (4 - s[4] * (2 - s[6]))) +
+                I * s[1] * (8 - s[3] * (4 - s[5] * (2 - s[7])))) /
+               sqrt(170);
     default:
         return (s[0] * (16 - s[2] * (8 - s[4] * (4 - s[6] * (2 - s[8])))) +
-                I * s[1] * (16 - s[3] * (8 - s[5] * (4 - s[7] * (2 - s[9]))))) / sqrt(682);
+                I * s[1] * (16 - s[3] * (8 - s[5] * (4 - s[7] * (2 - s[9]))))) /
+               sqrt(682);
     }
 }
 
@@ -52,8 +56,10 @@ static void textbook_llr(double *steps, unsigned label, unsigned symbol, const f
     const random_sequence sequence = noise_sequence(draw, FRAME);
     const random_normals normals = random_normal_block(sequence, symbol / 2);
     const float *noise = normals.value + (symbol % 2 ? 2 : 0);
-    const uint32_t fade = random_block(sequence, FIRST_FADE_BLOCK + symbol / model->coherence_symbols).word[0];
-    const double gain = model->fading == FADING_NONE ? 1 : sqrt(-log((fade + 0.5) / 0x1p32)), sigma = draw->sigma;
+    const uint32_t fade =
+        random_block(sequence, FIRST_FADE_BLOCK + symbol / model->coherence_symbols).word[0];
+    const double gain = model->fading == FADING_NONE ? 1 : sqrt(-log((fade + 0.5) / 0x1p32)),
+                 sigma = draw->sigma;
     const double complex received = gain * textbook_point(label, n_bits) + sigma * (noise[0] + I * noise[1]);
 
     double likelihood[MAX_SYMBOL_BITS][2];
@@ -67,7 +73,8 @@ static void textbook_llr(double *steps, unsigned label, unsigned symbol, const f
         }
     }
     for (unsigned bit = 0; bit < n_bits; bit++)
-        steps[bit] = fmax(-127, fmin(127, (likelihood[bit][0] - likelihood[bit][1]) * QCRX_LLR_STEPS_PER_UNIT));
+        steps[bit] =
+            fmax(-127, fmin(127, (likelihood[bit][0] - likelihood[bit][1]) * QCRX_LLR_STEPS_PER_UNIT));
 }
 
 /* The length is prime, so the last symbol is padded, and the buffers are exact, for the sanitizers. */
@@ -85,7 +92,8 @@ static void assert_matches_textbook(channel_model model, double esn0_db)
     for (unsigned symbol = 0; symbol < n_symbols; symbol++) {
         unsigned place[MAX_SYMBOL_BITS], label = 0;
         for (unsigned bit = 0; bit < n_bits; bit++) {
-            place[bit] = model.interleaver == INTERLEAVER_BLOCK ? bit * n_symbols + symbol : symbol * n_bits + bit;
+            place[bit] =
+                model.interleaver == INTERLEAVER_BLOCK ? bit * n_symbols + symbol : symbol * n_bits + bit;
             label = 2 * label + (place[bit] < N_BITS ? get_bit(sent, place[bit]) : 0);
         }
         double expected[MAX_SYMBOL_BITS];
@@ -101,12 +109,17 @@ START_TEST(llrs_are_the_textbooks)
 {
     const modulation_kind modulation = _i;
     const double esn0_db = esn0_db_of[modulation];
-    assert_matches_textbook((channel_model){modulation, INTERLEAVER_NONE, FADING_RAYLEIGH, 1, LLR_EXACT}, esn0_db);
-    assert_matches_textbook((channel_model){modulation, INTERLEAVER_BLOCK, FADING_RAYLEIGH, 5, LLR_MAX_LOG}, esn0_db);
+    assert_matches_textbook((channel_model){modulation, INTERLEAVER_NONE, FADING_RAYLEIGH, 1, LLR_EXACT},
+                            esn0_db);
+    assert_matches_textbook((channel_model){modulation, INTERLEAVER_BLOCK, FADING_RAYLEIGH, 5, LLR_MAX_LOG},
+                            esn0_db);
     assert_matches_textbook((channel_model){modulation, INTERLEAVER_NONE, FADING_RAYLEIGH, 3, LLR_EXACT}, 70);
-    assert_matches_textbook((channel_model){modulation, INTERLEAVER_BLOCK, FADING_RAYLEIGH, COHERENCE_WHOLE_FRAME, LLR_EXACT}, -10);
+    assert_matches_textbook(
+        (channel_model){modulation, INTERLEAVER_BLOCK, FADING_RAYLEIGH, COHERENCE_WHOLE_FRAME, LLR_EXACT},
+        -10);
     if (modulation != MODULATION_BPSK) /* Which takes its noise in another order. */
-        assert_matches_textbook((channel_model){modulation, INTERLEAVER_NONE, FADING_NONE, 1, LLR_EXACT}, esn0_db);
+        assert_matches_textbook((channel_model){modulation, INTERLEAVER_NONE, FADING_NONE, 1, LLR_EXACT},
+                                esn0_db);
 }
 END_TEST
 
@@ -117,8 +130,8 @@ static double chance_beyond(double distance, double esn0, fading_kind fading)
     return fading == FADING_NONE ? erfc(sqrt(snr)) / 2 : (1 - sqrt(snr / (1 + snr))) / 2;
 }
 
-/* Sums, over the levels sent and decided, the chance of that decision times the bits in which their Gray codes
- * differ. */
+/* Sums, over the levels sent and decided, the chance of that decision times the bits in which their Gray
+ * codes differ. */
 static double pam_error_rate(int n_bits, double half_spacing, double esn0, fading_kind fading)
 {
     const int n_levels = 1 << n_bits;
@@ -127,15 +140,16 @@ static double pam_error_rate(int n_bits, double half_spacing, double esn0, fadin
         for (int decided = 0; decided < n_levels; decided++) {
             const int apart = abs(decided - sent);
             const bool is_outermost = decided == 0 || decided == n_levels - 1;
-            const double chance = chance_beyond((2 * apart - 1) * half_spacing, esn0, fading) -
-                                  (is_outermost ? 0 : chance_beyond((2 * apart + 1) * half_spacing, esn0, fading));
+            const double chance =
+                chance_beyond((2 * apart - 1) * half_spacing, esn0, fading) -
+                (is_outermost ? 0 : chance_beyond((2 * apart + 1) * half_spacing, esn0, fading));
             n_errors += chance * __builtin_popcount((unsigned)(sent ^ sent >> 1 ^ decided ^ decided >> 1));
         }
     return n_errors / (n_levels * n_bits);
 }
 
-/* In 8PSK, two bits are each decided by a line through the centre, and the third by two such lines at right angles.
- * Those two crossings are independent only without fading. */
+/* In 8PSK, two bits are each decided by a line through the centre, and the third by two such lines at right
+ * angles. Those two crossings are independent only without fading. */
 static double uncoded_error_rate(modulation_kind modulation, double esn0, fading_kind fading)
 {
     const int n_bits = (int)modulation_bits(modulation);
@@ -143,16 +157,18 @@ static double uncoded_error_rate(modulation_kind modulation, double esn0, fading
         return chance_beyond(1, esn0, fading);
     if (modulation != MODULATION_8PSK)
         return pam_error_rate(n_bits / 2, sqrt(1.5 / ((1 << n_bits) - 1)), esn0, fading);
-    const double near = chance_beyond(sin(M_PI / 8), esn0, fading), far = chance_beyond(cos(M_PI / 8), esn0, fading);
+    const double near = chance_beyond(sin(M_PI / 8), esn0, fading),
+                 far = chance_beyond(cos(M_PI / 8), esn0, fading);
     return 2 * (near + far - near * far) / 3;
 }
 
-/* Max-log's signs are the nearest point's bits. An LLR that rounds to 0 counts as half an error. Sigma comes from the
- * spread between frames, as a symbol's errors are not independent. */
+/* Max-log's signs are the nearest point's bits. An LLR that rounds to 0 counts as half an error. Sigma comes
+ * from the spread between frames, as a symbol's errors are not independent. */
 static void assert_uncoded_error_rate(channel_model model, double esn0_db)
 {
     enum { N_BITS = 6000, N_FRAMES = 400 };
-    const frame_draw draw = {.seed = 1, .point = model.modulation, .sigma = channel_sigma(esn0_db), .channel = model};
+    const frame_draw draw = {
+        .seed = 1, .point = model.modulation, .sigma = channel_sigma(esn0_db), .channel = model};
     double sum = 0, sum_of_squares = 0;
     for (uint64_t frame = 0; frame < N_FRAMES; frame++) {
         uint8_t sent[N_BITS / 8];
@@ -175,11 +191,14 @@ START_TEST(uncoded_error_rates_are_the_closed_forms)
 {
     const modulation_kind modulation = _i;
     const double esn0_db = esn0_db_of[modulation];
-    assert_uncoded_error_rate((channel_model){modulation, INTERLEAVER_NONE, FADING_NONE, 1, LLR_MAX_LOG}, esn0_db);
+    assert_uncoded_error_rate((channel_model){modulation, INTERLEAVER_NONE, FADING_NONE, 1, LLR_MAX_LOG},
+                              esn0_db);
     if (modulation == MODULATION_8PSK)
         return;
-    assert_uncoded_error_rate((channel_model){modulation, INTERLEAVER_RANDOM, FADING_RAYLEIGH, 1, LLR_MAX_LOG}, esn0_db + 5);
-    assert_uncoded_error_rate((channel_model){modulation, INTERLEAVER_BLOCK, FADING_RAYLEIGH, 7, LLR_MAX_LOG}, esn0_db + 15);
+    assert_uncoded_error_rate(
+        (channel_model){modulation, INTERLEAVER_RANDOM, FADING_RAYLEIGH, 1, LLR_MAX_LOG}, esn0_db + 5);
+    assert_uncoded_error_rate((channel_model){modulation, INTERLEAVER_BLOCK, FADING_RAYLEIGH, 7, LLR_MAX_LOG},
+                              esn0_db + 15);
 }
 END_TEST
 
@@ -204,7 +223,8 @@ END_TEST
 START_TEST(the_random_interleaver_parts_neighbours)
 {
     enum { N_BITS = 648, N_FRAMES = 400 };
-    const channel_plan plan = channel_plan_make(&(channel_model){.interleaver = INTERLEAVER_RANDOM}, N_BITS, 1);
+    const channel_plan plan =
+        channel_plan_make(&(channel_model){.interleaver = INTERLEAVER_RANDOM}, N_BITS, 1);
     double n_together = 0;
     for (uint64_t frame = 0; frame < N_FRAMES; frame++) {
         const random_words keys = random_block((random_sequence){.frame = frame}, PERMUTATION_BLOCK);

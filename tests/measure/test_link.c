@@ -41,7 +41,8 @@ END_TEST
 START_TEST(a_convolutional_code_goes_through_the_channel)
 {
     const char *qam = "code=wimax-576-1/2 iterations=6 algorithm=min-sum convolutional=yes modulation=16qam";
-    const char *faded = "code=wimax-576-1/2 iterations=6 algorithm=min-sum convolutional=yes modulation=16qam channel=rayleigh";
+    const char *faded = "code=wimax-576-1/2 iterations=6 algorithm=min-sum convolutional=yes "
+                        "modulation=16qam channel=rayleigh";
     ck_assert_uint_eq(measure(qam, 4, 32).n_frame_errors, 32); /* Below capacity. */
     ck_assert_uint_eq(measure(qam, 9, 32).n_frame_errors, 0);
     ck_assert_uint_gt(measure(faded, 9, 32).n_frame_errors, 0);
@@ -53,9 +54,12 @@ START_TEST(errors_after_each_transmission_are_those_of_a_shorter_list)
 {
     enum { N_FRAMES = 120 };
     const double esn0_db = 3;
-    const error_tally one = measure("mcs=12 prbs=1 iterations=5 channel=rayleigh coherence=frame rv=0", esn0_db, N_FRAMES);
-    const error_tally two = measure("mcs=12 prbs=1 iterations=5 channel=rayleigh coherence=frame rv=0,2", esn0_db, N_FRAMES);
-    const error_tally all = measure("mcs=12 prbs=1 iterations=5 channel=rayleigh coherence=frame rv=0,2,3", esn0_db, N_FRAMES);
+    const error_tally one =
+        measure("mcs=12 prbs=1 iterations=5 channel=rayleigh coherence=frame rv=0", esn0_db, N_FRAMES);
+    const error_tally two =
+        measure("mcs=12 prbs=1 iterations=5 channel=rayleigh coherence=frame rv=0,2", esn0_db, N_FRAMES);
+    const error_tally all =
+        measure("mcs=12 prbs=1 iterations=5 channel=rayleigh coherence=frame rv=0,2,3", esn0_db, N_FRAMES);
     ck_assert_uint_eq(tally_errors_after(&all, 1), one.n_frame_errors);
     ck_assert_uint_eq(tally_errors_after(&all, 2), two.n_frame_errors);
     ck_assert_uint_eq(tally_errors_after(&all, 3), all.n_frame_errors);
@@ -68,8 +72,11 @@ END_TEST
 START_TEST(a_repeated_transmission_doubles_the_energy)
 {
     enum { N_FRAMES = 500 };
-    const double once = (double)measure("mcs=7 prbs=1 iterations=8 algorithm=min-sum", 1.7, N_FRAMES).n_frame_errors;
-    const double twice = (double)measure("mcs=7 prbs=1 iterations=8 algorithm=min-sum rv=0,0", 1.7 - 10 * log10(2), N_FRAMES).n_frame_errors;
+    const double once =
+        (double)measure("mcs=7 prbs=1 iterations=8 algorithm=min-sum", 1.7, N_FRAMES).n_frame_errors;
+    const double twice =
+        (double)measure("mcs=7 prbs=1 iterations=8 algorithm=min-sum rv=0,0", 1.7 - 10 * log10(2), N_FRAMES)
+            .n_frame_errors;
     ck_assert(once > 0.1 * N_FRAMES && once < 0.9 * N_FRAMES);
     ck_assert_double_eq_tol(twice, once, 3 * sqrt(2 * once * (1 - once / N_FRAMES)));
 }
@@ -122,12 +129,17 @@ START_TEST(a_fetched_block_decodes_as_it_did)
     assert_ok(link_fetch_frame(link, &draw, payload, (int8_t *)llr));
 
     qcrx_nr_decoder *decoder;
-    assert_ok(qcrx_nr_decoder_create(&decoder, &(qcrx_nr_decoder_options){sizeof(qcrx_nr_decoder_options), .decoder = &link_get_facts(link)->decoder}));
+    assert_ok(qcrx_nr_decoder_create(&decoder,
+                                     &(qcrx_nr_decoder_options){sizeof(qcrx_nr_decoder_options),
+                                                                .decoder = &link_get_facts(link)->decoder}));
     for (size_t i = 0; i < N_TRANSMISSIONS; i++) {
-        const qcrx_nr_format format = {sizeof format, 434.0 / 1024, 8 * PAYLOAD_BYTES, N_SENT, 4, 1, .rv = rv_list[i]};
-        const qcrx_nr_transport_block block = {sizeof block, &format, llr[i], decoded, .harq.mode = QCRX_NR_HARQ_COMBINE};
+        const qcrx_nr_format format = {sizeof format,   434.0 / 1024, 8 * PAYLOAD_BYTES, N_SENT, 4, 1,
+                                       .rv = rv_list[i]};
+        const qcrx_nr_transport_block block = {sizeof block, &format, llr[i], decoded,
+                                               .harq.mode = QCRX_NR_HARQ_COMBINE};
         qcrx_nr_result result;
-        assert_ok(qcrx_nr_decoder_run(decoder, &(qcrx_nr_slot){sizeof(qcrx_nr_slot), &block, 1, .results = &result}));
+        assert_ok(qcrx_nr_decoder_run(decoder,
+                                      &(qcrx_nr_slot){sizeof(qcrx_nr_slot), &block, 1, .results = &result}));
     }
     ck_assert_uint_eq(count_bit_errors(payload, decoded, PAYLOAD_BYTES), outcomes[N_FRAMES - 1].n_bit_errors);
     qcrx_nr_decoder_destroy(decoder);
@@ -154,7 +166,8 @@ static const struct {
 START_TEST(contradictions_are_refused)
 {
     ber_link *link;
-    assert_fails(test_link_open(&link, refusals[_i].options, QCRX_BACKEND_CPU, 1), QCRX_ERR_ARGUMENT, refusals[_i].words);
+    assert_fails(test_link_open(&link, refusals[_i].options, QCRX_BACKEND_CPU, 1), QCRX_ERR_ARGUMENT,
+                 refusals[_i].words);
 }
 END_TEST
 

@@ -9,7 +9,8 @@
 
 const link_case link_cases[N_LINK_CASES] = {
     {"code=nr-bg2-7 iterations=8 modulation=64qam channel=rayleigh interleaver=random", 7},
-    {"code=wimax-576-1/2 iterations=4 algorithm=min-sum convolutional=yes modulation=8psk channel=rayleigh", 9},
+    {"code=wimax-576-1/2 iterations=4 algorithm=min-sum convolutional=yes modulation=8psk channel=rayleigh",
+     9},
     {"mcs=12 prbs=1 iterations=6 algorithm=min-sum", 6},
     {"mcs=12 prbs=1 iterations=6 algorithm=min-sum rv=0,2,3 channel=rayleigh coherence=frame", 2},
 };
@@ -81,14 +82,15 @@ error_tally assert_frames_depend_on_their_numbers_alone(const link_case *tried, 
     frame_outcome whole[N_FRAMES] = {0}, parts[N_FRAMES] = {0};
     ber_link *link = NULL;
     assert_ok(test_link_open(&link, tried->options, backend, 1));
-    const error_tally tally = test_link_run(link, (link_draw){5, 1, tried->esn0_db, 0, N_FRAMES}, N_FRAMES, whole);
+    const error_tally tally =
+        test_link_run(link, (link_draw){5, 1, tried->esn0_db, 0, N_FRAMES}, N_FRAMES, whole);
     link_close(link);
     ck_assert_uint_gt(tally.n_frame_errors, N_FRAMES / 20);
     ck_assert_uint_lt(tally.n_frame_errors, N_FRAMES - N_FRAMES / 20);
 
     assert_ok(test_link_open(&link, tried->options, backend, 3));
-    test_link_run(link, (link_draw){5, 1, tried->esn0_db, FIRST_OF_END, N_FRAMES - FIRST_OF_END}, SHORT_RUN_FRAMES,
-                  parts + FIRST_OF_END);
+    test_link_run(link, (link_draw){5, 1, tried->esn0_db, FIRST_OF_END, N_FRAMES - FIRST_OF_END},
+                  SHORT_RUN_FRAMES, parts + FIRST_OF_END);
     test_link_run(link, (link_draw){5, 1, tried->esn0_db, 0, FIRST_OF_END}, SHORT_RUN_FRAMES, parts);
     link_close(link);
     for (size_t i = 0; i < N_FRAMES; i++)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/arith.h"
+#include "ldpc_cuda/context.h"
 #include "ldpc_cuda/device_buffer.h"
 #include "ldpc_cuda/encoder/encoder.h"
 #include "measure/link/frame_source.h"
@@ -10,23 +11,29 @@
 
 typedef struct {
     frame_source_setup setup;
+    int card;
     size_t message_bytes;
     gpu_timer timer;
     gpu_encoder *encoder;
     device_buffer messages, sent, llr, decoded, results, outcomes, soft;
 } gpu_source;
 
-static void destroy(void *state)
+static qcrx_status release(gpu_source *source)
 {
-    gpu_source *source = state;
-    if (!source)
-        return;
     device_buffer *buffers[] = {&source->messages, &source->sent,     &source->llr, &source->decoded,
                                 &source->results,  &source->outcomes, &source->soft};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         device_buffer_free(buffers[i]);
     gpu_encoder_destroy(source->encoder);
     gpu_timer_close(&source->timer);
+    return QCRX_OK;
+}
+
+static void destroy(void *state)
+{
+    gpu_source *source = state;
+    if (source)
+        (void)ON_CARD(source->card, release(source));
     free(source);
 }
 
@@ -34,7 +41,6 @@ static qcrx_status allocate(gpu_source *source)
 {
     const qcrx_code *code = source->setup.code;
     const size_t n_frames = source->setup.capacity_frames;
-    TRY_CUDA(cudaSetDevice((int)source->setup.device));
     TRY(gpu_timer_open(&source->timer));
     TRY(device_buffer_reserve(&source->llr, n_frames * code->n_sent));
     TRY(device_buffer_reserve(&source->messages, n_frames * source->message_bytes));
@@ -52,8 +58,9 @@ static qcrx_status create(void **state, const frame_source_setup *setup)
     if (!source)
         return FAIL_OUT_OF_MEMORY();
     source->setup = *setup;
+    source->card = (int)setup->device;
     source->message_bytes = bytes_for_bits(setup->code->k);
-    const qcrx_status status = allocate(source);
+    const qcrx_status status = ON_CARD(source->card, allocate(source));
     if (status == QCRX_OK)
         *state = source;
     else
@@ -61,15 +68,29 @@ static qcrx_status create(void **state, const frame_source_setup *setup)
     return status;
 }
 
-static qcrx_status draw_frames(void *state, const frame_draw *draw)
+static qcrx_status draw_on_card(const gpu_source *source, const frame_draw *draw)
 {
-    const gpu_source *source = state;
     const qcrx_code *code = source->setup.code;
     cudaStream_t stream = source->timer.stream;
     TRY(random_messages_cuda(source->messages.data, code->k, draw, stream));
     TRY(gpu_encoder_run(source->encoder, source->messages.data, draw->n_frames, source->sent.data, stream));
     TRY(noisy_llr_cuda(source->llr.data, source->sent.data, code->n_sent, draw, stream));
     return CUDA_STATUS(cudaStreamSynchronize(stream));
+}
+
+static qcrx_status draw_frames(void *state, const frame_draw *draw)
+{
+    const gpu_source *source = state;
+    return ON_CARD(source->card, draw_on_card(source, draw));
+}
+
+static qcrx_status time_decoder(const gpu_source *source, const qcrx_batch *batch, double *seconds)
+{
+    TRY(gpu_timer_start(&source->timer));
+    TRY(qcrx_decoder_submit(source->setup.decoder, batch));
+    const qcrx_status timed = gpu_timer_stop(&source->timer, seconds);
+    TRY(qcrx_decoder_wait(source->setup.decoder));
+    return timed;
 }
 
 static qcrx_status decode(void *state, size_t first, size_t n_frames, double *seconds)
@@ -83,25 +104,20 @@ static qcrx_status decode(void *state, size_t first, size_t n_frames, double *se
     batch.soft = source->soft.data;
     batch.memory = QCRX_MEMORY_DEVICE;
     batch.stream = source->timer.stream;
-
-    TRY(gpu_timer_start(&source->timer));
-    TRY(qcrx_decoder_submit(source->setup.decoder, &batch));
-    const qcrx_status timed = gpu_timer_stop(&source->timer, seconds);
-    TRY(qcrx_decoder_wait(source->setup.decoder));
-    return timed;
+    return ON_CARD(source->card, time_decoder(source, &batch, seconds));
 }
 
 static qcrx_status copy_to_host(const gpu_source *source, void *to, const device_buffer *from, size_t n_bytes)
 {
-    TRY_CUDA(cudaMemcpyAsync(to, from->data, n_bytes, cudaMemcpyDeviceToHost, source->timer.stream));
-    return CUDA_STATUS(cudaStreamSynchronize(source->timer.stream));
+    return ON_CARD(source->card, copy_and_wait(to, from->data, n_bytes, source->timer.stream));
 }
 
 static qcrx_status count(void *state, size_t n_frames, frame_outcome *outcomes)
 {
     const gpu_source *source = state;
-    TRY(count_outcomes_cuda(source->outcomes.data, source->messages.data, source->decoded.data,
-                            source->results.data, source->message_bytes, n_frames, source->timer.stream));
+    TRY(ON_CARD(source->card, count_outcomes_cuda(source->outcomes.data, source->messages.data,
+                                                  source->decoded.data, source->results.data,
+                                                  source->message_bytes, n_frames, source->timer.stream)));
     return copy_to_host(source, outcomes, &source->outcomes, n_frames * sizeof *outcomes);
 }
 
@@ -112,19 +128,25 @@ static qcrx_status download(void *state, size_t n_frames, int8_t *llr, uint8_t *
     return copy_to_host(source, messages, &source->messages, n_frames * source->message_bytes);
 }
 
-static qcrx_status upload(void *state, size_t n_frames, const int8_t *llr, double *seconds)
+static qcrx_status time_upload(const gpu_source *source, size_t n_frames, const int8_t *llr, double *seconds)
 {
-    const gpu_source *source = state;
     TRY(gpu_timer_start(&source->timer));
     TRY_CUDA(cudaMemcpyAsync(source->llr.data, llr, n_frames * source->setup.code->n_sent,
                              cudaMemcpyHostToDevice, source->timer.stream));
     return gpu_timer_stop(&source->timer, seconds);
 }
 
+static qcrx_status upload(void *state, size_t n_frames, const int8_t *llr, double *seconds)
+{
+    const gpu_source *source = state;
+    return ON_CARD(source->card, time_upload(source, n_frames, llr, seconds));
+}
+
 static qcrx_status add_soft_output(void *state, size_t max_batch_frames)
 {
     gpu_source *source = state;
-    return device_buffer_reserve(&source->soft, max_batch_frames * source->setup.code->n * sizeof(float));
+    const size_t n_bytes = max_batch_frames * source->setup.code->n * sizeof(float);
+    return ON_CARD(source->card, device_buffer_reserve(&source->soft, n_bytes));
 }
 
 const frame_source_backend cuda_frame_source = {

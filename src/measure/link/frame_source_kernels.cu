@@ -50,8 +50,10 @@ __global__ void count_errors(frame_outcome *outcomes, const uint8_t *messages, c
         n_errors += __popc(messages[i] ^ decoded[i]);
     for (unsigned distance = WARP_THREADS / 2; distance > 0; distance /= 2)
         n_errors += __shfl_xor_sync(WHOLE_WARP, n_errors, distance);
-    if (lane == 0)
+    if (lane == 0 && results)
         outcomes[frame] = {n_errors, results[frame], 0, false};
+    else if (lane == 0)
+        outcomes[frame].n_bit_errors = n_errors;
 }
 
 } // namespace
@@ -82,4 +84,10 @@ qcrx_status count_outcomes_cuda(frame_outcome *outcomes, const uint8_t *messages
 {
     return launch_threads(count_errors, n_frames * WARP_THREADS, stream, outcomes, messages, decoded, results,
                           message_bytes, n_frames);
+}
+
+qcrx_status copy_and_wait(void *to, const void *from, size_t n_bytes, gpu_stream stream)
+{
+    TRY_CUDA(cudaMemcpyAsync(to, from, n_bytes, cudaMemcpyDefault, stream));
+    return CUDA_STATUS(cudaStreamSynchronize(stream));
 }

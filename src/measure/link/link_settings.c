@@ -73,7 +73,8 @@ static qcrx_status finish_nr(link_settings *settings, const option_set *given)
         if (is_given(given, fixed[i]))
             return FAIL(QCRX_ERR_ARGUMENT, "`%s` %s", fixed[i], reason);
     if (settings->nr.transmissions.count > MAX_TRANSMISSIONS)
-        return FAIL(QCRX_ERR_ARGUMENT, "`rv` lists %zu transmissions, but error rates are counted for at most %d",
+        return FAIL(QCRX_ERR_ARGUMENT,
+                    "`rv` lists %zu transmissions, but error rates are counted for at most %d",
                     settings->nr.transmissions.count, MAX_TRANSMISSIONS);
     TRY(nr_settings_allocate(&settings->nr_format, &settings->nr, settings->nr.allocation.mcs, given));
     settings->channel.modulation = nr_modulation(settings->nr_format.qm);
@@ -83,7 +84,8 @@ static qcrx_status finish_nr(link_settings *settings, const option_set *given)
 qcrx_status link_settings_finish(link_settings *settings, const option_set *given)
 {
     if (settings->channel.fading == FADING_NONE && settings->channel.coherence_symbols > 1)
-        return FAIL(QCRX_ERR_ARGUMENT, "`coherence` is the length of a fade, which needs `channel = rayleigh`");
+        return FAIL(QCRX_ERR_ARGUMENT,
+                    "`coherence` is the length of a fade, which needs `channel = rayleigh`");
     return is_given(given, "mcs") ? finish_nr(settings, given) : finish_code(settings, given);
 }
 
