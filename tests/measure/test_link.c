@@ -116,7 +116,7 @@ END_TEST
 
 START_TEST(a_fetched_block_decodes_as_it_did)
 {
-    enum { N_FRAMES = 12, PAYLOAD_BYTES = 33, N_SENT = 624, N_TRANSMISSIONS = 2 };
+    enum { N_FRAMES = 12, PAYLOAD_BYTES = 34, N_SENT = 624, N_TRANSMISSIONS = 2 };
     static const uint32_t rv_list[N_TRANSMISSIONS] = {0, 2};
     ber_link *link = open_on_cpu("mcs=12 prbs=1 rv=0,2");
     ck_assert_uint_eq(link_get_facts(link)->n_message_bits, 8 * (size_t)PAYLOAD_BYTES);

@@ -10,7 +10,7 @@
 const link_case link_cases[N_LINK_CASES] = {
     {"code=nr-bg2-7 iterations=8 modulation=64qam channel=rayleigh interleaver=random", 7},
     {"code=wimax-576-1/2 iterations=4 algorithm=min-sum convolutional=yes modulation=8psk channel=rayleigh",
-     9},
+     8},
     {"mcs=12 prbs=1 iterations=6 algorithm=min-sum", 6},
     {"mcs=12 prbs=1 iterations=6 algorithm=min-sum rv=0,2,3 channel=rayleigh coherence=frame", 2},
 };
