@@ -39,6 +39,13 @@ need_test_tools() {
     need "${test_tools[@]}"
 }
 
+# need_python_packages FOLDER [PIP ARGUMENT]... The environment in that folder also sees Debian's packages.
+need_python_packages() {
+    need python3-venv
+    [[ -x $1/bin/pip ]] || /usr/bin/python3 -m venv --system-site-packages "$1"
+    "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
+}
+
 # configure FOLDER [CMAKE OPTION]...
 configure() {
     local folder=$1 generator=()

@@ -28,6 +28,8 @@ def load_receiver() -> ctypes.CDLL:
     try:
         return ctypes.CDLL(path)
     except OSError as error:
-        was_built = os.path.exists(path)
-        reason = why_not_loaded(str(error), list(RECEIVER_LIBRARIES)) if was_built else why_not_built(RECEIVER_LIBRARIES)
+        if os.path.exists(path):
+            reason = why_not_loaded(str(error), list(RECEIVER_LIBRARIES))
+        else:
+            reason = why_not_built(RECEIVER_LIBRARIES)
         raise ReceiverMissingError(f"the receiver is not available: {reason}") from None

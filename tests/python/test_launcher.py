@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
 import qcrx
 
 PACKAGE = Path(qcrx.__file__).parent
