@@ -38,6 +38,8 @@ target_compile_definitions(card.teams PRIVATE TEAM_OF_THREADS)
 target_compile_options(card.teams PRIVATE -fno-openmp-simd -Wno-unknown-pragmas)
 target_link_options(ldpc.fallback PRIVATE
     LINKER:--wrap=qcrx_private_${PROJECT_VERSION}_require_device,--wrap=ldpc_cuda_is_installed)
+target_link_options(nr.no_allocation PRIVATE
+    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=posix_memalign)
 
 # The examples are tests too, and see only the public libraries.
 function(test_example name library)

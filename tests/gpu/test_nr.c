@@ -37,17 +37,21 @@ START_TEST(the_callers_stream_orders_the_work)
     enum { BUSY_BYTES = 64 << 20, N_BUSY_ROUNDS = 20 };
     qcrx_nr_decoder *decoder = nr_default_decoder();
     nr_test_block block = nr_send_random(nr_format_at(20, 100), 1);
-    nr_test_slot test = nr_lay_out(decoder, &block, 1, (nr_handover){.llr_place = NR_ON_DEVICE, .output_place = NR_ON_DEVICE});
-    void *busy = device_junk(BUSY_BYTES), *late_llr = device_junk(block.n_llrs), *early_copy = device_junk(block.n_bits / 8);
+    nr_test_slot test = nr_lay_out(decoder, &block, 1,
+                                   (nr_handover){.llr_place = NR_ON_DEVICE, .output_place = NR_ON_DEVICE});
+    void *busy = device_junk(BUSY_BYTES), *late_llr = device_junk(block.n_llrs),
+         *early_copy = device_junk(block.n_bits / 8);
     cudaStream_t stream;
     assert_ok(CUDA_STATUS(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking)));
     for (int i = 0; i < N_BUSY_ROUNDS; i++)
         assert_ok(CUDA_STATUS(cudaMemsetAsync(busy, i, BUSY_BYTES, stream)));
-    assert_ok(CUDA_STATUS(cudaMemcpyAsync(late_llr, test.llr, block.n_llrs, cudaMemcpyDeviceToDevice, stream)));
+    assert_ok(
+        CUDA_STATUS(cudaMemcpyAsync(late_llr, test.llr, block.n_llrs, cudaMemcpyDeviceToDevice, stream)));
     test.transport_blocks->llr = late_llr;
     test.slot.stream = stream;
     assert_ok(qcrx_nr_decoder_submit(decoder, &test.slot));
-    assert_ok(CUDA_STATUS(cudaMemcpyAsync(early_copy, test.transport_blocks->payload, block.n_bits / 8, cudaMemcpyDeviceToDevice, stream)));
+    assert_ok(CUDA_STATUS(cudaMemcpyAsync(early_copy, test.transport_blocks->payload, block.n_bits / 8,
+                                          cudaMemcpyDeviceToDevice, stream)));
     assert_ok(qcrx_nr_decoder_wait(decoder));
     nr_collect(&test);
     assert_nr_good(&block);

@@ -172,7 +172,8 @@ static qcrx_nr_crc crc_of_whole(const qcrx_nr_layout *layout)
     return layout->n_tb_crc_bits == 16 ? QCRX_NR_CRC_16 : QCRX_NR_CRC_24A;
 }
 
-static const uint8_t *code_block_bits(const nr_test_block *whole, const qcrx_nr_layout *layout, uint32_t index)
+static const uint8_t *code_block_bits(const nr_test_block *whole, const qcrx_nr_layout *layout,
+                                      uint32_t index)
 {
     uint8_t *stream = nr_test_memory(bytes_for_bits(whole->n_bits + layout->n_tb_crc_bits));
     memcpy(stream, whole->payload, bytes_for_bits(whole->n_bits));
@@ -219,6 +220,7 @@ nr_test_block nr_code_block_of(const nr_test_block *whole, uint32_t index)
 
 void nr_erase_code_block(nr_test_block *whole, uint32_t index)
 {
-    for (uint32_t i = llrs_before(&whole->format, index), end = llrs_before(&whole->format, index + 1); i < end; i++)
+    for (uint32_t i = llrs_before(&whole->format, index), end = llrs_before(&whole->format, index + 1);
+         i < end; i++)
         whole->llr[i] = 0;
 }

@@ -113,7 +113,8 @@ START_TEST(every_lifting_size_decodes_and_none_passes_silence)
 }
 END_TEST
 
-/* All zeros pass every CRC and every parity check, and are what a decoder makes of bits that it was not told. */
+/* All zeros pass every CRC and every parity check, and are what a decoder makes of bits that it was not told.
+ */
 START_TEST(zeros_pass_only_if_they_were_received)
 {
     enum { WHOLE, RV_1, RV_2, TOO_SHORT, SILENT, N_CASES };
@@ -142,7 +143,8 @@ END_TEST
 
 START_TEST(code_blocks_decode_as_they_do_in_their_transport_block)
 {
-    qcrx_nr_format formats[] = {nr_format_at(3, 2), nr_format_at(12, 20), nr_format_at(20, 61), nr_format_at(2, 150)};
+    qcrx_nr_format formats[] = {nr_format_at(3, 2), nr_format_at(12, 20), nr_format_at(20, 61),
+                                nr_format_at(2, 150)};
     formats[2].rv = 3;
     formats[2].n_ref_bits = 14001;
     qcrx_nr_decoder *decoder = nr_default_decoder();
@@ -207,7 +209,8 @@ START_TEST(a_nan_counts_as_zero_and_is_reported)
     nr_test_block blocks[] = {nr_send_random(nr_format_at(5, 4), 1), nr_send_random(nr_format_at(20, 50), 2)};
     blocks[1].llr[30001] = blocks[1].llr[30002] = blocks[1].llr[blocks[1].n_llrs - 1] = NAN;
     nr_test_slot test = nr_lay_out(decoder, blocks, 2, (nr_handover){.llr_type = QCRX_NR_LLR_FLOAT});
-    assert_fails(qcrx_nr_decoder_run(decoder, &test.slot), QCRX_ERR_INPUT, "transport block 1: LLR 30001 is NaN");
+    assert_fails(qcrx_nr_decoder_run(decoder, &test.slot), QCRX_ERR_INPUT,
+                 "transport block 1: LLR 30001 is NaN");
     nr_collect(&test);
     assert_nr_good(&blocks[0]);
     assert_nr_good(&blocks[1]);
@@ -243,7 +246,8 @@ START_TEST(every_method_decodes_within_the_calls_iterations)
     static const uint32_t limits[] = {0, 2, 2 * DECODERS_LIMIT};
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
         nr_decode_as(decoder, blocks, COUNT_OF(blocks), (nr_handover){.max_iterations = limits[i]});
-        ck_assert_uint_eq(blocks[HOPELESS].result.n_iterations, n_passes * (limits[i] ? limits[i] : DECODERS_LIMIT));
+        ck_assert_uint_eq(blocks[HOPELESS].result.n_iterations,
+                          n_passes * (limits[i] ? limits[i] : DECODERS_LIMIT));
         assert_nr_failed(&blocks[HOPELESS]);
         assert_nr_failed(&blocks[SILENT]);
     }

@@ -48,7 +48,8 @@ START_TEST(known_retransmissions_mend_a_first_transmission)
             first = next;
             continue;
         }
-        nr_test_block blocks[] = {nr_send(first->format, first->payload), nr_send(next->format, next->payload)};
+        nr_test_block blocks[] = {nr_send(first->format, first->payload),
+                                  nr_send(next->format, next->payload)};
         blocks[0].harq.mode = QCRX_NR_HARQ_NEW_DATA;
         blocks[1].harq.mode = QCRX_NR_HARQ_COMBINE;
         blocks[1].name = next->name;
@@ -166,7 +167,8 @@ START_TEST(a_stale_buffer_is_not_combined)
         if (change == RELEASED)
             assert_ok(qcrx_nr_decoder_release(decoder, 7));
         nr_test_block block = nr_send_random(other, 100);
-        block.harq = (qcrx_nr_harq){change == NEW_DATA ? QCRX_NR_HARQ_NEW_DATA : QCRX_NR_HARQ_COMBINE, change == TAG, 7};
+        block.harq = (qcrx_nr_harq){change == NEW_DATA ? QCRX_NR_HARQ_NEW_DATA : QCRX_NR_HARQ_COMBINE,
+                                    change == TAG, 7};
         nr_decode(decoder, &block, 1);
         ck_assert_msg(block.result.n_transmissions == 1, "case %d was combined", change);
         ck_assert_uint_eq(block.result.n_code_blocks_skipped, 0);
@@ -242,7 +244,8 @@ START_TEST(an_id_in_flight_is_not_to_be_touched)
     nr_erase_code_block(&block, 0);
     nr_test_slot test = nr_lay_out(decoder, &block, 1, (nr_handover){0});
     assert_ok(qcrx_nr_decoder_submit(decoder, &test.slot));
-    assert_fails(qcrx_nr_decoder_submit(decoder, &test.slot), QCRX_ERR_ARGUMENT, "HARQ id 18446744073709551615");
+    assert_fails(qcrx_nr_decoder_submit(decoder, &test.slot), QCRX_ERR_ARGUMENT,
+                 "HARQ id 18446744073709551615");
     assert_fails(qcrx_nr_decoder_release(decoder, UINT64_MAX), QCRX_ERR_ARGUMENT, "in flight");
     assert_ok(qcrx_nr_decoder_release(decoder, 0));
     assert_ok(qcrx_nr_decoder_wait(decoder));
@@ -262,11 +265,12 @@ START_TEST(a_refused_slot_changes_no_buffer)
     for (size_t id = 0; id < COUNT_OF(kept); id++)
         kept[id] = leave_buffer(decoder, format, id);
     for (int fault = 0; fault < N_FAULTS; fault++) {
-        nr_test_block blocks[] = {new_data(format, 0), new_data(format, 9), new_data(format, fault == SAME_ID ? 0 : 10)};
+        nr_test_block blocks[] = {new_data(format, 0), new_data(format, 9),
+                                  new_data(format, fault == SAME_ID ? 0 : 10)};
         const nr_test_slot test = nr_lay_out(decoder, blocks, COUNT_OF(blocks), (nr_handover){0});
         blocks[2].format.rv = fault == BAD_FORMAT ? 4 : 0;
-        assert_fails((_i ? qcrx_nr_decoder_run : qcrx_nr_decoder_submit)(decoder, &test.slot), QCRX_ERR_ARGUMENT,
-                     "transport block 2");
+        assert_fails((_i ? qcrx_nr_decoder_run : qcrx_nr_decoder_submit)(decoder, &test.slot),
+                     QCRX_ERR_ARGUMENT, "transport block 2");
         assert_holds(decoder, 3, 3);
     }
     for (size_t id = 0; id < COUNT_OF(kept); id++)

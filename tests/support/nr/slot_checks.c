@@ -129,7 +129,8 @@ START_TEST(slots_in_flight_come_back_in_order)
     for (size_t i = 0; i < N_SLOTS; i++) {
         const nr_place place = i % (tested_nr.device_copy_of ? 3 : 2);
         mixes[i] = expected[i % 2];
-        slots[i] = nr_lay_out(decoder, mixes[i].blocks, N_BLOCKS, (nr_handover){.llr_place = place, .output_place = place});
+        slots[i] = nr_lay_out(decoder, mixes[i].blocks, N_BLOCKS,
+                              (nr_handover){.llr_place = place, .output_place = place});
     }
     for (size_t i = 0; i < QCRX_MAX_IN_FLIGHT; i++)
         submit_and_overwrite(&slots[i]);

@@ -112,14 +112,17 @@ static void add_block(nr_test_slot *test, nr_test_block *block, const void *llr,
         return;
     }
     ck_assert_uint_eq(test->slot.n_code_blocks, 0);
-    block->code_block_results = nr_test_memory(nr_layout_of(&block->format).n_code_blocks * sizeof(qcrx_nr_result));
+    block->code_block_results =
+        nr_test_memory(nr_layout_of(&block->format).n_code_blocks * sizeof(qcrx_nr_result));
     test->transport_blocks[test->slot.n_transport_blocks++] = (qcrx_nr_transport_block){
         sizeof(qcrx_nr_transport_block), &block->format, llr, output, block->harq, block->code_block_results};
 }
 
-nr_test_slot nr_lay_out(qcrx_nr_decoder *decoder, nr_test_block *blocks, size_t n_blocks, nr_handover handover)
+nr_test_slot nr_lay_out(qcrx_nr_decoder *decoder, nr_test_block *blocks, size_t n_blocks,
+                        nr_handover handover)
 {
-    nr_test_slot test = {.slot = QCRX_NR_SLOT_INIT, .decoder = decoder, .blocks = blocks, .handover = handover};
+    nr_test_slot test = {
+        .slot = QCRX_NR_SLOT_INIT, .decoder = decoder, .blocks = blocks, .handover = handover};
     qcrx_nr_slot *slot = &test.slot;
     slot->transport_blocks = test.transport_blocks = nr_test_memory(n_blocks * sizeof *test.transport_blocks);
     slot->code_blocks = test.code_blocks = nr_test_memory(n_blocks * sizeof *test.code_blocks);
@@ -133,7 +136,8 @@ nr_test_slot nr_lay_out(qcrx_nr_decoder *decoder, nr_test_block *blocks, size_t 
     for (size_t i = 0, llr_at = 0, output_at = 0; i < n_blocks; i++) {
         llr_at += handover.n_gap_items;
         output_at += GUARD_BYTES + handover.n_gap_items;
-        add_block(&test, &blocks[i], test.llr + llr_at * value_bytes(handover.llr_type), test.outputs + output_at);
+        add_block(&test, &blocks[i], test.llr + llr_at * value_bytes(handover.llr_type),
+                  test.outputs + output_at);
         llr_at += blocks[i].n_llrs;
         output_at += bytes_for_bits(blocks[i].n_bits);
     }
@@ -188,7 +192,8 @@ bool nr_is_right(const nr_test_block *block)
 }
 
 #define assert_of_block(condition, block, fault)                                                             \
-    ck_assert_msg(condition, "%s, %u bits sent as %u, %s", (block)->name, (block)->n_bits, (block)->n_llrs, fault)
+    ck_assert_msg(condition, "%s, %u bits sent as %u, %s", (block)->name, (block)->n_bits, (block)->n_llrs,  \
+                  fault)
 
 void assert_nr_good(const nr_test_block *block)
 {

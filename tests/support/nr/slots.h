@@ -13,7 +13,8 @@ typedef struct {
 extern nr_backend_under_test tested_nr; /* Set it before adding tests. */
 
 /* On the tested back end, unless `ldpc` names one. It lasts until nr_tear_down. */
-qcrx_nr_decoder *nr_make_decoder(qcrx_decoder_options ldpc, size_t max_code_blocks, size_t n_harq_code_blocks);
+qcrx_nr_decoder *nr_make_decoder(qcrx_decoder_options ldpc, size_t max_code_blocks,
+                                 size_t n_harq_code_blocks);
 qcrx_nr_decoder *nr_default_decoder(void); /* With room for the largest block. */
 qcrx_nr_decoder_status nr_status_of(qcrx_nr_decoder *decoder);
 void nr_tear_down(void); /* A fixture's teardown, for decoders and blocks. */
@@ -43,9 +44,11 @@ typedef struct {
 } nr_test_slot;
 
 /* Transport blocks must come before code blocks. */
-nr_test_slot nr_lay_out(qcrx_nr_decoder *decoder, nr_test_block *blocks, size_t n_blocks, nr_handover handover);
+nr_test_slot nr_lay_out(qcrx_nr_decoder *decoder, nr_test_block *blocks, size_t n_blocks,
+                        nr_handover handover);
 
-/* Once the slot is done: gives the blocks their outputs and results, checks the guards, and frees the slot. */
+/* Once the slot is done: gives the blocks their outputs and results, checks the guards, and frees the slot.
+ */
 void nr_collect(nr_test_slot *slot);
 
 /* Those two, around qcrx_nr_decoder_run. */

@@ -39,10 +39,19 @@ static nr_vector read_line(char *line)
     vector.seed = strtoul(next_cell(&line), NULL, 10);
     format->tb_size_bits = strtoul(next_cell(&line), NULL, 10);
     format->target_rate = strtod(next_cell(&line), NULL) / 1024;
-    uint32_t *const numbers[] = {&format->qm, &format->n_layers, &format->n_sent_bits, &format->rv,
-                                 &format->lbrm_tb_size_bits, &format->n_ref_bits, &layout->base_graph,
-                                 &layout->n_code_blocks, &layout->lifting, &layout->n_filler_bits,
-                                 &layout->n_buffer_bits, &layout->first_bit, &layout->n_sent_bits,
+    uint32_t *const numbers[] = {&format->qm,
+                                 &format->n_layers,
+                                 &format->n_sent_bits,
+                                 &format->rv,
+                                 &format->lbrm_tb_size_bits,
+                                 &format->n_ref_bits,
+                                 &layout->base_graph,
+                                 &layout->n_code_blocks,
+                                 &layout->lifting,
+                                 &layout->n_filler_bits,
+                                 &layout->n_buffer_bits,
+                                 &layout->first_bit,
+                                 &layout->n_sent_bits,
                                  &vector.n_last_sent_bits};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         *numbers[i] = strtoul(next_cell(&line), NULL, 10);
