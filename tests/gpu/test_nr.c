@@ -11,7 +11,7 @@
 START_TEST(verdicts_are_the_cpus)
 {
     enum { N_BLOCKS = 90 };
-    static const double margins_db[] = {NR_EASY_MARGIN_DB, NR_HOPELESS_MARGIN_DB, 2};
+    static const double margins_db[] = {NR_EASY_MARGIN_DB, NR_HOPELESS_MARGIN_DB, 1};
     nr_test_block on_card[N_BLOCKS], on_cpu[N_BLOCKS];
     for (size_t i = 0; i < N_BLOCKS; i++) {
         on_card[i] = nr_send_random(nr_random_format(4000 + i, 40), i);
@@ -27,7 +27,7 @@ START_TEST(verdicts_are_the_cpus)
         ck_assert_msg(agree || i % 3 == 2, "block %zu", i);
         n_parted += !agree;
     }
-    ck_assert_uint_le(n_parted, 4);
+    ck_assert_uint_le(n_parted, N_BLOCKS / 3 / 5);
 }
 END_TEST
 

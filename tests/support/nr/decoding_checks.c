@@ -57,7 +57,7 @@ START_TEST(in_the_waterfall_a_block_is_good_only_if_it_is_right)
     nr_test_block blocks[100];
     for (size_t i = 0; i < COUNT_OF(blocks); i++) {
         blocks[i] = nr_send_random(nr_random_format(1000 + i, 16), i);
-        nr_add_noise(&blocks[i], 2, i);
+        nr_add_noise(&blocks[i], 1, i);
     }
     nr_decode(nr_default_decoder(), blocks, COUNT_OF(blocks));
     size_t n_good = 0;

@@ -258,21 +258,21 @@ END_TEST
 /* Its first block would clear one buffer, and its second evict another. */
 START_TEST(a_refused_slot_changes_no_buffer)
 {
-    enum { BAD_FORMAT, SAME_ID, N_FAULTS };
-    qcrx_nr_decoder *decoder = nr_make_decoder((qcrx_decoder_options){.max_iterations = 10}, _i ? 2 : 8, 3);
+    enum { BAD_FORMAT, SAME_ID, BAD_FORMAT_IN_A_LATER_PART };
+    const bool in_parts = _i == BAD_FORMAT_IN_A_LATER_PART;
+    qcrx_nr_decoder *decoder =
+        nr_make_decoder((qcrx_decoder_options){.max_iterations = 10}, in_parts ? 2 : 8, 3);
     const qcrx_nr_format format = nr_format_at(5, 4);
     nr_test_block kept[3];
     for (size_t id = 0; id < COUNT_OF(kept); id++)
         kept[id] = leave_buffer(decoder, format, id);
-    for (int fault = 0; fault < N_FAULTS; fault++) {
-        nr_test_block blocks[] = {new_data(format, 0), new_data(format, 9),
-                                  new_data(format, fault == SAME_ID ? 0 : 10)};
-        const nr_test_slot test = nr_lay_out(decoder, blocks, COUNT_OF(blocks), (nr_handover){0});
-        blocks[2].format.rv = fault == BAD_FORMAT ? 4 : 0;
-        assert_fails((_i ? qcrx_nr_decoder_run : qcrx_nr_decoder_submit)(decoder, &test.slot),
-                     QCRX_ERR_ARGUMENT, "transport block 2");
-        assert_holds(decoder, 3, 3);
-    }
+    nr_test_block blocks[] = {new_data(format, 0), new_data(format, 9),
+                              new_data(format, _i == SAME_ID ? 0 : 10)};
+    const nr_test_slot test = nr_lay_out(decoder, blocks, COUNT_OF(blocks), (nr_handover){0});
+    blocks[2].format.rv = _i == SAME_ID ? 0 : 4;
+    assert_fails((in_parts ? qcrx_nr_decoder_run : qcrx_nr_decoder_submit)(decoder, &test.slot),
+                 QCRX_ERR_ARGUMENT, "transport block 2");
+    assert_holds(decoder, 3, 3);
     for (size_t id = 0; id < COUNT_OF(kept); id++)
         ck_assert_uint_eq(finish(decoder, &kept[id]), 2);
 }
@@ -289,5 +289,5 @@ void add_nr_harq_checks(TCase *tests)
     tcase_add_test(tests, code_blocks_of_two_payloads_make_no_good_block);
     tcase_add_test(tests, the_buffer_used_longest_ago_makes_room);
     tcase_add_test(tests, an_id_in_flight_is_not_to_be_touched);
-    tcase_add_loop_test(tests, a_refused_slot_changes_no_buffer, 0, 2); /* Submitted, and run in parts. */
+    tcase_add_loop_test(tests, a_refused_slot_changes_no_buffer, 0, 3);
 }

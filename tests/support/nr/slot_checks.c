@@ -1,4 +1,5 @@
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 
 #include "base/arith.h"
@@ -18,7 +19,7 @@ static mixed_blocks decode_mixed_blocks(qcrx_nr_decoder *decoder, uint64_t seed)
     mixed_blocks mix;
     for (size_t i = 0; i < N_BLOCKS; i++) {
         mix.blocks[i] = nr_send_random(nr_random_format(3000 + seed * N_BLOCKS + i, 24), i);
-        nr_add_noise(&mix.blocks[i], i % 2 ? 1 : 4, i);
+        nr_add_noise(&mix.blocks[i], i % 2 ? 0.5 : 2, i);
     }
     nr_decode(decoder, mix.blocks, N_BLOCKS);
     return mix;
@@ -147,6 +148,23 @@ START_TEST(slots_in_flight_come_back_in_order)
 }
 END_TEST
 
+/* A CPU decoder of one thread does its work in the polls. */
+START_TEST(polling_brings_a_slot_to_its_end)
+{
+    qcrx_nr_decoder *decoder = nr_make_decoder((qcrx_decoder_options){.n_threads = _i}, 8, 1);
+    assert_fails(qcrx_nr_decoder_poll(decoder), QCRX_ERR_ARGUMENT, "no slot");
+    nr_test_block block = nr_send_random(nr_format_at(20, 50), 1);
+    nr_test_slot test = nr_lay_out(decoder, &block, 1, (nr_handover){0});
+    assert_ok(qcrx_nr_decoder_submit(decoder, &test.slot));
+    while (qcrx_nr_decoder_poll(decoder) == QCRX_AGAIN)
+        sched_yield();
+    assert_ok(qcrx_nr_decoder_poll(decoder));
+    assert_ok(qcrx_nr_decoder_wait(decoder));
+    nr_collect(&test);
+    assert_nr_good(&block);
+}
+END_TEST
+
 enum { N_THREADED_SLOTS = 40 };
 
 typedef struct {
@@ -219,6 +237,7 @@ void add_nr_slot_checks(TCase *tests)
     tcase_add_test(tests, a_run_takes_more_blocks_than_a_slot_does);
     tcase_add_test(tests, any_decoder_takes_the_longest_transmission);
     tcase_add_test(tests, slots_in_flight_come_back_in_order);
+    tcase_add_loop_test(tests, polling_brings_a_slot_to_its_end, 1, 3);
     tcase_add_test(tests, one_thread_may_submit_while_another_waits);
     tcase_add_test(tests, a_slot_may_be_empty_or_never_waited_for);
 }
