@@ -12,6 +12,8 @@ const option_spec bench_option_table[] = {
      .allows_auto = true, .fallback = "auto", .help = "Frames decoded at once; auto fills the device"},
     {"ebn0", OPTION_REAL, BENCH(ebn0_db), .unit = "DB", .min = -30, .max = 60,
      .help = "Of the frames; without it, just enough for a frame error rate under 1e-3"},
+    {"esn0", OPTION_REAL, BENCH(esn0_db), .unit = "DB", .min = -30, .max = 60,
+     .help = "Of a slot's symbols, or of --receiver's signal, which has 10 unless told"},
     {"sweep", OPTION_CHOICE, BENCH(sweep), .choices = CHOICES("none", "batch", "codes"), .fallback = "none",
      .help = "Time batch sizes up to --batch, or every built-in code whose name starts with --code"},
     {"mix", OPTION_CHOICE, BENCH(mix), .choices = mix_names, .help = "Time a batch of several codes instead"},
@@ -26,11 +28,19 @@ const option_spec bench_option_table[] = {
     {"receiver", OPTION_SWITCH, BENCH(receiver),
      .help = "Time the whole DVB-S2 receiver instead, stage by stage, with rx's decoder defaults"},
     {"seconds", OPTION_REAL, BENCH(seconds), .unit = "SECONDS", .min = 1e-3, .max = 3600, .fallback = "0.1",
-     .help = "How long to time each figure; --receiver takes 2 unless told"},
+     .help = "How long to time each figure; a slot takes 1 and --receiver 2, unless told"},
     {"json", OPTION_SWITCH, BENCH(json), .help = "Print one JSON object a line"},
     {"plot", OPTION_OUTPUT, BENCH(plot_path), .unit = "FILE.svg", .help = "Also draw the results"},
     {0},
 };
+
+/* clang-format off */
+#define SLOT_OPTION_GROUPS \
+    {"5G NR slots", slot_bench_option_table, offsetof(bench_settings, slots), NULL, NULL}, \
+    {"A slot's allocation", nr_allocation_option_table, offsetof(bench_settings, slots.nr), NULL, NULL}, \
+    {"A slot's circular buffers", NR_BUFFER_OPTION_TABLE, offsetof(bench_settings, slots.nr), NULL, NULL}, \
+    {"A slot's scrambling", nr_scrambling_option_table, offsetof(bench_settings, slots.nr), NULL, NULL}
+/* clang-format on */
 
 /* `fields` ends with NULL. */
 static qcrx_status refuse(const option_set *given, const void *const *fields, const char *reason)
@@ -43,8 +53,26 @@ static qcrx_status refuse(const option_set *given, const void *const *fields, co
 
 #define FIELDS(...) ((const void *const[]){__VA_ARGS__, NULL})
 
+static bool times_slots(const bench_settings *settings, const option_set *given)
+{
+    return settings->slots.load || option_given(given, &settings->slots.nr.allocation.mcs);
+}
+
+static qcrx_status refuse_all_but_slot_options(const bench_settings *settings, const option_set *given)
+{
+    static const char reason[] = "is not for a slot";
+    TRY(refuse(given, FIELDS(&settings->batch_frames, &settings->ebn0_db, &settings->sweep, &settings->mix, &settings->soft,
+                             &settings->built_in, &settings->table_driven, &settings->convolutional, &settings->kernels,
+                             &settings->receiver, &settings->plot_path), reason));
+    TRY(option_refuse_table(given, code_option_table, &settings->code, reason));
+    return option_refuse_table(given, receiver_bench_option_table, &settings->reception, reason);
+}
+
 static qcrx_status refuse_stray_options(const bench_settings *settings, const option_set *given)
 {
+    if (times_slots(settings, given))
+        return refuse_all_but_slot_options(settings, given);
+    TRY(option_refuse_groups(given, (const option_group[]){SLOT_OPTION_GROUPS, {0}}, "is only for a slot, which `slot` or `mcs` chooses"));
     const void *const *for_block_decoder = FIELDS(&settings->sweep, &settings->mix, &settings->soft,
                                                   &settings->built_in, &settings->table_driven);
     if (settings->decoder.schedule != QCRX_SCHEDULE_LAYERED)
@@ -58,6 +86,7 @@ static qcrx_status refuse_stray_options(const bench_settings *settings, const op
                    "is not for --receiver"));
         return option_refuse_table(given, code_option_table, &settings->code, "is not for --receiver");
     }
+    TRY(refuse(given, FIELDS(&settings->esn0_db), "is only for --receiver or a slot"));
     if (settings->convolutional) {
         TRY(refuse(given, for_block_decoder, "is not for --convolutional"));
         TRY(refuse(given, FIELDS(&settings->plot_path), "is not for --convolutional"));
@@ -77,6 +106,8 @@ static qcrx_status run_chosen_bench(const invocation *call)
     TRY(decoder_settings_finish(&settings->decoder, call->options));
     TRY(refuse_stray_options(settings, call->options));
     settings->code.log = call->log;
+    if (times_slots(settings, call->options))
+        return bench_slots(call);
     if (settings->kernels)
         return bench_kernels(call);
     if (settings->convolutional)
@@ -106,7 +137,7 @@ static qcrx_status run_bench(const invocation *call)
 const command bench_command = {
     .name = "bench",
     .summary = "Time the decoder, to size a GPU or a CPU",
-    .usage = "[--code CODE | --mix NAME] [options]",
+    .usage = "[--code CODE | --mix NAME | --slot LOAD] [options]",
     .description =
         "Without --code it runs a standard suite of codes and mixes. It times what decode runs, from int8 "
         "LLRs "
@@ -118,6 +149,7 @@ const command bench_command = {
             {"Benchmark", bench_option_table, 0, NULL, NULL},
             {"Code", code_option_table, offsetof(bench_settings, code), NULL, NULL},
             {"With --receiver", receiver_bench_option_table, offsetof(bench_settings, reception), NULL, NULL},
+            SLOT_OPTION_GROUPS,
             {"Decoder", decoder_option_table, offsetof(bench_settings, decoder), "decoder",
              CHOICES("algorithm", "min-sum", "iterations", "10")},
             {0},

@@ -7,15 +7,26 @@
 #include "measure/bench/receiver_bench.h"
 #include "measure/plot.h"
 #include "options/code_settings.h"
+#include "options/nr_settings.h"
 
 typedef enum { SWEEP_NONE, SWEEP_BATCH, SWEEP_CODES } bench_sweep;
+
+typedef struct {
+    const char *load;
+    nr_settings nr;
+    double margin_db;
+    qcrx_nr_llr_type llr_type;
+    qcrx_memory memory;
+    bool no_harq;
+    uint32_t n_cells, cells_a_call;
+} slot_bench_settings;
 
 typedef struct {
     code_settings code;
     qcrx_decoder_options decoder;
     bench_sweep sweep;
     uint32_t batch_frames;
-    double ebn0_db;
+    double ebn0_db, esn0_db;
     double seconds;
     mix_choice mix;
     bool soft;
@@ -25,6 +36,7 @@ typedef struct {
     bool kernels;
     bool receiver;
     receiver_bench_options reception;
+    slot_bench_settings slots;
     bool json;
     const char *plot_path;
 } bench_settings;
@@ -36,6 +48,8 @@ qcrx_status bench_receiver(const invocation *call, plot *figure);
 /* These have no figure. */
 qcrx_status bench_kernels(const invocation *call);
 qcrx_status bench_convolutional(const invocation *call);
+qcrx_status bench_slots(const invocation *call);
 
 extern const option_spec bench_option_table[];
 extern const option_spec receiver_bench_option_table[]; /* Over a receiver_bench_options. */
+extern const option_spec slot_bench_option_table[]; /* Over a slot_bench_settings. */

@@ -8,15 +8,13 @@
 #include "options/decoder_settings.h"
 #include "station/status_report.h"
 
-static const double DEFAULT_SECONDS = 2;
+static const double DEFAULT_SECONDS = 2, DEFAULT_ESN0_DB = 10;
 
 #define RECEIVER(member) FIELD(receiver_bench_options, member)
 
 const option_spec receiver_bench_option_table[] = {
     {"modcod", OPTION_TEXT, RECEIVER(modcods), .unit = "LIST", .fallback = "8psk-3/4:pilots",
      .help = "As for tx"},
-    {"esn0", OPTION_REAL, RECEIVER(esn0_db), .unit = "DB", .min = -10, .max = 60, .fallback = "10",
-     .help = "Of the signal"},
     {"frontend", OPTION_CHOICE, RECEIVER(frontend), .choices = CHOICES("auto", "liquid", "fast", "gpu"),
      .fallback = "fast", .help = "As for rx"},
     {0},
@@ -89,6 +87,7 @@ static receiver_bench_options settle_options(const invocation *call)
     receiver_bench_options options = settings->reception;
     options.decoder = settings->decoder;
     options.seconds = option_given(call->options, &settings->seconds) ? settings->seconds : DEFAULT_SECONDS;
+    options.esn0_db = option_given(call->options, &settings->esn0_db) ? settings->esn0_db : DEFAULT_ESN0_DB;
     options.log = call->log;
     if (!option_given(call->options, &settings->decoder.algorithm))
         options.decoder.algorithm = QCRX_ALGORITHM_AUTO;

@@ -172,7 +172,7 @@ static qcrx_status choose_scrambling(qcrx_nr_format *format, const nr_settings *
     return QCRX_OK;
 }
 
-static qcrx_status start_format(qcrx_nr_format *format, const nr_settings *settings, const option_set *given)
+qcrx_status nr_settings_start_format(qcrx_nr_format *format, const nr_settings *settings, const option_set *given)
 {
     *format = settings->format;
     format->struct_bytes = sizeof *format;
@@ -214,7 +214,7 @@ qcrx_status nr_settings_allocate(qcrx_nr_format *format, const nr_settings *sett
     allocation.mcs = mcs;
     if (allocation.n_prbs == 0 && !option_given(given, &settings->allocation.n_prbs))
         return FAIL(QCRX_ERR_ARGUMENT, "`prbs` is required with `mcs`");
-    TRY(start_format(format, settings, given));
+    TRY(nr_settings_start_format(format, settings, given));
     TRY(qcrx_nr_allocate(format, &allocation));
     TRY(refuse_overruled_sizes(format, &settings->format, given));
     return check_format(format);
@@ -244,6 +244,6 @@ qcrx_status nr_settings_format(qcrx_nr_format *format, const nr_settings *settin
     if (option_given(given, &settings->allocation.mcs))
         return nr_settings_allocate(format, settings, settings->allocation.mcs, given);
     TRY(check_sizes_given(settings, given));
-    TRY(start_format(format, settings, given));
+    TRY(nr_settings_start_format(format, settings, given));
     return check_format(format);
 }

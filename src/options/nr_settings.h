@@ -33,4 +33,7 @@ qcrx_status nr_settings_format(qcrx_nr_format *format, const nr_settings *settin
 qcrx_status nr_settings_allocate(qcrx_nr_format *format, const nr_settings *settings, uint32_t mcs,
                                  const option_set *given);
 
+/* All but what an allocation sets: the first redundancy version, the buffer's limit and the scrambling. */
+qcrx_status nr_settings_start_format(qcrx_nr_format *format, const nr_settings *settings, const option_set *given);
+
 const char *nr_mcs_table_name(qcrx_nr_mcs_table table); /* As the options spell it. */

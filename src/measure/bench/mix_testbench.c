@@ -102,7 +102,7 @@ static qcrx_status allocate(mix_testbench *bench, const testbench_options *optio
         return FAIL_OUT_OF_MEMORY();
 
     const uint32_t device = options->decoder.device;
-    bench->memory = resident_memory_of(bench->decoder);
+    bench->memory = resident_memory_of(qcrx_decoder_backend(bench->decoder));
     TRY(bench->memory->alloc(&bench->resident.llr, all_llrs(bench), device));
     TRY(bench->memory->alloc(&bench->resident.decoded, all_message_bytes(bench), device));
     TRY(bench->memory->alloc(&bench->resident.results, all_result_bytes(bench), device));

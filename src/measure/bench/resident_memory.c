@@ -18,13 +18,13 @@ static qcrx_status copy(void *to, const void *from, size_t n_bytes)
     return QCRX_OK;
 }
 
-const resident_memory *resident_memory_of(const qcrx_decoder *decoder)
+const resident_memory *resident_memory_of(qcrx_backend backend)
 {
     static const resident_memory host = {QCRX_MEMORY_HOST, NULL, allocate, free, copy};
 #if QCRX_HAVE_CUDA
-    if (qcrx_decoder_backend(decoder) == QCRX_BACKEND_CUDA)
+    if (backend == QCRX_BACKEND_CUDA)
         return &resident_memory_cuda;
 #endif
-    (void)decoder;
+    (void)backend;
     return &host;
 }

@@ -11,6 +11,6 @@ typedef struct {
     qcrx_status (*copy)(void *to, const void *from, size_t n_bytes); /* Either way. It waits. */
 } resident_memory;
 
-const resident_memory *resident_memory_of(const qcrx_decoder *decoder);
+const resident_memory *resident_memory_of(qcrx_backend backend);
 
 extern const resident_memory resident_memory_cuda; /* Only if QCRX_HAVE_CUDA. */
