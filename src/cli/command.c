@@ -14,7 +14,7 @@
 #include "options/option_value.h"
 #include "options/rewording.h"
 
-static const char *const ini_sections[] = {"rx", "tx", "decoder", NULL};
+static const char *const ini_sections[] = {"rx", "tx", "nr", "decoder", NULL};
 
 typedef struct {
     const command *chosen;
@@ -28,6 +28,12 @@ static void print_line(void *context, const char *line)
 {
     char text[ERROR_MESSAGE_BYTES];
     print_message(reword_message(context, REWORD_AS_FLAGS, line, text));
+}
+
+const char *command_in_family(const command *member, const char *family)
+{
+    const size_t length = strlen(family);
+    return strncmp(member->name, family, length) == 0 && member->name[length] == ' ' ? member->name + length + 1 : NULL;
 }
 
 static bool asks_for_help(int n_arguments, char **arguments)

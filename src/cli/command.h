@@ -18,7 +18,7 @@ typedef struct {
 } invocation;
 
 typedef struct command {
-    const char *name;
+    const char *name; /* One word, or a family's and then one: "nr encode". */
     const char *summary;     /* One line, with no closing full stop. */
     const char *usage;       /* What follows the name: "FILE --output DST [options]". */
     const char *description; /* Optional: more for --help, in sentences. Each \n starts a paragraph. */
@@ -36,6 +36,9 @@ typedef struct command {
 #define CHECK_FAILED QCRX_ERR_SYSTEM /* For a command that ran, and found its check not met. */
 
 extern const command *const commands[]; /* Ends with NULL. */
+
+/* The last word of its name if the first is `family`, else NULL. */
+const char *command_in_family(const command *member, const char *family);
 
 /* Parses the arguments after the command's name, and runs it or prints its help. */
 qcrx_status command_run(const command *chosen, int n_arguments, char **arguments);

@@ -1,17 +1,12 @@
 /* qcrx decode: LLRs to messages. */
-#include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/arith.h"
 #include "base/error.h"
-#include "cli/command.h"
+#include "cli/decode_files.h"
 #include "cli/scale_check.h"
-#include "cli/terminal.h"
 #include "io/convolutional_file.h"
-#include "io/formats/json_line.h"
-#include "io/sink/sink.h"
 #include "ldpc/code/code.h"
 #include "options/code_settings.h"
 #include "options/decoder_settings.h"
@@ -19,28 +14,15 @@
 enum { MAX_BATCH_LLRS = 1 << 24 };
 
 typedef struct {
+    decode_file_settings files;
     code_settings code;
     qcrx_decoder_options decoder;
-    const char *input, *output, *summary;
-    llr_format format;
-    double llr_scale;
     bool keep_parity, convolutional;
 } decode_settings;
 
-static const option_spec decode_options[] = {
-    {"input", OPTION_INPUT, FIELD(decode_settings, input), .unit = "FILE", .required = true,
-     .help = "An LLR for each bit sent, or - for stdin"},
-    {"format", OPTION_CHOICE, FIELD(decode_settings, format), .choices = llr_format_names, .fallback = "f32",
-     .help = "Little-endian floats, or bytes in steps of 1/8"},
-    {"llr-scale", OPTION_REAL, FIELD(decode_settings, llr_scale), .allows_auto = true, .unit = "X",
-     .min = 1e-30, .max = 1e30, .fallback = "1",
-     .help = "The input times this is the LLRs; auto finds it for each frame"},
-    {"output", OPTION_OUTPUT, FIELD(decode_settings, output), .unit = "FILE", .required = true,
-     .help = "The messages, or - for stdout"},
+static const option_spec frame_options[] = {
     {"keep-parity", OPTION_SWITCH, FIELD(decode_settings, keep_parity),
      .help = "Write the whole codeword, with the bits that are not sent"},
-    {"summary", OPTION_OUTPUT, FIELD(decode_settings, summary), .unit = "FILE",
-     .help = "Write the counts of frames as JSON at the end"},
     CONVOLUTIONAL_OPTION(decode_settings, convolutional),
     {0},
 };
@@ -50,10 +32,9 @@ typedef struct {
     qcrx_decoder *decoder; /* NULL with --convolutional, where the stream does all the work. */
     convolutional_file stream;
     llr_reader reader;
-    packet_sink *messages, *summary;
+    decode_output output;
     void *llr, *decoded, *results;
     void *soft, *codewords; /* Only with --keep-parity. */
-    uint64_t n_frames, n_failed, n_iterations;
     scale_check scale;
     bool has_warned;
 } decode_run;
@@ -80,29 +61,24 @@ static qcrx_status open_block_decoder(decode_run *run, const decode_settings *se
 
     input.frame_size = code->n_sent;
     input.max_frames = max_frames;
-    return llr_reader_open(&run->reader, &input, settings->format);
+    return llr_reader_open(&run->reader, &input, settings->files.format);
 }
 
 static qcrx_status open_run(decode_run *run, const decode_settings *settings, logger log)
 {
     TRY(code_settings_open(&run->code, &settings->code));
-    const frame_file_options input = {.path = settings->input, .stop = stop_on_signals()};
+    const frame_file_options input = {.path = settings->files.input, .stop = stop_on_signals()};
     TRY(settings->convolutional
-            ? convolutional_file_open(&run->stream, run->code, &settings->decoder, input, settings->format)
+            ? convolutional_file_open(&run->stream, run->code, &settings->decoder, input, settings->files.format)
             : open_block_decoder(run, settings, input));
-    llr_reader_set_scale(reader_of(run), settings->llr_scale,
+    llr_reader_set_scale(reader_of(run), settings->files.llr_scale,
                          run->decoder ? run->code->k : run->stream.code.k);
-    sink_options output = {.endpoint = settings->summary, .stop = input.stop, .log = log, .is_text = true};
-    if (settings->summary)
-        TRY(packet_sink_open(&run->summary, &output, false));
-    output = (sink_options){settings->output, input.stop, log, .abandon = abandon_on_signals()};
-    return packet_sink_open(&run->messages, &output, false);
+    return decode_output_open(&run->output, &settings->files, log);
 }
 
 static qcrx_status close_run(decode_run *run, qcrx_status status)
 {
-    const qcrx_status messages_closed = packet_sink_close(run->messages);
-    const qcrx_status summary_closed = packet_sink_close(run->summary);
+    const qcrx_status outcome = decode_output_close(&run->output, status);
     llr_reader_close(&run->reader);
     convolutional_file_close(&run->stream);
     if (run->decoder) {
@@ -114,20 +90,7 @@ static qcrx_status close_run(decode_run *run, qcrx_status status)
     }
     qcrx_decoder_destroy(run->decoder);
     qcrx_code_close(run->code);
-    return summary_closed != QCRX_OK ? summary_closed : messages_closed != QCRX_OK ? messages_closed : status;
-}
-
-static qcrx_status deliver(decode_run *run, const uint8_t *messages, size_t message_bits,
-                           const qcrx_frame_result *results, size_t n_frames)
-{
-    TRY(write_frames(run->messages, messages, bytes_for_bits(message_bits), n_frames));
-    run->n_frames += n_frames;
-    for (size_t i = 0; i < n_frames; i++) {
-        run->n_failed += !results[i].parity_ok;
-        run->n_iterations += results[i].n_iterations;
-    }
-    show_progress("%" PRIu64 " frames, %" PRIu64 " failed", run->n_frames, run->n_failed);
-    return QCRX_OK;
+    return outcome;
 }
 
 /* A posterior's sign is the decoder's decision, and a GPU's -0 is a 1. */
@@ -138,24 +101,38 @@ static qcrx_status deliver_codewords(decode_run *run, const qcrx_batch *batch)
     for (size_t frame = 0; frame < batch->n_frames; frame++)
         for (size_t bit = 0; bit < n; bit++)
             xor_bit(codewords + frame * codeword_bytes, bit, signbit(batch->soft[frame * n + bit]) != 0);
-    return deliver(run, codewords, n, batch->results, batch->n_frames);
+    return decode_output_write(&run->output, codewords, n, batch->results, batch->n_frames);
 }
 
-static qcrx_status decode_frames(decode_run *run, const logger *log)
+static qcrx_batch batch_of(const decode_run *run, size_t n_frames)
 {
     qcrx_batch batch = QCRX_BATCH_INIT;
+    batch.n_frames = n_frames;
     batch.llr = run->llr;
     batch.messages = run->decoded;
     batch.results = run->results;
     batch.soft = run->soft;
-    while (!packet_sink_consumer_left(run->messages)) {
+    return batch;
+}
+
+static qcrx_status decode_first_again(void *context)
+{
+    const decode_run *run = context;
+    const qcrx_batch first = batch_of(run, 1);
+    return qcrx_decoder_run(run->decoder, &first);
+}
+
+static qcrx_status decode_frames(decode_run *run, const logger *log)
+{
+    qcrx_batch batch = batch_of(run, 0);
+    while (!packet_sink_consumer_left(run->output.messages)) {
         TRY(llr_reader_next(&run->reader, run->llr, &batch.n_frames));
         if (batch.n_frames == 0)
             break;
         TRY(qcrx_decoder_run(run->decoder, &batch));
         TRY(batch.soft ? deliver_codewords(run, &batch)
-                       : deliver(run, batch.messages, run->code->k, batch.results, batch.n_frames));
-        TRY(scale_check_batch(&run->scale, &run->reader, run->decoder, &batch));
+                       : decode_output_write(&run->output, batch.messages, run->code->k, batch.results, batch.n_frames));
+        TRY(scale_check_frames(&run->scale, &run->reader, &(checked_frames){run->llr, batch.results, batch.n_frames, decode_first_again, run}));
         log_warning_once(log, qcrx_decoder_warning(run->decoder), &run->has_warned);
     }
     return QCRX_OK;
@@ -164,25 +141,11 @@ static qcrx_status decode_frames(decode_run *run, const logger *log)
 static qcrx_status decode_stream(decode_run *run)
 {
     convolutional_file *stream = &run->stream;
-    for (bool found = true; found && !packet_sink_consumer_left(run->messages);) {
+    for (bool found = true; found && !packet_sink_consumer_left(run->output.messages);) {
         TRY(convolutional_file_next(stream, &found));
-        TRY(deliver(run, stream->message, stream->code.k, &stream->result, found));
+        TRY(decode_output_write(&run->output, stream->message, stream->code.k, &stream->result, found));
     }
     return QCRX_OK;
-}
-
-static qcrx_status write_summary(const decode_run *run, bool is_complete)
-{
-    const qcrx_backend backend =
-        run->decoder ? qcrx_decoder_backend(run->decoder) : run->stream.decoder.setup.options.backend;
-    char *line = json_line_text(json_pack(
-        "{ss sI sI so sb}", "backend", backend_name(backend), "frames", (json_int_t)run->n_frames,
-        "frames_failed", (json_int_t)run->n_failed, "iterations_mean",
-        json_real_or_null((double)run->n_iterations / (double)run->n_frames), "complete", is_complete));
-    const qcrx_status status =
-        line ? packet_sink_write(run->summary, line, strlen(line)) : FAIL_OUT_OF_MEMORY();
-    free(line);
-    return status;
 }
 
 static void tell_of_tail(convolutional_tail tail, const logger *log)
@@ -202,10 +165,9 @@ static qcrx_status decode_and_tell(decode_run *run, const invocation *call)
 {
     const decode_settings *settings = call->settings;
     const qcrx_status status = run->decoder ? decode_frames(run, &call->log) : decode_stream(run);
-    const bool is_complete = status == QCRX_OK && !frame_reader_is_cut_short(&reader_of(run)->frames) &&
-                             packet_sink_dropped(run->messages) == 0;
-    if (run->summary)
-        TRY(write_summary(run, is_complete));
+    const qcrx_backend backend =
+        run->decoder ? qcrx_decoder_backend(run->decoder) : run->stream.decoder.setup.options.backend;
+    TRY(decode_output_summarise(&run->output, reader_of(run), status, backend, json_object()));
     TRY(status);
     if (run->decoder) {
         log_decoder_choice(&call->log, &settings->decoder, run->decoder);
@@ -213,16 +175,14 @@ static qcrx_status decode_and_tell(decode_run *run, const invocation *call)
     } else {
         log_convolutional_decoder_choice(&call->log, &settings->decoder, &run->stream.decoder);
     }
-    if (run->stream.ended && run->n_frames > 0)
+    if (run->stream.ended && run->output.n_frames > 0)
         tell_of_tail(run->stream.tail, &call->log);
-    if (run->n_failed > 0)
-        log_line(&call->log, "%" PRIu64 " of %" PRIu64 " frames failed; their best guesses were written",
-                 run->n_failed, run->n_frames);
+    decode_output_tell_of_failures(&run->output, &call->log);
     if (run->decoder)
         scale_check_tell(&run->scale, &run->reader, &call->log);
-    else if (run->n_failed > run->n_frames / 2)
+    else if (run->output.n_failed > run->output.n_frames / 2)
         scale_check_tell_of_stream(&run->stream.reader, &call->log);
-    frame_reader_tell_if_cut_short(&reader_of(run)->frames, run->n_frames, &call->log);
+    frame_reader_tell_if_cut_short(&reader_of(run)->frames, run->output.n_frames, &call->log);
     return QCRX_OK;
 }
 
@@ -247,7 +207,8 @@ const command decode_command = {
         "not, MSB first and padded to a whole byte.",
     .groups =
         (const option_group[]){
-            {"Files", decode_options, 0, NULL, NULL},
+            {"Files", decode_file_option_table, offsetof(decode_settings, files), NULL, NULL},
+            {"Frames", frame_options, 0, NULL, NULL},
             {"Code", code_option_table, offsetof(decode_settings, code), NULL, NULL},
             {"Decoder", decoder_option_table, offsetof(decode_settings, decoder), "decoder", NULL},
             {0},

@@ -83,12 +83,13 @@ void print_command_help(const command *chosen)
     print_row("-h, --", "help", "", "Show this help");
 }
 
-void print_overview(void)
+void print_overview(const char *family)
 {
     printf("Usage: qcrx COMMAND [options]\n\n"
            "An SDR baseband receiver with GPU LDPC decoding.\n\nCommands:\n");
     for (const command *const *row = commands; *row; row++)
-        printf("  %-10s%s\n", (*row)->name, (*row)->summary);
+        if (!family || command_in_family(*row, family))
+            printf("  %-11s%s\n", (*row)->name, (*row)->summary);
     printf("\n'qcrx COMMAND --help' lists a command's options, and 'qcrx --version' gives the version.\n"
            "Numbers may be written 2.4M, 250k or 2.4e6.\n");
 }

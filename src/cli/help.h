@@ -5,7 +5,7 @@
 
 enum { OPTION_HELP_BYTES = 1024 };
 
-void print_overview(void);
+void print_overview(const char *family); /* NULL for every command. */
 void print_command_help(const command *chosen);
 
 bool command_takes_ini(const command *chosen);

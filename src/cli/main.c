@@ -15,38 +15,59 @@
 #include "cli/signals.h"
 #include "cli/terminal.h"
 
-static qcrx_status find_command(const command **out, const char *name)
+static bool is_family(const char *word)
 {
-    nearest_name nearest = {.typed = name};
+    for (const command *const *row = commands; *row; row++)
+        if (command_in_family(*row, word))
+            return true;
+    return false;
+}
+
+/* `family` is NULL for a command of one word. */
+static qcrx_status find_command(const command **out, const char *family, const char *word)
+{
+    nearest_name nearest = {.typed = word};
     for (const command *const *row = commands; *row; row++) {
+        const char *name = family ? command_in_family(*row, family) : (*row)->name;
         *out = *row;
-        if (strcmp(name, (*row)->name) == 0)
+        if (name && strcmp(word, name) == 0)
             return (*row)->refuse ? (*row)->refuse(name) : QCRX_OK;
-        nearest_name_offer(&nearest, (*row)->name);
+        if (name)
+            nearest_name_offer(&nearest, name);
     }
-    return FAIL(QCRX_ERR_ARGUMENT, "unknown command '%s'%s", name,
+    return FAIL(QCRX_ERR_ARGUMENT, "unknown command '%s%s%s'%s", family ? family : "", family ? " " : "", word,
                 nearest.best ? nearest.hint : "; 'qcrx --help' lists them");
 }
 
-static qcrx_status dispatch(int n_arguments, char **arguments)
+static bool is_help(const char *word)
 {
-    if (n_arguments <= 0)
-        return FAIL(QCRX_ERR_ARGUMENT, "no command given; 'qcrx --help' lists them");
-    const char *word = arguments[0];
-    const bool wants_help =
-        strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
-    const command *chosen = NULL;
-    if (strcmp(word, "--version") == 0) {
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+}
+
+static qcrx_status dispatch(char **next, char **end)
+{
+    if (next < end && strcmp(*next, "--version") == 0) {
         printf("qcrx %s\n", qcrx_version());
-    } else if (wants_help && n_arguments == 1) {
-        print_overview();
-    } else if (wants_help) {
-        TRY(find_command(&chosen, arguments[1]));
-        print_command_help(chosen);
-    } else {
-        TRY(find_command(&chosen, word));
-        return command_run(chosen, n_arguments - 1, arguments + 1);
+        return QCRX_OK;
     }
+    const char *family = NULL;
+    bool wants_help = false;
+    for (; next < end && (is_help(*next) || (!family && is_family(*next))); next++)
+        if (is_help(*next))
+            wants_help = true;
+        else
+            family = *next;
+    if (next >= end && !wants_help)
+        return FAIL(QCRX_ERR_ARGUMENT, "no command given%s%s; 'qcrx --help' lists them", family ? " after " : "", family ? family : "");
+    if (next >= end) {
+        print_overview(family);
+        return QCRX_OK;
+    }
+    const command *chosen = NULL;
+    TRY(find_command(&chosen, family, *next++));
+    if (!wants_help)
+        return command_run(chosen, (int)(end - next), next);
+    print_command_help(chosen);
     return QCRX_OK;
 }
 
@@ -85,7 +106,7 @@ int main(int argc, char **argv)
     fill_closed_streams();
     keep_freed_pages();
     install_signal_handlers();
-    qcrx_status status = dispatch(argc - 1, argv + 1);
+    qcrx_status status = dispatch(argv + 1, argv + argc);
     clear_progress();
     if (status == QCRX_OK)
         status = finish_stdout();

@@ -22,27 +22,24 @@ static bool is_too_faint(const llr_reader *reader, const int8_t *llr)
            (double)n_zero > telling_share * (double)reader->frame_llrs;
 }
 
-qcrx_status scale_check_batch(scale_check *check, llr_reader *reader, qcrx_decoder *decoder,
-                              const qcrx_batch *batch)
+qcrx_status scale_check_frames(scale_check *check, llr_reader *reader, const checked_frames *frames)
 {
     if (reader->scale == LLR_SCALE_AUTO)
         return QCRX_OK;
-    if (reader->frames.n_frames == batch->n_frames && batch->results[0].parity_ok)
-        check->is_too_faint = is_too_faint(reader, batch->llr);
+    if (reader->frames.n_frames == frames->n_frames && frames->results[0].parity_ok)
+        check->is_too_faint = is_too_faint(reader, frames->llr);
     const double harmless_ratio = 1.4;
-    for (size_t i = 0; i < batch->n_frames && check->n_tried < MAX_TRIED_FRAMES; i++) {
-        if (batch->results[i].parity_ok)
+    for (size_t i = 0; i < frames->n_frames && check->n_tried < MAX_TRIED_FRAMES; i++) {
+        if (frames->results[i].parity_ok)
             continue;
         const double factor = llr_reader_fitting_scale(reader, i);
         if (!is_further_than(harmless_ratio, factor, reader))
             continue;
-        qcrx_batch again = *batch;
-        again.n_frames = 1;
-        TRY(llr_reader_convert(reader, (int8_t *)batch->llr, i, factor));
-        TRY(qcrx_decoder_run(decoder, &again));
+        TRY(llr_reader_convert(reader, frames->llr, i, factor));
+        TRY(frames->decode_first(frames->context));
         check->n_tried++;
-        check->n_mended += again.results->parity_ok;
-        check->log_factor_sum += again.results->parity_ok ? log(factor) : 0;
+        check->n_mended += frames->results[0].parity_ok;
+        check->log_factor_sum += frames->results[0].parity_ok ? log(factor) : 0;
     }
     return QCRX_OK;
 }

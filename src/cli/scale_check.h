@@ -12,9 +12,17 @@ typedef struct {
     bool is_too_faint;     /* The first frame decoded, though rounding erased much of it. */
 } scale_check;
 
-/* `batch` holds the reader's latest frames and their results. Its first frame is overwritten. */
-qcrx_status scale_check_batch(scale_check *check, llr_reader *reader, qcrx_decoder *decoder,
-                              const qcrx_batch *batch);
+/* The reader's latest frames, and how to decode the first of them again. */
+typedef struct {
+    int8_t *llr;
+    const qcrx_frame_result *results;
+    size_t n_frames;
+    qcrx_status (*decode_first)(void *context);
+    void *context;
+} checked_frames;
+
+/* Overwrites the first frame, and all that was decoded from it. */
+qcrx_status scale_check_frames(scale_check *check, llr_reader *reader, const checked_frames *frames);
 
 void scale_check_tell(const scale_check *check, const llr_reader *reader, const logger *log);
 

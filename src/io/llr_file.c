@@ -9,14 +9,15 @@
 #include "io/llr_scale.h"
 #include "qcrx/decoder.h"
 
-const char *const llr_format_names[] = {"f32", "i8", NULL};
+const char *const llr_format_names[] = {"f32", "i8", "i16", NULL};
+static const size_t llr_bytes[] = {sizeof(float), sizeof(int8_t), sizeof(int16_t)};
 
 qcrx_status llr_reader_open(llr_reader *reader, const frame_file_options *options, llr_format format)
 {
     *reader = (llr_reader){
         .format = format, .frame_llrs = options->frame_size, .scale = 1, .first_fitting_scale = 1};
     frame_file_options in_bytes = *options;
-    in_bytes.frame_size *= format == LLR_F32 ? sizeof(float) : sizeof(int8_t);
+    in_bytes.frame_size *= llr_bytes[format];
     TRY(frame_reader_open(&reader->frames, &in_bytes));
     reader->values = malloc(reader->frame_llrs * sizeof *reader->values);
     return reader->values ? QCRX_OK : FAIL_OUT_OF_MEMORY();
@@ -37,11 +38,13 @@ void llr_reader_set_scale(llr_reader *reader, double scale, size_t n_message_bit
 /* In whole units. */
 static const float *values_of(llr_reader *reader, size_t frame)
 {
+    const void *start = reader->frames.bytes + frame * reader->frames.options.frame_size;
     if (reader->format == LLR_F32)
-        return (const float *)reader->frames.bytes + frame * reader->frame_llrs;
-    const int8_t *steps = (const int8_t *)reader->frames.bytes + frame * reader->frame_llrs;
+        return start;
+    const int8_t *bytes = start;
+    const int16_t *words = start;
     for (size_t i = 0; i < reader->frame_llrs; i++)
-        reader->values[i] = (float)steps[i] / QCRX_LLR_STEPS_PER_UNIT;
+        reader->values[i] = (float)(reader->format == LLR_I8 ? bytes[i] : words[i]) / QCRX_LLR_STEPS_PER_UNIT;
     return reader->values;
 }
 

@@ -3,7 +3,7 @@
 
 #include "io/frame_file.h"
 
-typedef enum { LLR_F32, LLR_I8 } llr_format;
+typedef enum { LLR_F32, LLR_I8, LLR_I16 } llr_format;
 extern const char *const llr_format_names[];
 
 enum { LLR_SCALE_AUTO = 0 };

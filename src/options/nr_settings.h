@@ -26,6 +26,20 @@ extern const option_spec nr_rate_matching_option_table[];          /* --rv and t
 #define NR_BUFFER_OPTION_TABLE (nr_rate_matching_option_table + 1) /* All but --rv. */
 extern const option_spec nr_scrambling_option_table[];
 
+/* All of them, with the INI section [nr]. */
+/* clang-format off */
+#define NR_FORMAT_OPTION_GROUPS(offset) \
+    {"Sizes", nr_size_option_table, offset, "nr", NULL}, \
+    {"Allocation, of which --layers goes with the sizes too", nr_allocation_option_table, offset, "nr", NULL}, \
+    {"Rate matching", nr_rate_matching_option_table, offset, "nr", NULL}, \
+    {"Scrambling", nr_scrambling_option_table, offset, "nr", NULL}
+/* clang-format on */
+
+/* The first paragraph of such a command's help. */
+#define NR_FORMAT_HELP \
+    "FORMAT is either the sizes, --tb-size A --target-rate R --qm QM --layers V --n-sent G, or an " \
+    "allocation, --mcs INDEX --prbs N --layers V.\n"
+
 /* The first transmission's format, from the sizes or from the allocation, whichever was given. */
 qcrx_status nr_settings_format(qcrx_nr_format *format, const nr_settings *settings, const option_set *given);
 

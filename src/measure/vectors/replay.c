@@ -8,12 +8,16 @@
 
 static const double TIMED_S = 0.25;
 
+void replay_note_backend(replay_result *result, qcrx_backend backend, const char *device_name, const char *warning)
+{
+    result->backend = backend;
+    snprintf(result->device_name, sizeof result->device_name, "%s", device_name);
+    snprintf(result->warning, sizeof result->warning, "%s", warning ? warning : "");
+}
+
 void replay_note_decoder(replay_result *result, const qcrx_decoder *decoder)
 {
-    result->backend = qcrx_decoder_backend(decoder);
-    snprintf(result->device_name, sizeof result->device_name, "%s", qcrx_decoder_device_name(decoder));
-    const char *warning = qcrx_decoder_warning(decoder);
-    snprintf(result->warning, sizeof result->warning, "%s", warning ? warning : "");
+    replay_note_backend(result, qcrx_decoder_backend(decoder), qcrx_decoder_device_name(decoder), qcrx_decoder_warning(decoder));
 }
 
 /* A single pass would be over long before a JIT kernel had compiled. */
@@ -35,8 +39,8 @@ static void judge(const vector_terms *terms, bool judges_speed, replay_result *r
     result->fer = error_rate(n_frame_errors, terms->n_frames);
     if (result->fer > terms->max_fer)
         snprintf(result->fault, sizeof result->fault,
-                 "%" PRIu64 " of %" PRIu64 " frames wrong or missing; max-fer is %g", n_frame_errors,
-                 terms->n_frames, terms->max_fer);
+                 "%" PRIu64 " of %" PRIu64 " frames %s or missing; max-fer is %g", n_frame_errors,
+ terms->n_frames, terms->must_fail ? "taken for good" : "wrong", terms->max_fer);
     else if (result->ber > terms->max_ber)
         snprintf(result->fault, sizeof result->fault,
                  "%" PRIu64 " of %" PRIu64 " bits wrong or missing; max-ber is %g", result->n_bit_errors,
@@ -52,6 +56,8 @@ qcrx_status replay_vector(test_vector *vector, bool judges_speed, replay_result 
     *result = (replay_result){0};
     if (vector->terms.samples)
         TRY(replay_samples(vector, timed_s, result));
+    else if (vector->is_nr)
+        TRY(replay_nr(vector, timed_s, result));
     else
         TRY((vector->convolutional ? replay_convolutional : replay_llr)(vector, timed_s, result));
     judge(&vector->terms, judges_speed, result);

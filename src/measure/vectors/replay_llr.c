@@ -1,5 +1,4 @@
 /* Replays an LLR file through the decoder. */
-#include <stdio.h>
 #include <string.h>
 
 #include "base/arith.h"
@@ -53,17 +52,17 @@ static double info_mbps(const llr_run *run, uint64_t n_frames, double seconds)
 }
 
 /* A frame has a fixed place in the payload, so nothing needs lining up. */
-static void score_frame(const test_vector *vector, const uint8_t *message, size_t message_bytes,
+bool replay_score_frame(const test_vector *vector, const uint8_t *message, size_t message_bytes,
                         replay_result *result)
 {
     const payload_score score = {.expected = vector->expected, .n_expected_bytes = vector->n_expected_bytes};
     const size_t offset = result->n_frames++ * message_bytes;
     const uint64_t n_errors = payload_bit_errors(&score, offset, message, message_bytes);
     result->n_bit_errors += n_errors;
-    result->n_good_frames += n_errors == 0 && offset + message_bytes <= score.n_expected_bytes;
+    return n_errors == 0 && offset + message_bytes <= score.n_expected_bytes;
 }
 
-static void score_length(const test_vector *vector, size_t message_bits, replay_result *result)
+void replay_score_length(const test_vector *vector, size_t message_bits, replay_result *result)
 {
     const size_t message_bytes = bytes_for_bits(message_bits);
     const size_t n_expected = vector->n_expected_bytes, n_decoded = result->n_frames * message_bytes;
@@ -83,10 +82,10 @@ static qcrx_status score_file(llr_run *run, llr_reader *reader, replay_result *r
         run->batch.n_frames = n_frames;
         TRY(decode_for(run, 0, &spent_s, &n_decoded));
         for (size_t i = 0; i < n_frames; i++)
-            score_frame(run->vector, run->batch.messages + i * run->message_bytes, run->message_bytes,
+            result->n_good_frames += replay_score_frame(run->vector, run->batch.messages + i * run->message_bytes, run->message_bytes,
                         result);
     }
-    score_length(run->vector, qcrx_code_message_bits(run->code), result);
+    replay_score_length(run->vector, qcrx_code_message_bits(run->code), result);
     result->info_mbps = info_mbps(run, result->n_frames, spent_s);
     return QCRX_OK;
 }
@@ -136,17 +135,16 @@ qcrx_status replay_llr(const test_vector *vector, double timed_s, replay_result 
 static qcrx_status score_stream(const test_vector *vector, convolutional_file *file, replay_result *result,
                                 double *spent_s)
 {
-    *result = (replay_result){.backend = file->decoder.setup.options.backend};
-    snprintf(result->device_name, sizeof result->device_name, "%s", file->decoder.device_name);
-    snprintf(result->warning, sizeof result->warning, "%s", file->decoder.warning);
+    *result = (replay_result){0};
+    replay_note_backend(result, file->decoder.setup.options.backend, file->decoder.device_name, file->decoder.warning);
     const double began_s = clock_now_s();
     for (bool found = true; found;) {
         TRY(convolutional_file_next(file, &found));
         if (found)
-            score_frame(vector, file->message, bytes_for_bits(file->code.k), result);
+            result->n_good_frames += replay_score_frame(vector, file->message, bytes_for_bits(file->code.k), result);
     }
     const double took_s = clock_now_s() - began_s;
-    score_length(vector, file->code.k, result);
+    replay_score_length(vector, file->code.k, result);
     result->info_mbps = 1e-6 * (double)(result->n_frames * file->code.k) / took_s;
     *spent_s += took_s;
     return QCRX_OK;

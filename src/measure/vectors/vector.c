@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/number.h"
+#include "base/spelling.h"
 #include "options/decoder_settings.h"
 #include "options/ini.h"
 
@@ -22,6 +23,7 @@ static const option_spec term_options[] = {
     {"llr", OPTION_TEXT, TERM(llr)},
     {"llr-format", OPTION_CHOICE, TERM(llr_format), .choices = llr_format_names, .fallback = "f32"},
     {"expected", OPTION_TEXT, TERM(expected)},
+    {"must-fail", OPTION_SWITCH, TERM(must_fail)},
     {"frames", OPTION_UNSIGNED, TERM(n_frames)},
     {"max-ber", OPTION_REAL, TERM(max_ber), .max = 1},
     {"max-fer", OPTION_REAL, TERM(max_fer), .max = 1},
@@ -38,6 +40,7 @@ static const option_group manifest_groups[] = {
     SIGNAL_OPTION_GROUPS(offsetof(test_vector, signal)),
     {"", code_option_table, offsetof(test_vector, code), "code", NULL},
     {"", unwrap_options, 0, "code", NULL},
+    NR_FORMAT_OPTION_GROUPS(offsetof(test_vector, nr)),
     {"", decoder_option_table, offsetof(test_vector, decoder), "decoder", NULL},
     {0},
 };
@@ -56,6 +59,14 @@ static qcrx_status check_version(const ini_file *ini)
     return QCRX_OK;
 }
 
+static bool has_section(const ini_file *ini, const char *section)
+{
+    for (size_t i = 0; i < ini->n_entries; i++)
+        if (names_equal(ini->entries[i].section, section))
+            return true;
+    return false;
+}
+
 static qcrx_status read_manifest(test_vector *vector, const ini_file *ini)
 {
     const vector_terms *terms = &vector->terms;
@@ -64,15 +75,20 @@ static qcrx_status read_manifest(test_vector *vector, const ini_file *ini)
     TRY(option_set_read_ini(vector->options, ini));
     if (!terms->samples == !terms->llr)
         return FAIL(QCRX_ERR_INPUT, "%s: [vector] needs either samples or llr", ini->path);
-    if (!terms->expected || !option_given(vector->options, &terms->n_frames))
-        return FAIL(QCRX_ERR_INPUT, "%s: [vector] lacks %s", ini->path,
-                    terms->expected ? "frames" : "expected");
-    if (terms->llr && !vector->code.name)
-        return FAIL(QCRX_ERR_INPUT, "%s: an LLR file needs a code under [code]", ini->path);
+    vector->is_nr = terms->llr && has_section(ini, "nr");
+    if (terms->must_fail && (!vector->is_nr || terms->expected))
+        return FAIL(QCRX_ERR_INPUT, "%s: must-fail is for transport blocks under [nr], in place of expected", ini->path);
+    if (!terms->expected && !terms->must_fail)
+        return FAIL(QCRX_ERR_INPUT, "%s: [vector] lacks expected", ini->path);
+    if (!option_given(vector->options, &terms->n_frames))
+        return FAIL(QCRX_ERR_INPUT, "%s: [vector] lacks frames", ini->path);
+    if (terms->llr && !vector->code.name && !vector->is_nr)
+        return FAIL(QCRX_ERR_INPUT, "%s: an LLR file needs a code under [code], or a format under [nr]", ini->path);
     if (terms->llr && (terms->is_seamless || terms->min_gpu_frontend_mbps > 0))
         return FAIL(QCRX_ERR_INPUT, "%s: %s is for samples, not for an LLR file", ini->path,
                     terms->is_seamless ? "seamless" : "min-mbps-gpu-frontend");
-    TRY(ini_check_sections(ini, CHOICES("vector", terms->llr ? "code" : "rx", "decoder")));
+    const char *llr_section = vector->is_nr ? "nr" : "code";
+    TRY(ini_check_sections(ini, CHOICES("vector", terms->llr ? llr_section : "rx", "decoder")));
     return decoder_settings_finish(&vector->decoder, vector->options);
 }
 
@@ -127,6 +143,8 @@ qcrx_status vector_open(test_vector *vector, const char *manifest_path)
     char expected_path[PATH_MAX];
     TRY(locate(vector->input_path, manifest_path, terms->llr ? terms->llr : terms->samples));
     TRY(locate_matrix(vector, manifest_path));
+    if (terms->must_fail)
+        return QCRX_OK;
     TRY(locate(expected_path, manifest_path, terms->expected));
     return map_expected(vector, expected_path);
 }

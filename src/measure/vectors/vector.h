@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "io/llr_file.h"
 #include "options/code_settings.h"
+#include "options/nr_settings.h"
 #include "rx/api/settings.h"
 
 enum { VECTOR_VERSION = 1 };
@@ -19,6 +20,7 @@ typedef struct {
     bool is_seamless;          /* The samples' end joins their start. */
     llr_format llr_format;
     const char *expected;
+    bool must_fail; /* In place of `expected`: a transport block is good if the decoder rejects it. */
     uint64_t n_frames; /* Those that should be good. */
     double max_ber, max_fer;
     double min_cpu_mbps, min_cuda_mbps, min_gpu_frontend_mbps;
@@ -29,6 +31,8 @@ typedef struct {
     receiver_settings signal; /* For samples. */
     code_settings code;       /* For LLRs. */
     bool convolutional;
+    bool is_nr; /* The LLRs are of transport blocks, and `nr` takes the code's place. */
+    nr_settings nr;
     qcrx_decoder_options decoder;
     option_set *options;
     logger log; /* For warnings about the recording. */
