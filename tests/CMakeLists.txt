@@ -48,6 +48,7 @@ function(test_example name library)
     add_test(NAME example.${name} COMMAND example.${name} ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 test_example(decode qcrx::qcrx)
+test_example(nr_slot qcrx::qcrx)
 test_example(receive qcrx::receiver testvectors/dvbs2/qpsk-1_2.sigmf-data testvectors/dvbs2/qpsk-1_2.expected)
 
 # Each tests/fuzz/fuzz_NAME.c is one libFuzzer target. Other builds only check that they compile.

@@ -61,9 +61,11 @@ static bool times_slots(const bench_settings *settings, const option_set *given)
 static qcrx_status refuse_all_but_slot_options(const bench_settings *settings, const option_set *given)
 {
     static const char reason[] = "is not for a slot";
-    TRY(refuse(given, FIELDS(&settings->batch_frames, &settings->ebn0_db, &settings->sweep, &settings->mix, &settings->soft,
-                             &settings->built_in, &settings->table_driven, &settings->convolutional, &settings->kernels,
-                             &settings->receiver, &settings->plot_path), reason));
+    TRY(refuse(given,
+               FIELDS(&settings->batch_frames, &settings->ebn0_db, &settings->sweep, &settings->mix,
+                      &settings->soft, &settings->built_in, &settings->table_driven, &settings->convolutional,
+                      &settings->kernels, &settings->receiver, &settings->plot_path),
+               reason));
     TRY(option_refuse_table(given, code_option_table, &settings->code, reason));
     return option_refuse_table(given, receiver_bench_option_table, &settings->reception, reason);
 }
@@ -72,7 +74,8 @@ static qcrx_status refuse_stray_options(const bench_settings *settings, const op
 {
     if (times_slots(settings, given))
         return refuse_all_but_slot_options(settings, given);
-    TRY(option_refuse_groups(given, (const option_group[]){SLOT_OPTION_GROUPS, {0}}, "is only for a slot, which `slot` or `mcs` chooses"));
+    TRY(option_refuse_groups(given, (const option_group[]){SLOT_OPTION_GROUPS, {0}},
+                             "is only for a slot, which `slot` or `mcs` chooses"));
     const void *const *for_block_decoder = FIELDS(&settings->sweep, &settings->mix, &settings->soft,
                                                   &settings->built_in, &settings->table_driven);
     if (settings->decoder.schedule != QCRX_SCHEDULE_LAYERED)

@@ -52,4 +52,4 @@ qcrx_status bench_slots(const invocation *call);
 
 extern const option_spec bench_option_table[];
 extern const option_spec receiver_bench_option_table[]; /* Over a receiver_bench_options. */
-extern const option_spec slot_bench_option_table[]; /* Over a slot_bench_settings. */
+extern const option_spec slot_bench_option_table[];     /* Over a slot_bench_settings. */

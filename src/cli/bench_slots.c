@@ -21,15 +21,17 @@ static const char *const memories[] = {"host", "device", NULL};
 
 const option_spec slot_bench_option_table[] = {
     {"slot", OPTION_TEXT, SLOTS(load), .unit = "LOAD",
-     .help = "Time 5G NR slots instead: 273-prbs-2-layers, 273-prbs, 106-prbs, largest, 16-cells, 16-users or "
-             "all; or a list of blocks, each [COUNTx]PRBS:MCS[:LAYERS]. --mcs and --prbs give a lone block"},
+     .help =
+         "Time 5G NR slots instead: 273-prbs-2-layers, 273-prbs, 106-prbs, largest, 16-cells, 16-users or "
+         "all; or a list of blocks, each [COUNTx]PRBS:MCS[:LAYERS]. --mcs and --prbs give a lone block"},
     {"margin", OPTION_REAL, SLOTS(margin_db), .unit = "DB", .min = -10, .max = 40, .fallback = "1",
      .help = "Without --esn0: how far each block lies above its 10% error rate"},
     {"llr-type", OPTION_CHOICE, SLOTS(llr_type), .choices = llr_types, .fallback = "i8",
      .help = "What the decoder is handed"},
     {"memory", OPTION_CHOICE, SLOTS(memory), .choices = memories,
      .help = "Where the LLRs and the payloads are; pinned host memory, but for 16-cells"},
-    {"no-harq", OPTION_SWITCH, SLOTS(no_harq), .help = "Keep no HARQ buffers; otherwise every block is new data"},
+    {"no-harq", OPTION_SWITCH, SLOTS(no_harq),
+     .help = "Keep no HARQ buffers; otherwise every block is new data"},
     {"cells", OPTION_UNSIGNED, SLOTS(n_cells), .unit = "N", .min = 1, .max = SLOT_MAX_CELLS,
      .help = "Time one slot of each of N cells"},
     {"cells-per-call", OPTION_UNSIGNED, SLOTS(cells_a_call), .unit = "N", .min = 1, .max = SLOT_MAX_CELLS,
@@ -73,11 +75,12 @@ static json_t *parts_json(const slot_load *load)
 {
     json_t *parts = json_array();
     for (const slot_part *part = load->parts; part < load->parts + load->n_parts; part++)
-        json_array_append_new(parts, json_pack("{si si sf si si si si sf}", "count", (int)part->n_blocks, "tb_size",
-                                               (int)part->format.tb_size_bits, "target_rate", part->format.target_rate,
-                                               "qm", (int)part->format.qm, "layers", (int)part->format.n_layers, "n_sent",
-                                               (int)part->format.n_sent_bits, "code_blocks", (int)part->n_code_blocks,
-                                               "esn0_db", part->esn0_db));
+        json_array_append_new(parts,
+                              json_pack("{si si sf si si si si sf}", "count", (int)part->n_blocks, "tb_size",
+                                        (int)part->format.tb_size_bits, "target_rate",
+                                        part->format.target_rate, "qm", (int)part->format.qm, "layers",
+                                        (int)part->format.n_layers, "n_sent", (int)part->format.n_sent_bits,
+                                        "code_blocks", (int)part->n_code_blocks, "esn0_db", part->esn0_db));
     return parts;
 }
 
@@ -86,17 +89,20 @@ static json_t *setting_json(const slot_point *point, const qcrx_decoder_options 
     const slot_bench *bench = &point->bench;
     const slot_size size = slot_load_size(&bench->load);
     const bool has_one_esn0 = bench->load.n_parts == 1 || !isnan(point->esn0_db);
-    json_t *row = json_pack("{so si si sI sI sI so}", "slot", json_text_or_null(point->name), "cells", (int)bench->n_cells,
-                            "cells_per_call", (int)bench->cells_a_call, "transport_blocks", (json_int_t)size.n_blocks,
-                            "code_blocks", (json_int_t)size.n_code_blocks, "info_bits", (json_int_t)size.n_payload_bits,
+    json_t *row = json_pack("{so si si sI sI sI so}", "slot", json_text_or_null(point->name), "cells",
+                            (int)bench->n_cells, "cells_per_call", (int)bench->cells_a_call,
+                            "transport_blocks", (json_int_t)size.n_blocks, "code_blocks",
+                            (json_int_t)size.n_code_blocks, "info_bits", (json_int_t)size.n_payload_bits,
                             "esn0_db", json_real_or_null(has_one_esn0 ? bench->load.parts[0].esn0_db : NAN));
-    json_object_update_new(row, json_pack("{ss so ss ss sb}", "backend", backend_name(point->status.backend), "device",
-                                          json_text_or_null(point->status.device_name), "llr_type",
-                                          llr_types[bench->delivery.llr_type], "memory", memories[bench->delivery.memory],
-                                          "harq", bench->delivery.harq_mode != QCRX_NR_HARQ_OFF));
-    json_object_update_new(row, json_pack("{ss ss sb si}", "algorithm", algorithm_name(options->algorithm), "schedule",
-                                          schedule_name(options->schedule), "early_stop", !options->no_early_stop,
-                                          "iterations", (int)options->max_iterations));
+    json_object_update_new(row, json_pack("{ss so ss ss sb}", "backend", backend_name(point->status.backend),
+                                          "device", json_text_or_null(point->status.device_name), "llr_type",
+                                          llr_types[bench->delivery.llr_type], "memory",
+                                          memories[bench->delivery.memory], "harq",
+                                          bench->delivery.harq_mode != QCRX_NR_HARQ_OFF));
+    json_object_update_new(row,
+                           json_pack("{ss ss sb si}", "algorithm", algorithm_name(options->algorithm),
+                                     "schedule", schedule_name(options->schedule), "early_stop",
+                                     !options->no_early_stop, "iterations", (int)options->max_iterations));
     return row;
 }
 
@@ -111,13 +117,15 @@ static json_t *point_json(const slot_point *point, const qcrx_decoder_options *o
     const error_tally *tally = &timing->tally;
     const double slots_per_s = point->bench.n_cells / timing->period_s;
     json_t *row = setting_json(point, options);
-    json_object_update_new(row, json_pack("{sf sf sf sI sf sf sf}", "latency_us", 1e6 * timing->latency_s, "latency_p99_us",
-                                          1e6 * timing->latency_p99_s, "latency_max_us", 1e6 * timing->latency_max_s,
-                                          "timings", (json_int_t)timing->n_timed_rounds, "period_us", 1e6 * timing->period_s,
-                                          "cells_in_real_time", slot_s * slots_per_s, "info_gbps",
-                                          1e-9 * slots_per_s * (double)slot_load_size(&point->bench.load).n_payload_bits));
-    json_object_update_new(row, json_pack("{sI sf sI sf so}", "blocks", (json_int_t)tally->n_frames, "bler", block_error_rate(point),
-                                          "undetected_errors", (json_int_t)tally->n_undetected, "iterations_mean",
+    json_object_update_new(
+        row, json_pack("{sf sf sf sI sf sf sf}", "latency_us", 1e6 * timing->latency_s, "latency_p99_us",
+                       1e6 * timing->latency_p99_s, "latency_max_us", 1e6 * timing->latency_max_s, "timings",
+                       (json_int_t)timing->n_timed_rounds, "period_us", 1e6 * timing->period_s,
+                       "cells_in_real_time", slot_s * slots_per_s, "info_gbps",
+                       1e-9 * slots_per_s * (double)slot_load_size(&point->bench.load).n_payload_bits));
+    json_object_update_new(row, json_pack("{sI sf sI sf so}", "blocks", (json_int_t)tally->n_frames, "bler",
+                                          block_error_rate(point), "undetected_errors",
+                                          (json_int_t)tally->n_undetected, "iterations_mean",
                                           (double)tally->n_iterations / (double)tally->n_frames, "parts",
                                           parts_json(&point->bench.load)));
     return row;
@@ -131,7 +139,8 @@ static qcrx_status choose_levels(slot_point *point, double margin_db)
         if (!isnan(point->esn0_db))
             continue;
         show_progress("%s: finding the 10%% error rate", point->name);
-        TRY(slot_find_threshold(&part->esn0_db, point->decoder, point->status.backend == QCRX_BACKEND_CUDA, part));
+        TRY(slot_find_threshold(&part->esn0_db, point->decoder, point->status.backend == QCRX_BACKEND_CUDA,
+                                part));
         part->esn0_db += margin_db;
     }
     return QCRX_OK;
@@ -161,9 +170,11 @@ static qcrx_status time_and_report(slot_report *out, slot_point *point)
     TRY(introduce_decoder(out, point));
     TRY(choose_levels(point, settings->slots.margin_db));
     show_progress("%s", point->name);
-    TRY(slot_bench_run(&point->bench, point->decoder, point->status.backend == QCRX_BACKEND_CUDA, &point->timing));
+    TRY(slot_bench_run(&point->bench, point->decoder, point->status.backend == QCRX_BACKEND_CUDA,
+                       &point->timing));
 
-    const bool fails = block_error_rate(point) > 2 * SLOT_TARGET_BLER && !option_given(given, &settings->esn0_db) &&
+    const bool fails = block_error_rate(point) > 2 * SLOT_TARGET_BLER &&
+                       !option_given(given, &settings->esn0_db) &&
                        !option_given(given, &settings->slots.margin_db);
     if (fails)
         stop_on_signals(); /* A closed pipe must not hide it. */
@@ -201,7 +212,8 @@ static qcrx_status time_point(slot_report *out, slot_point *point)
 
 static qcrx_status time_named_slot(slot_report *out, const named_slot *named, const qcrx_nr_format *common)
 {
-    slot_point point = {.bench = {.n_cells = named->n_cells, .delivery.memory = named->memory}, .esn0_db = named->esn0_db};
+    slot_point point = {.bench = {.n_cells = named->n_cells, .delivery.memory = named->memory},
+                        .esn0_db = named->esn0_db};
     snprintf(point.name, sizeof point.name, "%s", named->name);
     qcrx_nr_allocation rest = QCRX_NR_ALLOCATION_INIT;
     rest.mcs_table = named->mcs_table;
@@ -224,7 +236,8 @@ static qcrx_status time_named_slots(slot_report *out, const char *name, const qc
     }
     if (out->results.has_rows)
         return QCRX_OK;
-    return FAIL(QCRX_ERR_ARGUMENT, "there is no slot named '%s'%s", name, nearest.best ? nearest.hint : "; --help lists them");
+    return FAIL(QCRX_ERR_ARGUMENT, "there is no slot named '%s'%s", name,
+                nearest.best ? nearest.hint : "; --help lists them");
 }
 
 static qcrx_status describe_free_slot(slot_point *point, const invocation *call, const qcrx_nr_format *common)
@@ -234,12 +247,14 @@ static qcrx_status describe_free_slot(slot_point *point, const invocation *call,
     allocation.struct_bytes = sizeof allocation;
     const bool has_prbs = option_given(call->options, &slots->nr.allocation.n_prbs);
     if (!slots->load) {
-        snprintf(point->name, sizeof point->name, "%u:%u:%u", allocation.n_prbs, allocation.mcs, allocation.n_layers);
+        snprintf(point->name, sizeof point->name, "%u:%u:%u", allocation.n_prbs, allocation.mcs,
+                 allocation.n_layers);
         return has_prbs ? slot_load_add(&point->bench.load, 1, &allocation, common)
                         : FAIL(QCRX_ERR_ARGUMENT, "`prbs` is required with `mcs`");
     }
     if (has_prbs || option_given(call->options, &slots->nr.allocation.mcs))
-        return FAIL(QCRX_ERR_ARGUMENT, "`slot` lists each block's PRBs and MCS, so `prbs` and `mcs` are not for it");
+        return FAIL(QCRX_ERR_ARGUMENT,
+                    "`slot` lists each block's PRBs and MCS, so `prbs` and `mcs` are not for it");
     snprintf(point->name, sizeof point->name, "%s", slots->load);
     return slot_load_parse(&point->bench.load, slots->load, &allocation, common);
 }

@@ -33,7 +33,9 @@ static void print_line(void *context, const char *line)
 const char *command_in_family(const command *member, const char *family)
 {
     const size_t length = strlen(family);
-    return strncmp(member->name, family, length) == 0 && member->name[length] == ' ' ? member->name + length + 1 : NULL;
+    return strncmp(member->name, family, length) == 0 && member->name[length] == ' '
+               ? member->name + length + 1
+               : NULL;
 }
 
 static bool asks_for_help(int n_arguments, char **arguments)

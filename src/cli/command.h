@@ -18,7 +18,7 @@ typedef struct {
 } invocation;
 
 typedef struct command {
-    const char *name; /* One word, or a family's and then one: "nr encode". */
+    const char *name;        /* One word, or a family's and then one: "nr encode". */
     const char *summary;     /* One line, with no closing full stop. */
     const char *usage;       /* What follows the name: "FILE --output DST [options]". */
     const char *description; /* Optional: more for --help, in sentences. Each \n starts a paragraph. */

@@ -17,6 +17,7 @@ extern const command code_command;
 
 /* In the order of --help. */
 const command *const commands[] = {
-    &rx_command,     &scan_command, &tx_command,    &play_command, &replay_command,  &encode_command,
-    &decode_command, &nr_encode_command, &nr_decode_command, &nr_info_command, &ber_command,  &bench_command, &code_command, &devices_command, NULL,
+    &rx_command,     &scan_command,   &tx_command,        &play_command,      &replay_command,
+    &encode_command, &decode_command, &nr_encode_command, &nr_decode_command, &nr_info_command,
+    &ber_command,    &bench_command,  &code_command,      &devices_command,   NULL,
 };

@@ -68,9 +68,9 @@ static qcrx_status open_run(decode_run *run, const decode_settings *settings, lo
 {
     TRY(code_settings_open(&run->code, &settings->code));
     const frame_file_options input = {.path = settings->files.input, .stop = stop_on_signals()};
-    TRY(settings->convolutional
-            ? convolutional_file_open(&run->stream, run->code, &settings->decoder, input, settings->files.format)
-            : open_block_decoder(run, settings, input));
+    TRY(settings->convolutional ? convolutional_file_open(&run->stream, run->code, &settings->decoder, input,
+                                                          settings->files.format)
+                                : open_block_decoder(run, settings, input));
     llr_reader_set_scale(reader_of(run), settings->files.llr_scale,
                          run->decoder ? run->code->k : run->stream.code.k);
     return decode_output_open(&run->output, &settings->files, log);
@@ -131,8 +131,11 @@ static qcrx_status decode_frames(decode_run *run, const logger *log)
             break;
         TRY(qcrx_decoder_run(run->decoder, &batch));
         TRY(batch.soft ? deliver_codewords(run, &batch)
-                       : decode_output_write(&run->output, batch.messages, run->code->k, batch.results, batch.n_frames));
-        TRY(scale_check_frames(&run->scale, &run->reader, &(checked_frames){run->llr, batch.results, batch.n_frames, decode_first_again, run}));
+                       : decode_output_write(&run->output, batch.messages, run->code->k, batch.results,
+                                             batch.n_frames));
+        TRY(scale_check_frames(
+            &run->scale, &run->reader,
+            &(checked_frames){run->llr, batch.results, batch.n_frames, decode_first_again, run}));
         log_warning_once(log, qcrx_decoder_warning(run->decoder), &run->has_warned);
     }
     return QCRX_OK;

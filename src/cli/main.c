@@ -35,8 +35,8 @@ static qcrx_status find_command(const command **out, const char *family, const c
         if (name)
             nearest_name_offer(&nearest, name);
     }
-    return FAIL(QCRX_ERR_ARGUMENT, "unknown command '%s%s%s'%s", family ? family : "", family ? " " : "", word,
-                nearest.best ? nearest.hint : "; 'qcrx --help' lists them");
+    return FAIL(QCRX_ERR_ARGUMENT, "unknown command '%s%s%s'%s", family ? family : "", family ? " " : "",
+                word, nearest.best ? nearest.hint : "; 'qcrx --help' lists them");
 }
 
 static bool is_help(const char *word)
@@ -58,7 +58,8 @@ static qcrx_status dispatch(char **next, char **end)
         else
             family = *next;
     if (next >= end && !wants_help)
-        return FAIL(QCRX_ERR_ARGUMENT, "no command given%s%s; 'qcrx --help' lists them", family ? " after " : "", family ? family : "");
+        return FAIL(QCRX_ERR_ARGUMENT, "no command given%s%s; 'qcrx --help' lists them",
+                    family ? " after " : "", family ? family : "");
     if (next >= end) {
         print_overview(family);
         return QCRX_OK;

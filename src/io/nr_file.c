@@ -32,11 +32,14 @@ static qcrx_status allocate_buffers(nr_file *file, size_t frame_llrs)
 qcrx_status nr_file_open(nr_file *file, const qcrx_nr_format *format, const nr_rv_list *transmissions,
                          const qcrx_decoder_options *options, frame_file_options input, llr_format llr_type)
 {
-    *file = (nr_file){.format = *format, .transmissions = *transmissions, .payload_bytes = bytes_for_bits(format->tb_size_bits)};
+    *file = (nr_file){.format = *format,
+                      .transmissions = *transmissions,
+                      .payload_bytes = bytes_for_bits(format->tb_size_bits)};
     qcrx_nr_layout layout = QCRX_NR_LAYOUT_INIT;
     TRY(qcrx_nr_get_layout(&layout, format));
     input.frame_size = transmissions->count * format->n_sent_bits;
-    input.max_frames = file->max_blocks = MAX(1, MIN(MAX_READ_LLRS / input.frame_size, MAX_READ_CODE_BLOCKS / layout.n_code_blocks));
+    input.max_frames = file->max_blocks =
+        MAX(1, MIN(MAX_READ_LLRS / input.frame_size, MAX_READ_CODE_BLOCKS / layout.n_code_blocks));
     TRY(create_decoder(file, options));
     TRY(allocate_buffers(file, input.frame_size));
     return llr_reader_open(&file->reader, &input, llr_type);
@@ -59,14 +62,16 @@ void nr_file_close(nr_file *file)
 /* A block's HARQ id is its place in the read. */
 static size_t list_pending(nr_file *file, size_t n_blocks, size_t transmission)
 {
-    const qcrx_nr_harq_mode first_mode = file->transmissions.count > 1 ? QCRX_NR_HARQ_NEW_DATA : QCRX_NR_HARQ_OFF;
+    const qcrx_nr_harq_mode first_mode =
+        file->transmissions.count > 1 ? QCRX_NR_HARQ_NEW_DATA : QCRX_NR_HARQ_OFF;
     size_t n_pending = 0;
     for (size_t block = 0; block < n_blocks; block++)
         if (!file->verdicts[block].parity_ok)
             file->pending[n_pending++] = (qcrx_nr_transport_block){
                 .struct_bytes = sizeof(qcrx_nr_transport_block),
                 .format = &file->format,
-                .llr = (int8_t *)file->llr + block * file->reader.frame_llrs + transmission * file->format.n_sent_bits,
+                .llr = (int8_t *)file->llr + block * file->reader.frame_llrs +
+                       transmission * file->format.n_sent_bits,
                 .payload = (uint8_t *)file->payloads + block * file->payload_bytes,
                 .harq = {.mode = transmission == 0 ? first_mode : QCRX_NR_HARQ_COMBINE, .id = block},
             };
@@ -85,7 +90,8 @@ static qcrx_status decode_pending(nr_file *file, size_t n_pending)
         qcrx_frame_result *verdict = &file->verdicts[block];
         file->results[block] = slot.results[i];
         verdict->parity_ok = slot.results[i].ok;
-        verdict->n_iterations = (uint16_t)MIN(verdict->n_iterations + slot.results[i].n_iterations, UINT16_MAX);
+        verdict->n_iterations =
+            (uint16_t)MIN(verdict->n_iterations + slot.results[i].n_iterations, UINT16_MAX);
     }
     return QCRX_OK;
 }

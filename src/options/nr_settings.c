@@ -172,7 +172,8 @@ static qcrx_status choose_scrambling(qcrx_nr_format *format, const nr_settings *
     return QCRX_OK;
 }
 
-qcrx_status nr_settings_start_format(qcrx_nr_format *format, const nr_settings *settings, const option_set *given)
+qcrx_status nr_settings_start_format(qcrx_nr_format *format, const nr_settings *settings,
+                                     const option_set *given)
 {
     *format = settings->format;
     format->struct_bytes = sizeof *format;

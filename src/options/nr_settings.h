@@ -36,8 +36,8 @@ extern const option_spec nr_scrambling_option_table[];
 /* clang-format on */
 
 /* The first paragraph of such a command's help. */
-#define NR_FORMAT_HELP \
-    "FORMAT is either the sizes, --tb-size A --target-rate R --qm QM --layers V --n-sent G, or an " \
+#define NR_FORMAT_HELP                                                                                       \
+    "FORMAT is either the sizes, --tb-size A --target-rate R --qm QM --layers V --n-sent G, or an "          \
     "allocation, --mcs INDEX --prbs N --layers V.\n"
 
 /* The first transmission's format, from the sizes or from the allocation, whichever was given. */
@@ -48,6 +48,7 @@ qcrx_status nr_settings_allocate(qcrx_nr_format *format, const nr_settings *sett
                                  const option_set *given);
 
 /* All but what an allocation sets: the first redundancy version, the buffer's limit and the scrambling. */
-qcrx_status nr_settings_start_format(qcrx_nr_format *format, const nr_settings *settings, const option_set *given);
+qcrx_status nr_settings_start_format(qcrx_nr_format *format, const nr_settings *settings,
+                                     const option_set *given);
 
 const char *nr_mcs_table_name(qcrx_nr_mcs_table table); /* As the options spell it. */

@@ -51,11 +51,10 @@ static qcrx_status write_verdicts(const nr_decode_run *run, size_t n_blocks)
     for (size_t i = 0; i < n_blocks; i++) {
         const qcrx_nr_result *result = &run->file.results[i];
         const uint64_t frame = run->output.n_frames + i;
-        TRY(json_sink_write(run->verdicts,
-                            json_pack("{sI sb si si si}", "frame", (json_int_t)frame, "ok", result->ok,
-                                      "transmissions", result->n_transmissions, "iterations",
-                                      run->file.verdicts[i].n_iterations, "code_blocks_failed",
-                                      result->n_code_blocks_failed)));
+        TRY(json_sink_write(run->verdicts, json_pack("{sI sb si si si}", "frame", (json_int_t)frame, "ok",
+                                                     result->ok, "transmissions", result->n_transmissions,
+                                                     "iterations", run->file.verdicts[i].n_iterations,
+                                                     "code_blocks_failed", result->n_code_blocks_failed)));
     }
     return packet_sink_flush(run->verdicts);
 }
@@ -75,11 +74,13 @@ static qcrx_status decode_blocks(nr_decode_run *run)
             break;
         if (run->verdicts)
             TRY(write_verdicts(run, n_blocks));
-        TRY(decode_output_write(&run->output, file->payloads, file->format.tb_size_bits, file->verdicts, n_blocks));
+        TRY(decode_output_write(&run->output, file->payloads, file->format.tb_size_bits, file->verdicts,
+                                n_blocks));
         for (size_t i = 0; i < n_blocks; i++)
             run->n_transmissions += file->results[i].n_transmissions;
-        TRY(scale_check_frames(&run->scale, &file->reader,
-                               &(checked_frames){file->llr, file->verdicts, n_blocks, decode_first_again, file}));
+        TRY(scale_check_frames(
+            &run->scale, &file->reader,
+            &(checked_frames){file->llr, file->verdicts, n_blocks, decode_first_again, file}));
     }
     return QCRX_OK;
 }
@@ -92,8 +93,9 @@ static qcrx_status decode_and_tell(nr_decode_run *run, const invocation *call)
     const qcrx_status status = decode_blocks(run);
     const qcrx_nr_decoder_status decoder = nr_file_decoder_status(&run->file);
     const double mean_transmissions = (double)run->n_transmissions / (double)run->output.n_frames;
-    TRY(decode_output_summarise(&run->output, reader, status, decoder.backend,
-                                json_pack("{so}", "transmissions_mean", json_real_or_null(mean_transmissions))));
+    TRY(decode_output_summarise(
+        &run->output, reader, status, decoder.backend,
+        json_pack("{so}", "transmissions_mean", json_real_or_null(mean_transmissions))));
     TRY(status);
     if (settings->decoder.backend == QCRX_BACKEND_AUTO)
         log_backend_choice(&call->log, decoder.backend, decoder.device_name);
@@ -118,9 +120,9 @@ const command nr_decode_command = {
     .summary = "Decode a file of LLRs into 5G NR transport blocks",
     .usage = "FORMAT --input FILE --output FILE [options]",
     .description = NR_FORMAT_HELP
-        "An LLR is log(P0/P1), so positive favours bit 0. A frame is one block: G LLRs for each redundancy "
-        "version in --rv, which are combined in turn until its CRCs hold. Every block is written, failed or "
-        "not, MSB first and padded to a whole byte.",
+    "An LLR is log(P0/P1), so positive favours bit 0. A frame is one block: G LLRs for each redundancy "
+    "version in --rv, which are combined in turn until its CRCs hold. Every block is written, failed or "
+    "not, MSB first and padded to a whole byte.",
     .groups =
         (const option_group[]){
             {"Files", decode_file_option_table, offsetof(nr_decode_settings, files), NULL, NULL},

@@ -40,7 +40,8 @@ static qcrx_status open_run(nr_encode_run *run, const invocation *call)
     if (!run->sent)
         return FAIL_OUT_OF_MEMORY();
     const size_t block_bytes = bytes_for_bits(run->format.tb_size_bits);
-    const frame_file_options input = {settings->input, block_bytes, divide_up(READ_BYTES, block_bytes), stop_on_signals()};
+    const frame_file_options input = {settings->input, block_bytes, divide_up(READ_BYTES, block_bytes),
+                                      stop_on_signals()};
     TRY(frame_reader_open(&run->reader, &input));
     const sink_options output = {settings->output, input.stop, call->log, .abandon = abandon_on_signals()};
     return packet_sink_open(&run->sink, &output, false);
@@ -91,8 +92,8 @@ const command nr_encode_command = {
     .summary = "Encode a file of 5G NR transport blocks",
     .usage = "FORMAT --input FILE --output FILE [options]",
     .description = NR_FORMAT_HELP
-        "Bits are packed MSB first, and each block and each transmission is padded to a whole byte. With "
-        "several redundancy versions, each block's transmissions follow each other.",
+    "Bits are packed MSB first, and each block and each transmission is padded to a whole byte. With "
+    "several redundancy versions, each block's transmissions follow each other.",
     .groups =
         (const option_group[]){
             {"Files", file_options, 0, NULL, NULL},

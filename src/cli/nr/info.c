@@ -15,15 +15,17 @@ typedef struct {
 } nr_info_settings;
 
 static const option_spec output_options[] = {
-    {"json", OPTION_SWITCH, FIELD(nr_info_settings, json), .help = "Print a JSON object for each redundancy version"},
+    {"json", OPTION_SWITCH, FIELD(nr_info_settings, json),
+     .help = "Print a JSON object for each redundancy version"},
     {0},
 };
 
 static json_t *layout_json(const qcrx_nr_format *format, const qcrx_nr_layout *layout)
 {
     json_t *row = json_pack("{si so si si si si}", "tb_size", (int)format->tb_size_bits, "target_rate",
-                            format->target_rate > 0 ? json_real(format->target_rate) : json_null(), "qm", (int)format->qm,
-                            "layers", (int)format->n_layers, "n_sent", (int)format->n_sent_bits, "rv", (int)format->rv);
+                            format->target_rate > 0 ? json_real(format->target_rate) : json_null(), "qm",
+                            (int)format->qm, "layers", (int)format->n_layers, "n_sent",
+                            (int)format->n_sent_bits, "rv", (int)format->rv);
     const json_member members[] = {
         {"c_init", format->scrambled ? json_integer(format->c_init) : json_null()},
         {"crc_bits", json_integer(layout->n_tb_crc_bits)},
@@ -42,24 +44,25 @@ static json_t *layout_json(const qcrx_nr_format *format, const qcrx_nr_layout *l
 
 static void print_layout(const qcrx_nr_format *format, const qcrx_nr_layout *layout)
 {
-    const uint32_t symbol_bits = format->qm * format->n_layers, n_longer = layout->n_code_blocks - layout->n_shorter;
+    const uint32_t symbol_bits = format->qm * format->n_layers,
+                   n_longer = layout->n_code_blocks - layout->n_shorter;
     printf("A       %u payload bits, and a CRC of %u\n", format->tb_size_bits, layout->n_tb_crc_bits);
     if (format->target_rate > 0)
         printf("R       %g/%d\n", RATE_DENOMINATOR * format->target_rate, RATE_DENOMINATOR);
-    printf("G       %u bits sent, %u a symbol, on %u layer%s\n", format->n_sent_bits, format->qm, format->n_layers,
-           format->n_layers == 1 ? "" : "s");
+    printf("G       %u bits sent, %u a symbol, on %u layer%s\n", format->n_sent_bits, format->qm,
+           format->n_layers, format->n_layers == 1 ? "" : "s");
     if (format->scrambled)
         printf("c_init  0x%08X\n", format->c_init);
-    printf("C       %u code block%s of base graph %u\n", layout->n_code_blocks, layout->n_code_blocks == 1 ? "" : "s",
-           layout->base_graph);
+    printf("C       %u code block%s of base graph %u\n", layout->n_code_blocks,
+           layout->n_code_blocks == 1 ? "" : "s", layout->base_graph);
     printf("Z       %u\n", layout->lifting);
     printf("K'      %u bits in each, and %u of filler\n", layout->n_block_bits, layout->n_filler_bits);
     printf("Ncb     %u\n", layout->n_buffer_bits);
     if (n_longer == 0)
         printf("E       %u\n", layout->n_sent_bits);
     else
-        printf("E       %u for the first %u, and %u for the other %u\n", layout->n_sent_bits, layout->n_shorter,
-               layout->n_sent_bits + symbol_bits, n_longer);
+        printf("E       %u for the first %u, and %u for the other %u\n", layout->n_sent_bits,
+               layout->n_shorter, layout->n_sent_bits + symbol_bits, n_longer);
 }
 
 static qcrx_status run_nr_info(const invocation *call)

@@ -8,7 +8,8 @@
 
 static const double TIMED_S = 0.25;
 
-void replay_note_backend(replay_result *result, qcrx_backend backend, const char *device_name, const char *warning)
+void replay_note_backend(replay_result *result, qcrx_backend backend, const char *device_name,
+                         const char *warning)
 {
     result->backend = backend;
     snprintf(result->device_name, sizeof result->device_name, "%s", device_name);
@@ -17,7 +18,8 @@ void replay_note_backend(replay_result *result, qcrx_backend backend, const char
 
 void replay_note_decoder(replay_result *result, const qcrx_decoder *decoder)
 {
-    replay_note_backend(result, qcrx_decoder_backend(decoder), qcrx_decoder_device_name(decoder), qcrx_decoder_warning(decoder));
+    replay_note_backend(result, qcrx_decoder_backend(decoder), qcrx_decoder_device_name(decoder),
+                        qcrx_decoder_warning(decoder));
 }
 
 /* A single pass would be over long before a JIT kernel had compiled. */
@@ -40,7 +42,7 @@ static void judge(const vector_terms *terms, bool judges_speed, replay_result *r
     if (result->fer > terms->max_fer)
         snprintf(result->fault, sizeof result->fault,
                  "%" PRIu64 " of %" PRIu64 " frames %s or missing; max-fer is %g", n_frame_errors,
- terms->n_frames, terms->must_fail ? "taken for good" : "wrong", terms->max_fer);
+                 terms->n_frames, terms->must_fail ? "taken for good" : "wrong", terms->max_fer);
     else if (result->ber > terms->max_ber)
         snprintf(result->fault, sizeof result->fault,
                  "%" PRIu64 " of %" PRIu64 " bits wrong or missing; max-ber is %g", result->n_bit_errors,

@@ -31,9 +31,11 @@ qcrx_status replay_nr(const test_vector *vector, double timed_s, replay_result *
 
 /* For LLR files. The first counts the next frame and its wrong bits, and returns whether it is right. The
  * second counts what is missing, or too much, at the end. */
-bool replay_score_frame(const test_vector *vector, const uint8_t *message, size_t message_bytes, replay_result *result);
+bool replay_score_frame(const test_vector *vector, const uint8_t *message, size_t message_bytes,
+                        replay_result *result);
 void replay_score_length(const test_vector *vector, size_t message_bits, replay_result *result);
 
-void replay_note_backend(replay_result *result, qcrx_backend backend, const char *device_name, const char *warning);
+void replay_note_backend(replay_result *result, qcrx_backend backend, const char *device_name,
+                         const char *warning);
 void replay_note_decoder(replay_result *result, const qcrx_decoder *decoder);
 ldpc_kernel_choice replay_kernel(bool is_timed);

@@ -82,8 +82,8 @@ static qcrx_status score_file(llr_run *run, llr_reader *reader, replay_result *r
         run->batch.n_frames = n_frames;
         TRY(decode_for(run, 0, &spent_s, &n_decoded));
         for (size_t i = 0; i < n_frames; i++)
-            result->n_good_frames += replay_score_frame(run->vector, run->batch.messages + i * run->message_bytes, run->message_bytes,
-                        result);
+            result->n_good_frames += replay_score_frame(
+                run->vector, run->batch.messages + i * run->message_bytes, run->message_bytes, result);
     }
     replay_score_length(run->vector, qcrx_code_message_bits(run->code), result);
     result->info_mbps = info_mbps(run, result->n_frames, spent_s);
@@ -136,12 +136,14 @@ static qcrx_status score_stream(const test_vector *vector, convolutional_file *f
                                 double *spent_s)
 {
     *result = (replay_result){0};
-    replay_note_backend(result, file->decoder.setup.options.backend, file->decoder.device_name, file->decoder.warning);
+    replay_note_backend(result, file->decoder.setup.options.backend, file->decoder.device_name,
+                        file->decoder.warning);
     const double began_s = clock_now_s();
     for (bool found = true; found;) {
         TRY(convolutional_file_next(file, &found));
         if (found)
-            result->n_good_frames += replay_score_frame(vector, file->message, bytes_for_bits(file->code.k), result);
+            result->n_good_frames +=
+                replay_score_frame(vector, file->message, bytes_for_bits(file->code.k), result);
     }
     const double took_s = clock_now_s() - began_s;
     replay_score_length(vector, file->code.k, result);

@@ -60,8 +60,9 @@ qcrx_status replay_nr(const test_vector *vector, double timed_s, replay_result *
     qcrx_nr_format format;
     TRY(nr_settings_format(&format, &vector->nr, vector->options));
     nr_file file;
-    qcrx_status status = nr_file_open(&file, &format, &vector->nr.transmissions, &vector->decoder,
-                                      (frame_file_options){.path = vector->input_path}, vector->terms.llr_format);
+    qcrx_status status =
+        nr_file_open(&file, &format, &vector->nr.transmissions, &vector->decoder,
+                     (frame_file_options){.path = vector->input_path}, vector->terms.llr_format);
     if (status == QCRX_OK)
         status = measure(vector, &file, timed_s, result);
     nr_file_close(&file);

@@ -77,13 +77,15 @@ static qcrx_status read_manifest(test_vector *vector, const ini_file *ini)
         return FAIL(QCRX_ERR_INPUT, "%s: [vector] needs either samples or llr", ini->path);
     vector->is_nr = terms->llr && has_section(ini, "nr");
     if (terms->must_fail && (!vector->is_nr || terms->expected))
-        return FAIL(QCRX_ERR_INPUT, "%s: must-fail is for transport blocks under [nr], in place of expected", ini->path);
+        return FAIL(QCRX_ERR_INPUT, "%s: must-fail is for transport blocks under [nr], in place of expected",
+                    ini->path);
     if (!terms->expected && !terms->must_fail)
         return FAIL(QCRX_ERR_INPUT, "%s: [vector] lacks expected", ini->path);
     if (!option_given(vector->options, &terms->n_frames))
         return FAIL(QCRX_ERR_INPUT, "%s: [vector] lacks frames", ini->path);
     if (terms->llr && !vector->code.name && !vector->is_nr)
-        return FAIL(QCRX_ERR_INPUT, "%s: an LLR file needs a code under [code], or a format under [nr]", ini->path);
+        return FAIL(QCRX_ERR_INPUT, "%s: an LLR file needs a code under [code], or a format under [nr]",
+                    ini->path);
     if (terms->llr && (terms->is_seamless || terms->min_gpu_frontend_mbps > 0))
         return FAIL(QCRX_ERR_INPUT, "%s: %s is for samples, not for an LLR file", ini->path,
                     terms->is_seamless ? "seamless" : "min-mbps-gpu-frontend");

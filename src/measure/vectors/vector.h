@@ -20,7 +20,7 @@ typedef struct {
     bool is_seamless;          /* The samples' end joins their start. */
     llr_format llr_format;
     const char *expected;
-    bool must_fail; /* In place of `expected`: a transport block is good if the decoder rejects it. */
+    bool must_fail;    /* In place of `expected`: a transport block is good if the decoder rejects it. */
     uint64_t n_frames; /* Those that should be good. */
     double max_ber, max_fer;
     double min_cpu_mbps, min_cuda_mbps, min_gpu_frontend_mbps;

@@ -15,7 +15,8 @@ const named_slot named_slots[] = {
     {"106-prbs", "106:5", QCRX_NR_MCS_64QAM, 12, 6, 1, QCRX_MEMORY_HOST, 30},
     {"largest", "273:27:4", QCRX_NR_MCS_256QAM, 14, 12, 1, QCRX_MEMORY_HOST, NAN},
     {"16-cells", "273:27:4", QCRX_NR_MCS_256QAM, 14, 12, 16, QCRX_MEMORY_DEVICE, NAN},
-    {"16-users", "96:25:4,64:18:2,2x24:12:2,4x12:6,8x2:1", QCRX_NR_MCS_256QAM, 14, 12, 1, QCRX_MEMORY_HOST, NAN},
+    {"16-users", "96:25:4,64:18:2,2x24:12:2,4x12:6,8x2:1", QCRX_NR_MCS_256QAM, 14, 12, 1, QCRX_MEMORY_HOST,
+     NAN},
     {0},
 };
 
@@ -75,7 +76,8 @@ qcrx_status slot_load_parse(slot_load *load, const char *list, const qcrx_nr_all
         uint32_t n_blocks = 1;
         qcrx_nr_allocation allocation = *rest;
         if (!take_part(&list, &n_blocks, &allocation) || list != part + part_length)
-            return FAIL(QCRX_ERR_ARGUMENT, "'%.*s' is not of the form [COUNTx]PRBS:MCS[:LAYERS]", part_length, part);
+            return FAIL(QCRX_ERR_ARGUMENT, "'%.*s' is not of the form [COUNTx]PRBS:MCS[:LAYERS]", part_length,
+                        part);
         const qcrx_status status = slot_load_add(load, n_blocks, &allocation, common);
         if (status != QCRX_OK)
             return FAIL(status, "in '%.*s', %s", part_length, part, qcrx_last_error());

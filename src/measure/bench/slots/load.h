@@ -33,7 +33,7 @@ qcrx_status slot_load_parse(slot_load *load, const char *list, const qcrx_nr_all
 slot_size slot_load_size(const slot_load *load);
 
 typedef struct {
-    const char *name; /* NULL ends the table. */
+    const char *name;   /* NULL ends the table. */
     const char *blocks; /* For slot_load_parse. */
     qcrx_nr_mcs_table mcs_table;
     uint32_t n_symbols, n_dmrs_res;

@@ -14,7 +14,9 @@ enum { SEED = 1 };
 
 size_t slot_llr_bytes(qcrx_nr_llr_type type)
 {
-    return type == QCRX_NR_LLR_FLOAT ? sizeof(float) : type == QCRX_NR_LLR_INT16 ? sizeof(int16_t) : sizeof(int8_t);
+    return type == QCRX_NR_LLR_FLOAT   ? sizeof(float)
+           : type == QCRX_NR_LLR_INT16 ? sizeof(int16_t)
+                                       : sizeof(int8_t);
 }
 
 static void place_blocks(slot_pool *pool, const slot_load *load)
@@ -24,7 +26,8 @@ static void place_blocks(slot_pool *pool, const slot_load *load)
         for (const slot_part *part = load->parts; part < load->parts + load->n_parts; part++)
             for (size_t i = 0; i < part->n_blocks; i++) {
                 *place++ = (pooled_block){part, pool->llr_bytes, pool->payload_bytes};
-                pool->llr_bytes += round_up(part->format.n_sent_bits * slot_llr_bytes(pool->delivery.llr_type), CACHE_LINE_BYTES);
+                pool->llr_bytes += round_up(
+                    part->format.n_sent_bits * slot_llr_bytes(pool->delivery.llr_type), CACHE_LINE_BYTES);
                 pool->payload_bytes += round_up(bytes_for_bits(part->format.tb_size_bits), CACHE_LINE_BYTES);
             }
 }
@@ -69,7 +72,9 @@ static qcrx_status wipe_output(slot_pool *pool)
 qcrx_status slot_pool_open(slot_pool *pool, qcrx_nr_decoder *decoder, const slot_load *load, size_t n_slots,
                            const slot_delivery *delivery)
 {
-    *pool = (slot_pool){.decoder = decoder, .delivery = *delivery, .n_slots = n_slots,
+    *pool = (slot_pool){.decoder = decoder,
+                        .delivery = *delivery,
+                        .n_slots = n_slots,
                         .n_blocks = n_slots * slot_load_size(load).n_blocks};
     pool->places = calloc(pool->n_blocks, sizeof *pool->places);
     pool->blocks = calloc(pool->n_blocks, sizeof *pool->blocks);
@@ -118,8 +123,10 @@ static qcrx_status draw_block(const drawing *work, qcrx_nr_encoder *encoder, siz
     const slot_pool *pool = work->pool;
     const pooled_block *place = &pool->places[block];
     const qcrx_nr_format *format = &place->part->format;
-    const frame_draw draw = {.seed = SEED, .point = work->series, .sigma = channel_sigma(place->part->esn0_db),
-                             .channel = {.modulation = nr_modulation(format->qm)}};
+    const frame_draw draw = {.seed = SEED,
+                             .point = work->series,
+                             .sigma = channel_sigma(place->part->esn0_db),
+                             .channel = {.modulation = nr_modulation(format->qm), .demapper = LLR_MAX_LOG}};
     uint8_t *payload = pool->sent_payloads + place->payload_offset;
     int8_t *llr = (int8_t *)pool->llr + place->llr_offset;
     uint8_t *sent = malloc(bytes_for_bits(format->n_sent_bits));
@@ -148,7 +155,8 @@ static void draw_share(void *context, size_t share)
 
 qcrx_status slot_pool_draw(slot_pool *pool, uint32_t series)
 {
-    drawing work = {.pool = pool, .series = series, .n_shares = (unsigned)MIN(cpu_core_count(), pool->n_blocks)};
+    drawing work = {
+        .pool = pool, .series = series, .n_shares = (unsigned)MIN(cpu_core_count(), pool->n_blocks)};
     parallel_for(work.n_shares, work.n_shares, draw_share, &work);
     if (has_failed(&work.failure))
         return report_failure(&work.failure);
@@ -176,7 +184,8 @@ qcrx_status slot_pool_count(slot_pool *pool, error_tally *tally)
     for (size_t i = 0; i < pool->n_blocks; i++) {
         const pooled_block *place = &pool->places[i];
         const qcrx_nr_result *result = &pool->results[i];
-        const bool is_wrong = memcmp(pool->sent_payloads + place->payload_offset, (uint8_t *)pool->payloads + place->payload_offset,
+        const bool is_wrong = memcmp(pool->sent_payloads + place->payload_offset,
+                                     (uint8_t *)pool->payloads + place->payload_offset,
                                      bytes_for_bits(place->part->format.tb_size_bits)) != 0;
         tally->n_frame_errors += is_wrong || !result->ok;
         tally->n_undetected += is_wrong && result->ok;

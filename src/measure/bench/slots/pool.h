@@ -28,7 +28,7 @@ typedef struct {
     qcrx_nr_transport_block *blocks;
     qcrx_nr_result *results;
     uint8_t *sent_payloads;
-    void *llr, *payloads; /* Pinned. */
+    void *llr, *payloads;        /* Pinned. */
     const resident_memory *card; /* NULL with host memory, and then so are these two. */
     void *card_llr, *card_payloads;
 } slot_pool;

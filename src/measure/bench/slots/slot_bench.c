@@ -15,25 +15,30 @@ static const double most_round_bytes = 0x1p30;
 
 static size_t round_llr_bytes(const slot_bench *bench)
 {
-    return bench->n_cells * slot_load_size(&bench->load).n_sent_bits * slot_llr_bytes(bench->delivery.llr_type);
+    return bench->n_cells * slot_load_size(&bench->load).n_sent_bits *
+           slot_llr_bytes(bench->delivery.llr_type);
 }
 
 qcrx_status slot_bench_create_decoder(qcrx_nr_decoder **out, const slot_bench *bench,
                                       const qcrx_decoder_options *options)
 {
     const slot_size size = slot_load_size(&bench->load);
-    const size_t n_needed = bench->cells_a_call * MAX(size.n_code_blocks, divide_up(size.n_sent_bits, LLRS_A_CODE_BLOCK));
+    const size_t n_needed =
+        bench->cells_a_call * MAX(size.n_code_blocks, divide_up(size.n_sent_bits, LLRS_A_CODE_BLOCK));
     *out = NULL;
     if (bench->n_cells % bench->cells_a_call != 0)
-        return FAIL(QCRX_ERR_ARGUMENT, "`cells-per-call = %u` must divide `cells`, which is %u", bench->cells_a_call, bench->n_cells);
+        return FAIL(QCRX_ERR_ARGUMENT, "`cells-per-call = %u` must divide `cells`, which is %u",
+                    bench->cells_a_call, bench->n_cells);
     if ((double)round_llr_bytes(bench) > most_round_bytes)
         return FAIL(QCRX_ERR_ARGUMENT, "one slot of every cell would take more than 1 GiB of LLRs");
     if (n_needed > MOST_CODE_BLOCKS)
-        return FAIL(QCRX_ERR_ARGUMENT, "a call would need room for %zu code blocks, and the most is %d", n_needed, MOST_CODE_BLOCKS);
+        return FAIL(QCRX_ERR_ARGUMENT, "a call would need room for %zu code blocks, and the most is %d",
+                    n_needed, MOST_CODE_BLOCKS);
     qcrx_nr_decoder_options nr_options = QCRX_NR_DECODER_OPTIONS_INIT;
     nr_options.decoder = options;
     nr_options.max_code_blocks = MAX(n_needed, DEFAULT_CODE_BLOCKS);
-    nr_options.harq_bytes = QCRX_MAX_IN_FLIGHT * nr_options.max_code_blocks * QCRX_NR_HARQ_BYTES_PER_CODE_BLOCK;
+    nr_options.harq_bytes =
+        QCRX_MAX_IN_FLIGHT * nr_options.max_code_blocks * QCRX_NR_HARQ_BYTES_PER_CODE_BLOCK;
     return qcrx_nr_decoder_create(out, &nr_options);
 }
 
@@ -136,13 +141,16 @@ static qcrx_status measure(slot_run *run, slot_timing *timing)
 static size_t choose_pool_rounds(const slot_bench *bench, bool is_gpu)
 {
     const size_t n_rounds = divide_up(is_gpu ? PAST_GPU_CACHE_BYTES : CPU_POOL_BYTES, round_llr_bytes(bench));
-    return MAX(MIN(n_rounds, MAX_TIMINGS), divide_up(QCRX_MAX_IN_FLIGHT, bench->n_cells / bench->cells_a_call));
+    return MAX(MIN(n_rounds, MAX_TIMINGS),
+               divide_up(QCRX_MAX_IN_FLIGHT, bench->n_cells / bench->cells_a_call));
 }
 
-qcrx_status slot_bench_run(const slot_bench *bench, qcrx_nr_decoder *decoder, bool is_gpu, slot_timing *timing)
+qcrx_status slot_bench_run(const slot_bench *bench, qcrx_nr_decoder *decoder, bool is_gpu,
+                           slot_timing *timing)
 {
     slot_run run = {.bench = bench};
-    qcrx_status status = slot_pool_open(&run.pool, decoder, &bench->load, choose_pool_rounds(bench, is_gpu) * bench->n_cells, &bench->delivery);
+    qcrx_status status = slot_pool_open(&run.pool, decoder, &bench->load,
+                                        choose_pool_rounds(bench, is_gpu) * bench->n_cells, &bench->delivery);
     if (status == QCRX_OK)
         status = measure(&run, timing);
     while (run.n_in_flight > 0) /* After a failure, these still use the pool. */

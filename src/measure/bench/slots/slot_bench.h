@@ -23,4 +23,5 @@ qcrx_status slot_bench_create_decoder(qcrx_nr_decoder **out, const slot_bench *b
                                       const qcrx_decoder_options *options);
 
 /* Fails if a slot does not come out the same every time. */
-qcrx_status slot_bench_run(const slot_bench *bench, qcrx_nr_decoder *decoder, bool is_gpu, slot_timing *timing);
+qcrx_status slot_bench_run(const slot_bench *bench, qcrx_nr_decoder *decoder, bool is_gpu,
+                           slot_timing *timing);

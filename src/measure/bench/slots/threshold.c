@@ -48,7 +48,8 @@ static qcrx_status bisect(threshold_probe *probe, double *esn0_db)
     for (bool meets = false; !meets;) {
         enough_db += climb_db;
         if (enough_db > highest_db)
-            return FAIL(QCRX_ERR_ARGUMENT, "these blocks fail even at %g dB; `esn0` times them regardless", highest_db);
+            return FAIL(QCRX_ERR_ARGUMENT, "these blocks fail even at %g dB; `esn0` times them regardless",
+                        highest_db);
         TRY(meets_target(probe, enough_db, &meets));
     }
     double too_low_db = enough_db - climb_db;
