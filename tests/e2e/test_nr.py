@@ -99,12 +99,9 @@ def test_retransmissions_are_combined_only_until_a_block_is_good(qcrx, decode):
 
 def test_many_blocks_keep_their_order_and_a_failed_one_leaves_nothing_behind(qcrx, decode):
     form = "--mcs 9 --prbs 1 --rv 0,2"
-    payloads, llr = transmit(qcrx, form, 1100, esn0_db=3)
-    llr[::2] = 0
+    payloads, llr = transmit(qcrx, form, 1100, esn0_db=1)
     lost = [5, 1030]
-    llr[[2 * block + 1 for block in lost]] = 0
-    llr[::2] = transmit(qcrx, form, 1100, esn0_db=-1)[1][::2]
-    llr[[2 * block for block in lost]] = 0
+    llr.reshape(1100, -1)[lost] = np.random.default_rng(2).normal(0, 20, (2, 2 * llr.shape[1]))
     result = decode(form, llr)
     right = (np.frombuffer(result.stdout, np.uint8) == np.frombuffer(payloads, np.uint8)).reshape(1100, -1).all(axis=1)
     assert list(np.flatnonzero(~right)) == [verdict["frame"] for verdict in result.verdicts if not verdict["ok"]] == lost

@@ -37,6 +37,19 @@ def test_every_vector_passes(qcrx):
         assert result["frames"] > 0 and result["info_mbps"] > 0
 
 
+def test_a_transport_block_is_judged_by_its_bits_and_by_the_decoders_verdict(qcrx, copy_of):
+    manifest = copy_of("nr/harq")
+    edit(manifest, "rv", "0,2,1,3")
+    assert b"2 of 2 frames wrong or missing" in qcrx.run("replay", manifest, status=1).stdout
+
+    manifest = copy_of("nr/scrambled")
+    expected = manifest.with_suffix(".expected")
+    expected.write_bytes(expected.read_bytes()[::-1])
+    assert b"1 of 1 frames wrong or missing" in qcrx.run("replay", manifest, status=1).stdout
+    manifest.write_text(re.sub("expected = .*", "must-fail = true", manifest.read_text()))
+    assert b"1 of 1 frames taken for good" in qcrx.run("replay", manifest, status=1).stdout
+
+
 def test_the_vectors_stay_small():
     assert sum(path.stat().st_size for path in VECTORS.rglob("*")) < 10e6
 
