@@ -170,7 +170,9 @@ static qcrx_status decode_and_tell(decode_run *run, const invocation *call)
     const qcrx_status status = run->decoder ? decode_frames(run, &call->log) : decode_stream(run);
     const qcrx_backend backend =
         run->decoder ? qcrx_decoder_backend(run->decoder) : run->stream.decoder.setup.options.backend;
-    TRY(decode_output_summarise(&run->output, reader_of(run), status, backend, json_object()));
+    if (run->output.summary)
+        TRY(json_sink_write(run->output.summary,
+                            decode_output_summary(&run->output, reader_of(run), status, backend)));
     TRY(status);
     if (run->decoder) {
         log_decoder_choice(&call->log, &settings->decoder, run->decoder);

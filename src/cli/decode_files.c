@@ -67,21 +67,15 @@ qcrx_status decode_output_write(decode_output *out, const uint8_t *messages, siz
     return QCRX_OK;
 }
 
-qcrx_status decode_output_summarise(const decode_output *out, const llr_reader *reader, qcrx_status status,
-                                    qcrx_backend backend, json_t *more)
+json_t *decode_output_summary(const decode_output *out, const llr_reader *reader, qcrx_status status,
+                              qcrx_backend backend)
 {
-    if (!out->summary) {
-        json_decref(more);
-        return QCRX_OK;
-    }
     const bool is_complete = status == QCRX_OK && !frame_reader_is_cut_short(&reader->frames) &&
                              packet_sink_dropped(out->messages) == 0;
-    json_t *summary = json_pack(
-        "{ss sI sI so sb}", "backend", backend_name(backend), "frames", (json_int_t)out->n_frames,
-        "frames_failed", (json_int_t)out->n_failed, "iterations_mean",
-        json_real_or_null((double)out->n_iterations / (double)out->n_frames), "complete", is_complete);
-    json_object_update_new(summary, more);
-    return json_sink_write(out->summary, summary);
+    return json_pack("{ss sI sI so sb}", "backend", backend_name(backend), "frames",
+                     (json_int_t)out->n_frames, "frames_failed", (json_int_t)out->n_failed, "iterations_mean",
+                     json_real_or_null((double)out->n_iterations / (double)out->n_frames), "complete",
+                     is_complete);
 }
 
 void decode_output_tell_of_failures(const decode_output *out, const logger *log)

@@ -29,10 +29,9 @@ qcrx_status decode_output_close(decode_output *out, qcrx_status status);
 qcrx_status decode_output_write(decode_output *out, const uint8_t *messages, size_t message_bits,
                                 const qcrx_frame_result *results, size_t n_frames);
 
-/* Writes the summary, if one is wanted, of a run that ended with `status`. It releases `more`, an object of
- * further keys. */
-qcrx_status decode_output_summarise(const decode_output *out, const llr_reader *reader, qcrx_status status,
-                                    qcrx_backend backend, json_t *more);
+/* For json_sink_write, of a run that ended with `status`. */
+json_t *decode_output_summary(const decode_output *out, const llr_reader *reader, qcrx_status status,
+                              qcrx_backend backend);
 
 void decode_output_tell_of_failures(const decode_output *out, const logger *log);
 

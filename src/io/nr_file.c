@@ -12,6 +12,7 @@ static qcrx_status create_decoder(nr_file *file, const qcrx_decoder_options *opt
 {
     qcrx_nr_decoder_options nr_options = QCRX_NR_DECODER_OPTIONS_INIT;
     nr_options.decoder = options;
+    nr_options.max_code_blocks = MAX_READ_CODE_BLOCKS;
     nr_options.harq_bytes = (size_t)MAX_READ_CODE_BLOCKS * QCRX_NR_HARQ_BYTES_PER_CODE_BLOCK;
     return qcrx_nr_decoder_create(&file->decoder, &nr_options);
 }

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-with open(ROOT / "@TSV@") as table:
+with open(ROOT / "tests/nr/transport-blocks.tsv") as table:
     KNOWN_ANSWERS = list(csv.DictReader(table, delimiter="\t"))
 
 PIPES = ("--input", "-", "--output", "-")

@@ -85,6 +85,15 @@ static qcrx_status decode_blocks(nr_decode_run *run)
     return QCRX_OK;
 }
 
+static qcrx_status write_summary(const nr_decode_run *run, qcrx_status status, qcrx_backend backend)
+{
+    const decode_output *out = &run->output;
+    const json_member more = {"transmissions_mean",
+                              json_real_or_null((double)run->n_transmissions / (double)out->n_frames)};
+    json_t *summary = decode_output_summary(out, &run->file.reader, status, backend);
+    return json_sink_write(out->summary, json_add_members(summary, &more, 1));
+}
+
 /* The blocks before a fault in the input are still written and counted. */
 static qcrx_status decode_and_tell(nr_decode_run *run, const invocation *call)
 {
@@ -92,10 +101,8 @@ static qcrx_status decode_and_tell(nr_decode_run *run, const invocation *call)
     const llr_reader *reader = &run->file.reader;
     const qcrx_status status = decode_blocks(run);
     const qcrx_nr_decoder_status decoder = nr_file_decoder_status(&run->file);
-    const double mean_transmissions = (double)run->n_transmissions / (double)run->output.n_frames;
-    TRY(decode_output_summarise(
-        &run->output, reader, status, decoder.backend,
-        json_pack("{so}", "transmissions_mean", json_real_or_null(mean_transmissions))));
+    if (run->output.summary)
+        TRY(write_summary(run, status, decoder.backend));
     TRY(status);
     if (settings->decoder.backend == QCRX_BACKEND_AUTO)
         log_backend_choice(&call->log, decoder.backend, decoder.device_name);

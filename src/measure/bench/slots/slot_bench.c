@@ -9,7 +9,7 @@
 enum { CPU_POOL_BYTES = 4 << 20, TIMED_SERIES = 0 };
 
 /* As qcrx/nr.h states them. */
-enum { DEFAULT_CODE_BLOCKS = 1024, MOST_CODE_BLOCKS = 65536, LLRS_A_CODE_BLOCK = 16384 };
+enum { DEFAULT_CODE_BLOCKS = 512, MOST_CODE_BLOCKS = 65536, LLRS_A_CODE_BLOCK = 16384 };
 
 static const double most_round_bytes = 0x1p30;
 
