@@ -7,6 +7,7 @@
 Keywords are the options of the qcrx command, with _ for -. Every call into the libraries releases the GIL.
 """
 
+from . import nr
 from ._code import Code, builtin_codes
 from ._decoder import Decoder, DecoderOptions, Result, device_count
 from ._install import ReceiverMissingError
@@ -26,4 +27,5 @@ __all__ = [
     "__version__",
     "builtin_codes",
     "device_count",
+    "nr",
 ]

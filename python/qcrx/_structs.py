@@ -76,4 +76,5 @@ class Batch(Sized):
         ("reserved", c_uint32),
         ("n_block_rows_of", c_void_p),
         ("max_iterations", c_uint32),
+        ("reserved_2", c_uint32),
     ]

@@ -167,7 +167,7 @@ class Decoder:
 
     Args:
         harq_bytes: For all HARQ buffers. Each code block in one takes 26,400. Default: 128 MiB.
-        max_code_blocks: The most that are decoded at once. A call takes any number. Default: 1,024.
+        max_code_blocks: The most that are decoded at once. A call takes any number. Default: 512.
         options: See `qcrx.DecoderOptions`.
     """
 
