@@ -35,8 +35,10 @@ class Handle:
             raise ValueError(self._refusal)
         return self._pointer
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object, *exception: object) -> None:
         self._lock.release()
+        if kind is ValueError and self._refusal:  # A signal handler closed it, and the library refused the NULL.
+            raise ValueError(self._refusal) from None
 
     @contextlib.contextmanager
     def for_report(self) -> Iterator[ctypes.c_void_p]:

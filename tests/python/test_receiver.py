@@ -113,7 +113,7 @@ def test_bad_samples_are_named_and_not_taken(samples, sample_format, error, word
 
 @pytest.mark.parametrize("options, error, words", [
     ({}, ValueError, "`sample_rate`"),
-    ({"sample_rate": 2e6, "symbol_rat": 1e6}, ValueError, "symbol_rat.*symbol_rate"),
+    ({"sample_rate": 2e6, "symbol_rat": 1e6}, TypeError, "symbol_rat.*symbol_rate"),
     ({"sample_rate": float("nan")}, ValueError, "sample_rate"),
     ({"sample_rate": 2e6, "format": np.int16}, TypeError, "format"),
 ])

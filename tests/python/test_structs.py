@@ -9,7 +9,7 @@ from qcrx import _decoder, _library, _structs
 from qcrx._receiver import _structs as receiver_structs
 from qcrx.nr import _structs as nr_structs
 
-HEADERS = ["qcrx/nr.h", "qcrx/receiver.h", "../python/native/code.h", "ldpc/decoder_options.h"]
+HEADERS = ["qcrx/nr.h", "qcrx/receiver.h", "../python/native/code.h", "ldpc/backend.h"]
 C_TYPES = {
     ctypes.c_bool: "_Bool", ctypes.c_char: "char", ctypes.c_uint8: "uint8_t", ctypes.c_uint16: "uint16_t",
     ctypes.c_uint32: "uint32_t", ctypes.c_uint64: "uint64_t", ctypes.c_float: "float", ctypes.c_double: "double",

@@ -32,7 +32,7 @@ def seeded_payload(seed, n_bits):
 
 
 def test_the_known_answers_as_one_slot(root, decoder):
-    with next(root.glob("tests/**/transport-blocks.tsv")).open() as file:
+    with (root / "tests" / "nr" / "transport-blocks.tsv").open() as file:
         rows = list(csv.DictReader(file, delimiter="\t"))
     blocks, payloads = [], []
     for row in rows:
@@ -88,11 +88,11 @@ def test_the_iteration_limit_may_be_the_calls():
 
 
 def test_harq_combines_only_a_blocks_own_transmissions(decoder):
-    first = FORMAT.replace(n_sent=2 * (FORMAT.tb_size * 2 // 5))  # Neither transmission is enough alone.
-    second, ids = first.replace(rv=1), np.array([7, 8, 2**63 + 1], np.uint64)
-    assert not decoder.decode(first, clean_llr(first, BITS), nr.Harq(ids, new_data=True)).ok.any()
+    llr, is_even = clean_llr(FORMAT, BITS), np.arange(FORMAT.n_sent) % 2 == 0  # Half of them are too few.
+    ids = np.array([7, 8, 2**63 + 1], np.uint64)
+    assert not decoder.decode(FORMAT, llr * is_even, nr.Harq(ids, new_data=True)).ok.any()
     assert decoder.status().harq_buffers == 3
-    result = decoder.decode(second, clean_llr(second, BITS), nr.Harq(ids, [False, True, False], tag=[0, 0, 1]))
+    result = decoder.decode(FORMAT, llr * ~is_even, nr.Harq(ids, [False, True, False], tag=[0, 0, 1]))
     assert (result.ok.tolist(), result.transmissions.tolist()) == ([True, False, False], [2, 1, 1])
     assert np.array_equal(result.bits[0], BITS[0])
     decoder.release(2**63 + 1)

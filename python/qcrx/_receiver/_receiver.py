@@ -89,7 +89,12 @@ class Receiver:
     def __init__(self, **options: Any) -> None:
         self._c = functions()
         c_options, rx = _c_options(options), ctypes.c_void_p()
-        check(self._c.create(byref(rx), None, c_options, len(c_options)))
+        try:
+            check(self._c.create(byref(rx), None, c_options, len(c_options)))
+        except ValueError as error:
+            if str(error).startswith("unknown option"):
+                raise TypeError(str(error).replace("-", "_")) from None
+            raise
         self._handle = Handle("receiver", rx.value, self._c.destroy)
         self._format = SampleFormat(self._c.format(rx).decode())
         self._packets: list[Packet] = []  # Pulled, and kept for the next call if this one is interrupted.

@@ -27,8 +27,9 @@ class Worker(gr.basic_block):  # type: ignore[misc]
         super().__init__(name, [item_type], [np.uint8])
         self.item_bytes = np.dtype(item_type).itemsize
         self.inlet = blocks.copy(self.item_bytes)
-        self.inlet.set_min_output_buffer(_BUFFER_ITEMS)
-        self.set_min_output_buffer(_BUFFER_ITEMS)
+        for block in (self.inlet, self):
+            block.set_log_level("warn")  # Or the next call writes a line on stdout.
+            block.set_min_output_buffer(_BUFFER_ITEMS)
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self.log = gr.logger(name)
         self.error: Exception | None = None
@@ -102,7 +103,7 @@ class Block(gr.hier_block2):  # type: ignore[misc]
     """Connects a worker. Its stream output may be left open."""
 
     def __init__(self, worker: Worker, message_ports: tuple[str, ...] = ()) -> None:
-        super().__init__(worker.name(), gr.io_signature(1, 1, worker.item_bytes), gr.io_signature(0, 1, 1))
+        super().__init__(worker.name(), gr.io_signature(1, 1, worker.item_bytes), gr.io_signature(1, 1, 1))
         self._worker = worker
         self.connect(self, worker.inlet, worker, self)
         self.connect(worker, blocks.null_sink(1))  # The scheduler would end a block with no output early.
