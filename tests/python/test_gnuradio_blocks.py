@@ -1,9 +1,11 @@
 """qcrx.gnuradio, in real flowgraphs from GNU Radio's own transmitter and encoders."""
 
+import gc
 import os
 import subprocess
 import sys
 import time
+import weakref
 
 import numpy as np
 import pytest
@@ -126,6 +128,17 @@ def test_a_head_downstream_ends_an_endless_flowgraph():
     assert np.array_equal(sink.data(), np.tile(bits, 3))
 
 
+def test_a_block_with_no_reference_lives_until_it_has_finished():
+    decoder = qcrx.gnuradio.Decoder(WIFI)
+    graph, sink = connected(soft_bits(random_bits(WIFI.k)), decoder)
+    worker = weakref.ref(decoder._worker)
+    del decoder
+    gc.collect()
+    graph.run()
+    gc.collect()
+    assert (len(sink.data()), worker()) == (WIFI.k, None)
+
+
 def test_a_failure_ends_the_flowgraph():
     decoder = qcrx.gnuradio.Decoder(WIFI)
     decoder._worker._decoder.close()
@@ -135,7 +148,8 @@ def test_a_failure_ends_the_flowgraph():
 
 def test_the_receiver_gives_the_whole_stream_each_time_it_runs():
     source = blocks.vector_source_b(list(RECORDING.raw), vlen=2)
-    graph, sink = connected(source, qcrx.gnuradio.Receiver(sample_rate=2e6, format="ci8", length_tag="packet_len"))
+    receiver = qcrx.gnuradio.Receiver(sample_rate=2e6, format="ci8", length_tag="packet_len")
+    graph, sink = connected(source, receiver)
     graph.run()
     assert bytes(sink.data()) == RECORDING.expected
     assert tags_of(sink, "packet_len") == [(start, 188) for start in range(0, len(RECORDING.expected), 188)]

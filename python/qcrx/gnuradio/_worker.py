@@ -19,6 +19,9 @@ _BUFFER_ITEMS = 1 << 20
 _IDLE_S = 0.002
 _WORK_DONE = -1
 
+# A flowgraph holds no reference to a Python block, and crashes if the block has been collected.
+_unfinished: set["Worker"] = set()
+
 
 class Worker(gr.basic_block):  # type: ignore[misc]
     """Turns items into bytes. It takes nothing in until all that it has emitted has left, so its memory is bounded."""
@@ -37,6 +40,7 @@ class Worker(gr.basic_block):  # type: ignore[misc]
         self._n_output_sent = 0
         self._tags: collections.deque[tuple[int, Any, Any]] = collections.deque()
         self._is_finishing = False
+        _unfinished.add(self)
 
     def accept(self, items: Array) -> int:
         """Takes as many of the items as it can, and returns how many. It is also called, with none, while idle."""
@@ -56,6 +60,15 @@ class Worker(gr.basic_block):  # type: ignore[misc]
         first = self.nitems_read(0)
         tags = [(tag.offset - first, tag.key, tag.value) for tag in self.get_tags_in_window(0, 0, n_items)]
         return sorted(tags, key=lambda tag: tag[0])
+
+    def start(self) -> bool:
+        _unfinished.add(self)
+        return True
+
+    def stop(self) -> bool:
+        if self.detail().done():  # And not merely stopped or locked.
+            _unfinished.discard(self)
+        return True
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         return [0]
