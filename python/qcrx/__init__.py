@@ -4,7 +4,7 @@
     sent = code.encode(bits)                   # (..., k) -> (..., n_sent)
     result = qcrx.Decoder(code).decode(llr)    # log(P0 / P1) -> result.bits, result.ok, result.iterations
 
-Keywords are the options of the qcrx command, with _ for -. Every call into the libraries releases the GIL.
+Keywords are the options of the qcrx command, with _ for -. Encoding, decoding and receiving release the GIL.
 """
 
 from . import nr

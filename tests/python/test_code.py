@@ -20,7 +20,8 @@ def test_the_built_in_codes_are_those_of_the_index(root):
 
 
 def test_a_hamming_code_gives_its_known_codewords():
-    assert qcrx.Code(HAMMING).encode([[1, 0, 0, 0], [1, 0, 1, 1]]).tolist() == [[1, 0, 0, 0, 1, 1, 0], [1, 0, 1, 1, 0, 1, 0]]
+    sent = qcrx.Code(HAMMING).encode([[1, 0, 0, 0], [1, 0, 1, 1]])
+    assert sent.tolist() == [[1, 0, 0, 0, 1, 1, 0], [1, 0, 1, 1, 0, 1, 0]]
 
 
 @pytest.mark.parametrize("name, options", [("wifi-648-3/4", {}), ("wimax-576-1/2", {"message": "last"}),
@@ -39,7 +40,7 @@ def test_the_options_shape_a_5g_code():
     assert code.sent_places.tolist() == [*range(32, 150), *range(160, 312)]
 
 
-@pytest.mark.parametrize("convert", [np.asarray, np.asfortranarray, lambda h: h.astype(bool), lambda h: h.astype(">f4")])
+@pytest.mark.parametrize("convert", [np.asarray, np.asfortranarray, np.bool_, lambda h: h.astype(">f4")])
 def test_a_dense_matrix_is_the_same_code(convert):
     code, bits = qcrx.Code(convert(WIFI.matrix())), random_bits(2, WIFI.k)
     assert code.lifting == 27

@@ -79,7 +79,8 @@ def test_the_status_has_the_manuals_keys(root):
         rx.flush()
         status = rx.status()
     assert (status["samples"], status["samples_dropped"], status["gaps"]) == (len(SAMPLES), 1000, 1)
-    assert (status["payload_bytes"], status["backend"], status["mode"][:8]) == (len(RECORDING.expected), "cpu", "QPSK 1/2")
+    assert (status["payload_bytes"], status["backend"]) == (len(RECORDING.expected), "cpu")
+    assert status["mode"].startswith("QPSK 1/2")
     table = (root / "docs" / "receiver.md").read_text().split("## Status")[1].split("\n\n")[2]
     keys = {key for row in table.splitlines() for key in re.findall("`(.*?)`", row.split("|")[1])}
     assert keys - status.keys() == {"packets_undelivered"}

@@ -42,6 +42,12 @@ class Packet:
     """It is no packet, but what a file of them starts with: pcap's header, for GSE."""
 
 
+def _copy_of(packet: _structs.Packet) -> Packet:
+    stream = None if packet.stream == _structs.NO_STREAM else packet.stream
+    data = packet.data[: packet.n_bytes]
+    return Packet(data, packet.sample, packet.carrier, stream, packet.flagged, packet.is_file_header)
+
+
 def _as_option_text(name: str, value: Any) -> str:
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
@@ -61,7 +67,7 @@ def _as_option_text(name: str, value: Any) -> str:
 
 def _c_options(options: dict[str, Any]) -> "ctypes.Array[_structs.Option]":
     pairs = [
-        (name.replace("_", "-").encode(), os.fsencode(_as_option_text(name, value)))
+        _structs.Option(name.replace("_", "-").encode(), os.fsencode(_as_option_text(name, value)))
         for name, value in options.items()
         if value is not None
     ]
@@ -141,7 +147,7 @@ class Receiver:
             check(self._c.mark_gap(rx, whole("n_lost", n_lost, most=UINT64_MAX)))
 
     def status(self) -> dict[str, Any]:
-        """Lock, mode, Es/N0, the counts and the channel, with the keys of `qcrx rx --status`. What is unknown is None."""
+        """Lock, mode, Es/N0, counts and channel, with the keys of `qcrx rx --status`. What is unknown is None."""
         status = _structs.Status()
         with self._handle.for_report() as rx:
             check(self._c.get_status(rx, byref(status)))
@@ -183,9 +189,7 @@ class Receiver:
     def _pull(self, rx: ctypes.c_void_p, packet: _structs.Packet, timeout_s: float) -> int:
         status: int = (self._c.pull if timeout_s else self._c.pull_with_gil)(rx, byref(packet), timeout_s)
         if status == OK:
-            data = packet.data[: packet.n_bytes]
-            stream = None if packet.stream == _structs.NO_STREAM else packet.stream
-            self._packets.append(Packet(data, packet.sample, packet.carrier, stream, packet.flagged, packet.is_file_header))
+            self._packets.append(_copy_of(packet))
         return status
 
     def _pull_ready(self, rx: ctypes.c_void_p) -> int:

@@ -54,7 +54,7 @@ class SampleFormat:
         if isinstance(samples, bytes | bytearray) or (isinstance(samples, memoryview) and samples.itemsize == 1):
             raw = np.frombuffer(samples, np.uint8)
             if len(raw) % self.sample_bytes:
-                raise ValueError(f"samples has {len(raw)} bytes, but each sample of {self.name} has {self.sample_bytes}")
+                raise ValueError(f"samples has {len(raw)} bytes, but a sample of {self.name} has {self.sample_bytes}")
             yield raw
             return
         kind, samples = take(samples, "samples")

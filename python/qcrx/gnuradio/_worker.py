@@ -51,7 +51,7 @@ class Worker(gr.basic_block):  # type: ignore[misc]
         raise NotImplementedError
 
     def emit(self, output: Array, tags: list[tuple[int, Any, Any]]) -> None:
-        """At most once in each call of those two. A tag is a place in `output`, a key and a value; in order of place."""
+        """At most once in each call of those two. A tag is (place in `output`, key, value), in order of place."""
         self._output, self._n_output_sent = output, 0
         self._tags.extend(tags)
 

@@ -186,4 +186,5 @@ def lbrm_tb_size(*, prbs: int, max_layers: int, max_qm: int) -> int:
 
 def c_init(*, rnti: int, n_id: int, codeword: int = 0) -> int:
     """Where TS 38.211's scrambling starts. `codeword` is 0 on the uplink, and 0 or 1 on the downlink."""
-    return whole("rnti", rnti, most=0xFFFF) << 15 | whole("codeword", codeword, most=1) << 14 | whole("n_id", n_id, most=1023)
+    rnti, n_id = whole("rnti", rnti, most=0xFFFF), whole("n_id", n_id, most=1023)
+    return (rnti << 15) + (whole("codeword", codeword, most=1) << 14) + n_id
