@@ -2,6 +2,9 @@
 
 #include <pthread.h>
 
+#include "base/bit_copy.h"
+#include "base/bytes.h"
+
 enum { SLICES = 4 };
 
 /* Slicing by four: [i][byte] is the CRC of the byte and i more of zeros. */
@@ -29,4 +32,11 @@ uint32_t nr_crc_of(qcrx_nr_crc crc, const uint8_t *packed, size_t n_bits)
     for (; n_bits >= 8; n_bits -= 8, packed++)
         remainder = remainder << 8 ^ table[0][*packed ^ remainder >> 24];
     return n_bits ? remainder << n_bits ^ table[0][(*packed ^ remainder >> 24) >> (8 - n_bits)] : remainder;
+}
+
+void nr_append_crc(qcrx_nr_crc crc, uint8_t *packed, size_t n_bits)
+{
+    uint8_t remainder[sizeof(uint32_t)];
+    store_be(remainder, nr_crc_of(crc, packed, n_bits), sizeof remainder);
+    copy_bits(packed, n_bits, remainder, 0, nr_crc_bits(crc));
 }

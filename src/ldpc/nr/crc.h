@@ -12,6 +12,17 @@ HOST_DEVICE unsigned nr_crc_bits(qcrx_nr_crc crc)
     return crc == QCRX_NR_CRC_NONE ? 0 : crc == QCRX_NR_CRC_16 ? 16 : 24;
 }
 
+HOST_DEVICE qcrx_nr_crc nr_transport_block_crc(const qcrx_nr_layout *layout)
+{
+    return layout->n_tb_crc_bits == nr_crc_bits(QCRX_NR_CRC_16) ? QCRX_NR_CRC_16 : QCRX_NR_CRC_24A;
+}
+
+/* The one that ends each code block. If there is only one, that is the transport block's. */
+HOST_DEVICE qcrx_nr_crc nr_code_block_crc(const qcrx_nr_layout *layout)
+{
+    return layout->n_code_blocks > 1 ? QCRX_NR_CRC_24B : nr_transport_block_crc(layout);
+}
+
 /* Without its top term. With no CRC, every remainder is 0. */
 HOST_DEVICE uint32_t nr_crc_polynomial(qcrx_nr_crc crc)
 {
@@ -46,6 +57,7 @@ extern "C" {
 
 /* The CRC of packed bits, in the top bits. It is 0 for a block that ends with its own CRC. */
 uint32_t nr_crc_of(qcrx_nr_crc crc, const uint8_t *packed, size_t n_bits);
+void nr_append_crc(qcrx_nr_crc crc, uint8_t *packed, size_t n_bits);
 
 #ifdef __cplusplus
 }

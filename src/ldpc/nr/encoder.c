@@ -1,10 +1,10 @@
 /* The transmitter's chain (TS 38.212, 7.2, and TS 38.211's scrambling). Code blocks that send equally many
  * bits go through the LDPC encoder and the rate matcher eight at a time, one in each bit of a byte. */
+#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/bit_copy.h"
-#include "base/bytes.h"
 #include "base/cpu.h"
 #include "base/error.h"
 #include "ldpc/encoder/encoder.h"
@@ -72,13 +72,6 @@ static qcrx_status find_plan(const ldpc_encoder **plan, qcrx_nr_encoder *encoder
     return QCRX_OK;
 }
 
-static void append_crc(uint8_t *bits, size_t n_bits, qcrx_nr_crc crc)
-{
-    uint8_t remainder[sizeof(uint32_t)];
-    store_be(remainder, nr_crc_of(crc, bits, n_bits), sizeof remainder);
-    copy_bits(bits, n_bits, remainder, 0, nr_crc_bits(crc));
-}
-
 /* Leaves the group's codewords in the workspace. No 5G NR plan has a dense part, or moves the message. */
 static void encode_group(qcrx_nr_encoder *encoder, const ldpc_encoder *plan, const qcrx_nr_layout *layout,
                          block_group group)
@@ -90,7 +83,7 @@ static void encode_group(qcrx_nr_encoder *encoder, const ldpc_encoder *plan, con
     for (size_t i = 0; i < group.n_blocks; i++) {
         uint8_t *block = encoder->code_blocks + i * block_bytes;
         copy_bits(block, 0, encoder->transport_block, (group.first + i) * n_data_bits, n_data_bits);
-        append_crc(block, n_data_bits, crc);
+        nr_append_crc(crc, block, n_data_bits);
     }
     memset(encoder->workspace, 0, (size_t)plan->n_blocks * plan->z);
     ldpc_frames_to_lanes(encoder->workspace, encoder->code_blocks, block_bytes, group.n_blocks);
@@ -172,8 +165,7 @@ qcrx_status qcrx_nr_encode(qcrx_nr_encoder *encoder, const qcrx_nr_format *forma
     TRY(find_plan(&plan, encoder, &layout));
 
     memcpy(encoder->transport_block, payload, bytes_for_bits(checked.tb_size_bits));
-    append_crc(encoder->transport_block, checked.tb_size_bits,
-               layout.n_tb_crc_bits == 16 ? QCRX_NR_CRC_16 : QCRX_NR_CRC_24A);
+    nr_append_crc(nr_transport_block_crc(&layout), encoder->transport_block, checked.tb_size_bits);
     memset(sent, 0, bytes_for_bits(checked.n_sent_bits));
     size_t n_bits = 0;
     for (uint32_t block = 0; block < layout.n_code_blocks;) {
@@ -187,7 +179,6 @@ qcrx_status qcrx_nr_encode(qcrx_nr_encoder *encoder, const qcrx_nr_format *forma
     }
     if (checked.scrambled)
         scramble(sent, bytes_for_bits(n_bits), checked.c_init);
-    if (n_bits % 8)
-        sent[n_bits / 8] &= (uint8_t)(0xFF00 >> n_bits % 8);
+    clear_padding(sent, n_bits);
     return QCRX_OK;
 }

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/sized_struct.h"
 #include "ldpc/code/code.h"
+#include "ldpc/nr/crc.h"
 
 enum {
     MIN_TB_BITS = 24,
@@ -276,14 +277,11 @@ static qcrx_status check_code_block(const qcrx_nr_code_block *block)
 qcrx_status nr_read_code_block(qcrx_nr_code_block *block, qcrx_nr_layout *layout,
                                const qcrx_nr_code_block *given)
 {
-    static const uint32_t bits_of_crc[] = {[QCRX_NR_CRC_16] = SHORT_CRC_BITS,
-                                           [QCRX_NR_CRC_24A] = LONG_CRC_BITS,
-                                           [QCRX_NR_CRC_24B] = LONG_CRC_BITS};
     TRY(read_sized_struct(block, sizeof *block, BYTES_THROUGH(qcrx_nr_code_block, harq), given,
                           "qcrx_nr_code_block"));
     TRY(check_code_block(block));
     const graph_size *graph = size_of_graph(block->base_graph);
-    const uint32_t z = block->lifting, k = graph->n_message * z, n_crc_bits = bits_of_crc[block->crc];
+    const uint32_t z = block->lifting, k = graph->n_message * z, n_crc_bits = nr_crc_bits(block->crc);
     if ((uint64_t)block->n_filler_bits + MAX(LDPC_NR_PUNCTURED_COLUMNS * z, n_crc_bits) >= k)
         return FAIL(QCRX_ERR_ARGUMENT,
                     "`n_filler_bits` is %u: of K = %u bits, the filler must leave more than the 2Z = %u that "

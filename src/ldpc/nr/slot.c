@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/sized_struct.h"
 #include "ldpc/decoder_options.h"
+#include "ldpc/nr/crc.h"
 #include "ldpc/nr/layout.h"
 
 static const float largest_scale = FLT_MAX / QCRX_LLR_STEPS_PER_UNIT / NR_SUM_UNITS_PER_STEP;
@@ -61,8 +62,7 @@ static qcrx_status read_transport_block(nr_block *block, const qcrx_nr_transport
     if (!own.format)
         return FAIL(QCRX_ERR_ARGUMENT, "its format is NULL");
     TRY(nr_read_format(&block->format, &block->layout, own.format));
-    const qcrx_nr_crc whole = block->layout.n_tb_crc_bits == 16 ? QCRX_NR_CRC_16 : QCRX_NR_CRC_24A;
-    block->crc = block->layout.n_code_blocks > 1 ? QCRX_NR_CRC_24B : whole;
+    block->crc = nr_code_block_crc(&block->layout);
     block->harq = own.harq;
     block->code_block_results = own.code_block_results;
     block->llr = own.llr;

@@ -96,7 +96,6 @@ qcrx_status gpu_nr_encoder_workspace_bytes(size_t *n_bytes, gpu_nr_encoder *enco
 static qcrx_status attach_block_crcs(const encoding *work, uint8_t *blocks, const uint8_t *payloads,
                                      gpu_stream stream)
 {
-    const bool is_short = work->layout.n_tb_crc_bits == nr_crc_bits(QCRX_NR_CRC_16);
     const nr_segmentation job = {
         .rows = payloads,
         .parts = blocks,
@@ -105,7 +104,7 @@ static qcrx_status attach_block_crcs(const encoding *work, uint8_t *blocks, cons
         .part_bytes = work->block_bytes,
         .parts_per_row = 1,
         .n_part_bits = work->format.tb_size_bits,
-        .crc = is_short ? QCRX_NR_CRC_16 : QCRX_NR_CRC_24A,
+        .crc = nr_transport_block_crc(&work->layout),
     };
     return nr_segment_cuda(&job, stream);
 }

@@ -103,8 +103,7 @@ uint8_t *nr_random_payload(uint32_t n_bits, uint64_t seed)
 {
     uint8_t *payload = nr_test_memory(bytes_for_bits(n_bits));
     random_fill_bytes(payload, bytes_for_bits(n_bits), (random_sequence){.seed = seed, .purpose = PAYLOADS});
-    if (n_bits % 8)
-        payload[n_bits / 8] &= (uint8_t)(0xFF00 >> n_bits % 8);
+    clear_padding(payload, n_bits);
     return payload;
 }
 
@@ -160,30 +159,18 @@ void nr_add_noise(nr_test_block *block, double margin_db, uint64_t seed)
     }
 }
 
-static void append_crc(uint8_t *bits, size_t n_bits, qcrx_nr_crc crc)
-{
-    const uint32_t remainder = nr_crc_of(crc, bits, n_bits);
-    for (unsigned i = 0; i < nr_crc_bits(crc); i++)
-        xor_bit(bits, n_bits + i, remainder >> (31 - i) & 1);
-}
-
-static qcrx_nr_crc crc_of_whole(const qcrx_nr_layout *layout)
-{
-    return layout->n_tb_crc_bits == 16 ? QCRX_NR_CRC_16 : QCRX_NR_CRC_24A;
-}
-
 static const uint8_t *code_block_bits(const nr_test_block *whole, const qcrx_nr_layout *layout,
                                       uint32_t index)
 {
     uint8_t *stream = nr_test_memory(bytes_for_bits(whole->n_bits + layout->n_tb_crc_bits));
     memcpy(stream, whole->payload, bytes_for_bits(whole->n_bits));
-    append_crc(stream, whole->n_bits, crc_of_whole(layout));
+    nr_append_crc(nr_transport_block_crc(layout), stream, whole->n_bits);
     if (layout->n_code_blocks == 1)
         return stream;
     const size_t n_data_bits = layout->n_block_bits - nr_crc_bits(QCRX_NR_CRC_24B);
     uint8_t *bits = nr_test_memory(bytes_for_bits(layout->n_block_bits));
     copy_bits(bits, 0, stream, index * n_data_bits, n_data_bits);
-    append_crc(bits, n_data_bits, QCRX_NR_CRC_24B);
+    nr_append_crc(QCRX_NR_CRC_24B, bits, n_data_bits);
     return bits;
 }
 
@@ -210,7 +197,7 @@ nr_test_block nr_code_block_of(const nr_test_block *whole, uint32_t index)
                        .n_sent_bits = n_llrs,
                        .qm = whole->format.qm,
                        .rv = whole->format.rv,
-                       .crc = layout.n_code_blocks > 1 ? QCRX_NR_CRC_24B : crc_of_whole(&layout)},
+                       .crc = nr_code_block_crc(&layout)},
         .n_bits = layout.n_block_bits,
         .n_llrs = n_llrs,
         .payload = code_block_bits(whole, &layout, index),

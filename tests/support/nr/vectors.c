@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/arith.h"
+#include "base/bit_copy.h"
 #include "base/bytes.h"
 #include "base/text.h"
 #include "ldpc/nr/crc.h"
@@ -18,8 +19,7 @@ static const uint8_t *payload_from(uint32_t seed, uint32_t n_bits)
         seed = 1664525 * seed + 1013904223;
         payload[i] = (uint8_t)(seed >> 24);
     }
-    if (n_bits % 8)
-        payload[n_bits / 8] &= (uint8_t)(0xFF00 >> n_bits % 8);
+    clear_padding(payload, n_bits);
     return payload;
 }
 
@@ -127,11 +127,10 @@ nr_test_block nr_read_dpdk_vector(const char *name)
                                       .crc = drops_crc ? QCRX_NR_CRC_24B : QCRX_NR_CRC_NONE};
     nr_test_block block = {.name = name, .code_block = given, .n_llrs = given.n_sent_bits};
     block.n_bits = (given.base_graph == 1 ? 22 : 10) * given.lifting - given.n_filler_bits;
-    const size_t n_data_bytes = bytes_for_bits(block.n_bits) - (drops_crc ? 3 : 0);
+    const size_t n_data_bytes = bytes_for_bits(block.n_bits) - nr_crc_bits(given.crc) / 8;
     uint8_t *payload = nr_test_memory(bytes_for_bits(block.n_bits));
     memcpy(payload, bytes_of(text, "output0", n_data_bytes), n_data_bytes);
-    if (drops_crc)
-        store_be(payload + n_data_bytes, nr_crc_of(given.crc, payload, 8 * n_data_bytes) >> 8, 3);
+    nr_append_crc(given.crc, payload, 8 * n_data_bytes);
     block.payload = payload;
 
     const int8_t *llr = (const int8_t *)bytes_of(text, "input0", block.n_llrs);
