@@ -5,6 +5,7 @@ the methods of `Kind`.
 """
 
 import ctypes
+import functools
 import sys
 from typing import Any, Protocol, TypeAlias
 
@@ -15,6 +16,10 @@ from ._structs import MEMORY_HOST, FrameResult
 
 Array: TypeAlias = Any
 """A numpy array, a PyTorch tensor or a CuPy array. Results are of the kind that was given."""
+
+STEP_DTYPES = "floats in whole units, or int8 in steps of 1/8"
+VALUE_DTYPES = "floats, int8 or int16"
+BIT_DTYPES = "integers, bools or floats, all 0 or 1"
 
 _quantize = declare("qcrx_llr_quantize", Status, Pointer, Pointer, ctypes.c_size_t)
 
@@ -54,6 +59,18 @@ def place(name: str, shape: tuple[int, ...], flat_index: int) -> str:
     return f"{name}[{', '.join(str(i) for i in np.unravel_index(flat_index, shape))}]"
 
 
+def nan_error(name: str, shape: tuple[int, ...], flat_index: int) -> ValueError:
+    return ValueError(f"{place(name, shape, flat_index)} is NaN")
+
+
+def not_a_bit_error(name: str, shape: tuple[int, ...], flat_index: int, value: object) -> ValueError:
+    return ValueError(f"{place(name, shape, flat_index)} is {value}, but a bit must be 0 or 1")
+
+
+def dtype_error(name: str, dtype: object, wanted: str) -> TypeError:
+    return TypeError(f"{name} has dtype {dtype}, but must be {wanted}")
+
+
 def leading_shape(array: Array, name: str, size_name: str, size: int) -> tuple[int, ...]:
     """The shape without its last axis, which must be of this size."""
     shape = tuple(array.shape)
@@ -69,7 +86,7 @@ def _as_c_array(array: Array, dtype: str) -> Array:
 
 def refuse_nan(llr: Array, name: str) -> None:
     if llr.size and np.isnan(llr.min()):
-        raise ValueError(f"{place(name, llr.shape, np.isnan(llr).argmax())} is NaN")
+        raise nan_error(name, llr.shape, np.isnan(llr).argmax())
 
 
 class Numpy:
@@ -87,7 +104,7 @@ class Numpy:
         if llr.dtype == np.int8:
             return np.ascontiguousarray(llr)
         if llr.dtype.kind != "f":
-            raise TypeError(f"{name} has dtype {llr.dtype}, but must be floats in whole units, or int8 in steps of 1/8")
+            raise dtype_error(name, llr.dtype, STEP_DTYPES)
         values, steps = _as_c_array(llr, "float32"), np.empty(llr.shape, np.int8)
         status = _quantize(self.address(steps), self.address(values), values.size)
         if status == ERR_INPUT:
@@ -98,7 +115,7 @@ class Numpy:
     def llr_values(self, llr: Array, name: str) -> tuple[Array, str]:
         dtype = "float32" if llr.dtype.kind == "f" else llr.dtype.name
         if dtype not in ("int8", "int16", "float32"):
-            raise TypeError(f"{name} has dtype {llr.dtype}, but must be floats, int8 or int16")
+            raise dtype_error(name, llr.dtype, VALUE_DTYPES)
         values = _as_c_array(llr, dtype)
         if dtype == "float32":
             refuse_nan(values, name)
@@ -106,12 +123,12 @@ class Numpy:
 
     def packed(self, bits: Array, name: str) -> Array:
         if bits.dtype.kind not in "biuf":
-            raise TypeError(f"{name} has dtype {bits.dtype}, but must be integers, bools or floats, all 0 or 1")
+            raise dtype_error(name, bits.dtype, BIT_DTYPES)
         ones = bits.astype(bool, copy=False)
         wrong = ones != bits
         if wrong.any():
             first = wrong.argmax()
-            raise ValueError(f"{place(name, bits.shape, first)} is {bits.flat[first]}, but a bit must be 0 or 1")
+            raise not_a_bit_error(name, bits.shape, first, bits.flat[first])
         return np.ascontiguousarray(np.packbits(ones, axis=-1))
 
     def unpacked(self, packed: Array, n_bits: int) -> Array:
@@ -132,16 +149,35 @@ class HostTensors(Numpy):
         return sys.modules["torch"].from_numpy(array)
 
 
+_DLPACK_CUDA = 2
 _FRAME_RESULT = np.dtype(FrameResult)
 NUMPY, _HOST_TENSORS = Numpy(), HostTensors()
 
 
+@functools.cache
+def _card_kinds() -> Any:
+    """Imported at the first array on a GPU, as a build without CUDA lacks its functions."""
+    from . import _card
+
+    return _card
+
+
 def _take_tensor(tensor: Any, name: str) -> tuple[Kind, Array]:
+    if tensor.layout != sys.modules["torch"].strided or tensor.is_nested:
+        raise TypeError(f"{name} is a sparse or nested tensor, but must be a dense one")
+    if tensor.is_cuda:
+        kind = _card_kinds().Tensors(tensor)
+        return kind, kind.contiguous(tensor)
     if tensor.device.type != "cpu":
-        raise ValueError(f"{name} is on the device {tensor.device}, but must be on the CPU")
+        raise ValueError(f"{name} is on the device {tensor.device}, but must be on the CPU or on a CUDA GPU")
     if tensor.is_floating_point():
         tensor = tensor.float() if tensor.element_size() < 4 else tensor  # numpy has no bfloat16.
     return _HOST_TENSORS, tensor.detach().resolve_conj().resolve_neg().numpy()
+
+
+def _is_on_a_gpu(array: Any) -> bool:
+    """numpy would copy some such arrays to the host without a word."""
+    return hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] == _DLPACK_CUDA
 
 
 def take(array: Any, name: str, dtype_of_lists: str | None = None) -> tuple[Kind, Array]:
@@ -149,6 +185,12 @@ def take(array: Any, name: str, dtype_of_lists: str | None = None) -> tuple[Kind
     torch = sys.modules.get("torch")  # A caller that has a tensor has imported it.
     if torch and isinstance(array, torch.Tensor):
         return _take_tensor(array, name)
+    cupy = sys.modules.get("cupy")
+    if cupy and isinstance(array, cupy.ndarray):
+        kind = _card_kinds().CupyArrays(array)
+        return kind, kind.contiguous(array)
+    if _is_on_a_gpu(array):
+        raise TypeError(f"{name} is of type {type(array).__name__}, and on a GPU; pass torch.from_dlpack({name})")
     try:
         values = np.asarray(array)
     except (TypeError, ValueError) as error:

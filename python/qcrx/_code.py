@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from . import _structs
 from ._arguments import choice, whole_or_default
 from ._arrays import Array, leading_shape, take
+from ._handle import Handle
 from ._library import Pointer, Status, check, declare
 from ._matrix import as_matrix_file
 
@@ -100,6 +101,7 @@ class Code:
         else:
             check(_from_memory(byref(code), os.fsencode(name), content, len(content), byref(c_options)))
         weakref.finalize(self, _close, code).atexit = False
+        self._card_encoders: dict[int | None, Handle] = {}
         self._description = _structs.Description()
         _describe(byref(self._description), code)
         self._k: int = _message_bits(code)
@@ -178,5 +180,10 @@ class Code:
         frames = leading_shape(bits, "bits", "k", self._k)
         messages = kind.packed(bits, "bits")
         sent = kind.empty((*frames, bytes_for_bits(self._n_sent)), "uint8")
-        check(_encode(self._pointer, kind.address(messages), math.prod(frames), kind.address(sent)))
+        if kind.device is None:
+            check(_encode(self._pointer, kind.address(messages), math.prod(frames), kind.address(sent)))
+        else:
+            from ._card_encoders import encode_frames
+
+            encode_frames(kind, self._pointer, self._card_encoders, messages, sent)
         return kind.give(kind.unpacked(sent, self._n_sent))

@@ -11,7 +11,7 @@ from ._arguments import choice, real, switch, whole, whole_or_default
 from ._arrays import Array, Kind, leading_shape, take
 from ._code import Code, bytes_for_bits
 from ._handle import Handle
-from ._library import Pointer, Status, check, declare, text
+from ._library import ERR_ARGUMENT, Pointer, Status, check, declare, text
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -32,6 +32,8 @@ _prepare = declare("qcrx_decoder_prepare", Status, Pointer)
 _kernel_name = declare("qcrx_decoder_kernel_name", c_char_p, Pointer, c_size_t)
 _warning = declare("qcrx_decoder_warning", c_char_p, Pointer)
 _run = declare("qcrx_decoder_run", Status, Pointer, Pointer)
+_submit = declare("qcrx_decoder_submit", Status, Pointer, Pointer)
+_wait = declare("qcrx_decoder_wait", Status, Pointer)
 
 
 def device_count() -> int:
@@ -100,6 +102,13 @@ def require_reachable(kind: Kind, name: str, device: int | None) -> None:
     if kind.device is not None and kind.device != device:
         where = "the CPU" if device is None else f"GPU {device}"
         raise ValueError(f"{name} is on the device cuda:{kind.device}, but the decoder runs on {where}")
+
+
+def _wait_if_in_flight(decoder: ctypes.c_void_p) -> None:
+    """After an exception, which may be Ctrl-C's, only the library knows whether the batch was submitted."""
+    status = _wait(decoder)
+    if status != ERR_ARGUMENT:
+        check(status)
 
 
 @dataclasses.dataclass(eq=False, slots=True)
@@ -225,12 +234,22 @@ class Decoder:
             max_iterations=whole_or_default("iterations", iterations, MAX_ITERATIONS),
         )
         with self._handle as decoder:
+            if kind.device is not None and batch.n_frames <= self._batch:
+                try:  # The stream orders the unpacking, so it can be queued while the card decodes.
+                    check(_submit(decoder, byref(batch)))
+                    return self._result(kind, messages, results, posteriors)
+                finally:
+                    _wait_if_in_flight(decoder)
             if self._device is None:
                 self._run_all_but_last_part(decoder, batch)
             check(_run(decoder, byref(batch)))
+        return self._result(kind, messages, results, posteriors)
+
+    def _result(self, kind: Kind, messages: Array, results: Array, posteriors: Array) -> Result:
         ok, n_iterations = kind.frame_results(results)
-        bits = kind.give(kind.unpacked(messages, code.k))
-        return Result(bits, kind.give(ok), kind.give(n_iterations), kind.give(posteriors) if soft else None)
+        bits = kind.give(kind.unpacked(messages, self._code.k))
+        soft = None if posteriors is None else kind.give(posteriors)
+        return Result(bits, kind.give(ok), kind.give(n_iterations), soft)
 
     def _run_all_but_last_part(self, decoder: ctypes.c_void_p, batch: _structs.Batch) -> None:
         """Decodes a long batch in parts, so that Ctrl-C can stop it, and leaves the last part in `batch`."""

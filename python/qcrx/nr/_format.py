@@ -127,12 +127,19 @@ class Format:
         blocks = leading_shape(bits, "bits", "tb_size", self.tb_size)
         payloads = kind.packed(bits, "bits")
         sent = kind.empty((*blocks, bytes_for_bits(self.n_sent)), "uint8")
-        first_payload, first_sent = kind.address(payloads), kind.address(sent)
-        with _threads_own.get_encoder() as encoder:
-            for i in range(math.prod(blocks)):
-                payload = first_payload + i * payloads.shape[-1]
-                check(_encode(encoder, byref(self._struct), payload, first_sent + i * sent.shape[-1]))
+        if kind.device is None:
+            self._encode_on_host(kind.address(payloads), math.prod(blocks), kind.address(sent))
+        else:
+            from .._card_encoders import encode_transport_blocks
+
+            encode_transport_blocks(kind, self._struct, payloads, sent)
         return kind.give(kind.unpacked(sent, self.n_sent))
+
+    def _encode_on_host(self, payloads: int, n_blocks: int, sent: int) -> None:
+        payload_bytes, sent_bytes = bytes_for_bits(self._struct.tb_size_bits), bytes_for_bits(self._struct.n_sent_bits)
+        with _threads_own.get_encoder() as encoder:
+            for i in range(n_blocks):
+                check(_encode(encoder, byref(self._struct), payloads + i * payload_bytes, sent + i * sent_bytes))
 
 
 def allocate(
