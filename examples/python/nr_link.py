@@ -6,6 +6,7 @@ It runs on a GPU if there is one, and then the bits and LLRs never leave it.
 import torch
 
 import qcrx
+import qcrx.nr
 
 N_BLOCKS = 40
 device = "cuda" if torch.cuda.is_available() and qcrx.device_count() else "cpu"
@@ -31,7 +32,7 @@ decoder = qcrx.nr.Decoder(backend="cuda" if device == "cuda" else "cpu", iterati
 print(f"{N_BLOCKS} blocks of {first.tb_size} bits, on {decoder.device_name}")
 print("Es/N0, dB  lost at first  lost after HARQ  wrong, yet passed")
 
-for esn0_db in (2.0, 3.0, 6.5, 7.0, 8.0):
+for esn0_db in (1.5, 2.0, 3.0, 6.6, 7.5):
     bits = torch.randint(0, 2, (N_BLOCKS, first.tb_size), dtype=torch.int8, device=device)
     ids = torch.arange(N_BLOCKS)
     result = decoder.decode(first, channel(first.encode(bits), esn0_db), qcrx.nr.Harq(ids, new_data=True))
