@@ -85,8 +85,11 @@ void print_command_help(const command *chosen)
 
 void print_overview(const char *family)
 {
-    printf("Usage: qcrx COMMAND [options]\n\n"
-           "An SDR baseband receiver with GPU LDPC decoding.\n\nCommands:\n");
+    if (family)
+        printf("Usage: qcrx %s COMMAND [options]\n\nCommands:\n", family);
+    else
+        printf("Usage: qcrx COMMAND [options]\n\n"
+               "An SDR baseband receiver with GPU LDPC decoding.\n\nCommands:\n");
     for (const command *const *row = commands; *row; row++)
         if (!family || command_in_family(*row, family))
             printf("  %-11s%s\n", (*row)->name, (*row)->summary);

@@ -119,7 +119,8 @@ def test_scrambling_is_the_standards_and_is_undone(qcrx, decode, scrambling):
     assert encode(qcrx, f"{SIZES} {scrambling}", bytes(125)).hex().startswith("661216f0")
     payloads, llr = transmit(qcrx, f"{SIZES} {scrambling}", 2, esn0_db=2)
     assert decode(f"{SIZES} {scrambling}", llr).stdout == payloads
-    assert decode(f"{SIZES} --iterations 5", llr).summary["frames_failed"] == 2
+    unscrambled = decode(f"{SIZES} --iterations 5", llr)
+    assert unscrambled.summary["frames_failed"] == 2 and "the scrambling" in unscrambled.stderr
 
 
 @pytest.mark.parametrize(("options", "kind", "factor"), [
@@ -186,7 +187,7 @@ def test_the_input_is_never_overwritten(qcrx, tmp_path, arguments):
     (f"{SIZES} --tb-size 8457", "--tb-size"),
     (f"{SIZES} --rv 0,4", "0, 1, 2 or 3"),
     (f"{SIZES} --rv 0,", "not a number"),
-    (f"{SIZES} --n-ref 100", "--n-ref"),
+    (f"{SIZES} --n-ref 100", "Nref must be above"),
     (f"{SIZES} --prbs 10", "--prbs 10 is part of an allocation"),
     (f"{SIZES} --rnti 1", "both --rnti and --n-id"),
     (f"{SIZES} --rnti 0x10000 --n-id 1", "from 0 to 65535"),

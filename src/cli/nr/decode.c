@@ -109,6 +109,10 @@ static qcrx_status decode_and_tell(nr_decode_run *run, const invocation *call)
     log_warning_once(&call->log, decoder.warning, &(bool){false});
     decode_output_tell_of_failures(&run->output, &call->log);
     scale_check_tell(&run->scale, reader, &call->log);
+    if (run->output.n_frames > 0 && run->output.n_failed == run->output.n_frames && run->scale.n_mended == 0)
+        log_line(&call->log,
+                 "no block was good: unless they are too noisy, check the sizes, `rv`, the limited buffer, "
+                 "the scrambling, and that a positive LLR means 0");
     frame_reader_tell_if_cut_short(&reader->frames, run->output.n_frames, &call->log);
     return QCRX_OK;
 }
