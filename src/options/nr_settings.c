@@ -223,7 +223,7 @@ qcrx_status nr_settings_allocate(qcrx_nr_format *format, const nr_settings *sett
 
 static qcrx_status check_sizes_given(const nr_settings *settings, const option_set *given)
 {
-    for (const option_spec *option = NR_RESOURCE_OPTION_TABLE; option->name; option++) {
+    for (const option_spec *option = nr_allocation_option_table; option->name; option++) {
         const void *field = (const char *)settings + option->offset;
         if (field != &settings->allocation.n_layers && option_given(given, field))
             return FAIL(QCRX_ERR_ARGUMENT, "%s is part of an allocation, which needs `mcs`",

@@ -20,7 +20,6 @@ typedef struct {
 
 /* Each is over an nr_settings, and a command takes those that it needs. */
 extern const option_spec nr_allocation_option_table[];
-#define NR_RESOURCE_OPTION_TABLE (nr_allocation_option_table + 1)  /* All but --mcs. */
 extern const option_spec nr_size_option_table[];                   /* In place of an allocation. */
 extern const option_spec nr_rate_matching_option_table[];          /* --rv and the limited buffer. */
 #define NR_BUFFER_OPTION_TABLE (nr_rate_matching_option_table + 1) /* All but --rv. */

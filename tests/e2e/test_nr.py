@@ -104,7 +104,8 @@ def test_many_blocks_keep_their_order_and_a_failed_one_leaves_nothing_behind(qcr
     llr.reshape(1100, -1)[lost] = np.random.default_rng(2).normal(0, 20, (2, 2 * llr.shape[1]))
     result = decode(form, llr)
     right = (np.frombuffer(result.stdout, np.uint8) == np.frombuffer(payloads, np.uint8)).reshape(1100, -1).all(axis=1)
-    assert list(np.flatnonzero(~right)) == [verdict["frame"] for verdict in result.verdicts if not verdict["ok"]] == lost
+    assert list(np.flatnonzero(~right)) == lost
+    assert [verdict["frame"] for verdict in result.verdicts if not verdict["ok"]] == lost
     assert "2 of 1100 frames failed" in result.stderr
 
 
@@ -215,5 +216,6 @@ def test_the_family_lists_its_commands(qcrx):
 
 
 def test_the_manual_shows_what_info_prints(qcrx):
-    command, shown = re.search(r"```console\n\$ qcrx (.*?)\n(.*?)```", (ROOT / "docs/nr.md").read_text(), re.DOTALL).groups()
+    page = (ROOT / "docs" / "nr.md").read_text()
+    command, shown = re.search(r"```console\n\$ qcrx (.*?)\n(.*?)```", page, re.DOTALL).groups()
     assert qcrx.run(*shlex.split(command)).stdout.decode() == shown

@@ -103,7 +103,8 @@ static qcrx_status check_same(slot_run *run, const error_tally *first)
     return QCRX_OK;
 }
 
-/* The pool is checked after each pass through it. */
+/* The pool is checked after each pass through it. That is a long pause, which no stack makes, so the round
+ * that follows it is not counted. */
 static qcrx_status time_rounds(slot_run *run, timings *times, const error_tally *expected)
 {
     while (timings_want_more(times, run->bench->seconds)) {
@@ -112,7 +113,7 @@ static qcrx_status time_rounds(slot_run *run, timings *times, const error_tally 
             TRY(submit_round(run));
             TRY(drain(run));
             const double round_s = clock_now_s() - start_s;
-            if (times->count < MAX_TIMINGS)
+            if ((round > 0 || count_rounds(run) == 1) && times->count < MAX_TIMINGS)
                 timings_add(times, round_s);
         }
         TRY(check_same(run, expected));
