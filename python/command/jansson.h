@@ -1,4 +1,4 @@
-/* The part of Jansson's interface that the decoder's commands use to print JSON. It takes that library's
+/* The part of Jansson's interface that the decoder's commands use for their results. It takes that library's
  * place in qcrx-decoder, which must build with nothing but a C compiler. A value has one owner, and no count
  * of references. As in Jansson, NULL stands for a failure, and every function accepts it. */
 #pragma once
@@ -35,6 +35,7 @@ json_t *json_integer(json_int_t value);
 json_t *json_real(double value); /* Fails unless it is finite. */
 json_t *json_boolean(bool value);
 json_t *json_null(void);
+json_t *json_deep_copy(const json_t *value);
 void json_decref(json_t *value);
 
 /* One object or array, with no other inside it. The formats are s, i, I, f, b, n and o. */
@@ -56,13 +57,23 @@ static inline bool json_has_type(const json_t *value, json_type type)
 #define json_is_string(value) json_has_type(value, JSON_STRING)
 #define json_is_integer(value) json_has_type(value, JSON_INTEGER)
 #define json_is_real(value) json_has_type(value, JSON_REAL)
+#define json_is_number(value) (json_is_integer(value) || json_is_real(value))
 #define json_is_true(value) json_has_type(value, JSON_TRUE)
+#define json_is_false(value) json_has_type(value, JSON_FALSE)
+#define json_is_null(value) json_has_type(value, JSON_NULL)
+#define json_typeof(value) ((value)->type)
+
+#define json_object_foreach(object, name, value)                                                             \
+    for ((value) = (object) ? (object)->first : NULL; (value) && ((name) = (value)->key);                    \
+         (value) = (value)->next)
 
 const char *json_string_value(const json_t *value);
 #define json_string_length(string) strlen(json_string_value(string))
 json_int_t json_integer_value(const json_t *value);
 double json_real_value(const json_t *value);
+double json_number_value(const json_t *value);
 
+enum { JSON_ENCODE_ANY };
 #define JSON_REAL_PRECISION(n_digits) (n_digits)
 
 /* On one line. The caller frees it. */

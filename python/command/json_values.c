@@ -125,6 +125,22 @@ int json_array_append_new(json_t *array, json_t *value)
     return 0;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): the commands' values are two or three deep. */
+json_t *json_deep_copy(const json_t *value)
+{
+    if (!value || value->type == JSON_STRING)
+        return json_string(json_string_value(value));
+    json_t *copy = new_value((json_t){.type = value->type, .integer = value->integer, .real = value->real});
+    int failed = 0;
+    for (const json_t *item = value->first; item; item = item->next)
+        failed |= item->key ? json_object_set_new(copy, item->key, json_deep_copy(item))
+                            : json_array_append_new(copy, json_deep_copy(item));
+    if (!failed)
+        return copy;
+    json_decref(copy);
+    return NULL;
+}
+
 static json_t *take_argument(char format, va_list *arguments)
 {
     switch (format) {
@@ -212,4 +228,9 @@ json_int_t json_integer_value(const json_t *value)
 double json_real_value(const json_t *value)
 {
     return value ? value->real : 0;
+}
+
+double json_number_value(const json_t *value)
+{
+    return json_is_integer(value) ? (double)value->integer : json_real_value(value);
 }

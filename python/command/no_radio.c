@@ -29,9 +29,9 @@ const command replay_command = RADIO_COMMAND("replay");
 
 const option_spec receiver_bench_option_table[] = {{0}};
 
-qcrx_status bench_receiver(const invocation *call, plot *figure)
+qcrx_status bench_receiver(const invocation *call, json_t *rows)
 {
-    (void)call, (void)figure;
+    (void)call, (void)rows;
     return unavailable("--receiver");
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "measure/results/saved_rows.h"
 #include "options/decoder_settings.h"
 
 #define BENCH(member) FIELD(bench_settings, member)
@@ -64,7 +65,7 @@ static qcrx_status refuse_all_but_slot_options(const bench_settings *settings, c
     TRY(refuse(given,
                FIELDS(&settings->batch_frames, &settings->ebn0_db, &settings->sweep, &settings->mix,
                       &settings->soft, &settings->built_in, &settings->table_driven, &settings->convolutional,
-                      &settings->kernels, &settings->receiver, &settings->plot_path),
+                      &settings->kernels, &settings->receiver),
                reason));
     TRY(option_refuse_table(given, code_option_table, &settings->code, reason));
     return option_refuse_table(given, receiver_bench_option_table, &settings->reception, reason);
@@ -103,27 +104,32 @@ static qcrx_status refuse_stray_options(const bench_settings *settings, const op
                                "is only for --receiver");
 }
 
-static qcrx_status run_chosen_bench(const invocation *call)
+static qcrx_status run_chosen_bench(const invocation *call, json_t *rows)
 {
     bench_settings *settings = call->settings;
     TRY(decoder_settings_finish(&settings->decoder, call->options));
     TRY(refuse_stray_options(settings, call->options));
     settings->code.log = call->log;
-    if (times_slots(settings, call->options))
-        return bench_slots(call);
+    const bool is_slot = times_slots(settings, call->options);
     if (settings->kernels)
         return bench_kernels(call);
     if (settings->convolutional)
         return bench_convolutional(call);
     if (settings->plot_path)
         TRY(plot_check_path(settings->plot_path));
+    TRY((is_slot ? bench_slots : settings->receiver ? bench_receiver : bench_decoder)(call, rows));
+    return settings->plot_path ? bench_plot_rows(rows, settings->sweep, settings->plot_path) : QCRX_OK;
+}
 
-    plot figure = {0};
-    qcrx_status status = settings->receiver ? bench_receiver(call, &figure) : bench_decoder(call, &figure);
-    if (status == QCRX_OK && settings->plot_path)
-        status = plot_write(&figure, settings->plot_path);
-    plot_free(&figure);
-    return status;
+static qcrx_status plot_saved_results(const invocation *call, json_t *rows)
+{
+    const bench_settings *settings = call->settings;
+    if (!settings->plot_path)
+        return FAIL(QCRX_ERR_ARGUMENT, "unexpected argument '%s'; to draw saved results, add `plot`",
+                    call->operands[0]);
+    TRY(option_refuse_all_but(call->options, &settings->plot_path, "is not for saved results"));
+    TRY(saved_rows_read(rows, call->operands, call->n_operands));
+    return bench_plot_rows(rows, bench_sweep_of(rows), settings->plot_path);
 }
 
 /* What was measured stands, so a stop is no failure. */
@@ -131,7 +137,12 @@ static qcrx_status run_bench(const invocation *call)
 {
     static const char unfinished[] = "the benchmark is unfinished: it was stopped";
     say_when_cut_short(EXIT_SUCCESS, "%s", unfinished);
-    TRY(run_chosen_bench(call));
+    json_t *rows = json_array();
+    if (!rows)
+        return FAIL_OUT_OF_MEMORY();
+    const qcrx_status status = (call->n_operands > 0 ? plot_saved_results : run_chosen_bench)(call, rows);
+    json_decref(rows);
+    TRY(status);
     if (*stop_on_signals())
         log_line(&call->log, "%s", unfinished);
     return QCRX_OK;
@@ -140,13 +151,15 @@ static qcrx_status run_bench(const invocation *call)
 const command bench_command = {
     .name = "bench",
     .summary = "Time the decoder, to size a GPU or a CPU",
-    .usage = "[--code CODE | --mix NAME | --slot LOAD] [options]",
+    .usage = "[--code CODE | --mix NAME | --slot LOAD | SAVED...] [options]",
     .description =
         "Without --code it runs a standard suite of codes and mixes. It times what decode runs, from int8 "
         "LLRs "
         "to packed bits and parity verdicts, on distinct noisy frames, and checks the bits.\n"
         "Resident rates have the LLRs already on the device. Host rates go from pinned host memory "
-        "to pinned host memory, with several batches in flight.",
+        "to pinned host memory, with several batches in flight.\n"
+        "Given files that --json wrote, it draws those side by side instead, to compare machines.",
+    .max_operands = SIZE_MAX,
     .groups =
         (const option_group[]){
             {"Benchmark", bench_option_table, 0, NULL, NULL},

@@ -5,11 +5,9 @@
 #include "ldpc/backend.h"
 #include "measure/bench/mix.h"
 #include "measure/bench/receiver_bench.h"
-#include "measure/plot.h"
+#include "measure/results/bench_results.h"
 #include "options/code_settings.h"
 #include "options/nr_settings.h"
-
-typedef enum { SWEEP_NONE, SWEEP_BATCH, SWEEP_CODES } bench_sweep;
 
 typedef struct {
     const char *load;
@@ -41,14 +39,14 @@ typedef struct {
     const char *plot_path;
 } bench_settings;
 
-/* Each prints its results, and describes and fills the figure, which bench.c writes if it is wanted. */
-qcrx_status bench_decoder(const invocation *call, plot *figure);
-qcrx_status bench_receiver(const invocation *call, plot *figure);
+/* Each prints its results, and adds them to an array, which bench.c plots if that is wanted. */
+qcrx_status bench_decoder(const invocation *call, json_t *rows);
+qcrx_status bench_receiver(const invocation *call, json_t *rows);
+qcrx_status bench_slots(const invocation *call, json_t *rows);
 
-/* These have no figure. */
+/* These have no plot. */
 qcrx_status bench_kernels(const invocation *call);
 qcrx_status bench_convolutional(const invocation *call);
-qcrx_status bench_slots(const invocation *call);
 
 extern const option_spec bench_option_table[];
 extern const option_spec receiver_bench_option_table[]; /* Over a receiver_bench_options. */

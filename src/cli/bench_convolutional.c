@@ -109,7 +109,8 @@ static qcrx_status time_streams(const invocation *call, convolutional_testbench 
     TRY(option_given(call->options, &settings->ebn0_db)
             ? measure(bench, ebn0_db, TIMED_STEPS, settings->seconds, &sum)
             : measure_past_waterfall(bench, settings->seconds, &ebn0_db, &sum));
-    return report_row(&(report){columns, settings->json, false}, result_json(bench, ebn0_db, &sum));
+    return report_row(&(report){.columns = columns, .as_json = settings->json},
+                      result_json(bench, ebn0_db, &sum));
 }
 
 qcrx_status bench_convolutional(const invocation *call)

@@ -162,13 +162,13 @@ static qcrx_status time_builtin_codes(bench_run *run, const char *prefix)
     return QCRX_OK;
 }
 
-qcrx_status bench_decoder(const invocation *call, plot *figure)
+qcrx_status bench_decoder(const invocation *call, json_t *rows)
 {
     const bench_settings *settings = call->settings;
     static const atomic_bool never; /* With no plot to finish, a signal may end the program at once. */
     const atomic_bool *stop = settings->plot_path ? stop_on_signals() : &never;
     bench_run run = {settings, stop, option_given(call->options, &settings->ebn0_db),
-                     bench_report_start(call, figure)};
+                     bench_report_start(call, rows)};
     if (option_given(call->options, &settings->mix))
         return time_mix(&run, settings->mix);
     if (settings->sweep == SWEEP_CODES)

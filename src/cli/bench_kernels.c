@@ -39,7 +39,7 @@ static qcrx_status time_kernels(const bench_settings *settings, kernel_bench *be
 {
     const atomic_bool *stop = stop_on_signals();
     const qcrx_backend backend = qcrx_decoder_backend(decoder);
-    report results = {columns, settings->json, false};
+    report results = {.columns = columns, .as_json = settings->json};
     for (utility_kernel kernel = 0; kernel < N_UTILITY_KERNELS && !*stop; kernel++) {
         if (kernel == KERNEL_CUB_SCAN && backend != QCRX_BACKEND_CUDA)
             continue;

@@ -52,7 +52,7 @@ static json_t *total_row(const receiver_bench_result *result)
     return row;
 }
 
-static qcrx_status report_stages(const receiver_bench_result *result, bool as_json, plot *figure)
+static qcrx_status report_stages(const receiver_bench_result *result, bool as_json, json_t *rows)
 {
     const double *timed_s = result->stage_cpu_s;
     double rest_s = result->cpu_s - result->input_cpu_s;
@@ -71,12 +71,9 @@ static qcrx_status report_stages(const receiver_bench_result *result, bool as_js
         {"check", timed_s[STAGE_CHECK]},
         {"deframe", timed_s[STAGE_DEFRAME]},
     };
-    *figure = (plot){.title = "Receiver, stage by stage", .x.label = "CPU ns a symbol", .style = PLOT_BARS};
-    report table = {.columns = columns, .as_json = as_json};
-    for (size_t i = 0; i < COUNT_OF(stages); i++) {
+    report table = {.columns = columns, .as_json = as_json, .kept = rows};
+    for (size_t i = 0; i < COUNT_OF(stages); i++)
         TRY(report_row(&table, stage_row(result, stages[i].name, stages[i].cpu_s)));
-        TRY(plot_add(figure, stages[i].name, (plot_point){.x = 1e9 * stages[i].cpu_s / result->n_symbols}));
-    }
     return report_row(&table, total_row(result));
 }
 
@@ -96,7 +93,7 @@ static receiver_bench_options settle_options(const invocation *call)
     return options;
 }
 
-qcrx_status bench_receiver(const invocation *call, plot *figure)
+qcrx_status bench_receiver(const invocation *call, json_t *rows)
 {
     const bench_settings *settings = call->settings;
     const receiver_bench_options options = settle_options(call);
@@ -108,7 +105,7 @@ qcrx_status bench_receiver(const invocation *call, plot *figure)
     const bool loses_packets = result.n_packets_wrong > 0 || result.n_packets_right != result.n_packets_sent;
     if (loses_frames || loses_packets)
         stop_on_signals(); /* A closed pipe must not hide it. */
-    TRY(report_stages(&result, settings->json, figure));
+    TRY(report_stages(&result, settings->json, rows));
     if (loses_frames)
         return FAIL(CHECK_FAILED, "only %" PRIu64 " of %" PRIu64 " frames were received: raise --esn0",
                     n_good, result.n_frames_sent);

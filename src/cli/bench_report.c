@@ -1,9 +1,6 @@
 #include "cli/bench_report.h"
 
-#include <string.h>
-
 #include "base/error.h"
-#include "ldpc/code/edges.h"
 #include "options/decoder_settings.h"
 
 static const report_column columns[] = {
@@ -24,30 +21,10 @@ static const report_column columns[] = {
     {0},
 };
 
-bench_report bench_report_start(const invocation *call, plot *figure)
+bench_report bench_report_start(const invocation *call, json_t *rows)
 {
     const bench_settings *settings = call->settings;
-    return (bench_report){call, figure, {columns, settings->json, false}, false};
-}
-
-static void describe_figure(plot *figure, const bench_settings *settings, const qcrx_decoder *decoder)
-{
-    const qcrx_decoder_options *options = &settings->decoder;
-    snprintf(figure->title, sizeof figure->title, "LDPC decoding on %s", qcrx_decoder_device_name(decoder));
-    snprintf(figure->subtitle, sizeof figure->subtitle, "%s %s, %s%u iterations, data resident",
-             schedule_name(options->schedule), algorithm_name(options->algorithm),
-             options->no_early_stop ? "" : "at most ", options->max_iterations);
-    if (settings->sweep == SWEEP_CODES) {
-        figure->style = PLOT_POINTS;
-        figure->x = (plot_axis){"Edges of the code's graph", true};
-        figure->y = (plot_axis){"Billions of edge updates a second", false};
-    } else if (settings->sweep == SWEEP_BATCH) {
-        figure->x = (plot_axis){"Median latency of a batch (microseconds)", true};
-        figure->y = (plot_axis){"Information Gb/s", true};
-    } else {
-        figure->style = PLOT_BARS;
-        figure->x = (plot_axis){"Information Gb/s", false};
-    }
+    return (bench_report){call, {.columns = columns, .as_json = settings->json, .kept = rows}, false};
 }
 
 qcrx_status bench_report_decoder(bench_report *out, const qcrx_decoder *decoder)
@@ -58,10 +35,8 @@ qcrx_status bench_report_decoder(bench_report *out, const qcrx_decoder *decoder)
         return FAIL(QCRX_ERR_ARGUMENT, "%s times a GPU kernel, but the back end is cpu%s%s",
                     settings->built_in ? "--built-in" : "--table-driven", warning ? "; " : "",
                     warning ? warning : "");
-    if (!out->results.has_rows) {
-        describe_figure(out->figure, settings, decoder);
+    if (!out->results.has_rows)
         log_decoder_choice(&out->call->log, &settings->decoder, decoder);
-    }
     log_warning_once(&out->call->log, warning, &out->has_warned);
     return QCRX_OK;
 }
@@ -114,28 +89,10 @@ static json_t *point_json(const bench_point *point, const qcrx_decoder_options *
     return row;
 }
 
-static qcrx_status plot_result(plot *figure, bench_sweep sweep, const bench_point *point)
-{
-    char series[PLOT_TEXT_BYTES + LDPC_NAME_BYTES];
-    if (sweep == SWEEP_CODES) {
-        snprintf(series, sizeof series, "%.*s", (int)strcspn(point->name, "-"), point->name);
-        return plot_add(figure, series,
-                        (plot_point){.x = ldpc_count_edges(point->code),
-                                     .y = 1e-9 * frames_per_s(point) * point->edge_updates});
-    }
-    const double info_gbps = 1e-9 * frames_per_s(point) * point->message_bits;
-    snprintf(series, sizeof series, "%s, R %.2f%s", point->name, point->message_bits / point->sent_bits,
-             point->soft ? ", soft" : "");
-    if (sweep == SWEEP_BATCH)
-        return plot_add(figure, series, (plot_point){.x = 1e6 * point->resident.latency_s, .y = info_gbps});
-    return plot_add(figure, series, (plot_point){.x = info_gbps});
-}
-
 qcrx_status bench_report_point(bench_report *out, const bench_point *point)
 {
     const bench_settings *settings = out->call->settings;
     log_warning_once(&out->call->log, qcrx_decoder_warning(point->decoder), &out->has_warned);
-    TRY(plot_result(out->figure, settings->sweep, point));
     const bool fails =
         frame_error_rate(point) >= BENCH_MAX_FER && !option_given(out->call->options, &settings->ebn0_db);
     if (fails)

@@ -1,4 +1,4 @@
-/* The rows and the figure of the decoder's benchmark, for single codes and mixes alike. */
+/* The rows of the decoder's benchmark, for single codes and mixes alike. */
 #pragma once
 
 #include "cli/bench.h"
@@ -7,7 +7,6 @@
 
 typedef struct {
     const invocation *call;
-    plot *figure;
     report results;
     bool has_warned;
 } bench_report;
@@ -23,10 +22,10 @@ typedef struct {
     bench_host_rates host;
 } bench_point;
 
-bench_report bench_report_start(const invocation *call, plot *figure);
+bench_report bench_report_start(const invocation *call, json_t *rows);
 
 /* Before each decoder is timed: refuses options that its back end lacks, and introduces the first. */
 qcrx_status bench_report_decoder(bench_report *out, const qcrx_decoder *decoder);
 
-/* Prints and plots the point. Fails if it has too many errors at an Eb/N0 that the user did not choose. */
+/* Prints the point. Fails if it has too many errors at an Eb/N0 that the user did not choose. */
 qcrx_status bench_report_point(bench_report *out, const bench_point *point);

@@ -167,7 +167,7 @@ static qcrx_status describe_free_slot(slot_point *point, const invocation *call,
     return slot_load_parse(&point->bench.load, slots->load, &allocation, common);
 }
 
-qcrx_status bench_slots(const invocation *call)
+qcrx_status bench_slots(const invocation *call, json_t *rows)
 {
     const bench_settings *settings = call->settings;
     const slot_bench_settings *slots = &settings->slots;
@@ -175,7 +175,8 @@ qcrx_status bench_slots(const invocation *call)
         return FAIL(QCRX_ERR_ARGUMENT, "`esn0` and `margin` each set the noise; give only one");
     qcrx_nr_format common;
     TRY(nr_settings_start_format(&common, &slots->nr, call->options));
-    slot_report out = {.call = call, .results = {.columns = slot_columns, .as_json = settings->json}};
+    slot_report out = {.call = call,
+                       .results = {.columns = slot_columns, .as_json = settings->json, .kept = rows}};
     if (slots->load && !strchr(slots->load, ':'))
         return time_named_slots(&out, slots->load, &common);
     slot_point point = {.bench.n_cells = 1, .esn0_db = NAN};

@@ -38,7 +38,7 @@ static json_t *sizes_json(const qcrx_code *code)
 /* Like ls, it gives a script only the names. */
 static qcrx_status list_codes(bool as_json)
 {
-    report results = {list_columns, as_json, false};
+    report results = {.columns = list_columns, .as_json = as_json};
     const bool names_only = !as_json && !isatty(STDOUT_FILENO);
     for (size_t i = 0; qcrx_code_builtin_name(i); i++) {
         if (names_only) {

@@ -40,6 +40,10 @@ qcrx_status report_row(report *results, json_t *row)
     clear_progress();
     const bool is_first = !results->has_rows;
     results->has_rows = true;
+    if (results->kept && json_array_append_new(results->kept, json_deep_copy(row)) != 0) {
+        json_decref(row);
+        return FAIL_OUT_OF_MEMORY();
+    }
     if (results->as_json)
         return json_line_print(stdout, row);
     if (!row)

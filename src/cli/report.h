@@ -17,6 +17,7 @@ typedef struct {
     const report_column *columns;
     bool as_json;
     bool has_rows;
+    json_t *kept; /* Optional: an array that also gets the rows, for a plot. */
 } report;
 
 qcrx_status report_row(report *results, json_t *row); /* Releases the row, and flushes. */

@@ -6,7 +6,7 @@
 
 #include "qcrx/status.h"
 
-enum { PLOT_MAX_SERIES = 16, PLOT_TEXT_BYTES = 256 };
+enum { PLOT_MAX_NAMES = 256, PLOT_TEXT_BYTES = 256 };
 
 typedef struct {
     const char *label;
@@ -18,11 +18,19 @@ typedef struct {
     double y_low, y_high; /* An error bar, if they differ. */
 } plot_point;
 
+/* A series has a name, such as a code, and is one variant of it, such as a card. Curves take their colour
+ * from the name, and their dashes and marks from the variant. Bars are grouped by name, and coloured by
+ * variant. */
 typedef struct {
-    char name[PLOT_TEXT_BYTES];
+    size_t name, variant; /* Places in the plot's lists. */
     plot_point *points;
     size_t n_points;
 } plot_series;
+
+typedef struct {
+    char *texts[PLOT_MAX_NAMES];
+    size_t count;
+} plot_names;
 
 typedef enum {
     PLOT_LINES,
@@ -35,12 +43,14 @@ typedef struct {
     char title[PLOT_TEXT_BYTES], subtitle[PLOT_TEXT_BYTES];
     plot_axis x, y;
     plot_style style;
-    plot_series series[PLOT_MAX_SERIES];
+    plot_names names, variants;
+    plot_series *series;
     size_t n_series;
 } plot;
 
-/* Adds to the series of that name, starting it if need be. Leaves out a point that the axes cannot show. */
-qcrx_status plot_add(plot *figure, const char *series_name, plot_point point);
+/* Adds to that series, starting it if need be. Leaves out a point that the axes cannot show. */
+qcrx_status plot_add(plot *figure, const char *name, const char *variant, plot_point point);
+void plot_sort_by_x(plot *figure); /* Otherwise lines join the points in the order added. */
 
 /* Fails now, rather than after a long run, if the file could not be written. */
 qcrx_status plot_check_path(const char *path);

@@ -392,6 +392,14 @@ qcrx_status option_refuse_groups(const option_set *set, const option_group *grou
     return search.found ? FAIL(QCRX_ERR_ARGUMENT, "%s %s", search.found->origin, reason) : QCRX_OK;
 }
 
+qcrx_status option_refuse_all_but(const option_set *set, const void *field, const char *reason)
+{
+    for (const option_binding *binding = set->bindings; binding < set->bindings + set->n_bindings; binding++)
+        if (binding->source != FROM_DEFAULT && binding->field != field)
+            return FAIL(QCRX_ERR_ARGUMENT, "%s %s", binding->origin, reason);
+    return QCRX_OK;
+}
+
 qcrx_status option_refuse_other_variants(const option_set *set, const option_selection *selection)
 {
     const option_spec *selector = binding_of(set, selection)->option;

@@ -119,6 +119,9 @@ qcrx_status option_refuse_table(const option_set *set, const option_spec *table,
 /* The same for any option of a list of groups. */
 qcrx_status option_refuse_groups(const option_set *set, const option_group *groups, const char *reason);
 
+/* The same for any option but the one with this field. */
+qcrx_status option_refuse_all_but(const option_set *set, const void *field, const char *reason);
+
 /* Fails if an option was given that only another variant takes. */
 qcrx_status option_refuse_other_variants(const option_set *set, const option_selection *selection);
 

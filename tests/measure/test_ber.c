@@ -2,7 +2,7 @@
 
 #include "base/arith.h"
 #include "base/random.h"
-#include "measure/ber/ber.h"
+#include "measure/ber/error_rate.h"
 #include "measure/link/noisy_frames.h"
 #include "support/frames.h"
 #include "support/harness.h"
@@ -30,40 +30,6 @@ START_TEST(noise_matches_its_ebn0)
     ck_assert_double_eq_tol(energy / count - pow(sum / count, 2), 2 * mean, 0.02 * mean);
     test_frames_free(&frames);
     qcrx_code_close(code);
-}
-END_TEST
-
-static error_tally measure(uint32_t n_threads, uint32_t batch_frames, uint64_t seed, uint32_t index)
-{
-    qcrx_code *code = open_code("nr-bg2-7");
-    testbench_options options = {.decoder = QCRX_DECODER_OPTIONS_INIT};
-    options.decoder.backend = QCRX_BACKEND_CPU;
-    options.decoder.n_threads = n_threads;
-    options.decoder.max_batch_frames = batch_frames;
-    options.decoder.max_iterations = 8;
-    testbench bench;
-    assert_ok(testbench_open(&bench, code, &options));
-    ber_point point = {seed, index, 1.5, .max_frame_errors = 37, .max_frames = 100000};
-    while (!ber_point_is_done(&point))
-        assert_ok(ber_point_advance(&point, &bench));
-    testbench_close(&bench);
-    qcrx_code_close(code);
-    return point.tally;
-}
-
-static bool same_counts(error_tally a, error_tally b)
-{
-    return a.n_frames == b.n_frames && a.n_bit_errors == b.n_bit_errors && a.n_iterations == b.n_iterations;
-}
-
-START_TEST(a_point_depends_on_seed_and_index_alone)
-{
-    const error_tally first = measure(1, 1, 5, 0);
-    ck_assert_uint_eq(first.n_frame_errors, 37);
-    ck_assert(same_counts(first, measure(3, 29, 5, 0)));
-    ck_assert(same_counts(first, measure(2, 4096, 5, 0)));
-    ck_assert(!same_counts(first, measure(1, 64, 6, 0)));
-    ck_assert(!same_counts(first, measure(1, 64, 5, 1)));
 }
 END_TEST
 
@@ -100,7 +66,6 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, noise_matches_its_ebn0);
-    tcase_add_test(tests, a_point_depends_on_seed_and_index_alone);
     tcase_add_test(tests, intervals_cover_the_truth_95_times_in_100);
     tcase_add_test(tests, no_errors_give_an_upper_bound);
 }

@@ -7,8 +7,6 @@
 
 #include "base/error.h"
 
-enum { SIGNIFICANT_DIGITS = 10 };
-
 json_t *json_real_or_null(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();
@@ -43,7 +41,7 @@ json_t *json_add_members(json_t *object, const json_member *members, size_t n_me
 
 char *json_line_text(json_t *object)
 {
-    char *text = json_dumps(object, JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
+    char *text = json_dumps(object, JSON_REAL_PRECISION(JSON_SIGNIFICANT_DIGITS));
     json_decref(object);
     char *line = NULL;
     if (text && asprintf(&line, "%s\n", text) < 0)

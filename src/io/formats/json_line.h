@@ -6,6 +6,8 @@
 
 #include "qcrx/status.h"
 
+enum { JSON_SIGNIFICANT_DIGITS = 10 };
+
 /* For json_pack's "o": null for NaN or an infinity, and for NULL. Bytes that are not UTF-8 become '?'. */
 json_t *json_real_or_null(double value);
 json_t *json_text_or_null(const char *text);
