@@ -8,6 +8,7 @@ Keywords are the options of the qcrx command, with _ for -. Encoding, decoding a
 """
 
 from . import nr
+from ._ber import ber
 from ._code import Code, builtin_codes
 from ._decoder import Decoder, DecoderOptions, Result, device_count
 from ._install import ReceiverMissingError
@@ -25,6 +26,7 @@ __all__ = [
     "ReceiverMissingError",
     "Result",
     "__version__",
+    "ber",
     "builtin_codes",
     "device_count",
     "nr",

@@ -51,6 +51,16 @@ def _read_if_file(name: str) -> bytes | None:
         return file.read()
 
 
+def name_and_file(source: "str | os.PathLike[str] | Array", may_be_shifts: bool) -> tuple[str, bytes | None]:
+    """What the library opens: a built-in code's name, or a name and the bytes of a matrix file."""
+    if not isinstance(source, str | os.PathLike):
+        return "matrix", as_matrix_file(source, may_be_shifts)
+    name = os.fsdecode(source)
+    if "\0" in name:
+        raise ValueError(f"{name!r} is neither a built-in code nor a file")
+    return name, _read_if_file(name)
+
+
 class Code:
     """An LDPC code. It never changes, so threads may share it. A pickle holds its matrix, and so needs no file.
 
@@ -81,13 +91,7 @@ class Code:
             "n_sent_bits": whole_or_default("n_sent", n_sent),
             "message": choice("message", message, ("first", "last")),
         }
-        if isinstance(source, str | os.PathLike):
-            name = os.fsdecode(source)
-            if "\0" in name:
-                raise ValueError(f"{name!r} is neither a built-in code nor a file")
-            self.__setstate__((name, _read_if_file(name), options))
-        else:
-            self.__setstate__(("matrix", as_matrix_file(source, may_be_shifts=lifting is not None), options))
+        self.__setstate__((*name_and_file(source, may_be_shifts=lifting is not None), options))
 
     def __getstate__(self) -> tuple[str, bytes | None, dict[str, int]]:
         return self._recipe
@@ -107,6 +111,14 @@ class Code:
         self._k: int = _message_bits(code)
         self._n_sent: int = _sent_bits(code)
         self._n: int = _codeword_bits(code)
+
+    @property
+    def _keywords(self) -> dict[str, Any]:
+        """Those that made the code."""
+        options = self._recipe[2]
+        fields = {"lifting": "lifting", "rows": "n_block_rows", "k_info": "n_message_bits", "n_sent": "n_sent_bits"}
+        sizes = {keyword: options[field] or None for keyword, field in fields.items()}
+        return {**sizes, "message": ("first", "last")[options["message"]]}
 
     def __repr__(self) -> str:
         return f"<qcrx.Code {self.name}: k={self.k}, n_sent={self.n_sent}>"
