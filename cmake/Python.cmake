@@ -78,7 +78,7 @@ endif()
 # qcrx-decoder has the commands that need no radio, and no other library. python/command/ stands in for the rest.
 qcrx_sources(decoder_command_sources src/cli src/measure src/io python/command)
 list(REMOVE_ITEM decoder_command_sources ${error_rate_sources})
-list(FILTER decoder_command_sources EXCLUDE REGEX "/src/cli/(rx|scan|tx|play|replay|bench_receiver)[^/]*$")
+list(FILTER decoder_command_sources EXCLUDE REGEX "/src/cli/(rx|scan|tx|play|replay|bench/receiver)[^/]*$")
 list(FILTER decoder_command_sources EXCLUDE REGEX "/src/measure/(bench/(receiver_bench|loop_check)\\.c$|vectors/)")
 list(FILTER decoder_command_sources EXCLUDE REGEX "/src/io/(.*zmq|source/archive_|sink/sample_sink)")
 add_library(qcrx_decoder_commands STATIC EXCLUDE_FROM_ALL ${decoder_command_sources})

@@ -1,7 +1,7 @@
 /* The rows of the decoder's benchmark, for single codes and mixes alike. */
 #pragma once
 
-#include "cli/bench.h"
+#include "cli/bench/bench.h"
 #include "cli/report.h"
 #include "measure/bench/bench.h"
 

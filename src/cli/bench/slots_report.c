@@ -1,4 +1,4 @@
-#include "cli/bench_slots_report.h"
+#include "cli/bench/slots_report.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* qcrx bench --kernels: the scan, graph-transform and matrix kernels on a GPU, or their twins on the CPU. */
-#include "cli/bench.h"
+#include "cli/bench/bench.h"
 
 #include "base/error.h"
 #include "cli/report.h"

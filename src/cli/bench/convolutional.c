@@ -1,5 +1,5 @@
 /* qcrx bench --convolutional: the pipelined decoder, once full. A batch is one frame of each stream. */
-#include "cli/bench.h"
+#include "cli/bench/bench.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
 
 #include "base/arith.h"
 #include "base/error.h"
-#include "cli/bench.h"
+#include "cli/bench/bench.h"
 #include "cli/report.h"
 #include "options/decoder_settings.h"
 #include "station/status_report.h"

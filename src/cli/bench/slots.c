@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/spelling.h"
-#include "cli/bench_slots_report.h"
+#include "cli/bench/slots_report.h"
 #include "cli/terminal.h"
 #include "measure/bench/slots/threshold.h"
 #include "options/decoder_settings.h"

@@ -1,13 +1,13 @@
 /* qcrx bench, for the decoder: one code, one mix, the standard suite or every code, at one batch size or at
  * each. */
-#include "cli/bench.h"
+#include "cli/bench/bench.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "base/arith.h"
 #include "base/error.h"
-#include "cli/bench_report.h"
+#include "cli/bench/decoder_report.h"
 #include "cli/terminal.h"
 #include "ldpc/code/edges.h"
 

@@ -1,7 +1,7 @@
 /* The rows of bench --slot. */
 #pragma once
 
-#include "cli/bench.h"
+#include "cli/bench/bench.h"
 #include "cli/report.h"
 #include "measure/bench/slots/slot_bench.h"
 

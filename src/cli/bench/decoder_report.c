@@ -1,4 +1,4 @@
-#include "cli/bench_report.h"
+#include "cli/bench/decoder_report.h"
 
 #include "base/error.h"
 #include "options/decoder_settings.h"
