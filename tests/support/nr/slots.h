@@ -49,7 +49,7 @@ nr_test_slot nr_lay_out(qcrx_nr_decoder *decoder, nr_test_block *blocks, size_t 
 
 /* Once the slot is done: gives the blocks their outputs and results, checks the guards, and frees the slot.
  */
-void nr_collect(nr_test_slot *slot);
+void nr_collect(nr_test_slot *test);
 
 /* Those two, around qcrx_nr_decoder_run. */
 void nr_decode_as(qcrx_nr_decoder *decoder, nr_test_block *blocks, size_t n_blocks, nr_handover handover);
