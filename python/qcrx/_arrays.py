@@ -12,7 +12,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from ._library import ERR_INPUT, Pointer, Status, check, declare
-from ._structs import MEMORY_HOST, FrameResult
+from ._structs import MEMORY_HOST
 
 Array: TypeAlias = Any
 """A numpy array, a PyTorch tensor or a CuPy array. Results are of the kind that was given."""
@@ -46,9 +46,6 @@ class Kind(Protocol):
 
     def unpacked(self, packed: Array, n_bits: int) -> Array:
         """The reverse, as int8."""
-
-    def frame_results(self, results: Array) -> tuple[Array, Array]:
-        """parity_ok as bool and n_iterations as int32, from qcrx_frame_results that lie along the last axis."""
 
     def give(self, array: Array) -> Array:
         """One of this kind's arrays, or a numpy array, as the caller's type."""
@@ -134,10 +131,6 @@ class Numpy:
     def unpacked(self, packed: Array, n_bits: int) -> Array:
         return np.unpackbits(packed, axis=-1, count=n_bits).view(np.int8)
 
-    def frame_results(self, results: Array) -> tuple[Array, Array]:
-        fields = results.view(_FRAME_RESULT)[..., 0]
-        return fields["parity_ok"].copy(), fields["n_iterations"].astype(np.int32)
-
     def give(self, array: Array) -> Array:
         return array[()] if array.ndim == 0 else array
 
@@ -150,16 +143,14 @@ class HostTensors(Numpy):
 
 
 _DLPACK_CUDA = 2
-_FRAME_RESULT = np.dtype(FrameResult)
 NUMPY, _HOST_TENSORS = Numpy(), HostTensors()
 
 
 @functools.cache
 def _card_kinds() -> Any:
-    """Imported at the first array on a GPU, as a build without CUDA lacks its functions."""
-    from . import _card
+    from ._card import arrays
 
-    return _card
+    return arrays
 
 
 def _take_tensor(tensor: Any, name: str) -> tuple[Kind, Array]:

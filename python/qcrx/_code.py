@@ -195,7 +195,7 @@ class Code:
         if kind.device is None:
             check(_encode(self._pointer, kind.address(messages), math.prod(frames), kind.address(sent)))
         else:
-            from ._card_encoders import encode_frames
+            from ._card.encoders import encode_frames
 
             encode_frames(kind, self._pointer, self._card_encoders, messages, sent)
         return kind.give(kind.unpacked(sent, self._n_sent))

@@ -2,24 +2,29 @@
 
 import ctypes
 import dataclasses
+import functools
 import math
 from ctypes import byref, c_char_p, c_int, c_size_t
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+import numpy as np
 
 from . import _structs
 from ._arguments import choice, real, switch, whole, whole_or_default
 from ._arrays import Array, Kind, leading_shape, take
 from ._code import Code, bytes_for_bits
 from ._handle import Handle
-from ._library import ERR_ARGUMENT, Pointer, Status, check, declare, text
+from ._library import Pointer, Status, check, declare, text
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
+    from ._card.decoder import CardDecoding
+
 BACKENDS = ("auto", "cuda", "cpu")
 MAX_ITERATIONS = 10_000
 _LLRS_PER_CPU_CALL = 1 << 23  # Python sees Ctrl-C only between calls.
-_RESULT_BYTES = ctypes.sizeof(_structs.FrameResult)
+_FRAME_RESULT = np.dtype(_structs.FrameResult)
 _SOFT_BYTES = ctypes.sizeof(ctypes.c_float)
 
 _device_count = declare("qcrx_device_count", c_size_t)
@@ -32,8 +37,6 @@ _prepare = declare("qcrx_decoder_prepare", Status, Pointer)
 _kernel_name = declare("qcrx_decoder_kernel_name", c_char_p, Pointer, c_size_t)
 _warning = declare("qcrx_decoder_warning", c_char_p, Pointer)
 _run = declare("qcrx_decoder_run", Status, Pointer, Pointer)
-_submit = declare("qcrx_decoder_submit", Status, Pointer, Pointer)
-_wait = declare("qcrx_decoder_wait", Status, Pointer)
 
 
 def device_count() -> int:
@@ -102,13 +105,6 @@ def require_reachable(kind: Kind, name: str, device: int | None) -> None:
     if kind.device is not None and kind.device != device:
         where = "the CPU" if device is None else f"GPU {device}"
         raise ValueError(f"{name} is on the device cuda:{kind.device}, but the decoder runs on {where}")
-
-
-def _wait_if_in_flight(decoder: ctypes.c_void_p) -> None:
-    """After an exception, which may be Ctrl-C's, only the library knows whether the batch was submitted."""
-    status = _wait(decoder)
-    if status != ERR_ARGUMENT:
-        check(status)
 
 
 @dataclasses.dataclass(eq=False, slots=True)
@@ -206,6 +202,7 @@ class Decoder:
     def close(self) -> None:
         """Frees the decoder's threads and memory now. Otherwise that happens when it is collected."""
         self._handle.close()
+        vars(self).pop("_on_card", None)
 
     def decode(self, llr: Array, *, iterations: int | None = None, soft: bool = False) -> Result:
         """Decodes frames of log(P0 / P1), of shape (..., n_sent).
@@ -220,36 +217,37 @@ class Decoder:
         require_reachable(kind, "llr", self._device)
         frames = leading_shape(llr, "llr", "n_sent", code.n_sent)
         steps = kind.llr_steps(llr, "llr")
-        messages = kind.empty((*frames, bytes_for_bits(code.k)), "uint8")
-        results = kind.empty((*frames, _RESULT_BYTES), "uint8")
+        limit = whole_or_default("iterations", iterations, MAX_ITERATIONS)
         posteriors = kind.empty((*frames, code.n), "float32") if soft else None
+        with self._handle as decoder:
+            if kind.device is not None:
+                return Result(*self._on_card.run(decoder, kind, steps, frames, limit, posteriors), posteriors)
+            outputs = self._run_on_host_arrays(decoder, kind, steps, limit, posteriors)
+        return Result(*map(kind.give, outputs), kind.give(posteriors) if soft else None)
+
+    @functools.cached_property
+    def _on_card(self) -> "CardDecoding":
+        from ._card.decoder import CardDecoding
+
+        return CardDecoding(self._code, self._device or 0)
+
+    def _run_on_host_arrays(
+        self, decoder: ctypes.c_void_p, kind: Kind, steps: Array, limit: int, soft: Array
+    ) -> tuple[Array, Array, Array]:
+        frames, k = steps.shape[:-1], self._code.k
+        messages, results = kind.empty((*frames, bytes_for_bits(k)), "uint8"), np.empty(frames, _FRAME_RESULT)
         batch = _structs.Batch(
             n_frames=math.prod(frames),
             llr=kind.address(steps),
             messages=kind.address(messages),
             results=kind.address(results),
-            soft=kind.address(posteriors) if soft else None,
-            stream=kind.stream,
-            memory=kind.memory,
-            max_iterations=whole_or_default("iterations", iterations, MAX_ITERATIONS),
+            soft=None if soft is None else kind.address(soft),
+            max_iterations=limit,
         )
-        with self._handle as decoder:
-            if kind.device is not None and batch.n_frames <= self._batch:
-                try:  # The stream orders the unpacking, so it can be queued while the card decodes.
-                    check(_submit(decoder, byref(batch)))
-                    return self._result(kind, messages, results, posteriors)
-                finally:
-                    _wait_if_in_flight(decoder)
-            if self._device is None:
-                self._run_all_but_last_part(decoder, batch)
-            check(_run(decoder, byref(batch)))
-        return self._result(kind, messages, results, posteriors)
-
-    def _result(self, kind: Kind, messages: Array, results: Array, posteriors: Array) -> Result:
-        ok, n_iterations = kind.frame_results(results)
-        bits = kind.give(kind.unpacked(messages, self._code.k))
-        soft = None if posteriors is None else kind.give(posteriors)
-        return Result(bits, kind.give(ok), kind.give(n_iterations), soft)
+        if self._device is None:
+            self._run_all_but_last_part(decoder, batch)
+        check(_run(decoder, byref(batch)))
+        return kind.unpacked(messages, k), results["parity_ok"].copy(), results["n_iterations"].astype(np.int32)
 
     def _run_all_but_last_part(self, decoder: ctypes.c_void_p, batch: _structs.Batch) -> None:
         """Decodes a long batch in parts, so that Ctrl-C can stop it, and leaves the last part in `batch`."""
@@ -260,6 +258,6 @@ class Decoder:
             batch.n_frames = n_left
             batch.llr += n_frames * code.n_sent
             batch.messages += n_frames * bytes_for_bits(code.k)
-            batch.results += n_frames * _RESULT_BYTES
+            batch.results += n_frames * _FRAME_RESULT.itemsize
             if batch.soft:
                 batch.soft += n_frames * code.n * _SOFT_BYTES

@@ -1,4 +1,4 @@
-/* What _card.py and _card_encoders.py call. A call works on GPU `device`, is ordered on `stream`, and leaves
+/* What _card/arrays.py and encoders.py call. A call works on GPU `device`, is ordered on `stream`, and leaves
  * the thread's own context as it was. All arrays are in that GPU's memory. */
 #pragma once
 
@@ -15,8 +15,6 @@ qcrx_status qcrx_python_pack(int device, gpu_stream stream, uint8_t *packed, con
 /* The others with a stream only enqueue. */
 qcrx_status qcrx_python_unpack(int device, gpu_stream stream, int8_t *bits, const uint8_t *packed,
                                size_t n_rows, uint32_t n_row_bits);
-qcrx_status qcrx_python_split_results(int device, gpu_stream stream, bool *ok, int32_t *n_iterations,
-                                      const qcrx_frame_result *results, size_t n_frames);
 
 /* Destroy an encoder even if its creation fails. */
 qcrx_status qcrx_python_encoder_create(int device, gpu_encoder **out, const qcrx_code *code);

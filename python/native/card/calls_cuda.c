@@ -36,13 +36,8 @@ qcrx_status qcrx_python_pack(int device, gpu_stream stream, uint8_t *packed, con
 qcrx_status qcrx_python_unpack(int device, gpu_stream stream, int8_t *bits, const uint8_t *packed,
                                size_t n_rows, uint32_t n_row_bits)
 {
-    return ON_CARD(device, unpack_cuda(bits, packed, n_rows, n_row_bits, stream));
-}
-
-qcrx_status qcrx_python_split_results(int device, gpu_stream stream, bool *ok, int32_t *n_iterations,
-                                      const qcrx_frame_result *results, size_t n_frames)
-{
-    return ON_CARD(device, split_results_cuda(ok, n_iterations, results, n_frames, stream));
+    const unpacking job = {.packed = packed, .bits = bits, .n_rows = n_rows, .n_row_bits = n_row_bits};
+    return ON_CARD(device, unpack_cuda(&job, stream));
 }
 
 /* Its message names the cause and the cure, as for a card that the build holds no code for. */

@@ -77,29 +77,23 @@ __device__ uint32_t spread_four(uint32_t bits)
     return (bits & 0xF) * 0x08040201 >> 3 & 0x01010101;
 }
 
-/* A thread's bits may come from several rows. */
-__global__ void unpack(int8_t *bits, const uint8_t *packed, size_t n_rows, uint32_t n_row_bits)
+/* A thread's bits may come from several rows. The results share the launch, which costs more than they do. */
+__global__ void unpack(const unpacking job)
 {
-    const size_t first = thread_in_grid() * BITS_PER_THREAD;
-    size_t row = first / n_row_bits;
-    uint32_t in_row = first - row * n_row_bits, window = 0;
-    for (uint32_t n_missing = BITS_PER_THREAD; n_missing > 0 && row < n_rows; row++, in_row = 0) {
-        const uint32_t n_bits = MIN(n_missing, n_row_bits - in_row);
+    const size_t thread = thread_in_grid(), first = thread * BITS_PER_THREAD;
+    size_t row = first / job.n_row_bits;
+    uint32_t in_row = first - row * job.n_row_bits, window = 0;
+    for (uint32_t n_missing = BITS_PER_THREAD; n_missing > 0 && row < job.n_rows; row++, in_row = 0) {
+        const uint32_t n_bits = MIN(n_missing, job.n_row_bits - in_row);
         n_missing -= n_bits;
-        window |= read_bits(packed + row * bytes_for_bits(n_row_bits), in_row, n_bits) << n_missing;
+        window |= read_bits(job.packed + row * bytes_for_bits(job.n_row_bits), in_row, n_bits) << n_missing;
     }
     const uint4 bytes = {spread_four(window >> 12), spread_four(window >> 8), spread_four(window >> 4),
                          spread_four(window)};
-    store_bytes(bits, first, n_rows * n_row_bits, bytes);
-}
-
-__global__ void split_results(bool *ok, int32_t *n_iterations, const qcrx_frame_result *results,
-                              size_t n_frames)
-{
-    const size_t frame = thread_in_grid();
-    if (frame < n_frames) {
-        ok[frame] = results[frame].parity_ok;
-        n_iterations[frame] = results[frame].n_iterations;
+    store_bytes(job.bits, first, job.n_rows * job.n_row_bits, bytes);
+    if (job.results && thread < job.n_rows) {
+        job.ok[thread] = job.results[thread].parity_ok;
+        job.n_iterations[thread] = job.results[thread].n_iterations;
     }
 }
 
@@ -125,15 +119,8 @@ qcrx_status pack_cuda(uint8_t *packed, const checked_array *bits, gpu_stream str
                           packed, *bits);
 }
 
-qcrx_status unpack_cuda(int8_t *bits, const uint8_t *packed, size_t n_rows, uint32_t n_row_bits,
-                        gpu_stream stream)
+qcrx_status unpack_cuda(const unpacking *job, gpu_stream stream)
 {
-    return launch_threads(unpack, divide_up(n_rows * n_row_bits, BITS_PER_THREAD), stream, bits, packed,
-                          n_rows, n_row_bits);
-}
-
-qcrx_status split_results_cuda(bool *ok, int32_t *n_iterations, const qcrx_frame_result *results,
-                               size_t n_frames, gpu_stream stream)
-{
-    return launch_threads(split_results, n_frames, stream, ok, n_iterations, results, n_frames);
+    const size_t n_threads = MAX(divide_up(job->n_rows * job->n_row_bits, BITS_PER_THREAD), job->n_rows);
+    return launch_threads(unpack, n_threads, stream, *job);
 }

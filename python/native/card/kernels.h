@@ -9,7 +9,7 @@
 extern "C" {
 #endif
 
-/* In the order of _ELEMENT_TYPES in _card.py. */
+/* In the order of _ELEMENT_TYPES in _card/arrays.py. */
 typedef enum {
     ELEMENT_FLOAT16,
     ELEMENT_BFLOAT16,
@@ -33,11 +33,18 @@ qcrx_status quantize_cuda(int8_t *steps, const checked_array *llr, gpu_stream st
 
 /* Each row is padded to a whole byte. A value that is neither 0 nor 1 is refused. */
 qcrx_status pack_cuda(uint8_t *packed, const checked_array *bits, gpu_stream stream);
-qcrx_status unpack_cuda(int8_t *bits, const uint8_t *packed, size_t n_rows, uint32_t n_row_bits,
-                        gpu_stream stream);
 
-qcrx_status split_results_cuda(bool *ok, int32_t *n_iterations, const qcrx_frame_result *results,
-                               size_t n_frames, gpu_stream stream);
+typedef struct {
+    const uint8_t *packed;
+    int8_t *bits;
+    size_t n_rows;
+    uint32_t n_row_bits;
+    const qcrx_frame_result *results; /* Optional: one a row, to be split into the next two. */
+    bool *ok;
+    int32_t *n_iterations;
+} unpacking;
+
+qcrx_status unpack_cuda(const unpacking *job, gpu_stream stream);
 
 #ifdef __cplusplus
 }

@@ -130,7 +130,7 @@ class Format:
         if kind.device is None:
             self._encode_on_host(kind.address(payloads), math.prod(blocks), kind.address(sent))
         else:
-            from .._card_encoders import encode_transport_blocks
+            from .._card.encoders import encode_transport_blocks
 
             encode_transport_blocks(kind, self._struct, payloads, sent)
         return kind.give(kind.unpacked(sent, self.n_sent))

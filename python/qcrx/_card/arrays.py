@@ -14,17 +14,13 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import BIT_DTYPES, STEP_DTYPES, VALUE_DTYPES, Array, dtype_error, nan_error, not_a_bit_error
-from ._library import DeviceError, Pointer, Status, check, declare, lib
-from ._structs import MEMORY_DEVICE
-
-if not hasattr(lib, "qcrx_python_unpack"):
-    raise DeviceError("the array is on a GPU, but qcrx was built without CUDA; install it again where nvcc is found")
+from .._arrays import BIT_DTYPES, STEP_DTYPES, VALUE_DTYPES, Array, dtype_error, nan_error, not_a_bit_error
+from .._library import Pointer, Status, check, declare
+from .._structs import MEMORY_DEVICE
 
 _quantize = declare("qcrx_python_quantize", Status, c_int, Pointer, Pointer, Pointer, Pointer)
 _pack = declare("qcrx_python_pack", Status, c_int, Pointer, Pointer, Pointer, Pointer)
 _unpack = declare("qcrx_python_unpack", Status, c_int, Pointer, Pointer, Pointer, c_size_t, c_uint32)
-_split_results = declare("qcrx_python_split_results", Status, c_int, Pointer, Pointer, Pointer, Pointer, c_size_t)
 
 _FLOATS = ("float16", "bfloat16", "float32", "float64")
 _ELEMENT_TYPES = (*_FLOATS, "int8", "int16", "int32", "int64")  # element_type, in python/native/card/kernels.h
@@ -98,12 +94,6 @@ class Card(abc.ABC):
         check(_unpack(self.device, self.stream, self.address(bits), self.address(packed), math.prod(rows), n_bits))
         return bits
 
-    def frame_results(self, results: Array) -> tuple[Array, Array]:
-        frames, address = results.shape[:-1], self.address
-        ok, counts = self.empty(frames, "bool"), self.empty(frames, "int32")
-        check(_split_results(self.device, self.stream, address(ok), address(counts), address(results), math.prod(frames)))
-        return ok, counts
-
     def give(self, array: Array) -> Array:
         return self._upload(array) if isinstance(array, np.ndarray) else array
 
@@ -137,7 +127,7 @@ class Tensors(Card):
         return (tensor.detach() if tensor.requires_grad else tensor).resolve_neg().contiguous()
 
     def empty(self, shape: tuple[int, ...], dtype: str) -> Array:
-        return self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=self._place)
+        return self._torch.empty(size=shape, dtype=getattr(self._torch, dtype), device=self._place)
 
     def address(self, array: Array) -> int:
         return int(array.data_ptr())

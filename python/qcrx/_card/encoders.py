@@ -6,9 +6,9 @@ import math
 from ctypes import byref, c_int, c_size_t
 from typing import Any
 
-from ._arrays import Array, Kind
-from ._handle import Handle
-from ._library import Pointer, Status, check, declare
+from .._arrays import Array, Kind
+from .._handle import Handle
+from .._library import Pointer, Status, check, declare
 
 _create = declare("qcrx_python_encoder_create", Status, c_int, Pointer, Pointer)
 _destroy = declare("qcrx_python_encoder_destroy", Status, c_int, Pointer)
