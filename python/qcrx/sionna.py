@@ -149,6 +149,11 @@ class LDPC5GDecoder(Block):
         return self._encoder
 
     @property
+    def code(self) -> Code:
+        """The same code for `qcrx.Decoder`, without the interleaver. Sionna has no such property."""
+        return self._decoder.code
+
+    @property
     def llr_max(self) -> float | None:
         return self._llr_max
 
