@@ -3,9 +3,8 @@
 It runs on a GPU if there is one, and then the bits and LLRs never leave it.
 """
 
-import torch
-
 import qcrx
+import torch
 
 N_BLOCKS = 40
 device = "cuda" if torch.cuda.is_available() and qcrx.device_count() else "cpu"

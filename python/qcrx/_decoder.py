@@ -221,9 +221,11 @@ class Decoder:
         posteriors = kind.empty((*frames, code.n), "float32") if soft else None
         with self._handle as decoder:
             if kind.device is not None:
-                return Result(*self._on_card.run(decoder, kind, steps, frames, limit, posteriors), posteriors)
+                outputs = self._on_card.run(decoder, kind, steps, frames, limit, posteriors)
+                return Result(*outputs, posteriors)
             outputs = self._run_on_host_arrays(decoder, kind, steps, limit, posteriors)
-        return Result(*map(kind.give, outputs), kind.give(posteriors) if soft else None)
+        bits, ok, n_iterations = map(kind.give, outputs)
+        return Result(bits, ok, n_iterations, kind.give(posteriors) if soft else None)
 
     @functools.cached_property
     def _on_card(self) -> "CardDecoding":

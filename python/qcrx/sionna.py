@@ -46,6 +46,12 @@ def _refuse(name: str, reason: str) -> NoReturn:
     raise ValueError(f"qcrx cannot honour {name}: {reason}")
 
 
+def _refuse_messages(**arguments: object) -> None:
+    for name, value in arguments.items():
+        if value:
+            _refuse(name, "the decoder's messages never leave its kernels")
+
+
 def _require_type(encoder: object, wanted: type) -> None:
     if not isinstance(encoder, wanted):
         raise TypeError(f"encoder must be Sionna's {wanted.__name__}, not {type(encoder).__name__}")
@@ -125,9 +131,7 @@ class LDPC5GDecoder(Block):
     ) -> None:
         super().__init__(precision=precision, device=device)
         _require_type(encoder, LDPC5GEncoder)
-        inward = {"v2c_callbacks": v2c_callbacks, "c2v_callbacks": c2v_callbacks, "return_state": return_state}
-        for name in filter(inward.get, inward):
-            _refuse(name, "the decoder's messages never leave its kernels")
+        _refuse_messages(v2c_callbacks=v2c_callbacks, c2v_callbacks=c2v_callbacks, return_state=return_state)
         if llr_max is not None and not llr_max >= _LEAST_LLR_MAX:
             _refuse("llr_max", f"it is {llr_max}, but must be None or at least {_LEAST_LLR_MAX}")
         self._encoder = encoder
@@ -150,7 +154,7 @@ class LDPC5GDecoder(Block):
 
     @property
     def code(self) -> Code:
-        """The same code for `qcrx.Decoder`, without the interleaver. Sionna has no such property."""
+        """What it decodes once the interleaver is undone, for `qcrx.Decoder`. Sionna has no such property."""
         return self._decoder.code
 
     @property
@@ -176,8 +180,7 @@ class LDPC5GDecoder(Block):
         msg_v2c: None = None,
     ) -> torch.Tensor:
         """Decodes LLRs of shape (..., n), or with `harq_mode` (..., len(rv), n), into (..., k) or (..., n)."""
-        if msg_v2c is not None:
-            _refuse("msg_v2c", "the decoder's messages never leave its kernels")
+        _refuse_messages(msg_v2c=msg_v2c is not None)
         if not self._hard_out and llr_ch.requires_grad and torch.is_grad_enabled():
             _refuse("requires_grad", "its soft output has no gradient; detach llr_ch, or use torch.no_grad()")
         rv = [0] if rv is None else list(rv)
@@ -202,7 +205,7 @@ class LDPC5GDecoder(Block):
         starts = self._encoder.get_start_positions_comp(rv)
         has_rv_axis = self._harq_mode and (len(rv) > 1 or llr.dim() > 2 and llr.shape[-2] == 1)
         if has_rv_axis and llr.shape[-2:-1] != (len(rv),):
-            raise ValueError(f"llr_ch has shape {tuple(llr.shape)}, but its last axis but one must be len(rv) = {len(rv)}")
+            raise ValueError(f"llr_ch has shape {tuple(llr.shape)}, but axis -2 must be len(rv) = {len(rv)}")
         transmissions = llr.unbind(-2) if has_rv_axis else [llr]
         buffer = llr.new_zeros((*transmissions[0].shape[:-1], n_buffer_bits))
         for start, transmission in zip(starts, transmissions):
@@ -257,12 +260,19 @@ class TBDecoder(Block):
         _require_type(encoder, TBEncoder)
         self._encoder = encoder
         self._format = _format_of(encoder)
-        options = _decoder_options(self.device, cn_update, vn_update, cn_schedule)
-        options["iterations"] = _iterations("num_bp_iter", num_bp_iter)
-        self._decoder = nr.Decoder(**options)
+        self._options = _decoder_options(self.device, cn_update, vn_update, cn_schedule)
+        self._options["iterations"] = _iterations("num_bp_iter", num_bp_iter)
+        self._decoder = nr.Decoder(**self._options)
         zeros = torch.zeros(1, encoder.num_tx, encoder.n, dtype=self.dtype, device=self.device)
         scrambling = zeros if encoder.scrambler is None else encoder.scrambler(zeros)
         self._signs = 2 * scrambling[0].to(self.dtype) - 1  # They descramble, and give our sign too.
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Models are copied and saved whole, and a copy makes a decoder of its own."""
+        return {**super().__getstate__(), "_decoder": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({**state, "_decoder": nr.Decoder(**state["_options"])})
 
     @property
     def tb_size(self) -> int:

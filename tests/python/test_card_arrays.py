@@ -7,9 +7,9 @@ import random
 import subprocess
 import sys
 
+import links
 import numpy as np
 import pytest
-
 import qcrx
 from qcrx import nr
 
@@ -90,12 +90,11 @@ def code():
 
 
 def random_bits(*shape):
-    return np.random.default_rng(shape).integers(0, 2, shape, np.int8)
+    return links.random_bits(*shape).astype(np.int8)
 
 
 def noisy(sent, sigma=0.8):
-    noise = np.random.default_rng(1).standard_normal(sent.shape)
-    return ((1 - 2 * sent + sigma * noise) * 2 / sigma**2).astype(np.float32)
+    return links.noisy_llr(sent, sigma).astype(np.float32)
 
 
 def assert_same(library, array, expected):

@@ -3,7 +3,6 @@
 import copy
 
 import pytest
-
 import qcrx
 
 torch = pytest.importorskip("torch")
@@ -166,7 +165,8 @@ def test_decodes_sionnas_transport_blocks(device, sizes, settings, blocks):
     decoded, crc_ok = decoder(logits)
     assert_same(decoded, bits)
     assert_same((decoded, crc_ok), theirs(logits))
-    assert_same(ours.TBDecoder(encoder, cn_update="offset-minsum", cn_schedule="layered", device=device)(logits)[0], bits)
+    layered = ours.TBDecoder(encoder, cn_update="offset-minsum", cn_schedule="layered", device=device)
+    assert_same(copy.deepcopy(layered)(logits)[0], bits)
     assert not ours.TBDecoder(encoder, num_bp_iter=1, device=device)(logits)[1].any()
     assert not decoder(torch.zeros_like(logits))[1].any()
 

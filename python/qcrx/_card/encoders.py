@@ -35,10 +35,11 @@ def encode_frames(kind: Kind, code: Pointer, encoders: dict[int | None, Handle],
     """Enqueues qcrx_encode. `encoders` keeps the code's encoder for each GPU."""
     if kind.device not in encoders:
         encoders.setdefault(kind.device, _open(_create, _destroy, kind.device, code))
-    n_frames, address = math.prod(messages.shape[:-1]), kind.address
+    n_frames = math.prod(messages.shape[:-1])
     with encoders[kind.device] as encoder:
         workspace = kind.empty((_workspace_bytes(encoder, n_frames),), "uint8")
-        check(_encode(kind.device, kind.stream, encoder, address(workspace), address(messages), n_frames, address(sent)))
+        work = kind.address(workspace), kind.address(messages), n_frames, kind.address(sent)
+        check(_encode(kind.device, kind.stream, encoder, *work))
 
 
 @functools.cache
