@@ -96,7 +96,7 @@ static void assert_matches_textbook(channel_model model, double esn0_db)
                 model.interleaver == INTERLEAVER_BLOCK ? bit * n_symbols + symbol : symbol * n_bits + bit;
             label = 2 * label + (place[bit] < N_BITS ? get_bit(sent, place[bit]) : 0);
         }
-        double expected[MAX_SYMBOL_BITS];
+        double expected[MAX_SYMBOL_BITS] = {0};
         textbook_llr(expected, label, symbol, &draw);
         for (unsigned bit = 0; bit < n_bits; bit++)
             if (place[bit] < N_BITS)

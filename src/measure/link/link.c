@@ -97,8 +97,8 @@ const char *link_warning(const ber_link *link)
 /* It tells apart two files of one name, and shows that two hosts have the same matrix. */
 static void record_digest(record *row, const qcrx_code *code)
 {
-    const uint32_t sizes[] = {code->n, code->z, (uint32_t)code->incomplete_circulant};
-    uint64_t digest = digest_add(0, sizes, sizeof sizes);
+    uint64_t digest = digest_add(0, &code->z, sizeof code->z);
+    digest = digest_add(digest, &code->incomplete_circulant, sizeof code->incomplete_circulant);
     digest = digest_add(digest, code->circulants, code->n_circulants * sizeof *code->circulants);
     digest = digest_add(digest, code->sent_of_column, code->n * sizeof *code->sent_of_column);
     digest = digest_add(digest, code->column_of_message, code->k * sizeof *code->column_of_message);
