@@ -16,7 +16,7 @@ from gnuradio import blocks, gr
 from .._arrays import Array
 
 _BUFFER_ITEMS = 1 << 20
-_IDLE_S = 0.002
+_PAUSE_S = 0.005
 _WORK_DONE = -1
 
 # A flowgraph holds no reference to a Python block, and crashes if the block has been collected.
@@ -30,9 +30,8 @@ class Worker(gr.basic_block):  # type: ignore[misc]
         super().__init__(name, [item_type], [np.uint8])
         self.item_bytes = np.dtype(item_type).itemsize
         self.inlet = blocks.copy(self.item_bytes)
-        for block in (self.inlet, self):
-            block.set_log_level("warn")  # Or the next call writes a line on stdout.
-            block.set_min_output_buffer(_BUFFER_ITEMS)
+        self.inlet.set_min_output_buffer(0, _BUFFER_ITEMS)
+        self.set_min_output_buffer(0, _BUFFER_ITEMS)
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self.log = gr.logger(name)
         self.error: Exception | None = None
@@ -93,13 +92,14 @@ class Worker(gr.basic_block):  # type: ignore[misc]
         return self._n_output_sent < len(self._output)
 
     def _advance(self, items: Array) -> None:
-        if self.inlet.detail().done() and self.inlet.nitems_written(0) == self.nitems_read(0):
+        if len(items) == 0 and self.inlet.detail().done() and self.inlet.nitems_written(0) == self.nitems_read(0):
             self.finish()
             self._is_finishing = True
             return
-        self.consume(0, self.accept(items))
-        if len(items) == 0 and not self._has_output():
-            time.sleep(_IDLE_S)
+        n_taken = self.accept(items)
+        self.consume(0, n_taken)
+        if n_taken == len(items) < _BUFFER_ITEMS // 8 and not self._has_output():
+            time.sleep(_PAUSE_S)  # Lets input gather, as each call into Python is costly.
 
     def _send(self, room: Array) -> int:
         part = self._output[self._n_output_sent :][: len(room)]

@@ -2,6 +2,8 @@
 
 import ctypes
 import dataclasses
+import functools
+import itertools
 import math
 from collections.abc import Iterable
 from ctypes import byref, c_uint64
@@ -53,23 +55,49 @@ class Block(NamedTuple):
     harq: Harq | None = None
 
 
-@dataclasses.dataclass(eq=False, slots=True)
 class Result:
-    """Decoded transport blocks, with the leading shape of their LLRs, and in their kind of array."""
+    """Decoded transport blocks, with the leading shape of their LLRs, and in their kind of array. Counts are int32."""
 
-    bits: Array
-    """The payloads: int8, of shape (..., tb_size). A block that fails still gets its best guess."""
-    ok: Array
-    """Whether its CRCs hold, on bits that the LLRs decided: silence is not a block of zeros."""
-    parity_ok: Array
-    """Whether every LDPC check holds. A block may be good without that."""
-    iterations: Array
-    """The most that one of its code blocks took. This and the other counts are int32."""
-    transmissions: Array
-    """That were combined, with this one. 1 for a retransmission means that its buffer was lost."""
-    code_blocks_failed: Array
-    code_blocks_skipped: Array
-    """They passed before, and were not decoded again."""
+    def __init__(self, bits: Array, verdicts: Array, kind: Kind) -> None:
+        self.bits = bits
+        """The payloads: int8, of shape (..., tb_size). A block that fails still gets its best guess."""
+        self._verdicts, self._kind = verdicts, kind
+
+    def __repr__(self) -> str:
+        return f"<qcrx.nr.Result: {np.count_nonzero(self._verdicts['ok'])} of {self._verdicts.size} ok>"
+
+    def _field(self, name: str, dtype: str = "int32") -> Array:
+        """The library's verdicts are on the host, so only those that are read are copied to a GPU."""
+        return self._kind.give(self._verdicts[name].astype(dtype))
+
+    @functools.cached_property
+    def ok(self) -> Array:
+        """Whether its CRCs hold, on bits that the LLRs decided: silence is not a block of zeros."""
+        return self._field("ok", "bool")
+
+    @functools.cached_property
+    def parity_ok(self) -> Array:
+        """Whether every LDPC check holds. A block may be good without that."""
+        return self._field("parity_ok", "bool")
+
+    @functools.cached_property
+    def iterations(self) -> Array:
+        """The most that one of its code blocks took."""
+        return self._field("n_iterations")
+
+    @functools.cached_property
+    def transmissions(self) -> Array:
+        """That were combined, with this one. 1 for a retransmission means that its buffer was lost."""
+        return self._field("n_transmissions")
+
+    @functools.cached_property
+    def code_blocks_failed(self) -> Array:
+        return self._field("n_code_blocks_failed")
+
+    @functools.cached_property
+    def code_blocks_skipped(self) -> Array:
+        """They passed before, and were not decoded again."""
+        return self._field("n_code_blocks_skipped")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -114,31 +142,27 @@ class _Batch:
         self.llr, self.llr_type = self.kind.llr_values(llr, name)
         self.payloads = self.kind.empty((*self.shape, bytes_for_bits(self.format.tb_size)), "uint8")
 
-    def describe(self, blocks: Array) -> None:
-        """Fills an array of qcrx_nr_transport_block."""
-        index = np.arange(self.n_blocks)
-        llr_bytes = int(self.format.n_sent) * np.dtype(self.llr_type).itemsize
-        blocks["struct_bytes"] = _BLOCK.itemsize
-        blocks["format"] = ctypes.addressof(self.format._struct)
-        blocks["llr"] = self.kind.address(self.llr) + index * llr_bytes
-        blocks["payload"] = self.kind.address(self.payloads) + index * self.payloads.shape[-1]
-        if self.harq:
-            is_new = _for_each_block("harq.new_data", self.harq.new_data, 1, self.shape)
-            blocks["harq"]["mode"] = np.where(is_new, _structs.HARQ_NEW_DATA, _structs.HARQ_COMBINE)
-            blocks["harq"]["id"] = _for_each_block("harq.id", self.harq.id, UINT64_MAX, self.shape)
-            blocks["harq"]["tag"] = _for_each_block("harq.tag", self.harq.tag, UINT32_MAX, self.shape)
-
-    def result(self, results: Array) -> Result:
-        give, results = self.kind.give, results.reshape(self.shape)
-        return Result(
-            bits=give(self.kind.unpacked(self.payloads, self.format.tb_size)),
-            ok=give(results["ok"].copy()),
-            parity_ok=give(results["parity_ok"].copy()),
-            iterations=give(results["n_iterations"].astype(np.int32)),
-            transmissions=give(results["n_transmissions"].astype(np.int32)),
-            code_blocks_failed=give(results["n_code_blocks_failed"].astype(np.int32)),
-            code_blocks_skipped=give(results["n_code_blocks_skipped"].astype(np.int32)),
+    def describe(self) -> bytearray:
+        """An array of qcrx_nr_transport_block."""
+        first = _structs.TransportBlock(
+            ctypes.addressof(self.format._struct), self.kind.address(self.llr), self.kind.address(self.payloads)
         )
+        described = bytearray(first) * self.n_blocks
+        if self.n_blocks > 1:
+            blocks, index = np.frombuffer(described, _BLOCK), np.arange(self.n_blocks, dtype=np.uint64)
+            blocks["llr"] += index * int(self.format.n_sent) * np.dtype(self.llr_type).itemsize
+            blocks["payload"] += index * self.payloads.shape[-1]
+        if self.harq and self.n_blocks:
+            harq = np.frombuffer(described, _BLOCK)["harq"]
+            is_new = _for_each_block("harq.new_data", self.harq.new_data, 1, self.shape)
+            harq["mode"] = np.where(is_new, _structs.HARQ_NEW_DATA, _structs.HARQ_COMBINE)
+            harq["id"] = _for_each_block("harq.id", self.harq.id, UINT64_MAX, self.shape)
+            harq["tag"] = _for_each_block("harq.tag", self.harq.tag, UINT32_MAX, self.shape)
+        return described
+
+    def result(self, verdicts: Array, first: int) -> Result:
+        bits = self.kind.give(self.kind.unpacked(self.payloads, self.format.tb_size))
+        return Result(bits, verdicts[first : first + self.n_blocks].reshape(self.shape), self.kind)
 
 
 def _where(kind: Kind) -> str:
@@ -256,17 +280,14 @@ class Decoder:
         return self._decode(batches, llr_scale, iterations)
 
     def _decode(self, batches: list[_Batch], llr_scale: float | None, iterations: int | None) -> list[Result]:
-        parts, n_blocks = [], 0
-        for batch in batches:
-            parts.append(slice(n_blocks, n_blocks := n_blocks + batch.n_blocks))
-        blocks, results = np.zeros(n_blocks, _BLOCK), np.zeros(n_blocks, _RESULT)
-        for batch, part in zip(batches, parts):
-            batch.describe(blocks[part])
+        blocks = np.frombuffer(b"".join([batch.describe() for batch in batches]), _BLOCK)
+        *firsts, n_blocks = itertools.accumulate([batch.n_blocks for batch in batches], initial=0)
+        verdicts = np.empty(n_blocks, _RESULT)
         kind = batches[0].kind
         slot = _structs.Slot(
             transport_blocks=blocks.ctypes.data,
             n_transport_blocks=n_blocks,
-            results=results.ctypes.data,
+            results=verdicts.ctypes.data,
             llr_type=_structs.LLR_TYPES.index(batches[0].llr_type),
             llr_scale=_scale_or_default(llr_scale),
             max_iterations=whole_or_default("iterations", iterations, MAX_ITERATIONS),
@@ -276,4 +297,4 @@ class Decoder:
         )
         with self._handle as decoder:
             check(_run(decoder, byref(slot)))
-        return [batch.result(results[part]) for batch, part in zip(batches, parts)]
+        return [batch.result(verdicts, first) for batch, first in zip(batches, firsts)]
