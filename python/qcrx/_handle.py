@@ -7,6 +7,7 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Iterator
+from typing import NoReturn
 
 
 class Handle:
@@ -22,7 +23,9 @@ class Handle:
         assert address
         self._noun = noun
         self._pointer = ctypes.c_void_p(address)
+        self._destroy, self._needs = destroy, needs
         self._refusal = ""
+        self._is_exiting = False
         self._lock, self._report_lock = threading.RLock(), threading.RLock()
         self._finalizer = weakref.finalize(self, lambda _needs: destroy(address), needs)
         self._finalizer.atexit = False  # It would not wait for a daemon thread's call.
@@ -32,7 +35,7 @@ class Handle:
         self._lock.acquire()
         if self._refusal:
             self._lock.release()
-            raise ValueError(self._refusal)
+            self._refuse()
         return self._pointer
 
     def __exit__(self, kind: object, *exception: object) -> None:
@@ -45,18 +48,25 @@ class Handle:
         """For the calls that the library allows while another thread uses the object."""
         with self._report_lock:
             if self._refusal:
-                raise ValueError(self._refusal)
+                self._refuse()
             yield self._pointer
 
     def close(self) -> None:
         """Waits for the calls that are running."""
         with self._lock, self._report_lock:
             self._refusal = f"the {self._noun} is closed"
-            self._pointer.value = None
-            self._finalizer()
+            address, self._pointer.value = self._pointer.value, None
+            if address and self._finalizer.detach():  # Calling the finalizer would do nothing at exit.
+                self._destroy(address)
+
+    def _refuse(self) -> NoReturn:
+        if self._is_exiting and threading.current_thread().daemon:
+            raise SystemExit  # Ends the thread without a traceback.
+        raise ValueError(self._refusal)
 
     def _close_if_idle(self) -> None:
         if self._lock.acquire(blocking=False):
+            self._is_exiting = True
             self.close()
             self._lock.release()
 

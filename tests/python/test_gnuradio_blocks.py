@@ -82,7 +82,7 @@ def test_an_alist_from_gnu_radios_fec_encoder():
     assert np.array_equal(sink.data(), bits)
 
 
-def test_packed_messages_become_pdus_with_their_frames_tags():
+def test_packed_messages_carry_their_frames_tags():
     bits = random_bits(4, WIFI.k)
     source = soft_bits(bits, tags=[tag(0, "packet_len", 648), tag(3 * 648 + 5, "mark", 7)])
     sink = run(source, blocks.multiply_const_ff(-1),
@@ -90,6 +90,18 @@ def test_packed_messages_become_pdus_with_their_frames_tags():
     assert bytes(sink.data()) == np.packbits(bits, axis=1).tobytes()
     assert tags_of(sink, "packet_len") == [(41 * frame, 41) for frame in range(4)]
     assert (tags_of(sink, "mark"), tags_of(sink, "ldpc_ok")) == ([(3 * 41, 7)], [])
+
+
+def test_long_messages_become_pdus():
+    code, graph, store = qcrx.Code("dvbs2-64800-9/10"), gr.top_block(), blocks.message_debug()
+    bits, to_pdus = random_bits(3, code.k), pdu.tagged_stream_to_pdu(gr.types.byte_t, "packet_len")
+    decoder = qcrx.gnuradio.Decoder(code, length_tag="packet_len")
+    graph.connect(blocks.vector_source_f(8.0 * code.encode(bits).ravel() - 4), decoder, to_pdus)
+    graph.msg_connect(to_pdus, "pdus", store, "store")
+    graph.run()
+    fields, messages = zip(*(pmt.to_python(store.get_message(i)) for i in range(store.num_messages())))
+    assert np.array_equal(messages, bits) and all(field["ldpc_ok"] for field in fields)
+    assert decoder._worker.inlet.min_output_buffer(0) > code.n_sent
 
 
 def test_failures_nans_and_a_partial_frame_are_counted():

@@ -107,6 +107,13 @@ def test_a_child_uses_what_was_idle_and_is_told_of_the_rest():
     assert (lines[0], lines[3]) == ("True", "0 True []")
     assert "another thread was using the decoder" in lines[1] and "does not survive fork" in lines[2]
 
+def test_what_is_still_open_is_destroyed_at_exit():
+    assert run_python("""
+        from qcrx._handle import Handle
+        handle = Handle("thing", 7, print)
+    """) == "7"
+
+
 def test_exit_is_quiet_with_everything_open_and_a_daemon_at_work():
     assert run_python(SETUP + """
         rx, nr_decoder = qcrx.Receiver(sample_rate=2e6), qcrx.nr.Decoder()

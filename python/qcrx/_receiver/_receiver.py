@@ -131,7 +131,10 @@ class Receiver:
             return self._hand_over()
 
     def flush(self) -> list[Packet]:
-        """Ends the signal, and returns its last packets. Another may follow, and its carrier is acquired afresh."""
+        """Ends the signal, and returns its last packets. Another may follow, and its carrier is acquired afresh.
+
+        If the receiver has failed, this raises the cause, and `process([])` still returns what it had decoded.
+        """
         with self._handle as rx:
             check(self._c.flush(rx))
             while (status := self._pull_ready(rx)) == AGAIN:
