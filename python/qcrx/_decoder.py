@@ -13,11 +13,11 @@ from . import _structs
 from ._arguments import choice, real, switch, whole, whole_or_default
 from ._arrays import Array, Kind, leading_shape, take
 from ._code import Code, bytes_for_bits
-from ._handle import Handle
+from ._handle import Closable, Handle
 from ._library import Pointer, Status, check, declare, text
 
 if TYPE_CHECKING:
-    from typing_extensions import Self, Unpack
+    from typing_extensions import Unpack
 
     from ._card.decoder import CardDecoding
 
@@ -121,7 +121,26 @@ class Result:
     """If asked for: the posterior LLRs of all codeword bits, as float32 in whole units, of shape (..., n)."""
 
 
-class Decoder:
+class AnyDecoder(Closable):
+    """What this decoder and that of 5G NR share."""
+
+    def _note_device(self, backend: int, device: int, name: bytes) -> None:
+        self._backend: str = BACKENDS[backend]
+        self._device = device if self._backend == "cuda" else None
+        self._device_name = text(name)
+
+    @property
+    def backend(self) -> str:
+        """Either "cuda" or "cpu"."""
+        return self._backend
+
+    @property
+    def device_name(self) -> str:
+        """Such as "NVIDIA H100"."""
+        return self._device_name
+
+
+class Decoder(AnyDecoder):
     """Decodes one code, on a GPU or on the CPU. Threads may share it, and then take turns.
 
     A pickle holds the code and the options, and makes a new decoder.
@@ -140,9 +159,7 @@ class Decoder:
         decoder = ctypes.c_void_p()
         check(_create(byref(decoder), byref(code._pointer), 1, byref(c_options)))
         self._handle = Handle("decoder", decoder.value, _destroy, needs=code)
-        self._backend: str = BACKENDS[_backend(decoder)]
-        self._device: int | None = c_options.device if self._backend == "cuda" else None
-        self._device_name = text(_device_name(decoder))
+        self._note_device(_backend(decoder), c_options.device, _device_name(decoder))
         self._batch: int = _max_batch_frames(decoder)
         self._frames_per_cpu_call = self._batch * math.ceil(_LLRS_PER_CPU_CALL / (self._batch * code.n_sent))
 
@@ -155,25 +172,9 @@ class Decoder:
     def __repr__(self) -> str:
         return f"<qcrx.Decoder of {self._code.name} on {self._device_name}>"
 
-    def __enter__(self) -> "Self":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
     @property
     def code(self) -> Code:
         return self._code
-
-    @property
-    def backend(self) -> str:
-        """Either "cuda" or "cpu"."""
-        return self._backend
-
-    @property
-    def device_name(self) -> str:
-        """Such as "NVIDIA H100"."""
-        return self._device_name
 
     @property
     def batch(self) -> int:
@@ -200,8 +201,7 @@ class Decoder:
             check(_prepare(decoder))
 
     def close(self) -> None:
-        """Frees the decoder's threads and memory now. Otherwise that happens when it is collected."""
-        self._handle.close()
+        super().close()
         vars(self).pop("_on_card", None)
 
     def decode(self, llr: Array, *, iterations: int | None = None, soft: bool = False) -> Result:

@@ -7,7 +7,10 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from typing import NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 
 class Handle:
@@ -78,6 +81,25 @@ class Handle:
             self._lock = threading.RLock()
             self._refusal = f"another thread was using the {self._noun} at the fork; make a new one in the child"
             self._finalizer.detach()
+
+
+class Closable:
+    """The base of the public classes that own a handle."""
+
+    _handle: Handle
+
+    def __enter__(self) -> "Self":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        raise TypeError(f"this {self._handle._noun} has state that cannot be pickled or copied; make another")
+
+    def close(self) -> None:
+        """Frees its threads and memory now, and drops what it holds. Otherwise that happens when it is collected."""
+        self._handle.close()
 
 
 _handles: "weakref.WeakSet[Handle]" = weakref.WeakSet()

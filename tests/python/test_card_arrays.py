@@ -102,7 +102,7 @@ def assert_same(library, array, expected):
 
 
 def assert_same_result(library, result, expected):
-    for name in type(expected).__slots__:
+    for name in (name for name in dir(expected) if not name.startswith("_")):
         if getattr(expected, name) is not None:
             assert_same(library, getattr(result, name), getattr(expected, name))
 

@@ -1,5 +1,6 @@
 """Threads, closing, signals, fork and exit."""
 
+import copy
 import gc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -50,6 +51,12 @@ def test_closing_stops_a_thread_that_uses_it(make, use):
         use(closable)
         closable.close()
     user.result()
+
+def test_what_has_state_is_not_copied():
+    for closable in (qcrx.nr.Decoder(), qcrx.Receiver(sample_rate=2e6)):
+        with pytest.raises(TypeError, match="cannot be pickled or copied"):
+            copy.copy(closable)
+
 
 def test_the_status_does_not_wait_for_a_call():
     with qcrx.Receiver(sample_rate=2e6) as rx, ThreadPoolExecutor(1) as thread:

@@ -6,21 +6,18 @@ import numbers
 import os
 from collections.abc import Iterable
 from ctypes import byref
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .._arguments import UINT64_MAX, whole
 from .._arrays import Array
 from .._code import Code
-from .._handle import Handle
+from .._handle import Closable, Handle
 from .._library import AGAIN, END, OK, check, text
 from . import _status, _structs
 from ._functions import functions
 from ._samples import SampleFormat
-
-if TYPE_CHECKING:
-    from typing_extensions import Self
 
 _WAIT_S = 0.1  # Python sees Ctrl-C only between calls.
 
@@ -74,7 +71,7 @@ def _c_options(options: dict[str, Any]) -> "ctypes.Array[_structs.Option]":
     return (_structs.Option * len(pairs))(*pairs)
 
 
-class Receiver:
+class Receiver(Closable):
     """Turns I/Q samples into packets, on threads of its own.
 
         with qcrx.Receiver(sample_rate=2e6) as rx:
@@ -82,6 +79,7 @@ class Receiver:
 
     The packets depend on the samples alone, and not on how they were divided among calls. Threads may share a receiver,
     and then take turns; `status`, `carriers` and `messages` do not wait for theirs. It does not survive fork.
+    Closing it does not flush it.
 
     Args:
         options: Those of `qcrx rx` that describe the signal, the queues and the decoder, with _ for -. `sample_rate`
@@ -104,12 +102,6 @@ class Receiver:
         self._handle = Handle("receiver", rx.value, self._c.destroy)
         self._format = SampleFormat(self._c.format(rx).decode())
         self._packets: list[Packet] = []  # Pulled, and kept for the next call if this one is interrupted.
-
-    def __enter__(self) -> "Self":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     @property
     def sample_bytes(self) -> int:
@@ -174,10 +166,6 @@ class Receiver:
                 check(status)
                 lines.append(text(line.value))
         return lines
-
-    def close(self) -> None:
-        """Stops the receiver. It does not flush: packets that have not been returned are dropped."""
-        self._handle.close()
 
     def _push(self, rx: ctypes.c_void_p, piece: Array) -> None:
         """The queues are bounded, so a push stops short until packets have been pulled."""

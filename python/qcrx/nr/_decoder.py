@@ -15,14 +15,14 @@ from .. import _library
 from .._arguments import UINT32_MAX, UINT64_MAX, real, whole, whole_or_default
 from .._arrays import Array, Kind, leading_shape, take
 from .._code import bytes_for_bits
-from .._decoder import BACKENDS, MAX_ITERATIONS, DecoderOptions, c_decoder_options, require_reachable
+from .._decoder import MAX_ITERATIONS, AnyDecoder, DecoderOptions, c_decoder_options, require_reachable
 from .._handle import Handle
 from .._library import Pointer, check, declare, text
 from . import _structs
 from ._format import Format
 
 if TYPE_CHECKING:
-    from typing_extensions import Self, Unpack
+    from typing_extensions import Unpack
 
 _BLOCK, _RESULT = np.dtype(_structs.TransportBlock), np.dtype(_structs.Result)
 
@@ -186,7 +186,7 @@ def _scale_or_default(llr_scale: float | None) -> float:
     return llr_scale or 0
 
 
-class Decoder:
+class Decoder(AnyDecoder):
     """Decodes transport blocks of any format, on a GPU or on the CPU. Threads may share it, and then take turns.
 
     Args:
@@ -209,27 +209,10 @@ class Decoder:
         self._handle = Handle("decoder", decoder.value, _destroy)
         status = _structs.DecoderStatus()
         check(_get_status(decoder, byref(status)))
-        self._backend: str = BACKENDS[status.backend]
-        self._device: int | None = ldpc_options.device if self._backend == "cuda" else None
-        self._device_name = text(status.device_name)
+        self._note_device(status.backend, ldpc_options.device, status.device_name)
 
     def __repr__(self) -> str:
         return f"<qcrx.nr.Decoder on {self._device_name}>"
-
-    def __enter__(self) -> "Self":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    @property
-    def backend(self) -> str:
-        """Either "cuda" or "cpu"."""
-        return self._backend
-
-    @property
-    def device_name(self) -> str:
-        return self._device_name
 
     def status(self) -> Status:
         status = _structs.DecoderStatus()
@@ -242,10 +225,6 @@ class Decoder:
         """Frees the HARQ buffer of a block that is given up, if it has one."""
         with self._handle as decoder:
             check(_release(decoder, whole("harq_id", harq_id, most=UINT64_MAX)))
-
-    def close(self) -> None:
-        """Frees the decoder's threads and memory now. Otherwise that happens when it is collected."""
-        self._handle.close()
 
     def decode(
         self,
