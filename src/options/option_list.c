@@ -10,7 +10,7 @@
 bool option_can_be_list(const option_spec *option)
 {
     return option->type == OPTION_UNSIGNED || option->type == OPTION_REAL || option->type == OPTION_CHOICE ||
-           option->type == OPTION_INPUT;
+           option->type == OPTION_INPUT || option->allows_list;
 }
 
 /* Spaces after a comma are dropped. */

@@ -9,7 +9,7 @@ typedef struct {
     size_t n_values;
 } option_list;
 
-bool option_can_be_list(const option_spec *option); /* Numbers, choices and inputs can. */
+bool option_can_be_list(const option_spec *option); /* Numbers, choices, inputs, and what allows it. */
 
 /* Replaces the list, checks each value, and stores the first. The name of an existing input file is one
  * value, even if it has a comma. */

@@ -35,6 +35,7 @@ typedef struct {
     option_type type;
     bool allows_auto; /* A number may be "auto", which stores 0. */
     bool required;
+    bool allows_list; /* An OPTION_CUSTOM value has no comma of its own, so option_list.h may split it. */
     size_t offset, n_bytes; /* From FIELD. */
     const char *unit;       /* Stands for the value in help: "HZ", "N", "FILE". */
     double min, max;        /* For numbers. With both at 0: all that the field holds. */

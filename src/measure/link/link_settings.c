@@ -34,7 +34,7 @@ const option_spec link_option_table[] = {
     {"channel", OPTION_CHOICE, CHANNEL(fading), .choices = channels, .fallback = "awgn",
      .help = "White noise, alone or with flat fades that the receiver knows"},
     {"coherence", OPTION_CUSTOM, CHANNEL(coherence_symbols), .unit = "SYMBOLS|frame",
-     .parse = parse_coherence, .fallback = "1",
+     .parse = parse_coherence, .allows_list = true, .fallback = "1",
      .help = "How long each fade lasts; more than 1 is block fading"},
     {"demapper", OPTION_CHOICE, CHANNEL(demapper), .choices = demappers, .fallback = "exact",
      .help = "How symbols become LLRs; for BPSK and QPSK the two are equal"},
