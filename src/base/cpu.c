@@ -2,7 +2,14 @@
 
 #include <sched.h>
 
-#ifdef __x86_64__
+/* Clang's ThreadSanitizer sees no access wider than 16 bytes, so it is given the portable kernels. */
+#ifdef __has_feature
+#if __has_feature(thread_sanitizer)
+#define NO_WIDE_VECTORS
+#endif
+#endif
+
+#if defined(__x86_64__) && !defined(NO_WIDE_VECTORS)
 #define SUPPORTS(feature) __builtin_cpu_supports(feature)
 #else
 #define SUPPORTS(feature) false
