@@ -91,7 +91,8 @@ double subband_mixer_hz(const subband *self)
 
 size_t subband_hop_outputs(const subband *self)
 {
-    return (size_t)shape_hop_outputs(self->shape);
+    /* Other threads ask, so this must not copy the centre, which subband_follow moves. */
+    return (size_t)shape_hop_outputs((subband_shape){.n_bins = self->shape.n_bins});
 }
 
 subband_shape subband_shape_of(const subband *self)
