@@ -5,7 +5,10 @@ import re
 import pytest
 
 
-@pytest.mark.parametrize("page, needs", [("python.md", "numpy"), ("gnuradio.md", "gnuradio.gr")])
+@pytest.mark.parametrize(
+    "page, needs",
+    [("python.md", "numpy"), ("python-gpu.md", "sionna.phy"), ("gnuradio.md", "gnuradio.gr")],  # Sionna brings torch.
+)
 def test_a_page_runs(root, monkeypatch, page, needs):
     pytest.importorskip(needs)
     monkeypatch.chdir(root)
