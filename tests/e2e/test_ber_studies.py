@@ -55,6 +55,15 @@ def test_lists_give_a_curve_for_each_combination(qcrx, tmp_path):
     assert {*labels, "Frame error rate", "Bit error rate"} <= plot_words(tmp_path / "curves.svg")
 
 
+@pytest.mark.parametrize("devices", ["0", "0,0,0"])
+def test_each_curve_ends_with_its_first_point_below_min_fer(qcrx, devices):
+    sweep = (*BER, "--modulation", "qpsk,8psk", "--esn0", "2:9:1", "--max-frames", 500, "--json")
+    whole = qcrx.json(*sweep)
+    expected = [point for i, point in enumerate(whole) if all(earlier["fer"] >= 0.05 for earlier in whole[i - i % 8:i])]
+    assert qcrx.json(*sweep, "--min-fer", 0.05, "--devices", devices) == expected
+    assert 4 < len(expected) < 14
+
+
 def test_a_code_that_is_named_twice_gets_a_hint(qcrx):
     assert "commas" in qcrx.run(*BER, "--code", "nr-bg2-4", "--ebn0", 0).stderr
 

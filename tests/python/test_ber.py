@@ -137,7 +137,7 @@ def test_a_dask_cluster_gives_the_counts_of_one_process_even_if_a_worker_is_kill
         held_tasks = []
 
         def kill_once_it_holds_a_task():
-            while not (finished.is_set() or held_tasks):
+            while not (held_tasks or finished.wait(0.01)):
                 held_tasks.extend(client.processing()[address])
             os.kill(pid, signal.SIGKILL)
 

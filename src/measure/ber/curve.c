@@ -41,7 +41,15 @@ void ber_curve_add_device(ber_curve *curve, const char *name)
 
 bool ber_curve_point_is_done(const ber_curve *curve, uint32_t point)
 {
-    return limits_are_met(&curve->plan->sweep.limits, &curve->points[point].tally);
+    return point >= curve->n_wanted ||
+           limits_are_met(&curve->plan->sweep.limits, &curve->points[point].tally);
+}
+
+void ber_curve_end_if_low(ber_curve *curve, uint32_t point)
+{
+    if (point < curve->n_wanted &&
+        frame_error_rate(&curve->points[point].tally).rate < curve->plan->sweep.min_fer)
+        curve->n_wanted = point + 1;
 }
 
 static void add_rate(record *row, const char *key, error_rate rate)

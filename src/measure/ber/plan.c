@@ -104,6 +104,8 @@ const option_spec sweep_option_table[] = {
      .help = "End a point at N frame errors; 0 is no limit"},
     {"max-frames", OPTION_UNSIGNED, SWEEP(limits.max_frames), .unit = "N", .min = 1, .max = 1e15,
      .fallback = "1M", .help = "End a point at N frames"},
+    {"min-fer", OPTION_REAL, SWEEP(min_fer), .unit = "RATE", .max = 1,
+     .help = "End a curve with its first point whose frame error rate is below this"},
     {"seed", OPTION_UNSIGNED, SWEEP(seed), .unit = "N", .fallback = "1",
      .help = "For the messages and the noise"},
     {"point", OPTION_UNSIGNED, SWEEP(first_point), .unit = "N", .max = 1e9, .fallback = "0",

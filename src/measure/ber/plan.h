@@ -26,6 +26,7 @@ typedef struct {
     snr_list ebn0, esn0; /* One of them is empty. */
     uint32_t first_point;
     ber_limits limits;
+    double min_fer;
     uint64_t seed;
     device_list devices;
     const char *checkpoint_path, *failed_folder;

@@ -44,7 +44,8 @@ qcrx_status ber_sweep_create(ber_sweep **out, const ber_plan *plan)
         return FAIL_OUT_OF_MEMORY();
     }
     for (uint32_t i = 0; i < plan->n_curves; i++)
-        sweep->curves[i] = (ber_curve){.plan = plan, .index = i, .points = sweep->points + i * n_points};
+        sweep->curves[i] = (ber_curve){
+            .plan = plan, .index = i, .points = sweep->points + i * n_points, .n_wanted = (uint32_t)n_points};
     return QCRX_OK;
 }
 
@@ -60,9 +61,10 @@ void ber_sweep_destroy(ber_sweep *sweep)
     free(sweep);
 }
 
-static bool is_done_at(const ber_sweep *sweep, size_t place)
+static ber_curve *locate(const ber_sweep *sweep, size_t place, uint32_t *point)
 {
-    return limits_are_met(&sweep->plan->sweep.limits, &sweep->points[place].tally);
+    *point = (uint32_t)(place % sweep->n_points);
+    return &sweep->curves[place / sweep->n_points];
 }
 
 /* The last curve is probed first, so that a lone worker is left with the first one open. Later, workers that
@@ -76,9 +78,10 @@ bool ber_sweep_deal(ber_sweep *sweep, unsigned n_workers, ber_range *range)
     }
     if (!sweep->has_started || ber_sweep_is_done(sweep))
         return false;
-    ber_curve *curve = &sweep->curves[sweep->n_done / sweep->n_points];
+    uint32_t first;
+    ber_curve *curve = locate(sweep, sweep->n_done, &first);
     const bool has_room = sweep->n_early < (size_t)MAX_EARLY_PER_WORKER * n_workers;
-    for (uint32_t i = (uint32_t)(sweep->n_done % sweep->n_points); i < sweep->n_points; i++) {
+    for (uint32_t i = first; i < sweep->n_points; i++) {
         ber_point *point = &curve->points[i];
         *range = (ber_range){.curve = curve->index, .point = i, .max_kept = failed_frames_room(curve, i)};
         if ((has_room || point->n_again > 0) &&
@@ -97,6 +100,17 @@ qcrx_status ber_sweep_save(ber_sweep *sweep)
     return QCRX_OK;
 }
 
+static void pass_finished_points(ber_sweep *sweep)
+{
+    for (; !ber_sweep_is_done(sweep); sweep->n_done++) {
+        uint32_t point;
+        ber_curve *curve = locate(sweep, sweep->n_done, &point);
+        if (!ber_curve_point_is_done(curve, point))
+            return;
+        ber_curve_end_if_low(curve, point);
+    }
+}
+
 /* The checkpoint is saved at once, to show that it can be. */
 static qcrx_status start(ber_sweep *sweep)
 {
@@ -107,10 +121,12 @@ static qcrx_status start(ber_sweep *sweep)
     }
     if (settings->failed_folder) {
         TRY(failed_frames_make_folder(settings->failed_folder));
-        for (size_t i = 0; i < sweep->n_places; i++)
-            TRY(failed_frames_trim(&sweep->curves[i / sweep->n_points], (uint32_t)(i % sweep->n_points)));
+        for (uint32_t curve = 0; curve < sweep->plan->n_curves; curve++)
+            for (uint32_t point = 0; point < sweep->n_points; point++)
+                TRY(failed_frames_trim(&sweep->curves[curve], point));
     }
     sweep->has_started = true;
+    pass_finished_points(sweep);
     return QCRX_OK;
 }
 
@@ -140,6 +156,7 @@ static qcrx_status count_in_order(ber_sweep *sweep)
         const qcrx_status status = is_spare ? QCRX_OK : count_report(curve, report);
         free(report);
         TRY(status);
+        pass_finished_points(sweep);
         i = 0;
     }
     return QCRX_OK;
@@ -169,8 +186,6 @@ qcrx_status ber_sweep_accept(ber_sweep *sweep, ber_report *report)
 {
     const qcrx_status status = take_report(sweep, &report);
     free(report);
-    while (sweep->has_started && sweep->n_done < sweep->n_places && is_done_at(sweep, sweep->n_done))
-        sweep->n_done++;
     return status;
 }
 
@@ -196,9 +211,13 @@ const char *ber_sweep_warning(const ber_sweep *sweep)
 
 static bool get_row(const ber_sweep *sweep, size_t place, record *row)
 {
-    if (!sweep->has_started || place == sweep->n_places || sweep->points[place].tally.n_frames == 0)
+    if (!sweep->has_started || place == sweep->n_places)
         return false;
-    ber_curve_get_row(&sweep->curves[place / sweep->n_points], (uint32_t)(place % sweep->n_points), row);
+    uint32_t point;
+    const ber_curve *curve = locate(sweep, place, &point);
+    if (point >= curve->n_wanted || curve->points[point].tally.n_frames == 0)
+        return false;
+    ber_curve_get_row(curve, point, row);
     return true;
 }
 
@@ -212,8 +231,7 @@ bool ber_sweep_next_row(ber_sweep *sweep, bool even_unfinished, record *row)
 
 const ber_curve *ber_sweep_current_point(const ber_sweep *sweep, uint32_t *point)
 {
-    *point = (uint32_t)(sweep->n_done % sweep->n_points);
-    return &sweep->curves[sweep->n_done / sweep->n_points];
+    return locate(sweep, sweep->n_done, point);
 }
 
 bool ber_sweep_current_row(const ber_sweep *sweep, record *row)

@@ -68,8 +68,8 @@ static void describe_figure(plot *figure, const json_t *rows)
     else
         snprintf(figure->title, sizeof figure->title, "%s", code ? code : "Error rates");
 
-    static const char *const told[] = {"modulation", "channel",   "coherence",
-                                       "schedule",   "algorithm", "iterations"};
+    static const char *const told[] = {"mcs",       "prbs",     "rv",        "modulation", "channel",
+                                       "coherence", "schedule", "algorithm", "iterations"};
     char settings[PLOT_TEXT_BYTES] = "";
     for (size_t i = 0; i < COUNT_OF(told); i++)
         label_add(settings, told[i], rows_common_value(rows, told[i]));
