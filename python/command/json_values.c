@@ -132,7 +132,7 @@ json_t *json_deep_copy(const json_t *value)
         return json_string(json_string_value(value));
     json_t *copy = new_value((json_t){.type = value->type, .integer = value->integer, .real = value->real});
     int failed = 0;
-    for (const json_t *item = value->first; item; item = item->next)
+    for (const json_t *item = value->first; copy && item; item = item->next)
         failed |= item->key ? json_object_set_new(copy, item->key, json_deep_copy(item))
                             : json_array_append_new(copy, json_deep_copy(item));
     if (!failed)

@@ -95,8 +95,8 @@ def test_a_result_holds_enough_to_repeat_it(qcrx, options):
     settings = ["code", "backend", *keys[keys.index("point"):keys.index("version")], "max_frames"]
     flags = [f"--{key.replace('_', '-')}={point[key]}" for key in settings
              if point[key] is not None and key not in derived]
-    [again] = qcrx.json("ber", *flags, "--frame-errors", point["max_frame_errors"], "--ebn0", point["ebn0_db"], "--json")
-    assert again == point
+    flags += ["--frame-errors", point["max_frame_errors"], "--ebn0", point["ebn0_db"]]
+    assert qcrx.json("ber", *flags, "--json") == [point]
 
 
 def test_the_digest_follows_the_matrix_and_not_its_name(qcrx, tmp_path):
@@ -166,7 +166,7 @@ def test_higher_limits_and_more_points_go_on_from_a_checkpoint(qcrx, tmp_path, c
     ("--max-frames 10", "higher --max-frames"),
 ])
 def test_a_checkpoint_of_other_settings_is_refused_and_kept(qcrx, tmp_path, change, words):
-    sweep = (*BER, "--ebn0", "1,2", "--iterations", "10,5", "--checkpoint", tmp_path / "ckpt", "--csv", tmp_path / "csv")
+    sweep = (*BER, "--ebn0", "1,2", "--iterations", "10,5", "--checkpoint", tmp_path / "ck", "--csv", tmp_path / "csv")
     qcrx.run(*sweep)
     before = folder_bytes(tmp_path)
     assert words in qcrx.error(*sweep, *change.split())
@@ -178,7 +178,8 @@ def test_only_a_whole_checkpoint_is_read(qcrx, tmp_path):
     sweep = (*BER, "--ebn0", 1, "--checkpoint", path)
     qcrx.run(*sweep)
     text = path.read_text()
-    for content, words in ((text[:-30], "damaged"), (text.replace(" 20 ", " 21 "), "damaged"), ("notes", "not a check")):
+    cut, altered = text[:-30], text.replace(" 20 ", " 21 ")
+    for content, words in ((cut, "damaged"), (altered, "damaged"), ("notes", "not a checkpoint")):
         path.write_text(content)
         assert words in qcrx.error(*sweep)
         assert path.read_text() == content
@@ -186,7 +187,8 @@ def test_only_a_whole_checkpoint_is_read(qcrx, tmp_path):
 
 @pytest.mark.smoke
 def test_failed_frames_fail_again_in_decode(qcrx, tmp_path):
-    [point] = qcrx.json(*BER, "--ebn0", 2.5, "--failed-frames", tmp_path, "--max-failed", 15, "--devices", "0,0", "--json")
+    keeping = ("--failed-frames", tmp_path, "--max-failed", 15)
+    [point] = qcrx.json(*BER, "--ebn0", 2.5, *keeping, "--devices", "0,0", "--json")
     name = str(tmp_path / point["failed_name"])
     frames, bit_errors, _, _ = np.loadtxt(name + ".txt", int).T
     assert len(frames) == point["failed_kept"] == 15

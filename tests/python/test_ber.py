@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import qcrx
-from qcrx._ber import _worker
+from qcrx._ber import _plan, _worker
 
 CODE = "ccsds-tc-128"
 QUICK = {"backend": "cpu", "iterations": 10, "frame_errors": 30, "max_frames": 3000, "seed": 3}
@@ -95,7 +95,7 @@ def test_workers_last_a_sweep_and_number_themselves_for_the_devices(monkeypatch)
     monkeypatch.setattr(_worker, "_Worker", WatchedWorker)
     assert qcrx.ber(CODE, devices=[0, 0, 0], **STUDY) == alone
     assert sorted(worker.index for worker in made) in ([0], [0, 1], [0, 1, 2])
-    job = _worker.Job(qcrx.__version__, str(os.getpid()), [_worker.Part(b"x", None, {b"devices": b"0", b"ebn0": b"1"})], 1)
+    job = _worker.Job(qcrx.__version__, str(os.getpid()), _plan.make_recipe(CODE, {"devices": 0, "ebn0": 1}), 1)
     assert [worker.index for worker in [WatchedWorker(job), WatchedWorker(job)]] == [0, 1]
 
 
@@ -157,6 +157,6 @@ def test_a_dask_cluster_gives_the_counts_of_one_process_even_if_a_worker_is_kill
 
 def test_the_waterfall_example(root, tmp_path):
     pytest.importorskip("matplotlib")
-    printed = subprocess.check_output([sys.executable, root / "examples/python/waterfall.py", tmp_path / "out.svg", "1"])
-    assert b"frames on" in printed
+    script = root / "examples/python/waterfall.py"
+    assert b"frames on" in subprocess.check_output([sys.executable, script, tmp_path / "out.svg", "1"])
     assert "wifi-1296-1/2" in (tmp_path / "out.svg").read_text()

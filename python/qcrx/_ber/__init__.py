@@ -1,4 +1,4 @@
-"""Error rates by Monte Carlo simulation. The C sweep deals the frames and decides when to stop; this moves its tasks."""
+"""Error rates by Monte Carlo simulation. The C sweep deals the frames and says when to stop; this moves its tasks."""
 
 import uuid
 import warnings

@@ -122,7 +122,7 @@ static qcrx_status start(ber_sweep *sweep)
     if (settings->failed_folder) {
         TRY(failed_frames_make_folder(settings->failed_folder));
         for (uint32_t curve = 0; curve < sweep->plan->n_curves; curve++)
-            for (uint32_t point = 0; point < sweep->n_points; point++)
+            for (uint32_t point = 0; point < ber_plan_points(sweep->plan)->n_points; point++)
                 TRY(failed_frames_trim(&sweep->curves[curve], point));
     }
     sweep->has_started = true;
