@@ -137,8 +137,9 @@ def test_a_dask_cluster_gives_the_counts_of_one_process_even_if_a_worker_is_kill
         held_tasks = []
 
         def kill_once_it_holds_a_task():
+            """One that it must run, or whose result it has not handed over."""
             while not (held_tasks or finished.wait(0.01)):
-                held_tasks.extend(client.processing()[address])
+                held_tasks.extend([*client.processing()[address], *client.has_what()[address]])
             os.kill(pid, signal.SIGKILL)
 
         def freeze_in_the_last_point(point):
