@@ -3,9 +3,8 @@
 
 import sys
 
-from matplotlib.figure import Figure
-
 import qcrx
+from matplotlib.figure import Figure
 
 CODES = ["wifi-648-1/2", "wifi-1296-1/2", "wifi-1944-1/2"]
 
