@@ -20,14 +20,14 @@ typedef struct {
     nr_staging staging;
     nr_job *given_jobs;
     nr_outcome *outcomes;
-    device_buffer jobs, llr, messages, verdicts;
+    device_buffer jobs, nan_marks, llr, messages, verdicts;
     uint16_t *code_of;
     uint8_t *rows_of;
 } slot_place;
 
 typedef struct {
     const nr_setup *setup;
-    int card_index;
+    int card_index, n_sms;
     qcrx_decoder *decoder;
     device_buffer tables, pages;
     slot_place places[QCRX_MAX_IN_FLIGHT];
@@ -64,7 +64,8 @@ static qcrx_status open_place(slot_place *place, const nr_slot_limits *limits)
     TRY(nr_staging_open(&place->staging, limits));
     TRY_CUDA(cudaHostAlloc((void **)&place->given_jobs, n_jobs * sizeof(nr_job), cudaHostAllocMapped));
     TRY_CUDA(cudaHostAlloc((void **)&place->outcomes, n_jobs * sizeof(nr_outcome), cudaHostAllocMapped));
-    TRY(device_buffer_reserve(&place->jobs, n_jobs * sizeof(nr_job_on_card)));
+    TRY(device_buffer_reserve(&place->jobs, n_jobs * sizeof(nr_job)));
+    TRY(device_buffer_zero(&place->nan_marks, n_jobs * sizeof(uint32_t)));
     TRY(device_buffer_reserve(&place->llr, n_jobs * NR_MAX_POSITIONS));
     TRY(device_buffer_reserve(&place->messages, n_jobs * NR_MAX_MESSAGE_BYTES));
     TRY(device_buffer_reserve(&place->verdicts, n_jobs * sizeof(qcrx_frame_result)));
@@ -75,7 +76,8 @@ static qcrx_status open_place(slot_place *place, const nr_slot_limits *limits)
 
 static void close_place(slot_place *place)
 {
-    device_buffer *buffers[] = {&place->jobs, &place->llr, &place->messages, &place->verdicts};
+    device_buffer *buffers[] = {&place->jobs, &place->nan_marks, &place->llr, &place->messages,
+                                &place->verdicts};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         device_buffer_free(buffers[i]);
     nr_staging_close(&place->staging);
@@ -97,6 +99,7 @@ static qcrx_status open_backend(cuda_backend *cuda)
     const ldpc_overrides never_compile = {.kernel = LDPC_KERNEL_BUILT_IN};
     TRY(ldpc_decoder_create(&cuda->decoder, setup->decoder.codes, NR_CODES, &setup->decoder.options,
                             &never_compile));
+    TRY_CUDA(cudaDeviceGetAttribute(&cuda->n_sms, cudaDevAttrMultiProcessorCount, cuda->card_index));
     TRY(upload_tables(&cuda->tables, setup->coset));
     TRY(device_buffer_reserve(&cuda->pages, setup->limits.max_harq_pages * sizeof(nr_page)));
     for (unsigned i = 0; i < QCRX_MAX_IN_FLIGHT; i++)
@@ -177,11 +180,13 @@ static qcrx_status enqueue(const cuda_backend *cuda, const slot_place *place, co
         .given_jobs = place->given_jobs,
         .outcomes = place->outcomes,
         .jobs = place->jobs.data,
+        .nan_marks = place->nan_marks.data,
         .tables = cuda->tables.data,
         .llr = place->llr.data,
         .messages = place->messages.data,
         .verdicts = place->verdicts.data,
         .n_jobs = slot->n_jobs,
+        .n_sms = cuda->n_sms,
         .llr_type = slot->given.llr_type,
         .llr_factor = nr_llr_factor(slot),
         .experiment = cuda->experiment,

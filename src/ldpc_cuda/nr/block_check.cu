@@ -57,9 +57,8 @@ __device__ bool fetch_bits(check_space &space, const nr_card_slot &slot)
         space.bits[threadIdx.x] = space.bits[sizeof space.bits - 1 - threadIdx.x] = 0;
     const uint32_t end = job.first_stream_bit + job.n_data_bits;
     if (threadIdx.x == 0)
-        space.next_blocks_byte = end % 8 && end < job.n_stream_bits
-                                     ? *message_of(slot.jobs[blockIdx.x + 1].job, slot) ^ *coset
-                                     : 0;
+        space.next_blocks_byte =
+            end % 8 && end < job.n_stream_bits ? *message_of(slot.jobs[blockIdx.x + 1], slot) ^ *coset : 0;
     return any;
 }
 
@@ -118,8 +117,8 @@ __global__ void __launch_bounds__(NR_BLOCK_WORDS) check_blocks(const nr_card_slo
 {
     __shared__ check_space space;
     const nr_job &job = space.job;
-    const uint32_t first_nan = slot.jobs[blockIdx.x].first_nan;
-    copy_job(&space.job, &slot.jobs[blockIdx.x].job);
+    const uint32_t first_nan = ~slot.nan_marks[blockIdx.x];
+    copy_job(&space.job, &slot.jobs[blockIdx.x]);
     if (threadIdx.x == 0)
         space.block_crc = space.stream_crc = 0;
     __syncthreads();
@@ -132,6 +131,7 @@ __global__ void __launch_bounds__(NR_BLOCK_WORDS) check_blocks(const nr_card_slo
         __threadfence_system();
     __syncthreads();
     if (threadIdx.x == 0) {
+        slot.nan_marks[blockIdx.x] = 0;
         const nr_outcome outcome = {
             space.stream_crc,
             first_nan,

@@ -19,22 +19,17 @@ typedef struct {
     uint32_t stream_weights[NR_STREAM_WORDS];
 } nr_tables;
 
-/* A job's copy on the card, and what rate recovery found. */
-typedef struct {
-    nr_job job;
-    uint32_t first_nan;
-} nr_job_on_card;
-
 typedef struct {
     const nr_job *given_jobs; /* These two are pinned host memory, */
     nr_outcome *outcomes;
-    nr_job_on_card *jobs; /* and the rest is the card's. */
+    nr_job *jobs;        /* and the rest is the card's. */
+    uint32_t *nan_marks; /* By job: the complement of its first NaN's place. The check makes them 0 again. */
     const nr_tables *tables;
     int8_t *llr; /* These three are the decoder's batch. */
     const uint8_t *messages;
     const qcrx_frame_result *verdicts;
 
-    uint32_t n_jobs, most_positions;
+    uint32_t n_jobs, most_positions, n_sms;
     qcrx_nr_llr_type llr_type;
     float llr_factor;
     uint32_t experiment;

@@ -1,9 +1,9 @@
 /* Descrambling, de-interleaving, rate recovery and HARQ combining, in one pass over the LLRs.
  *
- * A block takes one *window* of one code block's positions, and keeps their sums in shared memory. Its
- * threads read the LLRs where the caller has them, 16 bytes each, as pinned memory needs if the bus is to be
- * full. Each adds its own into place with an integer atomic, so repeats give the same sum in any order. After
- * a barrier, a thread finishes every 1,024th position. */
+ * A row of the grid shares one code block, and its blocks take *tiles* of symbols in turn. A tile comes into
+ * shared memory 16 bytes to a thread, as pinned memory needs if the bus is to be full. Neighbouring threads
+ * then take the same bit of neighbouring symbols, which go to neighbouring positions. The thread that has a
+ * position's first LLR also fetches its repeats, so no position has two writers. */
 #include "ldpc_cuda/nr/kernels.h"
 
 #include "ldpc_cuda/nr/job_copy.cuh"
@@ -12,126 +12,184 @@
 namespace
 {
 
-constexpr uint32_t THREADS = 1024;
-constexpr uint32_t WINDOW_POSITIONS = NR_MAX_POSITIONS / 2; /* Their sums fit in any card's shared memory. */
-constexpr uint32_t WINDOW_BYTES = WINDOW_POSITIONS * sizeof(int32_t);
+constexpr uint32_t THREADS = 192, TURNS = 5, TILE_LLRS = THREADS * TURNS; /* Whole symbols of every size. */
+constexpr uint32_t BLOCKS_PER_SM = 7, CHUNK_BYTES = sizeof(uint4), NOWHERE = ~0u;
 
-template <typename Llr>
-struct alignas(sizeof(uint4)) llr_chunk {
-    static constexpr int32_t size = sizeof(uint4) / sizeof(Llr);
-    Llr values[size];
+struct tile_space {
+    uint4 chunks[TILE_LLRS * sizeof(float) / CHUNK_BYTES + 1]; /* Aligned as the caller's are. */
+    uint32_t gold_words[WARP_THREADS];
 };
+static_assert(TILE_LLRS / 32 < WARP_THREADS, "one warp makes a tile's scrambling");
 
-/* `first` is aligned, and so may be below 0. What lies outside the block is not read, and is 0. */
-template <typename Llr>
-__device__ llr_chunk<Llr> load_chunk(const Llr *llr, int32_t first, int32_t n_llrs)
+/* What lies outside the code block is not read. */
+__device__ uint4 load_chunk(const uint8_t *chunk, const uint8_t *start, const uint8_t *end)
 {
-    llr_chunk<Llr> chunk;
-    if (first >= 0 && first + chunk.size <= n_llrs) {
-        const uint4 quad = *reinterpret_cast<const uint4 *>(llr + first);
-        memcpy(&chunk, &quad, sizeof chunk);
-        return chunk;
-    }
+    if (chunk >= start && chunk + CHUNK_BYTES <= end)
+        return *reinterpret_cast<const uint4 *>(chunk);
+    uint32_t words[4] = {};
 #pragma unroll
-    for (int32_t i = 0; i < chunk.size; i++)
-        chunk.values[i] = first + i >= 0 && first + i < n_llrs ? llr[first + i] : 0;
-    return chunk;
-}
-
-/* Bit i is the sequence's at the block's LLR first + i. */
-__device__ uint32_t scrambling_from(const nr_job &job, const nr_tables &tables, int32_t first)
-{
-    if (!job.is_scrambled)
-        return 0;
-    const uint32_t index = job.first_llr + max(first, 0);
-    const nr_gold_jump *jumps = tables.gold_jumps + index / 32;
-    return __funnelshift_r(nr_gold_word(jumps[0], job.gold_head), nr_gold_word(jumps[1], job.gold_head),
-                           index % 32)
-           << max(-first, 0);
+    for (uint32_t i = 0; i < CHUNK_BYTES; i++)
+        words[i / 4] |= (chunk + i >= start && chunk + i < end ? chunk[i] : 0u) << 8 * (i % 4);
+    return {words[0], words[1], words[2], words[3]};
 }
 
 template <typename Llr>
-__device__ void sum_llrs(int32_t *sums, uint32_t *first_nan, const nr_job &job, const nr_card_slot &slot)
-{
-    constexpr int32_t size = llr_chunk<Llr>::size;
+struct recovery {
+    const nr_card_slot &slot;
+    const nr_job &job;
     const nr_selection selection = job.selection;
-    const Llr *llr = static_cast<const Llr *>(job.llr);
-    const int32_t n_llrs = (int32_t)(selection.qm * selection.n_symbols),
-                  skew = (uintptr_t)llr % sizeof(uint4) / sizeof(Llr);
-    const float limit = job.llr_limit;
-    for (int32_t first = (int32_t)threadIdx.x * size - skew; first < n_llrs; first += THREADS * size) {
-        const llr_chunk<Llr> chunk = load_chunk(llr, first, n_llrs);
-        const uint32_t flips = scrambling_from(job, *slot.tables, first);
-        uint32_t symbol = max(first, 0) / selection.qm, bit = max(first, 0) % selection.qm;
+    const uint32_t n_llrs = selection.qm * selection.n_symbols;
+
+    /* Returns where the tile's first LLR will be, after a barrier. */
+    __device__ const Llr *load_tile(tile_space &tile, uint32_t first) const
+    {
+        const Llr *llr = static_cast<const Llr *>(job.llr);
+        const auto bytes_at = [&](uint32_t index) {
+            return reinterpret_cast<const uint8_t *>(llr + min(index, n_llrs));
+        };
+        const uint32_t skew = (uintptr_t)bytes_at(first) % CHUNK_BYTES;
+        const uint8_t *chunks = bytes_at(first) - skew;
+#pragma unroll 1
+        for (uint32_t i = threadIdx.x; chunks + i * CHUNK_BYTES < bytes_at(first + TILE_LLRS); i += THREADS)
+            tile.chunks[i] = load_chunk(chunks + i * CHUNK_BYTES, bytes_at(0), bytes_at(n_llrs));
+        if (const uint32_t lane = THREADS - 1 - threadIdx.x; lane < WARP_THREADS)
+            tile.gold_words[lane] = gold_word(min((job.first_llr + first) / 32 + lane, NR_GOLD_WORDS - 1));
+        return reinterpret_cast<const Llr *>(tile.chunks) + skew / sizeof(Llr);
+    }
+
+    __device__ uint32_t gold_word(uint32_t word) const
+    {
+        return job.is_scrambled ? nr_gold_word(slot.tables->gold_jumps[word], job.gold_head) : 0;
+    }
+
+    /* `index` counts in the code block, and `gold` is the word that has its bit. */
+    __device__ int32_t in_sum_units(float value, uint32_t index, uint32_t gold) const
+    {
+        if (isnan(value))
+            atomicMax(&slot.nan_marks[blockIdx.x], ~(job.first_llr + index));
+        const int32_t units = nr_llr_in_sum_units(value, slot.llr_factor, job.llr_limit);
+        return gold >> (job.first_llr + index) % 32 & 1 ? -units : units;
+    }
+
+    /* Adds the bits of e that lie `distance` after a thread's own, from where the caller has them. Repeats
+     * come at the lowest rates, whose symbols are short, so neighbours' reads lie close. */
+    __device__ void add_repeats(int32_t (&sums)[TURNS], const uint32_t (&sent)[TURNS],
+                                uint32_t distance) const
+    {
+        uint32_t indices[TURNS];
+        Llr values[TURNS];
 #pragma unroll
-        for (int32_t i = 0; i < size; i++) {
-            const float value = chunk.values[i];
-            if (isnan(value))
-                atomicMin(first_nan, job.first_llr + first + i);
-            const int32_t units = nr_llr_in_sum_units(value, slot.llr_factor, limit);
-            const uint32_t place = nr_position_in_ring(&selection, nr_ring_index(&selection, symbol, bit)) -
-                                   blockIdx.y * WINDOW_POSITIONS;
-            if (place < WINDOW_POSITIONS)
-                atomicAdd(&sums[place], flips >> i & 1 ? -units : units);
-            if (first + i >= 0 && ++bit == selection.qm) {
-                bit = 0;
-                symbol++;
-            }
+        for (uint32_t turn = 0; turn < TURNS; turn++) {
+            const bool is_repeated = sent[turn] < n_llrs - distance;
+            const uint32_t repeat = is_repeated ? sent[turn] + distance : 0;
+            indices[turn] = repeat % selection.n_symbols * selection.qm + repeat / selection.n_symbols;
+            values[turn] = is_repeated ? static_cast<const Llr *>(job.llr)[indices[turn]] : 0;
+        }
+#pragma unroll
+        for (uint32_t turn = 0; turn < TURNS; turn++)
+            sums[turn] +=
+                in_sum_units(values[turn], indices[turn], gold_word((job.first_llr + indices[turn]) / 32));
+    }
+
+    /* All the reads go out before the first is needed. */
+    __device__ void finish(const uint32_t (&positions)[TURNS], const int32_t (&sums)[TURNS]) const
+    {
+        const uint8_t *coset = slot.tables->coset.sent[job.code];
+        int8_t *page = job.page ? job.page->llr : nullptr, *llr = slot.llr + job.llr_at;
+        int32_t kept[TURNS];
+        uint32_t flips[TURNS];
+#pragma unroll
+        for (uint32_t turn = 0; turn < TURNS; turn++) {
+            kept[turn] = page && positions[turn] < job.n_kept ? page[positions[turn]] : 0;
+            flips[turn] = positions[turn] != NOWHERE ? coset[positions[turn] / 8] : 0;
+        }
+#pragma unroll
+        for (uint32_t turn = 0; turn < TURNS; turn++) {
+            const uint32_t position = positions[turn];
+            const int8_t value = nr_combined_llr(&selection, position, sums[turn], kept[turn],
+                                                 flips[turn] << position % 8 & 0x80);
+            if (position != NOWHERE)
+                llr[position] = value;
+            if (position != NOWHERE && page)
+                page[position] = value;
         }
     }
-}
 
-/* All its reads go out before the first is needed. */
-__device__ void combine_llrs(const int32_t *sums, const nr_job &job, const nr_card_slot &slot)
-{
-    constexpr uint32_t n_turns = (WINDOW_POSITIONS + THREADS - 1) / THREADS;
-    const nr_selection selection = job.selection;
-    const uint32_t first = blockIdx.y * WINDOW_POSITIONS + threadIdx.x,
-                   end = min(job.n_positions, (blockIdx.y + 1) * WINDOW_POSITIONS),
-                   n_kept = min(job.n_kept, end);
-    const uint8_t *coset = slot.tables->coset.sent[job.code];
-    int8_t *page = job.page ? job.page->llr : nullptr, *llr = slot.llr + job.llr_at;
-    int8_t kept[n_turns];
-    uint8_t flips[n_turns];
+    __device__ void recover_tile(tile_space &tile, uint32_t first_symbol, uint32_t tile_symbols) const
+    {
+        const uint32_t first = first_symbol * selection.qm;
+        const Llr *llr = load_tile(tile, first);
+        __syncthreads();
+        uint32_t sent[TURNS], positions[TURNS]; /* In e and in d. */
+        int32_t sums[TURNS] = {};
+        uint32_t bit = threadIdx.x / tile_symbols, symbol = threadIdx.x % tile_symbols;
 #pragma unroll
-    for (uint32_t turn = 0, position = first; turn < n_turns; turn++, position += THREADS) {
-        kept[turn] = page && position < n_kept ? page[position] : 0;
-        flips[turn] = position < end ? coset[position / 8] : 0;
+        for (uint32_t turn = 0; turn < TURNS; turn++) {
+            const uint32_t in_e = bit * selection.n_symbols + first_symbol + symbol,
+                           own = symbol * selection.qm + bit;
+            sent[turn] = positions[turn] = NOWHERE;
+            if (first_symbol + symbol < selection.n_symbols && in_e < selection.n_ring_bits) {
+                const uint32_t ahead = selection.start + in_e;
+                sent[turn] = in_e;
+                positions[turn] = nr_position_in_ring(&selection, min(ahead, ahead - selection.n_ring_bits));
+                sums[turn] = in_sum_units(llr[own], first + own,
+                                          tile.gold_words[((job.first_llr + first) % 32 + own) / 32]);
+            }
+#pragma unroll 1
+            for (symbol += THREADS; symbol >= tile_symbols; symbol -= tile_symbols)
+                bit++;
+        }
+        __syncthreads();
+#pragma unroll 1
+        for (uint32_t distance = selection.n_ring_bits; distance < n_llrs; distance += selection.n_ring_bits)
+            add_repeats(sums, sent, distance);
+        finish(positions, sums);
     }
+
+    __device__ bool is_sent(uint32_t position) const
+    {
+        const uint32_t index =
+                           position < selection.first_filler ? position : position - selection.n_filler_bits,
+                       behind = index - selection.start;
+        return position - selection.first_filler >= selection.n_filler_bits &&
+               index < selection.n_ring_bits && min(behind, behind + selection.n_ring_bits) < n_llrs;
+    }
+
+    /* The filler, and the positions that this transmission does not reach. */
+    __device__ void fill_unsent(uint32_t first) const
+    {
+        uint32_t positions[TURNS];
+        bool has_any = false;
 #pragma unroll
-    for (uint32_t turn = 0, position = first; turn < n_turns; turn++, position += THREADS) {
-        if (position >= end)
-            break;
-        const int8_t value = nr_combined_llr(&selection, position, sums[turn * THREADS + threadIdx.x],
-                                             kept[turn], flips[turn] << first % 8 & 0x80);
-        llr[position] = value;
-        if (page)
-            page[position] = value;
+        for (uint32_t turn = 0, position = first + threadIdx.x; turn < TURNS; turn++, position += THREADS) {
+            positions[turn] = position < job.n_positions && !is_sent(position) ? position : NOWHERE;
+            has_any |= positions[turn] != NOWHERE;
+        }
+        if (has_any)
+            finish(positions, {});
     }
-}
+};
 
 template <typename Llr>
-__global__ void __launch_bounds__(THREADS) recover_rates(const nr_card_slot slot)
+__global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
+    recover_rates(const __grid_constant__ nr_card_slot slot)
 {
     __shared__ nr_job job;
-    __shared__ uint32_t first_nan;
-    int32_t *sums = dynamic_shared<int32_t>();
+    __shared__ tile_space tile;
     copy_job(&job, &slot.given_jobs[blockIdx.x]);
-    for (uint32_t i = threadIdx.x; i < WINDOW_BYTES / sizeof(uint4); i += THREADS)
-        dynamic_shared<uint4>()[i] = {};
-    if (threadIdx.x == 0)
-        first_nan = NR_NO_NAN;
     __syncthreads();
-    if (blockIdx.y * WINDOW_POSITIONS < job.n_positions) {
-        sum_llrs<Llr>(sums, &first_nan, job, slot);
-        __syncthreads();
-        combine_llrs(sums, job, slot);
-    }
-    if (blockIdx.y > 0)
+    if (blockIdx.y == 0)
+        copy_job(&slot.jobs[blockIdx.x], &job);
+    if (job.n_positions == 0)
         return;
-    copy_job(&slot.jobs[blockIdx.x].job, &job);
-    if (threadIdx.x == 0)
-        slot.jobs[blockIdx.x].first_nan = first_nan;
+    const recovery<Llr> own = {slot, job};
+    const uint32_t tile_symbols = TILE_LLRS / own.selection.qm,
+                   end_symbol = min(own.selection.n_symbols, own.selection.n_ring_bits);
+    for (uint32_t first = blockIdx.y * tile_symbols; first < end_symbol; first += gridDim.y * tile_symbols)
+        own.recover_tile(tile, first, tile_symbols);
+    for (uint32_t first = (gridDim.y - 1 - blockIdx.y) * TILE_LLRS; first < job.n_positions;
+         first += gridDim.y * TILE_LLRS)
+        own.fill_unsent(first);
 }
 
 void (*const kernel_of_type[])(nr_card_slot) = {recover_rates<int8_t>, recover_rates<int16_t>,
@@ -141,13 +199,19 @@ void (*const kernel_of_type[])(nr_card_slot) = {recover_rates<int8_t>, recover_r
 
 qcrx_status nr_recovery_prepare(void)
 {
+    cudaFuncAttributes attributes;
     for (const auto kernel : kernel_of_type)
-        TRY(allow_shared_bytes(kernel, WINDOW_BYTES));
+        TRY_CUDA(cudaFuncGetAttributes(&attributes, kernel));
     return QCRX_OK;
 }
 
+/* Each block first waits for its job to cross the bus, so there are no more than can wait together. */
 qcrx_status nr_recover_rates_cuda(const nr_card_slot *slot, gpu_stream stream)
 {
-    const dim3 grid(slot->n_jobs, MAX(divide_up(slot->most_positions, WINDOW_POSITIONS), 1));
-    return launch(kernel_of_type[slot->llr_type], grid, THREADS, WINDOW_BYTES, stream, *slot);
+    if (slot->n_jobs == 0)
+        return QCRX_OK;
+    const size_t n_sharers =
+        MIN(slot->n_sms * BLOCKS_PER_SM / slot->n_jobs, divide_up(slot->most_positions, TILE_LLRS));
+    return launch(kernel_of_type[slot->llr_type], dim3(slot->n_jobs, MAX(n_sharers, 1)), THREADS, 0, stream,
+                  *slot);
 }
