@@ -120,8 +120,9 @@ typedef struct {
     size_t struct_bytes;
     const qcrx_decoder_options *decoder; /* Back end, algorithm and so on. max_batch_frames must be 0. */
     size_t harq_bytes; /* For all HARQ buffers, on the card if there is one. Default: 128 MiB. */
-    /* The most code blocks in a slot, up to 65,536; default 512. A slot may also have 16,384 LLRs for each
-     * of them, and never fewer than 2^21, which is the most that one transport block may have. */
+    /* The most code blocks in a slot, up to 8,192; default 512. A slot may also have 16,384 LLRs for each of
+     * them, and never fewer than 2^21, which is the most that one transport block may have. With a GPU, each
+     * takes about 0.2 MB there, and 0.3 MB of pinned memory. */
     size_t max_code_blocks;
 } qcrx_nr_decoder_options;
 /* clang-format off */
@@ -204,7 +205,9 @@ typedef struct {
     qcrx_memory llr_memory;
     qcrx_memory output_memory; /* Where payloads and bits go. */
     uint32_t reserved;         /* Leave at 0. */
-    void *stream;              /* If either is QCRX_MEMORY_DEVICE: the cudaStream_t that orders the work. */
+    /* If either is QCRX_MEMORY_DEVICE: the cudaStream_t that orders the work. Slots in flight then overlap
+     * only if their streams differ. */
+    void *stream;
 } qcrx_nr_slot;
 /* clang-format off */
 #define QCRX_NR_SLOT_INIT \

@@ -15,7 +15,7 @@ enum {
     DEFAULT_HARQ_BYTES = 128 << 20,
     MAX_HARQ_PAGES = 1 << 24,
     DEFAULT_CODE_BLOCKS = 512,
-    MAX_CODE_BLOCKS = 1 << 16,
+    MAX_CODE_BLOCKS = 1 << 13,
     LLRS_PER_CODE_BLOCK = 1 << 14,
 };
 

@@ -45,7 +45,6 @@ typedef struct {
     uint32_t first_nan;  /* Counted in its transport block; NR_NO_NAN if there is none. */
     uint16_t n_iterations;
     uint8_t parity_ok, ok;
-    uint32_t is_ready;
 } nr_outcome;
 
 #define NR_NO_NAN UINT32_MAX

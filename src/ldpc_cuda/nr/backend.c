@@ -14,12 +14,15 @@
 #include "ldpc_cuda/nr/staging.h"
 #include "util_kernels/cuda_status.h"
 
+enum { MAX_IDLE_LOOKS = 1 << 14 };
+
 typedef struct {
     cudaStream_t stream; /* For a slot that is all in host memory. */
     cudaEvent_t done;
     nr_staging staging;
     nr_job *given_jobs;
     nr_outcome *outcomes;
+    bool *is_delivered;
     device_buffer jobs, nan_marks, llr, messages, verdicts;
     uint16_t *code_of;
     uint8_t *rows_of;
@@ -31,7 +34,6 @@ typedef struct {
     qcrx_decoder *decoder;
     device_buffer tables, pages;
     slot_place places[QCRX_MAX_IN_FLIGHT];
-    unsigned experiment;
 } cuda_backend;
 
 static void fill_weights(uint32_t *weights, size_t n_words, qcrx_nr_crc crc)
@@ -64,6 +66,7 @@ static qcrx_status open_place(slot_place *place, const nr_slot_limits *limits)
     TRY(nr_staging_open(&place->staging, limits));
     TRY_CUDA(cudaHostAlloc((void **)&place->given_jobs, n_jobs * sizeof(nr_job), cudaHostAllocMapped));
     TRY_CUDA(cudaHostAlloc((void **)&place->outcomes, n_jobs * sizeof(nr_outcome), cudaHostAllocMapped));
+    TRY_CUDA(cudaHostAlloc((void **)&place->is_delivered, n_jobs * sizeof(bool), cudaHostAllocMapped));
     TRY(device_buffer_reserve(&place->jobs, n_jobs * sizeof(nr_job)));
     TRY(device_buffer_zero(&place->nan_marks, n_jobs * sizeof(uint32_t)));
     TRY(device_buffer_reserve(&place->llr, n_jobs * NR_MAX_POSITIONS));
@@ -81,10 +84,10 @@ static void close_place(slot_place *place)
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         device_buffer_free(buffers[i]);
     nr_staging_close(&place->staging);
-    if (place->given_jobs)
-        (void)cudaFreeHost(place->given_jobs);
-    if (place->outcomes)
-        (void)cudaFreeHost(place->outcomes);
+    void *pinned[] = {place->given_jobs, place->outcomes, place->is_delivered};
+    for (size_t i = 0; i < COUNT_OF(pinned); i++)
+        if (pinned[i])
+            (void)cudaFreeHost(pinned[i]);
     if (place->done)
         (void)cudaEventDestroy(place->done);
     if (place->stream)
@@ -129,7 +132,6 @@ static qcrx_status create(void **state, const nr_setup *setup, nr_memory *memory
         return FAIL_OUT_OF_MEMORY();
     cuda->setup = setup;
     cuda->card_index = (int)setup->decoder.options.device;
-    cuda->experiment = getenv("X") ? atoi(getenv("X")) : 0;
     const qcrx_status status = ON_CARD(cuda->card_index, open_backend(cuda));
     if (status != QCRX_OK) {
         destroy(cuda);
@@ -179,6 +181,7 @@ static qcrx_status enqueue(const cuda_backend *cuda, const slot_place *place, co
     nr_card_slot on_card = {
         .given_jobs = place->given_jobs,
         .outcomes = place->outcomes,
+        .is_delivered = place->is_delivered,
         .jobs = place->jobs.data,
         .nan_marks = place->nan_marks.data,
         .tables = cuda->tables.data,
@@ -189,7 +192,6 @@ static qcrx_status enqueue(const cuda_backend *cuda, const slot_place *place, co
         .n_sms = cuda->n_sms,
         .llr_type = slot->given.llr_type,
         .llr_factor = nr_llr_factor(slot),
-        .experiment = cuda->experiment,
     };
     const qcrx_batch batch = {
         .struct_bytes = sizeof batch,
@@ -204,7 +206,7 @@ static qcrx_status enqueue(const cuda_backend *cuda, const slot_place *place, co
         .max_iterations = slot->given.max_iterations,
     };
     TRY(nr_recover_rates_cuda(&on_card, stream));
-    memset(place->outcomes, 0, slot->n_jobs * sizeof(nr_outcome));
+    memset(place->is_delivered, false, slot->n_jobs * sizeof(bool));
     TRY(qcrx_decoder_submit(cuda->decoder, &batch));
     TRY(nr_check_blocks_cuda(&on_card, stream));
     return CUDA_STATUS(cudaEventRecord(place->done, stream));
@@ -228,15 +230,21 @@ static qcrx_status poll_slot(void *state, unsigned place)
     return ON_CARD(cuda->card_index, query(cuda->places[place].done));
 }
 
+/* The check's flags come only a few microseconds after the decoder is done, and sooner than its own event. If
+ * they take longer, the card is busy or has failed, and the event tells which. */
+static bool sees_delivery(const slot_place *place, uint32_t n_jobs)
+{
+    uint32_t n_seen = 0;
+    for (uint32_t n_looks = 0; n_seen < n_jobs && n_looks < n_jobs + MAX_IDLE_LOOKS; n_looks++)
+        n_seen += __atomic_load_n(&place->is_delivered[n_seen], __ATOMIC_ACQUIRE);
+    return n_seen == n_jobs;
+}
+
 static qcrx_status wait_for_slot(void *state, unsigned place, const nr_slot *slot)
 {
     const cuda_backend *cuda = state;
     TRY(qcrx_decoder_wait(cuda->decoder));
-    if (cuda->experiment & 1) {
-        for (uint32_t i = 0; i < slot->n_jobs; i++)
-            while (!__atomic_load_n(&slot->outcomes[i].is_ready, __ATOMIC_ACQUIRE))
-                ;
-    } else
+    if (!sees_delivery(&cuda->places[place], slot->n_jobs))
         TRY(ON_CARD(cuda->card_index, CUDA_STATUS(cudaEventSynchronize(cuda->places[place].done))));
     nr_staging_deliver(slot);
     return QCRX_OK;

@@ -127,22 +127,17 @@ __global__ void __launch_bounds__(NR_BLOCK_WORDS) check_blocks(const nr_card_slo
         passed_before ? qcrx_frame_result{0, true, 0} : slot.verdicts[job.frame];
     const bool is_blank = !__syncthreads_or(fetch_bits(space, slot));
     check_and_write(space, slot);
-    if (slot.experiment & 1)
-        __threadfence_system();
     __syncthreads();
+    nr_outcome &outcome = slot.outcomes[blockIdx.x];
     if (threadIdx.x == 0) {
         slot.nan_marks[blockIdx.x] = 0;
-        const nr_outcome outcome = {
-            space.stream_crc,
-            first_nan,
-            verdict.n_iterations,
-            verdict.parity_ok && !is_blank,
-            nr_block_is_good((qcrx_nr_crc)job.crc, space.block_crc, verdict.parity_ok, is_blank),
-            1};
-        uint4 quad;
-        memcpy(&quad, &outcome, sizeof quad);
-        reinterpret_cast<uint4 *>(slot.outcomes)[blockIdx.x] = quad;
+        outcome = {space.stream_crc, first_nan, verdict.n_iterations, verdict.parity_ok && !is_blank,
+                   nr_block_is_good((qcrx_nr_crc)job.crc, space.block_crc, verdict.parity_ok, is_blank)};
     }
+    __threadfence_system();
+    __syncthreads();
+    if (threadIdx.x == 0)
+        slot.is_delivered[blockIdx.x] = true;
 }
 
 } // namespace

@@ -20,8 +20,9 @@ typedef struct {
 } nr_tables;
 
 typedef struct {
-    const nr_job *given_jobs; /* These two are pinned host memory, */
+    const nr_job *given_jobs; /* These three are pinned host memory, */
     nr_outcome *outcomes;
+    bool *is_delivered;  /* By job: set once the host can see its output and its outcome. */
     nr_job *jobs;        /* and the rest is the card's. */
     uint32_t *nan_marks; /* By job: the complement of its first NaN's place. The check makes them 0 again. */
     const nr_tables *tables;
@@ -32,7 +33,6 @@ typedef struct {
     uint32_t n_jobs, most_positions, n_sms;
     qcrx_nr_llr_type llr_type;
     float llr_factor;
-    uint32_t experiment;
 } nr_card_slot;
 
 #ifdef __cplusplus

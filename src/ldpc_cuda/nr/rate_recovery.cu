@@ -170,13 +170,19 @@ struct recovery {
     }
 };
 
+/* A read of the host's memory takes microseconds, so the first jobs come with the launch. */
+struct first_jobs {
+    static constexpr uint32_t size = 24;
+    nr_job jobs[size];
+};
+
 template <typename Llr>
 __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
-    recover_rates(const __grid_constant__ nr_card_slot slot)
+    recover_rates(const __grid_constant__ nr_card_slot slot, const __grid_constant__ first_jobs early)
 {
     __shared__ nr_job job;
     __shared__ tile_space tile;
-    copy_job(&job, &slot.given_jobs[blockIdx.x]);
+    copy_job(&job, (blockIdx.x < early.size ? early.jobs : slot.given_jobs) + blockIdx.x);
     __syncthreads();
     if (blockIdx.y == 0)
         copy_job(&slot.jobs[blockIdx.x], &job);
@@ -192,8 +198,8 @@ __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
         own.fill_unsent(first);
 }
 
-void (*const kernel_of_type[])(nr_card_slot) = {recover_rates<int8_t>, recover_rates<int16_t>,
-                                                recover_rates<float>};
+void (*const kernel_of_type[])(nr_card_slot, first_jobs) = {recover_rates<int8_t>, recover_rates<int16_t>,
+                                                            recover_rates<float>};
 
 } // namespace
 
@@ -205,13 +211,15 @@ qcrx_status nr_recovery_prepare(void)
     return QCRX_OK;
 }
 
-/* Each block first waits for its job to cross the bus, so there are no more than can wait together. */
+/* Each block may first wait for its job to cross the bus, so there are no more than can wait together. */
 qcrx_status nr_recover_rates_cuda(const nr_card_slot *slot, gpu_stream stream)
 {
     if (slot->n_jobs == 0)
         return QCRX_OK;
     const size_t n_sharers =
         MIN(slot->n_sms * BLOCKS_PER_SM / slot->n_jobs, divide_up(slot->most_positions, TILE_LLRS));
+    first_jobs early = {};
+    memcpy(early.jobs, slot->given_jobs, MIN(slot->n_jobs, early.size) * sizeof(nr_job));
     return launch(kernel_of_type[slot->llr_type], dim3(slot->n_jobs, MAX(n_sharers, 1)), THREADS, 0, stream,
-                  *slot);
+                  *slot, early);
 }

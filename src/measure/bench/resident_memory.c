@@ -20,7 +20,8 @@ static qcrx_status copy(void *to, const void *from, size_t n_bytes)
 
 const resident_memory *resident_memory_of(qcrx_backend backend)
 {
-    static const resident_memory host = {QCRX_MEMORY_HOST, NULL, allocate, free, copy};
+    static const resident_memory host = {
+        .kind = QCRX_MEMORY_HOST, .alloc = allocate, .free = free, .copy = copy};
 #if QCRX_HAVE_CUDA
     if (backend == QCRX_BACKEND_CUDA)
         return &resident_memory_cuda;

@@ -9,6 +9,10 @@ typedef struct {
     qcrx_status (*alloc)(void **out, size_t n_bytes, uint32_t device);
     void (*free)(void *buffer);                                      /* Accepts NULL. */
     qcrx_status (*copy)(void *to, const void *from, size_t n_bytes); /* Either way. It waits. */
+
+    /* A card's only: a further stream, on the card of the latest alloc. */
+    qcrx_status (*open_stream)(void **out);
+    void (*close_stream)(void *stream);
 } resident_memory;
 
 const resident_memory *resident_memory_of(qcrx_backend backend);

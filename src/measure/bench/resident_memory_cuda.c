@@ -21,5 +21,15 @@ static qcrx_status copy(void *to, const void *from, size_t n_bytes)
     return CUDA_STATUS(cudaStreamSynchronize(cudaStreamPerThread));
 }
 
-const resident_memory resident_memory_cuda = {QCRX_MEMORY_DEVICE, cudaStreamPerThread, allocate, deallocate,
-                                              copy};
+static qcrx_status open_stream(void **out)
+{
+    return CUDA_STATUS(cudaStreamCreateWithFlags((cudaStream_t *)out, cudaStreamNonBlocking));
+}
+
+static void close_stream(void *stream)
+{
+    (void)cudaStreamDestroy(stream);
+}
+
+const resident_memory resident_memory_cuda = {
+    QCRX_MEMORY_DEVICE, cudaStreamPerThread, allocate, deallocate, copy, open_stream, close_stream};

@@ -9,7 +9,7 @@
 enum { CPU_POOL_BYTES = 4 << 20, TIMED_SERIES = 0 };
 
 /* As qcrx/nr.h states them. */
-enum { DEFAULT_CODE_BLOCKS = 512, MOST_CODE_BLOCKS = 65536, LLRS_A_CODE_BLOCK = 16384 };
+enum { DEFAULT_CODE_BLOCKS = 512, MOST_CODE_BLOCKS = 8192, LLRS_A_CODE_BLOCK = 16384 };
 
 static const double most_round_bytes = 0x1p30;
 
@@ -46,7 +46,8 @@ qcrx_status slot_bench_create_decoder(qcrx_nr_decoder **out, const slot_bench *b
 typedef struct {
     const slot_bench *bench;
     slot_pool pool;
-    size_t next_slot, n_in_flight;
+    size_t next_slot, n_calls, n_in_flight;
+    void *streams[QCRX_MAX_IN_FLIGHT]; /* With device memory, so that the calls in flight overlap. */
 } slot_run;
 
 static qcrx_status wait_for_oldest(slot_run *run)
@@ -61,7 +62,8 @@ static qcrx_status submit_round(slot_run *run)
     for (size_t cell = 0; cell < bench->n_cells; cell += bench->cells_a_call) {
         if (run->n_in_flight == QCRX_MAX_IN_FLIGHT)
             TRY(wait_for_oldest(run));
-        const qcrx_nr_slot slot = slot_pool_slots(&run->pool, run->next_slot, bench->cells_a_call);
+        qcrx_nr_slot slot = slot_pool_slots(&run->pool, run->next_slot, bench->cells_a_call);
+        slot.stream = run->streams[run->n_calls++ % QCRX_MAX_IN_FLIGHT];
         TRY(qcrx_nr_decoder_submit(run->pool.decoder, &slot));
         run->n_in_flight++;
         run->next_slot = (run->next_slot + bench->cells_a_call) % run->pool.n_slots;
@@ -123,6 +125,8 @@ static qcrx_status time_rounds(slot_run *run, timings *times, const error_tally 
 
 static qcrx_status measure(slot_run *run, slot_timing *timing)
 {
+    for (size_t i = 0; run->pool.card && i < QCRX_MAX_IN_FLIGHT; i++)
+        TRY(run->pool.card->open_stream(&run->streams[i]));
     TRY(slot_pool_draw(&run->pool, TIMED_SERIES));
     TRY(keep_full(run, 0, &timing->period_s)); /* Warms up. */
     TRY(slot_pool_count(&run->pool, &timing->tally));
@@ -156,6 +160,8 @@ qcrx_status slot_bench_run(const slot_bench *bench, qcrx_nr_decoder *decoder, bo
         status = measure(&run, timing);
     while (run.n_in_flight > 0) /* After a failure, these still use the pool. */
         (void)wait_for_oldest(&run);
+    for (size_t i = 0; i < QCRX_MAX_IN_FLIGHT && run.streams[i]; i++)
+        run.pool.card->close_stream(run.streams[i]);
     slot_pool_close(&run.pool);
     return status;
 }
