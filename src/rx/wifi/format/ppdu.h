@@ -68,9 +68,10 @@ typedef struct {
     unsigned bits_per_tone;
     wifi_code_rate rate;
     unsigned coded_bits_per_symbol, data_bits_per_symbol; /* Ncbps and Ndbps. */
-    size_t n_data_bits;  /* What is encoded: SERVICE, the PSDU, padding, and BCC's tail. */
-    size_t n_coded_bits; /* What is sent of them. In HE, filler may follow in the last symbol. */
-    size_t tail_bit;     /* BCC: the data bit at which the six unscrambled zeros start. */
+    size_t n_data_bits;               /* What is encoded: SERVICE, the PSDU, padding, and BCC's tail. */
+    size_t n_coded_bits;              /* What is sent of them. In HE, filler may follow in the last symbol. */
+    size_t n_coded_bits_before_extra; /* LDPC: what the codewords' count and length are chosen for. */
+    size_t tail_bit;                  /* BCC: the data bit at which the six unscrambled zeros start. */
     /* The training field that goes with the data: ltf_guard samples, then ltf_fft. Legacy's is the L-LTF.
      * With STBC a second one follows, guard and all. */
     unsigned ltf_start, ltf_guard, ltf_fft;

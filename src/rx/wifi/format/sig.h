@@ -48,7 +48,8 @@ wifi_kind wifi_read_vht_sig_a(uint64_t bits, wifi_ppdu *ppdu);
 wifi_kind wifi_read_he_sig_a(uint64_t bits, bool is_second_rotated, wifi_ppdu *ppdu);
 
 uint32_t wifi_write_l_sig(const wifi_ppdu *ppdu);
-uint64_t wifi_write_sig(const wifi_ppdu *ppdu); /* HT-SIG, VHT-SIG-A or HE-SIG-A. */
+uint64_t wifi_write_sig(const wifi_ppdu *ppdu);            /* HT-SIG, VHT-SIG-A or HE-SIG-A. */
+uint64_t wifi_seal_sig(wifi_format format, uint64_t bits); /* Gives one of those its CRC. */
 
 /* The CRC-8 of the SIG fields and of A-MPDU delimiters, over the low n_bits. Its bit 0 is sent first. */
 uint8_t wifi_crc8(uint64_t bits, unsigned n_bits);

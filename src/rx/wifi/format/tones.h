@@ -40,6 +40,12 @@ static inline float complex wifi_rotation(wifi_width width, int k)
     return width == WIFI_80_MHZ && k >= -WIFI_FFT ? -1 : 1;
 }
 
+/* Tables of signs are strings of '+', '-' and '0'. */
+static inline int8_t wifi_sign(char sign)
+{
+    return (int8_t)((sign == '+') - (sign == '-'));
+}
+
 /* Pilots are +1 or -1, before the rotation. */
 
 /* The four of a subchannel in the SIG symbols. L-SIG is symbol 0. */
