@@ -4,6 +4,24 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Two LLRs a bit, of which a punctured one is 0. The code starts in state 0, and the last six of the bits
- * are the zeros that end it there. Writes whole bytes, LSB first. Needs no memory but a little stack. */
-void viterbi_decode(const int8_t *llr, size_t n_bits, uint8_t *bytes);
+enum {
+    VITERBI_BLOCK_BITS = 6, /* The code's memory. */
+    VITERBI_STATES = 1 << VITERBI_BLOCK_BITS,
+    VITERBI_KEPT_BLOCKS = 128,
+};
+
+/* Meant for the stack. It decodes any length, and its members are its own. */
+typedef struct {
+    _Alignas(64) int32_t scores[VITERBI_KEPT_BLOCKS][VITERBI_STATES]; /* After each block, in a ring. */
+    size_t n_bits, n_written_blocks;
+    uint8_t *bytes;
+} viterbi;
+
+/* The code starts in state 0. `bytes` will get the bits, LSB first, padded with zeros to a whole byte. */
+void viterbi_start(viterbi *decoder, uint8_t *bytes);
+
+/* Two LLRs a bit, of which a punctured one is 0. Every call but the last must bring whole blocks. */
+void viterbi_add(viterbi *decoder, const int8_t *llr, size_t n_bits);
+
+/* The last six bits were the zeros that end the code in state 0. */
+void viterbi_finish(viterbi *decoder);
