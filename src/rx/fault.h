@@ -25,5 +25,6 @@ typedef enum {
     FAULT_NO_WHOLE_PACKET,
     FAULT_PACKETS_FLAGGED,
     FAULT_PACKETS_DROPPED,
+    FAULT_UNRECEIVABLE, /* Its header shows a kind that the waveform cannot receive. */
     N_FAULTS
 } reception_fault;

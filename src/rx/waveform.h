@@ -188,7 +188,7 @@ typedef struct {
     void *context;
 } packet_writer;
 
-enum { MAX_STREAM_IDS = 256 };
+enum { MAX_STREAM_IDS = 256, MAX_UNRECEIVABLE_KINDS = 24 };
 
 /* Totals that deframe keeps up to date. */
 typedef struct {
@@ -196,6 +196,9 @@ typedef struct {
     uint64_t n_packets_dropped; /* Begun, but incomplete or failing their own check. */
     uint64_t n_frames_skipped;  /* Good, but of another stream or of a kind that the payload cannot take. */
     bool stream_seen[MAX_STREAM_IDS];
+    /* Frames that were seen but cannot be received, by kind. The names are static, and end with NULL. */
+    const char *unreceivable_kinds[MAX_UNRECEIVABLE_KINDS];
+    uint64_t n_unreceivable[MAX_UNRECEIVABLE_KINDS];
 } deframe_counters;
 
 typedef struct card_stages card_stages; /* In rx/dsp/card/card_stages.h. */

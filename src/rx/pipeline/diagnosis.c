@@ -31,6 +31,7 @@ static const struct {
     [FAULT_NO_WHOLE_PACKET] = {"no_whole_packet", 4, true},
     [FAULT_PACKETS_FLAGGED] = {"packets_flagged", 256, false},
     [FAULT_PACKETS_DROPPED] = {"packets_dropped", 64, false},
+    [FAULT_UNRECEIVABLE] = {"unreceivable_frames", 64, true},
 };
 
 const char *fault_name(reception_fault fault)

@@ -8,18 +8,13 @@
 #include "base/arith.h"
 #include "base/bytes.h"
 #include "rx/dsp/crc.h"
+#include "rx/dsp/pcap.h"
 #include "rx/dvbs2/stream/ip_checksum.h"
 
 enum { START = 0x80, END = 0x40, LABEL_TYPE_SHIFT = 4, LENGTH_MASK = 0x0FFF, PADDING_MASK = 0xF0 };
 enum { FIXED_HEADER_BYTES = 2, TOTAL_LENGTH_BYTES = 2, TYPE_BYTES = 2, MAC_ADDRESS_BYTES = 6 };
 enum { N_FRAGMENT_IDS = 256, MAX_PDU_BYTES = 0xFFFF };
 enum { TYPE_BRIDGED = 0x0001, FIRST_ETHERTYPE = 0x0600, TYPE_IPV4 = 0x0800, TYPE_IPV6 = 0x86DD };
-enum {
-    PCAP_FILE_HEADER_BYTES = 24,
-    PCAP_RECORD_HEADER_BYTES = 16,
-    PCAP_LINK_RAW_IP = 101,
-    MICROSECONDS = 1000000
-};
 
 /* All that the CRC covers, and then the CRC. */
 typedef struct {
@@ -76,23 +71,14 @@ bool gse_accepts(const bbheader *header)
 
 void gse_write_pcap_header(const packet_writer *packets)
 {
-    uint8_t header[PCAP_FILE_HEADER_BYTES] = {0xD4, 0xC3, 0xB2, 0xA1, 2, 0, 4, 0}; /* Little-endian, 2.4. */
-    store_le(header + 16, MAX_PDU_BYTES, 4);
-    store_le(header + 20, PCAP_LINK_RAW_IP, 4);
-    const waveform_packet packet = {.bytes = header, .n_bytes = sizeof header, .is_file_header = true};
-    packets->write(packets->context, &packet);
+    pcap_write_file_header(packets, PCAP_LINK_RAW_IP, MAX_PDU_BYTES, PCAP_MICROSECONDS);
 }
 
 /* The output may depend on no clock, so the time is the frame's number in microseconds. */
 static void write_record(gse_reader *reader, const uint8_t *ip, size_t n_bytes, const packet_writer *packets)
 {
-    store_le(reader->record, reader->n_fields / MICROSECONDS, 4);
-    store_le(reader->record + 4, reader->n_fields % MICROSECONDS, 4);
-    store_le(reader->record + 8, n_bytes, 4);
-    store_le(reader->record + 12, n_bytes, 4);
     memcpy(reader->record + PCAP_RECORD_HEADER_BYTES, ip, n_bytes);
-    const waveform_packet packet = {.bytes = reader->record, .n_bytes = PCAP_RECORD_HEADER_BYTES + n_bytes};
-    packets->write(packets->context, &packet);
+    pcap_write_record(packets, reader->record, n_bytes, reader->n_fields, PCAP_MICROSECONDS);
     reader->n_delivered++;
     memset(reader->n_recent_drops, 0, sizeof reader->n_recent_drops);
 }

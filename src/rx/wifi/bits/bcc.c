@@ -54,7 +54,8 @@ static void find_places(const wifi_ppdu *ppdu, uint16_t places[WIFI_MAX_BCC_SYMB
 
 uint64_t wifi_decode_sig(const int8_t *llr, size_t n_symbols, size_t n_data_tones)
 {
-    const wifi_tone_plan *plan = wifi_tones(n_data_tones == MAX_SIG_TONES ? WIFI_HT : WIFI_LEGACY, WIFI_20_MHZ);
+    const wifi_tone_plan *plan =
+        wifi_tones(n_data_tones == MAX_SIG_TONES ? WIFI_HT : WIFI_LEGACY, WIFI_20_MHZ);
     const uint16_t *map = wifi_interleaver(plan, 1);
     int8_t in_order[MAX_SIG_SYMBOLS * MAX_SIG_TONES];
     for (size_t first = 0; first < n_symbols * n_data_tones; first += n_data_tones)

@@ -60,7 +60,8 @@ static void walk(const guess *self, size_t at, size_t end, bool follows_eof)
         const size_t first = at + WIFI_DELIMITER_BYTES, next = at + subframe_bytes(delimiter.n_bytes);
         const bool is_good = wifi_fcs_holds(harvest->clear + first, delimiter.n_bytes);
         if (is_good)
-            harvest->good[harvest->n_good++] = (wifi_mpdu_place){(uint32_t)first, (uint32_t)delimiter.n_bytes};
+            harvest->good[harvest->n_good++] =
+                (wifi_mpdu_place){(uint32_t)first, (uint32_t)delimiter.n_bytes};
         is_in_step = is_in_step || is_good || starts_subframe(self, next, end);
         if (is_in_step) {
             harvest->n_lost += !is_good && delimiter.n_bytes > 0;

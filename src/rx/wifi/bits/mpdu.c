@@ -14,8 +14,8 @@ uint32_t wifi_fcs(const uint8_t *bytes, size_t n_bytes)
 
 bool wifi_fcs_holds(const uint8_t *mpdu, size_t n_bytes)
 {
-    return n_bytes >= WIFI_MIN_MPDU_BYTES &&
-           wifi_fcs(mpdu, n_bytes - WIFI_FCS_BYTES) == load_le(mpdu + n_bytes - WIFI_FCS_BYTES, WIFI_FCS_BYTES);
+    return n_bytes >= WIFI_MIN_MPDU_BYTES && wifi_fcs(mpdu, n_bytes - WIFI_FCS_BYTES) ==
+                                                 load_le(mpdu + n_bytes - WIFI_FCS_BYTES, WIFI_FCS_BYTES);
 }
 
 void wifi_write_delimiter(uint8_t *bytes, size_t n_mpdu_bytes, bool is_eof)

@@ -10,7 +10,7 @@ enum {
     WIFI_MIN_MPDU_BYTES = WIFI_FCS_BYTES + 1, /* Four zeros would pass as the FCS of nothing. */
     WIFI_MAX_HT_AGGREGATED_BYTES = 0xFFF,
     WIFI_MAX_AGGREGATED_BYTES = 0x3FFF,
-    WIFI_DELIMITER_BYTES = 4, /* Each starts at a multiple of this. */
+    WIFI_DELIMITER_BYTES = 4,        /* Each starts at a multiple of this. */
     WIFI_DELIMITER_SIGNATURE = 0x4E, /* Its last byte. */
 };
 

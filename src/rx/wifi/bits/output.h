@@ -2,11 +2,14 @@
 #pragma once
 
 #include "rx/wifi/bits/psdu.h"
+#include "rx/wifi/format/sig.h"
 
 /* What the last stage needs of a frame beyond its waveform_frame, whose first_sample is the L-STF's first. */
 typedef struct {
+    wifi_kind kind;
     wifi_ppdu ppdu;
-    wifi_psdu *psdu;
+    wifi_psdu *psdu;   /* NULL unless it is receivable. */
+    bool is_cut;       /* By the start or the end of the input, or by a gap. */
     double offset_hz;  /* Its centre above frequency_offset_hz: not 0 if it is narrower than the channel. */
     float signal_dbfs; /* Mean power against a full-scale sample's, or NaN. */
 } wifi_reception;
@@ -16,8 +19,7 @@ typedef struct wifi_output wifi_output;
 wifi_output *wifi_output_create(const waveform_options *options); /* NULL means out of memory. */
 void wifi_output_destroy(wifi_output *output);                    /* Accepts NULL. */
 
-/* For deframe, with every frame. `reception` is NULL for a FRAME_BREAK. A frame of a kind that cannot be
- * received is FRAME_DATA too: its demap offers no codewords, and its check passes. */
+/* For deframe, with every frame. `reception` is NULL for a break that track did not emit as data. */
 void wifi_output_deframe(wifi_output *output, const waveform_frame *frame, const wifi_reception *reception,
                          const packet_writer *packets, deframe_counters *counters);
 

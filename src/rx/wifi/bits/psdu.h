@@ -21,7 +21,8 @@ void wifi_psdu_load(wifi_psdu *psdu, const wifi_ppdu *ppdu, const int8_t *llr, w
 bool wifi_psdu_check(wifi_psdu *psdu, waveform_frame *frame);
 
 /* After a check that failed: what is known of the coded bits, in the order and number of wifi_psdu_load's
- * LLRs. +1 is a 0 and -1 a 1, from a good codeword or a good MPDU; 0 is unknown. Returns how many are known. */
+ * LLRs. +1 is a 0 and -1 a 1, from a good codeword or a good MPDU; 0 is unknown. Returns how many are known.
+ */
 size_t wifi_psdu_known_bits(wifi_psdu *psdu, const wifi_codes *codes, const waveform_frame *frame,
                             int8_t *signs);
 

@@ -1,0 +1,26 @@
+#include "rx/dsp/pcap.h"
+
+#include "base/bytes.h"
+
+enum { FILE_HEADER_BYTES = 24 };
+
+void pcap_write_file_header(const packet_writer *packets, pcap_link link, size_t max_bytes, pcap_ticks unit)
+{
+    uint8_t header[FILE_HEADER_BYTES] = {0, 0, 0, 0, 2, 0, 4, 0}; /* The magic number, then version 2.4. */
+    store_le(header, unit == PCAP_NANOSECONDS ? 0xA1B23C4D : 0xA1B2C3D4, 4);
+    store_le(header + 16, max_bytes, 4);
+    store_le(header + 20, link, 4);
+    const waveform_packet packet = {.bytes = header, .n_bytes = sizeof header, .is_file_header = true};
+    packets->write(packets->context, &packet);
+}
+
+void pcap_write_record(const packet_writer *packets, uint8_t *record, size_t n_bytes, uint64_t time,
+                       pcap_ticks unit)
+{
+    store_le(record, time / unit, 4);
+    store_le(record + 4, time % unit, 4);
+    store_le(record + 8, n_bytes, 4); /* As kept, and as sent. */
+    store_le(record + 12, n_bytes, 4);
+    const waveform_packet packet = {.bytes = record, .n_bytes = PCAP_RECORD_HEADER_BYTES + n_bytes};
+    packets->write(packets->context, &packet);
+}

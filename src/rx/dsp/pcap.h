@@ -1,0 +1,15 @@
+/* The classic pcap file format, little-endian. */
+#pragma once
+
+#include "rx/waveform.h"
+
+enum { PCAP_RECORD_HEADER_BYTES = 16 };
+
+typedef enum { PCAP_LINK_RAW_IP = 101, PCAP_LINK_RADIOTAP = 127 } pcap_link;
+typedef enum { PCAP_MICROSECONDS = 1000000, PCAP_NANOSECONDS = 1000000000 } pcap_ticks; /* In a second. */
+
+void pcap_write_file_header(const packet_writer *packets, pcap_link link, size_t max_bytes, pcap_ticks unit);
+
+/* `record` has room for its header, and then holds the packet's n_bytes. The time is since 1970. */
+void pcap_write_record(const packet_writer *packets, uint8_t *record, size_t n_bytes, uint64_t time,
+                       pcap_ticks unit);
