@@ -21,7 +21,7 @@ typedef struct {
 /* What a frame keeps between its attempts. Attempt 0 sets it. */
 typedef struct {
     size_t n_known;
-    bool is_hopeless;
+    bool is_hopeless, models_differ;
 } wifi_demod_history;
 
 typedef struct wifi_demodulator wifi_demodulator; /* Work space for one thread. */
@@ -31,6 +31,7 @@ void wifi_demodulator_destroy(wifi_demodulator *self);        /* Accepts NULL. *
 
 /* Returns n_symbols * coded_bits_per_symbol LLRs in the order mapped, which last until the next call, and sets
  * the frame's esn0_db, needed_esn0_db, cfo_hz and plot. Attempt 0 trusts only the training and the pilots.
- * Later ones also learn from the data, and return NULL if the frame is hopeless or nothing is new. */
+ * Later ones also learn from the data, and return NULL if the frame is hopeless or nothing is new. Any
+ * returns NULL for silence. */
 const int8_t *wifi_demodulate(wifi_demodulator *self, const wifi_demod_input *input, unsigned attempt,
                               wifi_demod_history *history, waveform_frame *frame);

@@ -36,6 +36,6 @@ path_fitter *path_fitter_create(const fft_bank *ffts); /* NULL means out of memo
 void path_fitter_destroy(path_fitter *self);           /* Accepts NULL. */
 
 /* `measured` and `fitted` point to tone 0, and may be the same. The span's tones are read, which must be free
- * of wifi_rotation. Every tone up to its highest is written. The range may span 256 samples. */
+ * of wifi_rotation. Every tone up to its highest is written. The range may span 500 samples. */
 void path_fit(path_fitter *self, const tone_span *span, delay_range range, const float complex *measured,
               float complex *fitted, path_profile *profile);

@@ -1,0 +1,160 @@
+#include "rx/wifi/demod/demodulator.h"
+
+#include <stdlib.h>
+
+#include "base/arith.h"
+#include "rx/wifi/demod/feedback.h"
+#include "rx/wifi/demod/pilots.h"
+
+/* Against the noise at which the mode only just decodes. */
+static const float HARMLESS_NOISE = 0.1f;
+static const float HOPELESS_NOISE = 1.6f;
+
+static const float HARMLESS_LEAKAGE = 0.05f; /* Between tones, against the noise. */
+
+struct wifi_demodulator {
+    frame_symbols frame;
+    channel_estimator channel;
+    pilot_tracker pilots;
+    block_equaliser equaliser;
+    decision_feedback feedback;
+    fft_bank *ffts;
+    int8_t *llr;
+};
+
+wifi_demodulator *wifi_demodulator_create(wifi_width widest)
+{
+    wifi_demodulator *self = aligned_alloc(CACHE_LINE_BYTES, sizeof *self);
+    if (!self)
+        return NULL;
+    const size_t n_floats = symbols_capacity(widest);
+    self->ffts = fft_bank_create((size_t)PATH_FIT_OVERSAMPLING * WIFI_MAX_FFT);
+    self->channel.fitter = path_fitter_create(self->ffts);
+    self->frame.rows = (float *)fft_buffer(n_floats / 2);
+    self->llr = malloc(n_floats / 2 * WIFI_MAX_BITS_PER_TONE + QAM_LLR_SLACK);
+    if (self->ffts && self->channel.fitter && self->frame.rows && self->llr)
+        return self;
+    wifi_demodulator_destroy(self);
+    return NULL;
+}
+
+void wifi_demodulator_destroy(wifi_demodulator *self)
+{
+    if (!self)
+        return;
+    free(self->llr);
+    free(self->frame.rows);
+    path_fitter_destroy(self->channel.fitter);
+    fft_bank_destroy(self->ffts);
+    free(self);
+}
+
+/* Where a receiver that knows the channel loses a tenth of 1,458-byte frames, by ns-3's error-rate tables. */
+static float needed_esn0_db(const wifi_ppdu *ppdu)
+{
+    static const struct {
+        unsigned bits_per_tone;
+        wifi_code_rate rate;
+        float bcc_db, ldpc_db;
+    } modes[] = {
+        {1, WIFI_RATE_1_2, 0.9f, -0.7f},  {1, WIFI_RATE_3_4, 3.4f, NAN}, /* QPSK's, less 3 dB. */
+        {2, WIFI_RATE_1_2, 3.9f, 2.3f},   {2, WIFI_RATE_3_4, 6.4f, 4.8f},   {4, WIFI_RATE_1_2, 9.6f, 7.9f},
+        {4, WIFI_RATE_3_4, 12.7f, 10.9f}, {6, WIFI_RATE_2_3, 17.0f, 15.1f}, {6, WIFI_RATE_3_4, 18.3f, 16.5f},
+        {6, WIFI_RATE_5_6, 19.6f, 18.0f}, {8, WIFI_RATE_3_4, 23.7f, 21.6f}, {8, WIFI_RATE_5_6, 25.1f, 23.5f},
+        {10, WIFI_RATE_3_4, NAN, 26.8f},  {10, WIFI_RATE_5_6, NAN, 28.9f},
+    };
+    for (size_t i = 0; i < COUNT_OF(modes); i++)
+        if (modes[i].bits_per_tone == ppdu->bits_per_tone && modes[i].rate == ppdu->rate)
+            return ppdu->is_ldpc ? modes[i].ldpc_db : modes[i].bcc_db;
+    return NAN;
+}
+
+/* The power that a carrier offset leaks into other tones, or from one of STBC's channels into the other. */
+static float leakage_of(const frame_symbols *frame, float cycles_per_sample)
+{
+    const float half_turn = (float)M_PI * cycles_per_sample * (float)frame->plan->n_fft;
+    return frame->signal * half_turn * half_turn * (frame->ppdu->is_stbc ? 2 : 1.f / 3);
+}
+
+/* Estimates all from the training and the pilots. If they show that the carrier offset was wrong by enough to
+ * matter, does so once more. False if the samples hold no signal, or one too large for floats. */
+static bool estimate(wifi_demodulator *self, const wifi_demod_input *input, channel_model model, float needed_snr,
+                     double *cfo_hz)
+{
+    frame_symbols *frame = &self->frame;
+    const double rate_hz = WIFI_BASE_RATE_HZ * wifi_n_subchannels(input->ppdu->width);
+    *cfo_hz = input->cfo_hz;
+    for (int pass = 0; pass < 2; pass++) {
+        symbols_begin(frame, input->ppdu, input->samples);
+        ofdm_tune(&frame->transform, self->ffts, frame->plan->n_fft, *cfo_hz / rate_hz);
+        if (!channel_train(&self->channel, frame, model))
+            return false;
+        frame->least_noise = HARMLESS_NOISE * frame->signal / needed_snr;
+        const float left = pilots_track(&self->pilots, frame);
+        if (!isfinite(left) || !isfinite(frame->noise))
+            return false;
+        *cfo_hz += left * rate_hz;
+        if (leakage_of(frame, left) < HARMLESS_LEAKAGE * lane_max(frame->ltf_noise, frame->least_noise))
+            break;
+    }
+    return true;
+}
+
+/* By the capacity of the tones, under the lower estimate of the noise. */
+static bool is_hopeless(const frame_symbols *frame, float needed_snr)
+{
+    const float noise = lane_min(frame->noise, frame->ltf_noise);
+    float bits = 0;
+    for (int i = 0; i < frame->n_data; i++) {
+        float power = 0;
+        for (int path = 0; path < frame->n_paths; path++)
+            power += lane_power(row_get(&frame->channel[path], i));
+        bits += lane_log2(1 + power / noise);
+    }
+    return bits / (float)frame->n_data < log2f(1 + needed_snr / HOPELESS_NOISE);
+}
+
+static void demap_frame(wifi_demodulator *self, waveform_frame *report)
+{
+    const frame_symbols *frame = &self->frame;
+    const int n_blocks = frame->n_symbols / frame->n_paths;
+    const int n_plotted = MIN(frame->n_data, (int)divide_up(FRAME_PLOT_POINTS, (size_t)MIN(n_blocks, 8)));
+    equaliser_prepare(&self->equaliser, frame);
+    report->n_plot_points = 0;
+    for (int m = 0; m < frame->n_symbols; m += frame->n_paths) {
+        equaliser_demap(&self->equaliser, frame, m, self->llr + (size_t)m * frame->ppdu->coded_bits_per_symbol);
+        for (int i = 0; i < n_plotted && report->n_plot_points < FRAME_PLOT_POINTS; i++)
+            lane_set(report->plot, report->n_plot_points++,
+                     row_get(&self->equaliser.points[0], (i * frame->n_data / n_plotted + m) % frame->n_data));
+    }
+}
+
+static bool is_worth_trying(const wifi_demod_input *input, unsigned attempt, const wifi_demod_history *history)
+{
+    if (attempt == 0 || input->n_known > history->n_known)
+        return true;
+    return !history->is_hopeless && (attempt == 1 || (attempt == 2 && history->models_differ));
+}
+
+const int8_t *wifi_demodulate(wifi_demodulator *self, const wifi_demod_input *input, unsigned attempt,
+                              wifi_demod_history *history, waveform_frame *frame)
+{
+    frame_symbols *symbols = &self->frame;
+    frame->needed_esn0_db = needed_esn0_db(input->ppdu);
+    const float needed_snr = powf(10, frame->needed_esn0_db / 10);
+    if (input->ppdu->n_symbols == 0 || !is_worth_trying(input, attempt, history))
+        return NULL;
+    if (!estimate(self, input, attempt == 1 ? CHANNEL_CONFINED : CHANNEL_ADAPTIVE, needed_snr, &frame->cfo_hz))
+        return NULL;
+    if (attempt == 0) {
+        *history = (wifi_demod_history){.is_hopeless = is_hopeless(symbols, needed_snr),
+                                        .models_differ = self->channel.models_differ};
+        frame->esn0_db = 10 * log10f(symbols->signal * (1 + symbols->error_share) / symbols->noise);
+    } else {
+        history->n_known = input->n_known;
+        feedback_refine(&self->feedback, symbols, &self->channel, &self->equaliser,
+                        input->n_known ? input->known_signs : NULL);
+    }
+    demap_frame(self, frame);
+    return self->llr;
+}

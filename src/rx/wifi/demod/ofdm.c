@@ -1,0 +1,32 @@
+#include "rx/wifi/demod/ofdm.h"
+
+VECTORISED static void fill_mixer(float complex *mixer, int count, float cycles_per_sample)
+{
+#pragma omp simd
+    for (int i = 0; i < count; i++)
+        lane_set(mixer, (size_t)i, lane_phasor(-cycles_per_sample * (float)i));
+}
+
+void ofdm_tune(ofdm_transform *self, const fft_bank *ffts, size_t max_fft, double cycles_per_sample)
+{
+    self->ffts = ffts;
+    self->cycles_per_sample = cycles_per_sample;
+    fill_mixer(self->mixer, (int)max_fft, (float)cycles_per_sample);
+}
+
+VECTORISED static void mix_window(ofdm_transform *self, const float complex *samples, size_t n_fft,
+                                  double first_cycles)
+{
+    const lane_complex start =
+        lane_scaled(lane_phasor((float)(rint(first_cycles) - first_cycles)), 1 / (float)n_fft);
+#pragma omp simd
+    for (size_t i = 0; i < n_fft; i++)
+        lane_set(self->window, i, lane_times(lane_times(lane_get(samples, i), lane_get(self->mixer, i)), start));
+}
+
+const float complex *ofdm_bins(ofdm_transform *self, const float complex *samples, long first, size_t n_fft)
+{
+    mix_window(self, samples + first, n_fft, self->cycles_per_sample * (double)first);
+    fft_forward(self->ffts, n_fft, self->window, self->bins);
+    return self->bins;
+}
