@@ -9,9 +9,10 @@ enum { CONFINED_BEFORE = 3, CONFINED_AFTER = 5, WINDOW_SEARCH = 12 };
 
 enum { TONE_0 = WIFI_MAX_FFT / 2 };
 
-static const float MISFIT_OF_NOISE = 1.7f; /* Noise alone rarely gives a misfit this far above its estimate. */
-static const float HARMLESS_ECHO = 0.1f;   /* Interference from the symbols beside, against the noise. */
-static const float BEST_SNR = 1e5f;        /* A higher one is only rounding. */
+static const float MISFIT_OF_NOISE =
+    1.7f;                                /* Noise alone rarely gives a misfit this far above its estimate. */
+static const float HARMLESS_ECHO = 0.1f; /* Interference from the symbols beside, against the noise. */
+static const float BEST_SNR = 1e5f;      /* A higher one is only rounding. */
 
 static float complex rotation_of(const wifi_ppdu *ppdu, int k)
 {
@@ -30,12 +31,15 @@ static float l_ltf_noise(frame_symbols *frame)
     float energy = 0;
     for (int i = 0; i < 2 * frame->n_subchannels; i++) {
         const int centre = wifi_subchannel_centre(frame->ppdu->width, (unsigned)i / 2);
-        const size_t bin = ofdm_bin_of(centre + (i % 2 ? 1 : -plan->highest), n_fft), n = (size_t)plan->highest;
+        const size_t bin = ofdm_bin_of(centre + (i % 2 ? 1 : -plan->highest), n_fft),
+                     n = (size_t)plan->highest;
         product += inner_product(after + bin, before + bin, n);
-        energy += crealf(inner_product(after + bin, after + bin, n) + inner_product(before + bin, before + bin, n));
+        energy +=
+            crealf(inner_product(after + bin, after + bin, n) + inner_product(before + bin, before + bin, n));
     }
     const float difference = lane_max(energy / 2 - cabsf(product), energy / BEST_SNR);
-    return difference / (float)(2 * plan->highest * frame->n_subchannels) * WIFI_FFT / (float)frame->ppdu->data_fft;
+    return difference / (float)(2 * plan->highest * frame->n_subchannels) * WIFI_FFT /
+           (float)frame->ppdu->data_fft;
 }
 
 static tone_span trained_span(const frame_symbols *frame)
@@ -61,10 +65,11 @@ static void read_ltf(frame_symbols *frame, unsigned end_of_guard, int window, fl
     const tone_span span = trained_span(frame);
     const size_t n_fft = span.n_fft / (size_t)span.step;
     const int8_t *signs = wifi_ltf(ppdu->format, ppdu->width, ppdu->he_ltf_size);
-    const float complex *bins =
-        ofdm_bins(&frame->transform, frame->samples, (long)end_of_guard * frame->n_subchannels + window, n_fft);
+    const float complex *bins = ofdm_bins(&frame->transform, frame->samples,
+                                          (long)end_of_guard * frame->n_subchannels + window, n_fft);
     for (int k = -span.highest; k <= span.highest; k++)
-        tones[k] = bins[ofdm_bin_of(span.step == 1 ? k : k / 2, n_fft)] * signs[k] * conjf(rotation_of(ppdu, k));
+        tones[k] =
+            bins[ofdm_bin_of(span.step == 1 ? k : k / 2, n_fft)] * signs[k] * conjf(rotation_of(ppdu, k));
     remove_window(tones - span.highest, span.highest, (float)window / (float)span.n_fft,
                   1 / sqrtf((float)span.step));
 }
@@ -167,7 +172,8 @@ static void train_with_window(channel_estimator *self, frame_symbols *frame, cha
     self->models_differ = false;
     frame->error_share = 0;
     for (int path = 0; path < frame->n_paths; path++)
-        frame->error_share += fit_path(self, frame, path, &span, frame->ltf_noise / n_averaged, model) / n_averaged;
+        frame->error_share +=
+            fit_path(self, frame, path, &span, frame->ltf_noise / n_averaged, model) / n_averaged;
     frame->signal = mean_power(frame);
 }
 
@@ -183,8 +189,8 @@ static float overreach(const channel_estimator *self, const frame_symbols *frame
         for (size_t i = 0; i < profile->n_paths; i++) {
             const float late = start - profile->delay[i];
             const float early = -late - (float)guard * (float)frame->n_subchannels;
-            sum += profile->power[i] * (lane_max(late, 0) + tail / (1 - lane_min(late, 0)) + lane_max(early, 0) +
-                                        tail / (1 - lane_min(early, 0)));
+            sum += profile->power[i] * (lane_max(late, 0) + tail / (1 - lane_min(late, 0)) +
+                                        lane_max(early, 0) + tail / (1 - lane_min(early, 0)));
         }
     }
     return sum;
@@ -195,7 +201,8 @@ static int best_window(const channel_estimator *self, const frame_symbols *frame
 {
     const float tail = 0.2f;
     const int unit = frame->n_subchannels, earliest = -(int)(guard + WINDOW_SEARCH) * unit;
-    const int latest = WINDOW_SEARCH * unit, centred = (int)lane_round(self->profiles[0].delay[0]) - (int)guard * unit / 2;
+    const int latest = WINDOW_SEARCH * unit,
+              centred = (int)lane_round(self->profiles[0].delay[0]) - (int)guard * unit / 2;
     int best = MIN(MAX(centred, earliest), latest);
     float least = overreach(self, frame, guard, best, tail);
     for (int step = -unit; step <= unit; step += 2 * unit)

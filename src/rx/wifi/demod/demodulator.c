@@ -76,10 +76,22 @@ static float leakage_of(const frame_symbols *frame, float cycles_per_sample)
     return frame->signal * half_turn * half_turn * (frame->ppdu->is_stbc ? 2 : 1.f / 3);
 }
 
+/* What brings the L-LTF to a size that does not depend on the input's. The estimators take fourth powers,
+ * which could overflow. */
+static float levelling_gain(const wifi_demod_input *input)
+{
+    const float complex *ltf =
+        input->samples + WIFI_L_LTF_START * (size_t)wifi_n_subchannels(input->ppdu->width);
+    float sum = FLT_MIN;
+    for (int i = 0; i < WIFI_FFT; i++)
+        sum += fabsf(crealf(ltf[i])) + fabsf(cimagf(ltf[i]));
+    return 1 / sum;
+}
+
 /* Estimates all from the training and the pilots. If they show that the carrier offset was wrong by enough to
- * matter, does so once more. False if the samples hold no signal, or one too large for floats. */
-static bool estimate(wifi_demodulator *self, const wifi_demod_input *input, channel_model model, float needed_snr,
-                     double *cfo_hz)
+ * matter, does so once more. False if the samples hold no signal. */
+static bool estimate(wifi_demodulator *self, const wifi_demod_input *input, channel_model model,
+                     float needed_snr, double *cfo_hz)
 {
     frame_symbols *frame = &self->frame;
     const double rate_hz = WIFI_BASE_RATE_HZ * wifi_n_subchannels(input->ppdu->width);
@@ -87,6 +99,7 @@ static bool estimate(wifi_demodulator *self, const wifi_demod_input *input, chan
     for (int pass = 0; pass < 2; pass++) {
         symbols_begin(frame, input->ppdu, input->samples);
         ofdm_tune(&frame->transform, self->ffts, frame->plan->n_fft, *cfo_hz / rate_hz);
+        frame->transform.gain = levelling_gain(input);
         if (!channel_train(&self->channel, frame, model))
             return false;
         frame->least_noise = HARMLESS_NOISE * frame->signal / needed_snr;
@@ -122,14 +135,17 @@ static void demap_frame(wifi_demodulator *self, waveform_frame *report)
     equaliser_prepare(&self->equaliser, frame);
     report->n_plot_points = 0;
     for (int m = 0; m < frame->n_symbols; m += frame->n_paths) {
-        equaliser_demap(&self->equaliser, frame, m, self->llr + (size_t)m * frame->ppdu->coded_bits_per_symbol);
+        equaliser_demap(&self->equaliser, frame, m,
+                        self->llr + (size_t)m * frame->ppdu->coded_bits_per_symbol);
         for (int i = 0; i < n_plotted && report->n_plot_points < FRAME_PLOT_POINTS; i++)
-            lane_set(report->plot, report->n_plot_points++,
-                     row_get(&self->equaliser.points[0], (i * frame->n_data / n_plotted + m) % frame->n_data));
+            lane_set(
+                report->plot, report->n_plot_points++,
+                row_get(&self->equaliser.points[0], (i * frame->n_data / n_plotted + m) % frame->n_data));
     }
 }
 
-static bool is_worth_trying(const wifi_demod_input *input, unsigned attempt, const wifi_demod_history *history)
+static bool is_worth_trying(const wifi_demod_input *input, unsigned attempt,
+                            const wifi_demod_history *history)
 {
     if (attempt == 0 || input->n_known > history->n_known)
         return true;
@@ -144,7 +160,8 @@ const int8_t *wifi_demodulate(wifi_demodulator *self, const wifi_demod_input *in
     const float needed_snr = powf(10, frame->needed_esn0_db / 10);
     if (input->ppdu->n_symbols == 0 || !is_worth_trying(input, attempt, history))
         return NULL;
-    if (!estimate(self, input, attempt == 1 ? CHANNEL_CONFINED : CHANNEL_ADAPTIVE, needed_snr, &frame->cfo_hz))
+    if (!estimate(self, input, attempt == 1 ? CHANNEL_CONFINED : CHANNEL_ADAPTIVE, needed_snr,
+                  &frame->cfo_hz))
         return NULL;
     if (attempt == 0) {
         *history = (wifi_demod_history){.is_hopeless = is_hopeless(symbols, needed_snr),

@@ -29,9 +29,9 @@ typedef struct wifi_demodulator wifi_demodulator; /* Work space for one thread. 
 wifi_demodulator *wifi_demodulator_create(wifi_width widest); /* NULL means out of memory. */
 void wifi_demodulator_destroy(wifi_demodulator *self);        /* Accepts NULL. */
 
-/* Returns n_symbols * coded_bits_per_symbol LLRs in the order mapped, which last until the next call, and sets
- * the frame's esn0_db, needed_esn0_db, cfo_hz and plot. Attempt 0 trusts only the training and the pilots.
- * Later ones also learn from the data, and return NULL if the frame is hopeless or nothing is new. Any
- * returns NULL for silence. */
+/* Returns n_symbols * coded_bits_per_symbol LLRs in the order mapped, which last until the next call, and
+ * sets the frame's esn0_db, needed_esn0_db, cfo_hz and plot. Attempt 0 trusts only the training and the
+ * pilots. Later ones also learn from the data, and return NULL if the frame is hopeless or nothing is new.
+ * Any returns NULL for silence. */
 const int8_t *wifi_demodulate(wifi_demodulator *self, const wifi_demod_input *input, unsigned attempt,
                               wifi_demod_history *history, waveform_frame *frame);

@@ -37,14 +37,16 @@ LANE_INLINE void combine_pair(block_equaliser *self, int n_slots)
     }
 }
 
-VECTORISED static void equalise_block(block_equaliser *self, const frame_symbols *frame, float trust, float *snr)
+VECTORISED static void equalise_block(block_equaliser *self, const frame_symbols *frame, float trust,
+                                      float *snr)
 {
     if (frame->n_paths > 1)
         combine_pair(self, frame->n_slots);
     else
 #pragma omp simd
         for (int i = 0; i < frame->n_slots; i++)
-            row_set(&self->points[0], i, lane_times(row_get(&self->taps[0], i), row_get(&self->aligned[0], i)));
+            row_set(&self->points[0], i,
+                    lane_times(row_get(&self->taps[0], i), row_get(&self->aligned[0], i)));
 #pragma omp simd
     for (int i = 0; i < frame->n_slots; i++)
         snr[i] = self->tone_snr[i] * trust;

@@ -16,19 +16,21 @@ static void expect_sent(decision_feedback *self, const frame_symbols *frame, int
     memcpy(self->sent[0].im, self->mean[index].im, (size_t)frame->n_data * sizeof(float));
     if (frame->n_paths > 1)
         for (int i = 0; i < frame->n_data; i++)
-            row_set(&self->sent[1], i, lane_scaled(lane_conjugate(row_get(&self->mean[!index], i)), index ? 1 : -1));
+            row_set(&self->sent[1], i,
+                    lane_scaled(lane_conjugate(row_get(&self->mean[!index], i)), index ? 1 : -1));
     for (int path = 0; path < frame->n_paths; path++) {
         int8_t signs[WIFI_MAX_PILOTS];
         wifi_data_pilots(frame->ppdu, (unsigned)(first + index), (unsigned)path, signs);
         for (int i = frame->n_data; i < frame->n_slots; i++) {
-            row_set(&self->sent[path], i, (lane_complex){i < frame->n_used ? signs[i - frame->n_data] : 0, 0});
+            row_set(&self->sent[path], i,
+                    (lane_complex){i < frame->n_used ? signs[i - frame->n_data] : 0, 0});
             self->variance[path][i] = 0;
         }
     }
 }
 
-VECTORISED static void add_symbol(decision_feedback *self, const frame_symbols *frame, const slot_row *aligned,
-                                  int first, int index)
+VECTORISED static void add_symbol(decision_feedback *self, const frame_symbols *frame,
+                                  const slot_row *aligned, int first, int index)
 {
     slot_row expected;
     float doubt[MAX_SLOTS]; /* The variance of what is expected. */
@@ -38,10 +40,12 @@ VECTORISED static void add_symbol(decision_feedback *self, const frame_symbols *
 #pragma omp simd
         for (int i = 0; i < frame->n_slots; i++) {
             const lane_complex h = row_get(&frame->channel[path], i);
-            row_set(&expected, i, lane_plus(row_get(&expected, i), lane_times(h, row_get(&self->sent[path], i))));
+            row_set(&expected, i,
+                    lane_plus(row_get(&expected, i), lane_times(h, row_get(&self->sent[path], i))));
             doubt[i] += lane_power(h) * self->variance[path ^ index][i];
         }
-    const float trust = frame->symbol_trust[first + index], per_noise = 1 / lane_max(frame->noise, frame->least_noise);
+    const float trust = frame->symbol_trust[first + index],
+                per_noise = 1 / lane_max(frame->noise, frame->least_noise);
     for (int path = 0; path < frame->n_paths; path++)
 #pragma omp simd
         for (int i = 0; i < frame->n_slots; i++) {
@@ -102,7 +106,8 @@ static void update_phases(decision_feedback *self, frame_symbols *frame)
         const float radians = sums->gradient[m] / sums->information[m] - gradient / information;
         phases->time[m + 1] = frame->time[m];
         phases->value[m + 1] = frame->phase[m] + radians / TWO_PI;
-        phases->weight[m + 1] = 2 * TWO_PI * TWO_PI * sums->information[m] / frame->noise * frame->symbol_trust[m] + 1e-6f;
+        phases->weight[m + 1] =
+            2 * TWO_PI * TWO_PI * sums->information[m] / frame->noise * frame->symbol_trust[m] + 1e-6f;
     }
     phases->time[0] = phases->value[0] = 0;
     phases->weight[0] = phases->weight[1];
@@ -119,8 +124,8 @@ static void update_channel(decision_feedback *self, frame_symbols *frame, channe
         float variance = 0;
         for (int i = 0; i < frame->n_used; i++) {
             const lane_complex h = row_get(&frame->channel[path], i);
-            const lane_complex gradient =
-                lane_plus(row_get(&self->tones.gradient[path], i), lane_minus(row_get(&self->trained[path], i), h));
+            const lane_complex gradient = lane_plus(row_get(&self->tones.gradient[path], i),
+                                                    lane_minus(row_get(&self->trained[path], i), h));
             const float step = 1 / (lane_max(self->tones.information[i], least) + 1);
             row_set(&measured, i, lane_plus(h, lane_scaled(gradient, step)));
             variance += step * frame->noise / (float)frame->n_used;
@@ -151,8 +156,8 @@ static float distrust_outliers(const float *errors, int count, int n_terms, floa
 
 static void update_noise(const decision_feedback *self, frame_symbols *frame)
 {
-    const float of_tones =
-        distrust_outliers(self->tones.error, frame->n_used, frame->n_symbols, frame->least_noise, frame->tone_trust);
+    const float of_tones = distrust_outliers(self->tones.error, frame->n_used, frame->n_symbols,
+                                             frame->least_noise, frame->tone_trust);
     const float of_symbols = distrust_outliers(self->symbols.error, frame->n_symbols, frame->n_used,
                                                frame->least_noise, frame->symbol_trust);
     /* The median of a sum of a few terms is well below its mean. */

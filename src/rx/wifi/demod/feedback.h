@@ -1,7 +1,8 @@
 /* Estimates a frame's channel, phases and noise again, from its data as well as its training and pilots.
  *
- * The data are soft decisions, or the bits that decoding has made sure of. It is expectation-maximisation, with
- * Newton's step in place of its slow one: the gradient over the observed information (Louis's formula). */
+ * The data are soft decisions, or the bits that decoding has made sure of. It is expectation-maximisation,
+ * with Newton's step in place of its slow one: the gradient over the observed information (Louis's formula).
+ */
 #pragma once
 
 #include "rx/wifi/demod/channel.h"

@@ -10,6 +10,7 @@ VECTORISED static void fill_mixer(float complex *mixer, int count, float cycles_
 void ofdm_tune(ofdm_transform *self, const fft_bank *ffts, size_t max_fft, double cycles_per_sample)
 {
     self->ffts = ffts;
+    self->gain = 1;
     self->cycles_per_sample = cycles_per_sample;
     fill_mixer(self->mixer, (int)max_fft, (float)cycles_per_sample);
 }
@@ -18,10 +19,11 @@ VECTORISED static void mix_window(ofdm_transform *self, const float complex *sam
                                   double first_cycles)
 {
     const lane_complex start =
-        lane_scaled(lane_phasor((float)(rint(first_cycles) - first_cycles)), 1 / (float)n_fft);
+        lane_scaled(lane_phasor((float)(rint(first_cycles) - first_cycles)), self->gain / (float)n_fft);
 #pragma omp simd
     for (size_t i = 0; i < n_fft; i++)
-        lane_set(self->window, i, lane_times(lane_times(lane_get(samples, i), lane_get(self->mixer, i)), start));
+        lane_set(self->window, i,
+                 lane_times(lane_times(lane_get(samples, i), lane_get(self->mixer, i)), start));
 }
 
 const float complex *ofdm_bins(ofdm_transform *self, const float complex *samples, long first, size_t n_fft)

@@ -8,6 +8,7 @@
 typedef struct {
     const fft_bank *ffts;
     double cycles_per_sample;
+    float gain; /* On the bins. Tuning sets it to 1. */
     _Alignas(CACHE_LINE_BYTES) float complex mixer[WIFI_MAX_FFT];
     _Alignas(CACHE_LINE_BYTES) float complex window[WIFI_MAX_FFT];
     _Alignas(CACHE_LINE_BYTES) float complex bins[WIFI_MAX_FFT];

@@ -69,7 +69,8 @@ static void use_span(path_fitter *self, const tone_span *span)
         self->in[k] = self->in[ofdm_bin_of(-k, self->n_fine)] = 1;
     fft_forward(self->ffts, self->n_fine, self->in, self->out);
     for (int i = -MAX_GRID; i < MAX_GRID; i++)
-        self->kernel[MAX_GRID + i] = crealf(self->out[ofdm_bin_of(i, self->n_fine)]) / (float)self->n_measured;
+        self->kernel[MAX_GRID + i] =
+            crealf(self->out[ofdm_bin_of(i, self->n_fine)]) / (float)self->n_measured;
 }
 
 static void take_tones(path_fitter *self, const float complex *measured)
@@ -114,7 +115,8 @@ VECTORISED static float step_to_peak(const path_fitter *self, float delay)
 {
     const int highest = self->span.highest;
     const float turns = delay / (float)self->span.n_fft;
-    float re0 = 0, im0 = 0, re1 = 0, im1 = 0, re2 = 0, im2 = 0; /* Sums with k to the 0th, 1st and 2nd power. */
+    float re0 = 0, im0 = 0, re1 = 0, im1 = 0, re2 = 0,
+          im2 = 0; /* Sums with k to the 0th, 1st and 2nd power. */
 #pragma omp simd reduction(+ : re0, im0, re1, im1, re2, im2)
     for (int i = 0; i <= 2 * highest; i++) {
         const float k = (float)(i - highest);
@@ -137,8 +139,9 @@ static float strongest_delay(path_fitter *self, delay_range range)
         if (power > greatest)
             greatest = power, best = point;
     }
-    const double between = parabola_peak(sqrtf(energy_of_sample(correlation_at(self, best - 1))), sqrtf(greatest),
-                                         sqrtf(energy_of_sample(correlation_at(self, best + 1))));
+    const double between =
+        parabola_peak(sqrtf(energy_of_sample(correlation_at(self, best - 1))), sqrtf(greatest),
+                      sqrtf(energy_of_sample(correlation_at(self, best + 1))));
     const float delay = (float)(best + between) / PATH_FIT_OVERSAMPLING;
     return delay + step_to_peak(self, delay);
 }
@@ -158,7 +161,8 @@ static delay_grid start_grid(path_fitter *self, delay_range range, float origin)
     return grid;
 }
 
-/* Makes `point` the path of that index, takes it out of what is left, and returns the best point to follow. */
+/* Makes `point` the path of that index, takes it out of what is left, and returns the best point to follow.
+ */
 VECTORISED static int choose_path(path_fitter *self, int n_points, size_t index, int point)
 {
     float *overlap = self->overlap[index];
@@ -193,9 +197,11 @@ VECTORISED static int choose_path(path_fitter *self, int n_points, size_t index,
 static void pursue(path_fitter *self, delay_grid grid, float origin, path_profile *profile)
 {
     const size_t n_tones = 2 * (size_t)self->span.highest + 1;
-    const float n = (float)self->n_measured, total = crealf(inner_product(self->tones, self->tones, n_tones)) / n;
+    const float n = (float)self->n_measured,
+                total = crealf(inner_product(self->tones, self->tones, n_tones)) / n;
     const size_t most_paths = MIN(PATH_FIT_MAX_PATHS, (size_t)self->n_measured / 2);
-    const float threshold = logf((float)grid.count) + 0.5f; /* Noise alone passes it in about one fit of three. */
+    const float threshold =
+        logf((float)grid.count) + 0.5f; /* Noise alone passes it in about one fit of three. */
     float left = total;
     size_t count = 0;
     for (int point = -grid.first;;) {
@@ -212,7 +218,8 @@ static void pursue(path_fitter *self, delay_grid grid, float origin, path_profil
 }
 
 /* Back substitution turns the amplitudes of the paths' new parts into those of the paths. */
-static void synthesise(path_fitter *self, delay_grid grid, float origin, size_t n_paths, float complex *fitted)
+static void synthesise(path_fitter *self, delay_grid grid, float origin, size_t n_paths,
+                       float complex *fitted)
 {
     memset(self->in, 0, self->n_fine * sizeof *self->in);
     for (size_t i = n_paths; i-- > 0;) {

@@ -1,7 +1,7 @@
 /* Takes the noise out of a channel estimate, by fitting it with as few paths as explain it.
  *
- * The method is orthogonal least squares (greedy, as matching pursuit is) over a grid of delays that holds the
- * strongest path exactly. It needs no noise level: it stops when no path stands out from what is left. */
+ * The method is orthogonal least squares (greedy, as matching pursuit is) over a grid of delays that holds
+ * the strongest path exactly. It needs no noise level: it stops when no path stands out from what is left. */
 #pragma once
 
 #include <stdbool.h>

@@ -46,8 +46,9 @@ VECTORISED static void sum_pilots(pilot_tracker *self, const frame_symbols *fram
 #pragma omp simd
         for (int m = 0; m < n_symbols; m++) {
             const float delay = frame->clock_error * frame->time[m] - frame->window[m];
-            const lane_complex pilot = lane_times((lane_complex){self->matched_re[p][m], self->matched_im[p][m]},
-                                                  lane_phasor(turns_per_sample * delay));
+            const lane_complex pilot =
+                lane_times((lane_complex){self->matched_re[p][m], self->matched_im[p][m]},
+                           lane_phasor(turns_per_sample * delay));
             self->sum_re[m] += pilot.re, self->moment_re[m] += k * pilot.re;
             self->sum_im[m] += pilot.im, self->moment_im[m] += k * pilot.im;
         }
@@ -67,11 +68,13 @@ static void measure_noise(const pilot_tracker *self, frame_symbols *frame, int n
     for (int m = 0; m < n_symbols; m++)
         left += lane_max(self->energy[m] - lane_power(sum_of(self, m)) / self->power[m], 0);
     const float n_free = (float)(n_symbols * (frame->n_used - frame->n_data - 1));
-    frame->noise = (left + LTF_NOISE_WEIGHT * frame->ltf_noise * (1 + frame->error_share)) / (n_free + LTF_NOISE_WEIGHT);
+    frame->noise =
+        (left + LTF_NOISE_WEIGHT * frame->ltf_noise * (1 + frame->error_share)) / (n_free + LTF_NOISE_WEIGHT);
 }
 
-/* One Gauss-Newton step. The pilots' slope across the tones gives each symbol's delay, whatever its phase, and
- * a line through the delays gives the clock. The training field ties the line to 0, as firmly as it is known. */
+/* One Gauss-Newton step. The pilots' slope across the tones gives each symbol's delay, whatever its phase,
+ * and a line through the delays gives the clock. The training field ties the line to 0, as firmly as it is
+ * known. */
 static void refine_clock(const pilot_tracker *self, frame_symbols *frame, int n_symbols)
 {
     double w = self->leverage[0] / frame->error_share + FLT_MIN, wt = 0, wtt = 0, wv = 0, wtv = 0;
@@ -118,7 +121,8 @@ static float rough_rate(const pilot_tracker *self, int n_symbols)
             const lane_complex product = lane_times(sum_of(self, m), lane_conjugate(sum_of(self, m - lag)));
             re += product.re, im += product.im;
         }
-        rate += rough_cycles_of(lane_times((lane_complex){re, im}, lane_phasor(-rate * (float)lag))) / (float)lag;
+        rate +=
+            rough_cycles_of(lane_times((lane_complex){re, im}, lane_phasor(-rate * (float)lag))) / (float)lag;
     }
     return rate;
 }
@@ -133,7 +137,8 @@ VECTORISED static void unwrap_phases(pilot_tracker *self, frame_symbols *frame, 
     float *steady_re = self->moment_re, *steady_im = self->moment_im; /* The moments have served. */
 #pragma omp simd
     for (int m = 0; m < n; m++) {
-        const lane_complex steady = lane_times(sum_of(self, m), lane_phasor(-cycles_per_sample * frame->time[m]));
+        const lane_complex steady =
+            lane_times(sum_of(self, m), lane_phasor(-cycles_per_sample * frame->time[m]));
         steady_re[m] = steady.re, steady_im[m] = steady.im;
     }
     float phase = 0;
@@ -172,7 +177,8 @@ static float sample_rate_hz(const frame_symbols *frame)
 
 static float follow_phase(pilot_tracker *self, frame_symbols *frame)
 {
-    const float symbol_samples = (float)((frame->ppdu->guard + frame->ppdu->data_fft) * (unsigned)frame->n_subchannels);
+    const float symbol_samples =
+        (float)((frame->ppdu->guard + frame->ppdu->data_fft) * (unsigned)frame->n_subchannels);
     unwrap_phases(self, frame, rough_rate(self, frame->n_symbols) / symbol_samples);
     float *phases = self->series.value + 1;
     weigh_series(self, frame, TWO_PI);

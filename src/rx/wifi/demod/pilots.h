@@ -1,4 +1,5 @@
-/* Follows the clock, the carrier's phase and the gain through a frame by its pilots, and measures the noise. */
+/* Follows the clock, the carrier's phase and the gain through a frame by its pilots, and measures the noise.
+ */
 #pragma once
 
 #include "rx/wifi/demod/series.h"
@@ -11,11 +12,12 @@ typedef struct {
     float sum_re[WIFI_MAX_SYMBOLS], sum_im[WIFI_MAX_SYMBOLS];
     float moment_re[WIFI_MAX_SYMBOLS], moment_im[WIFI_MAX_SYMBOLS];
     float power[WIFI_MAX_SYMBOLS];    /* That the pilots should have. */
-    float leverage[WIFI_MAX_SYMBOLS]; /* The same, with each times its tone's square distance from their mean. */
+    float leverage[WIFI_MAX_SYMBOLS]; /* The same, with each times its tone's square distance from their mean.
+                                       */
     float energy[WIFI_MAX_SYMBOLS];   /* That they do have. */
     series series;
 } pilot_tracker;
 
-/* Transforms the symbols of a frame whose channel is known, and sets its noise, clock_error, phases and gains.
- * Returns what is left of the carrier offset, in cycles a sample. */
+/* Transforms the symbols of a frame whose channel is known, and sets its noise, clock_error, phases and
+ * gains. Returns what is left of the carrier offset, in cycles a sample. */
 float pilots_track(pilot_tracker *self, frame_symbols *frame);

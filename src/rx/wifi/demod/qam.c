@@ -1,5 +1,5 @@
-/* Each axis is a Gray-coded ladder with levels at the odd numbers. Its first bit is the sign. Folding the ladder
- * about 0 and centring it again leaves one of half the size, whose sign is the next bit. */
+/* Each axis is a Gray-coded ladder with levels at the odd numbers. Its first bit is the sign. Folding the
+ * ladder about 0 and centring it again leaves one of half the size, whose sign is the next bit. */
 #include "rx/wifi/demod/qam.h"
 
 #include "base/arith.h"
@@ -28,7 +28,8 @@ LANE_INLINE uint32_t take_sign(float *level, float half, float weight)
     return byte;
 }
 
-/* Packs an axis's LLRs into one word for each point, the first in the low byte, and any fifth into `fifths`. */
+/* Packs an axis's LLRs into one word for each point, the first in the low byte, and any fifth into `fifths`.
+ */
 LANE_INLINE void demap_axis(int n_bits, float scale, const float *values, const float *snr, int count,
                             uint32_t *words, uint32_t *fifths)
 {
@@ -67,12 +68,23 @@ VECTORISED static void demap_any_qam(unsigned bits_per_point, float scale, const
                                      const float *snr, int count, int8_t *llr)
 {
     switch (bits_per_point) {
-    case 1: demap_points(1, scale, points, snr, count, llr); break;
-    case 2: demap_points(2, scale, points, snr, count, llr); break;
-    case 4: demap_points(4, scale, points, snr, count, llr); break;
-    case 6: demap_points(6, scale, points, snr, count, llr); break;
-    case 8: demap_points(8, scale, points, snr, count, llr); break;
-    default: demap_points(10, scale, points, snr, count, llr);
+    case 1:
+        demap_points(1, scale, points, snr, count, llr);
+        break;
+    case 2:
+        demap_points(2, scale, points, snr, count, llr);
+        break;
+    case 4:
+        demap_points(4, scale, points, snr, count, llr);
+        break;
+    case 6:
+        demap_points(6, scale, points, snr, count, llr);
+        break;
+    case 8:
+        demap_points(8, scale, points, snr, count, llr);
+        break;
+    default:
+        demap_points(10, scale, points, snr, count, llr);
     }
 }
 

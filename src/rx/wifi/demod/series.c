@@ -21,7 +21,8 @@ static line fit_line(const series *self, float slope_spread)
         w += weight, wt += weight * time, wtt += weight * time * time;
         wv += weight * value, wtv += weight * time * value;
     }
-    const double slope = (wtv - wt * wv / w) / (wtt - wt * wt / w + 1 / ((double)slope_spread * slope_spread));
+    const double slope =
+        (wtv - wt * wv / w) / (wtt - wt * wt / w + 1 / ((double)slope_spread * slope_spread));
     return (line){(float)((wv - slope * wt) / w), (float)slope};
 }
 

@@ -16,7 +16,9 @@ static void set_out_slots(frame_symbols *self)
     self->n_used = (int)(plan->n_data + plan->n_pilots);
     self->n_slots = (int)round_up((size_t)self->n_used, SLOT_LANES);
     for (int i = 0; i < self->n_slots; i++) {
-        const int k = i < self->n_data ? data_tones[i] : i < self->n_used ? plan->pilots[i - self->n_data] : 0;
+        const int k = i < self->n_data   ? data_tones[i]
+                      : i < self->n_used ? plan->pilots[i - self->n_data]
+                                         : 0;
         self->tone[i] = (float)k;
         self->bin[i] = (uint16_t)ofdm_bin_of(k, plan->n_fft);
         self->tone_trust[i] = 1;
