@@ -19,6 +19,7 @@ void tone_canceller_init(tone_canceller *self, const fft_bank *ffts, arena *memo
 {
     const size_t max_cells = divide_up(max_symbols, CELL_SYMBOLS);
     self->ffts = ffts;
+    self->least_colour = 0;
     self->padded = arena_take(memory, TONE_FFT_SIZE, sizeof *self->padded);
     self->spectrum = arena_take(memory, TONE_FFT_SIZE, sizeof *self->spectrum);
     self->cells = (split_complex){arena_floats(memory, max_cells), arena_floats(memory, max_cells)};
@@ -96,7 +97,7 @@ static size_t find_peaks(tone_canceller *self, const tone_evidence *evidence, pe
             fminf(band_powers(powers, self->spectrum + first, &greatest), MOST_COLOUR * overall);
         if (!(greatest > PEAK_SNR / 2 * mean))
             continue;
-        const float noise = floor_of(powers, mean);
+        const float noise = fmaxf(floor_of(powers, mean), self->least_colour * overall);
         for (size_t i = 0; i < FLOOR_BINS; i++) {
             const float below = energy_of_sample(self->spectrum[(first + i - 1) & (size - 1)]);
             const float above = energy_of_sample(self->spectrum[(first + i + 1) & (size - 1)]);

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     tone tones[MAX_TONES]; /* The strongest first, roughly. */
     size_t count;
+    float least_colour; /* A peak's floor is at least this much of the whole spectrum's mean. At first 0. */
 
     /* Work space. */
     const fft_bank *ffts;

@@ -4,6 +4,7 @@
 
 #include "base/arith.h"
 #include "rx/wifi/demod/feedback.h"
+#include "rx/wifi/demod/interference.h"
 #include "rx/wifi/demod/pilots.h"
 
 /* Against the noise at which the mode only just decodes. */
@@ -18,32 +19,43 @@ struct wifi_demodulator {
     pilot_tracker pilots;
     block_equaliser equaliser;
     decision_feedback feedback;
+    interference_canceller interference;
     fft_bank *ffts;
+    arena memory;
     int8_t *llr;
 };
+
+static void lay_out(wifi_demodulator *self, wifi_width widest)
+{
+    /* No symbol has more slots than samples. */
+    const size_t max_slots = (size_t)WIFI_MAX_FRAME_SAMPLES * wifi_n_subchannels(widest);
+    self->frame.rows = arena_floats(&self->memory, 2 * max_slots);
+    self->llr = arena_take(&self->memory, max_slots, WIFI_MAX_BITS_PER_TONE);
+    interference_init(&self->interference, self->ffts, &self->memory, widest);
+}
 
 wifi_demodulator *wifi_demodulator_create(wifi_width widest)
 {
     wifi_demodulator *self = aligned_alloc(CACHE_LINE_BYTES, sizeof *self);
     if (!self)
         return NULL;
-    const size_t n_floats = symbols_capacity(widest);
-    self->ffts = fft_bank_create((size_t)PATH_FIT_OVERSAMPLING * WIFI_MAX_FFT);
+    self->ffts = fft_bank_create(TONE_FFT_SIZE);
     self->channel.fitter = path_fitter_create(self->ffts);
-    self->frame.rows = (float *)fft_buffer(n_floats / 2);
-    self->llr = malloc(n_floats / 2 * WIFI_MAX_BITS_PER_TONE + QAM_LLR_SLACK);
-    if (self->ffts && self->channel.fitter && self->frame.rows && self->llr)
-        return self;
-    wifi_demodulator_destroy(self);
-    return NULL;
+    self->memory = (arena){0};
+    lay_out(self, widest);
+    if (!self->ffts || !self->channel.fitter || !arena_allocate(&self->memory)) {
+        wifi_demodulator_destroy(self);
+        return NULL;
+    }
+    lay_out(self, widest);
+    return self;
 }
 
 void wifi_demodulator_destroy(wifi_demodulator *self)
 {
     if (!self)
         return;
-    free(self->llr);
-    free(self->frame.rows);
+    free(self->memory.memory);
     path_fitter_destroy(self->channel.fitter);
     fft_bank_destroy(self->ffts);
     free(self);
@@ -91,30 +103,34 @@ static float levelling_gain(const wifi_demod_input *input)
 /* Estimates all from the training and the pilots. If they show that the carrier offset was wrong by enough to
  * matter, does so once more. False if the samples hold no signal. */
 static bool estimate(wifi_demodulator *self, const wifi_demod_input *input, channel_model model,
-                     float needed_snr, double *cfo_hz)
+                     waveform_frame *report)
 {
     frame_symbols *frame = &self->frame;
     const double rate_hz = WIFI_BASE_RATE_HZ * wifi_n_subchannels(input->ppdu->width);
-    *cfo_hz = input->cfo_hz;
+    const float needed_snr = powf(10, needed_esn0_db(input->ppdu) / 10);
+    double cfo_hz = input->cfo_hz;
     for (int pass = 0; pass < 2; pass++) {
         symbols_begin(frame, input->ppdu, input->samples);
-        ofdm_tune(&frame->transform, self->ffts, frame->plan->n_fft, *cfo_hz / rate_hz);
+        ofdm_tune(&frame->transform, self->ffts, frame->plan->n_fft, cfo_hz / rate_hz);
         frame->transform.gain = levelling_gain(input);
         if (!channel_train(&self->channel, frame, model))
             return false;
-        frame->least_noise = HARMLESS_NOISE * frame->signal / needed_snr;
+        frame->bearable_noise = frame->signal / needed_snr;
+        frame->least_noise = HARMLESS_NOISE * frame->bearable_noise;
         const float left = pilots_track(&self->pilots, frame);
         if (!isfinite(left) || !isfinite(frame->noise))
             return false;
-        *cfo_hz += left * rate_hz;
+        cfo_hz += left * rate_hz;
         if (leakage_of(frame, left) < HARMLESS_LEAKAGE * lane_max(frame->ltf_noise, frame->least_noise))
             break;
     }
+    report->cfo_hz = cfo_hz;
+    report->esn0_db = 10 * log10f(frame->signal * (1 + frame->error_share) / frame->noise);
     return true;
 }
 
 /* By the capacity of the tones, under the lower estimate of the noise. */
-static bool is_hopeless(const frame_symbols *frame, float needed_snr)
+static bool is_hopeless(const frame_symbols *frame)
 {
     const float noise = lane_min(frame->noise, frame->ltf_noise);
     float bits = 0;
@@ -124,10 +140,10 @@ static bool is_hopeless(const frame_symbols *frame, float needed_snr)
             power += lane_power(row_get(&frame->channel[path], i));
         bits += lane_log2(1 + power / noise);
     }
-    return bits / (float)frame->n_data < log2f(1 + needed_snr / HOPELESS_NOISE);
+    return bits / (float)frame->n_data < log2f(1 + frame->signal / (HOPELESS_NOISE * frame->bearable_noise));
 }
 
-static void demap_frame(wifi_demodulator *self, waveform_frame *report)
+static const int8_t *demap_frame(wifi_demodulator *self, waveform_frame *report)
 {
     const frame_symbols *frame = &self->frame;
     const int n_blocks = frame->n_symbols / frame->n_paths;
@@ -142,36 +158,50 @@ static void demap_frame(wifi_demodulator *self, waveform_frame *report)
                 report->plot, report->n_plot_points++,
                 row_get(&self->equaliser.points[0], (i * frame->n_data / n_plotted + m) % frame->n_data));
     }
+    return self->llr;
 }
 
-static bool is_worth_trying(const wifi_demod_input *input, unsigned attempt,
-                            const wifi_demod_history *history)
+static const int8_t *attempt_first(wifi_demodulator *self, const wifi_demod_input *input,
+                                   wifi_demod_history *history, waveform_frame *report)
 {
-    if (attempt == 0 || input->n_known > history->n_known)
-        return true;
-    return !history->is_hopeless && (attempt == 1 || (attempt == 2 && history->models_differ));
+    const frame_symbols *frame = &self->frame;
+    *history = (wifi_demod_history){.is_hopeless = true};
+    report->needed_esn0_db = needed_esn0_db(input->ppdu);
+    if (!estimate(self, input, CHANNEL_ADAPTIVE, report))
+        return NULL;
+    history->is_hopeless = is_hopeless(frame);
+    history->models_differ = self->channel.models_differ;
+    return demap_frame(self, report);
+}
+
+/* The second attempt starts from confined channels, and the others from adaptive ones. */
+static const int8_t *attempt_again(wifi_demodulator *self, wifi_demod_input input, unsigned attempt,
+                                   wifi_demod_history *history, waveform_frame *report)
+{
+    const bool knows_more = input.n_known > history->n_known;
+    const bool starts_anew = attempt == 1 || (attempt == 2 && history->models_differ);
+    if (!knows_more && !starts_anew)
+        return NULL;
+    history->n_known = input.n_known;
+    const float complex *cleaned = interference_cancel(&self->interference, &input, levelling_gain(&input));
+    if (cleaned)
+        input.samples = cleaned;
+    else if (history->is_hopeless && !knows_more)
+        return NULL;
+    if (!estimate(self, &input, attempt == 1 ? CHANNEL_CONFINED : CHANNEL_ADAPTIVE, report))
+        return NULL;
+    if (cleaned && !knows_more && is_hopeless(&self->frame))
+        return NULL;
+    feedback_refine(&self->feedback, &self->frame, &self->channel, &self->equaliser,
+                    input.n_known ? input.known_signs : NULL);
+    return demap_frame(self, report);
 }
 
 const int8_t *wifi_demodulate(wifi_demodulator *self, const wifi_demod_input *input, unsigned attempt,
                               wifi_demod_history *history, waveform_frame *frame)
 {
-    frame_symbols *symbols = &self->frame;
-    frame->needed_esn0_db = needed_esn0_db(input->ppdu);
-    const float needed_snr = powf(10, frame->needed_esn0_db / 10);
-    if (input->ppdu->n_symbols == 0 || !is_worth_trying(input, attempt, history))
+    if (input->ppdu->n_symbols == 0)
         return NULL;
-    if (!estimate(self, input, attempt == 1 ? CHANNEL_CONFINED : CHANNEL_ADAPTIVE, needed_snr,
-                  &frame->cfo_hz))
-        return NULL;
-    if (attempt == 0) {
-        *history = (wifi_demod_history){.is_hopeless = is_hopeless(symbols, needed_snr),
-                                        .models_differ = self->channel.models_differ};
-        frame->esn0_db = 10 * log10f(symbols->signal * (1 + symbols->error_share) / symbols->noise);
-    } else {
-        history->n_known = input->n_known;
-        feedback_refine(&self->feedback, symbols, &self->channel, &self->equaliser,
-                        input->n_known ? input->known_signs : NULL);
-    }
-    demap_frame(self, frame);
-    return self->llr;
+    return attempt == 0 ? attempt_first(self, input, history, frame)
+                        : attempt_again(self, *input, attempt, history, frame);
 }

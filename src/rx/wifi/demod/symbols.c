@@ -2,12 +2,6 @@
 
 #include "base/arith.h"
 
-size_t symbols_capacity(wifi_width widest)
-{
-    /* No symbol has more slots than samples. */
-    return 2 * (size_t)WIFI_MAX_FRAME_SAMPLES * wifi_n_subchannels(widest);
-}
-
 static void set_out_slots(frame_symbols *self)
 {
     const wifi_tone_plan *plan = self->plan;

@@ -29,11 +29,12 @@ typedef struct {
     float *rows; /* For each symbol, n_slots real parts and then the imaginary ones. */
 
     slot_row channel[MAX_PATHS];
-    float signal;      /* The mean power of a tone. */
-    float noise;       /* The variance of a tone's error, that of the estimates included. */
-    float ltf_noise;   /* The noise alone, from the L-LTF. */
-    float least_noise; /* Any less makes no difference to the frame's mode. */
-    float error_share; /* The variance of the channel's estimate, against the noise's. */
+    float signal;         /* The mean power of a tone. */
+    float noise;          /* The variance of a tone's error, that of the estimates included. */
+    float ltf_noise;      /* The noise alone, from the L-LTF. */
+    float bearable_noise; /* At which the frame's mode only just decodes. */
+    float least_noise;    /* Any less makes no difference to it. */
+    float error_share;    /* The variance of the channel's estimate, against the noise's. */
     /* How much less to trust some tones and symbols, from 1 down. */
     float tone_trust[MAX_SLOTS], symbol_trust[WIFI_MAX_SYMBOLS];
 
@@ -53,9 +54,6 @@ static inline void __attribute__((always_inline)) row_set(slot_row *row, int slo
     row->re[slot] = value.re;
     row->im[slot] = value.im;
 }
-
-/* The floats that `rows` needs for any frame. */
-size_t symbols_capacity(wifi_width widest);
 
 /* Sets out the slots and the times, and forgets the frame before. */
 void symbols_begin(frame_symbols *self, const wifi_ppdu *ppdu, const float complex *samples);
