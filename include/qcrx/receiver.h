@@ -54,6 +54,7 @@ typedef struct {
 #define QCRX_MESSAGE_BYTES 768 /* Holds any message whole. */
 #define QCRX_RESPONSE_POINTS 32
 #define QCRX_MAX_TONES 8
+#define QCRX_MAX_FRAME_KINDS 24
 #define QCRX_MAX_CARRIERS 256 /* That one receiver takes at once. */
 
 /* Start from QCRX_PACKET_INIT. The packets' data, end to end, is what `qcrx rx` writes to a file. */
@@ -69,11 +70,13 @@ typedef struct {
     uint32_t carrier;
     int32_t stream;      /* DVB-S2's input stream identifier, or QCRX_NO_STREAM if the carrier has none. */
     bool flagged;        /* Known to be damaged, as a TS packet with its error indicator set is. */
-    bool is_file_header; /* No packet, but what a file of them starts with: pcap's header, for GSE. */
-    uint8_t reserved[6];
+    bool is_file_header; /* No packet, but what a file of them starts with: pcap's header, for GSE and Wi-Fi. */
+    /* In a pcap record, the bytes before the IP packet or the MPDU: its header, and radiotap's. Else 0. */
+    uint16_t payload_offset;
+    uint8_t reserved[4];
 } qcrx_packet;
 /* clang-format off */
-#define QCRX_PACKET_INIT {sizeof(qcrx_packet), NULL, 0, 0, 0, 0, false, false, {0}}
+#define QCRX_PACKET_INIT {sizeof(qcrx_packet), NULL, 0, 0, 0, 0, false, false, 0, {0}}
 /* clang-format on */
 
 /* Start from QCRX_RECEIVER_STATUS_INIT. Counts are totals. A frame and all its packets count once a pull has
@@ -154,12 +157,24 @@ typedef struct {
      * frame. */
     uint32_t gold_code;
     uint32_t root_code; /* No code's is 0. */
+
+    /* Wi-Fi's frames that were seen but cannot be received, such as those of two streams. Not among n_frames.
+     * Each kind has a name for programs, such as "multi_user", which is always valid. NULL follows the last. */
+    uint64_t n_frames_unreceivable;
+    uint64_t n_unreceivable_of_kind[QCRX_MAX_FRAME_KINDS];
+    const char *unreceivable_kinds[QCRX_MAX_FRAME_KINDS];
+
+    /* Frames come singly and from any sender, as Wi-Fi's do. There is then no symbol rate or roll-off, and a
+     * frame counts once, however many codewords it has. */
+    bool is_packet_radio;
+    uint8_t reserved_after_kinds[7];
 } qcrx_receiver_status;
 /* clang-format off */
 #define QCRX_RECEIVER_STATUS_INIT \
     {sizeof(qcrx_receiver_status), QCRX_BACKEND_AUTO, 0, NULL, NULL, "", false, false, false, {0}, \
      0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, {false}, 0, NULL, "", \
-     0, 0, 0, 0, 0, {0}, {0}, {0}, {0}, 0, false, false, {0}, 0, 0, 0, 0, 0, 0, 0, 0}
+     0, 0, 0, 0, 0, {0}, {0}, {0}, {0}, 0, false, false, {0}, 0, 0, 0, 0, 0, 0, 0, 0, \
+     0, {0}, {NULL}, false, {0}}
 /* clang-format on */
 
 /* Takes the decoder's options, `threads` among them, and `deadline`. Receivers that use the same codes share
@@ -190,7 +205,7 @@ QCRX_API qcrx_status qcrx_receiver_commit(qcrx_receiver *rx, size_t n_samples);
 
 /* The next sample to be pushed or committed does not continue the last, so the receiver looks for frames
  * afresh there, on the same carrier. The frames before the gap need not wait for that sample. `n_lost` is
- * only counted, and may be 0 if it is unknown. */
+ * counted, and moves Wi-Fi's times on. It may be 0 if it is unknown. */
 QCRX_API qcrx_status qcrx_receiver_mark_gap(qcrx_receiver *rx, uint64_t n_lost);
 
 /* Says that the signal ends here, so that the last frames need not wait for more samples. It does not wait:

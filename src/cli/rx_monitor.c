@@ -57,6 +57,17 @@ static void show_band(const rx_monitor *monitor, const qcrx_receiver_status *sta
                   status->n_frames_failed, monitor->payload_mbps);
 }
 
+static void show_bursts(const rx_monitor *monitor, const qcrx_receiver_status *status, const char *progress)
+{
+    char latest[sizeof status->mode + 32] = "listening";
+    if (status->n_frames > 0)
+        snprintf(latest, sizeof latest, "%s  Es/N0 %.1f dB", status->mode, status->esn0_latest_db);
+    show_progress("%s%" PRIu64 " frames, %" PRIu64 " failed, %" PRIu64 " unreceivable  %" PRIu64
+                  " packets  %.2f Mb/s  %s",
+                  progress, status->n_frames, status->n_frames_failed, status->n_frames_unreceivable,
+                  status->n_packets, monitor->payload_mbps, status->idle_s > 1 ? "input idle" : latest);
+}
+
 static void show_status(const rx_monitor *monitor, const qcrx_receiver_status *status)
 {
     char progress[16] = "";
@@ -67,6 +78,8 @@ static void show_status(const rx_monitor *monitor, const qcrx_receiver_status *s
         show_progress("waiting for samples");
     else if (monitor->setup.station->is_band)
         show_band(monitor, status, progress);
+    else if (status->is_packet_radio)
+        show_bursts(monitor, status, progress);
     else if (status->locked && status->n_frames > 0)
         show_progress("%s%s  Es/N0 %.1f dB (%+.1f)  %" PRIu64 " frames, %" PRIu64
                       " failed  %.2f Mb/s  offset %+.1f kHz",

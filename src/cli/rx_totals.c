@@ -34,12 +34,26 @@ static void tell_channel(const logger *log, const qcrx_receiver_status *status)
     free(channel);
 }
 
+static void tell_unreceivable(const logger *log, const qcrx_receiver_status *status)
+{
+    char kinds[QCRX_MESSAGE_BYTES] = "";
+    for (size_t i = 0; status->unreceivable_kinds[i]; i++) {
+        const size_t n_used = strlen(kinds);
+        if (status->n_unreceivable_of_kind[i] > 0)
+            snprintf(kinds + n_used, sizeof kinds - n_used, "%s%s %" PRIu64, n_used > 0 ? ", " : "",
+                     status->unreceivable_kinds[i], status->n_unreceivable_of_kind[i]);
+    }
+    if (*kinds)
+        log_line(log, "frames that cannot be received: %s", kinds);
+}
+
 void tell_totals(const logger *log, const station *of)
 {
     const qcrx_receiver_status totals = station_get_status(of).receiver;
     char counts[PHRASE_BYTES];
     if (!of->is_band) {
         tell_channel(log, &totals);
+        tell_unreceivable(log, &totals);
         log_line(log, "%s", format_counts(counts, &totals));
         return;
     }

@@ -177,6 +177,7 @@ typedef struct {
 typedef struct {
     const uint8_t *bytes;
     size_t n_bytes;
+    uint16_t payload_offset; /* The bytes of a file's own headers, before the packet itself. */
     bool is_file_header; /* No packet, but what a file of them must start with, as a pcap file does. */
     bool flagged;        /* Known to be damaged. */
     bool has_stream_id;  /* The carrier holds several streams. */

@@ -20,6 +20,16 @@ static json_t *streams_seen(const qcrx_receiver_status *status)
     return streams;
 }
 
+static json_t *unreceivable_by_kind(const qcrx_receiver_status *status)
+{
+    if (!status->is_packet_radio)
+        return json_null();
+    json_t *counts = json_object();
+    for (size_t i = 0; status->unreceivable_kinds[i]; i++)
+        json_object_set_new(counts, status->unreceivable_kinds[i], count(status->n_unreceivable_of_kind[i]));
+    return counts;
+}
+
 /* To three decimals, which keeps a line short. */
 static json_t *rounded(double value)
 {
@@ -68,6 +78,8 @@ static json_t *add_status(json_t *object, const station_status *now, bool is_sum
         {"frames_retried", count(status->n_frames_retried)},
         {"frames_skipped", count(status->n_frames_skipped)},
         {"frames_reserved", count(status->n_frames_reserved)},
+        {"frames_unreceivable", count(status->n_frames_unreceivable)},
+        {"unreceivable", unreceivable_by_kind(status)},
         {"packets", count(status->n_packets)},
         {"packets_flagged", count(status->n_packets_flagged)},
         {"packets_dropped", count(status->n_packets_dropped)},

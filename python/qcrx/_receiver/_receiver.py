@@ -36,13 +36,21 @@ class Packet:
     flagged: bool
     """It is known to be damaged, as a TS packet with its error indicator set is."""
     is_file_header: bool
-    """It is no packet, but what a file of them starts with: pcap's header, for GSE."""
+    """It is no packet, but what a file of them starts with: pcap's header, for GSE and Wi-Fi."""
+    payload_offset: int = 0
+    """In a pcap record, the bytes before the IP packet or the MPDU: its header, and radiotap's."""
+
+    @property
+    def payload(self) -> bytes:
+        """The packet without such headers. An MPDU ends in its FCS."""
+        return self.data[self.payload_offset :]
 
 
 def _copy_of(packet: _structs.Packet) -> Packet:
     stream = None if packet.stream == _structs.NO_STREAM else packet.stream
     data = packet.data[: packet.n_bytes]
-    return Packet(data, packet.sample, packet.carrier, stream, packet.flagged, packet.is_file_header)
+    return Packet(data, packet.sample, packet.carrier, stream, packet.flagged, packet.is_file_header,
+                  packet.payload_offset)
 
 
 def _as_option_text(name: str, value: Any) -> str:
@@ -137,7 +145,7 @@ class Receiver(Closable):
             return self._hand_over()
 
     def mark_gap(self, n_lost: int = 0) -> None:
-        """Says that the next sample does not continue the last. `n_lost` is only counted."""
+        """Says that the next sample does not continue the last. `n_lost` is counted, and moves Wi-Fi's times on."""
         with self._handle as rx:
             check(self._c.mark_gap(rx, whole("n_lost", n_lost, most=UINT64_MAX)))
 

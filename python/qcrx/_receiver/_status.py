@@ -9,7 +9,7 @@ from . import _structs
 
 _COUNTS = (
     "samples", "samples_dropped", "samples_invalid", "gaps", "sync_losses", "frames", "frames_failed", "frames_retried",
-    "frames_skipped", "frames_reserved", "packets", "packets_flagged", "packets_dropped",
+    "frames_skipped", "frames_reserved", "frames_unreceivable", "packets", "packets_flagged", "packets_dropped",
 )  # fmt: skip
 _REALS = (
     "esn0_db", "esn0_latest_db", "link_margin_db", "cfo_hz", "symbol_rate_hz", "rolloff", "iterations_mean",
@@ -32,6 +32,11 @@ def _channel(status: _structs.Status) -> dict[str, Any]:
     return channel if status.channel_measured else dict.fromkeys(channel)
 
 
+def _unreceivable(status: _structs.Status) -> dict[str, int] | None:
+    counts = zip(status.unreceivable_kinds, status.n_unreceivable_of_kind)
+    return {text(kind): count for kind, count in counts if kind} if status.is_packet_radio else None
+
+
 def as_dict(status: _structs.Status) -> dict[str, Any]:
     reals = {key: getattr(status, key) for key in _REALS}
     return {
@@ -45,6 +50,7 @@ def as_dict(status: _structs.Status) -> dict[str, Any]:
         "fault": _text_or_none(status.fault),
         "reason": _text_or_none(status.reason),
         **{key: getattr(status, f"n_{key}") for key in _COUNTS},
+        "unreceivable": _unreceivable(status),
         "payload_bytes": status.n_packet_bytes,
         "carriers_refused": status.n_carriers_refused,
         "streams": [stream for stream, is_seen in enumerate(status.stream_seen) if is_seen],

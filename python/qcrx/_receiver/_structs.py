@@ -9,6 +9,7 @@ NO_STREAM = -1
 MESSAGE_BYTES = 768
 RESPONSE_POINTS = 32
 MAX_TONES = 8
+MAX_FRAME_KINDS = 24
 
 
 class Option(ctypes.Structure):
@@ -29,7 +30,8 @@ class Packet(Sized):
         ("stream", c_int32),
         ("flagged", c_bool),
         ("is_file_header", c_bool),
-        ("reserved", c_uint8 * 6),
+        ("payload_offset", ctypes.c_uint16),
+        ("reserved", c_uint8 * 4),
     ]
 
 
@@ -96,4 +98,9 @@ class Status(Sized):
         ("n_frames_reserved", c_uint64),
         ("gold_code", c_uint32),
         ("root_code", c_uint32),
+        ("n_frames_unreceivable", c_uint64),
+        ("n_unreceivable_of_kind", c_uint64 * MAX_FRAME_KINDS),
+        ("unreceivable_kinds", c_char_p * MAX_FRAME_KINDS),
+        ("is_packet_radio", c_bool),
+        ("reserved_after_kinds", c_uint8 * 7),
     ]

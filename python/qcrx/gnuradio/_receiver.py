@@ -22,7 +22,7 @@ def _without_none(fields: dict[str, Any]) -> Any:
 
 
 def _as_pdu(packet: _receiver.Packet) -> Any:
-    fields = {name: getattr(packet, name) for name in ("sample", "carrier", "stream", "flagged")}
+    fields = {name: getattr(packet, name) for name in ("sample", "carrier", "stream", "flagged", "payload_offset")}
     return pmt.cons(_without_none(fields), pmt.init_u8vector(len(packet.data), list(packet.data)))
 
 

@@ -11,6 +11,7 @@ _Static_assert(QCRX_MESSAGE_BYTES >= ERROR_MESSAGE_BYTES, "a message must fit");
 _Static_assert(sizeof((qcrx_receiver_status *)0)->stream_seen == sizeof((deframe_counters *)0)->stream_seen,
                "every stream must have its place");
 _Static_assert(sizeof((qcrx_receiver_status *)0)->reason >= FAULT_REASON_BYTES, "a reason must fit");
+_Static_assert(QCRX_MAX_FRAME_KINDS == MAX_UNRECEIVABLE_KINDS, "every kind must have its place");
 _Static_assert(QCRX_MAX_CARRIERS == MAX_CARRIERS, "the header states the limit");
 _Static_assert(QCRX_RESPONSE_POINTS == CHANNEL_RESPONSE_POINTS && QCRX_MAX_TONES == CHANNEL_MAX_TONES,
                "a channel report must fit");
@@ -50,6 +51,15 @@ static void describe_scrambling(qcrx_receiver_status *status, gold_choice gold)
         return;
     status->gold_code = gold.code;
     status->root_code = dvbs2_root_of_gold(gold.code);
+}
+
+static void describe_unreceivable(qcrx_receiver_status *status, const deframe_counters *counters)
+{
+    for (size_t i = 0; i < QCRX_MAX_FRAME_KINDS; i++) {
+        status->unreceivable_kinds[i] = counters->unreceivable_kinds[i];
+        status->n_unreceivable_of_kind[i] = counters->n_unreceivable[i];
+        status->n_frames_unreceivable += counters->n_unreceivable[i];
+    }
 }
 
 static qcrx_status check_status_call(const qcrx_receiver *rx, const qcrx_receiver_status *status)
@@ -108,8 +118,10 @@ static void publish(const qcrx_receiver *rx, size_t index, const receiver_status
         .n_carriers = (uint32_t)now->n_carriers,
         .n_carriers_refused = (uint32_t)now->n_carriers_refused,
         .n_frames_reserved = now->tracking.n_reserved_frames,
+        .is_packet_radio = now->is_packet_radio,
     };
     describe_channel(&ours, &now->channel);
+    describe_unreceivable(&ours, &now->deframed);
     describe_scrambling(&ours, now->tracking.gold);
     snprintf(ours.reason, sizeof ours.reason, "%s", trouble->reason);
     snprintf(ours.mode, sizeof ours.mode, "%s", now->latest_frame.mode);

@@ -123,6 +123,7 @@ static qcrx_status pull(qcrx_receiver *rx, qcrx_packet *packet, double deadline_
         .stream = pulled.content.has_stream_id ? pulled.content.stream_id : QCRX_NO_STREAM,
         .flagged = pulled.content.flagged,
         .is_file_header = pulled.content.is_file_header,
+        .payload_offset = pulled.content.payload_offset,
     };
     return QCRX_OK;
 }

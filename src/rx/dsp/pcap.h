@@ -10,6 +10,7 @@ typedef enum { PCAP_MICROSECONDS = 1000000, PCAP_NANOSECONDS = 1000000000 } pcap
 
 void pcap_write_file_header(const packet_writer *packets, pcap_link link, size_t max_bytes, pcap_ticks unit);
 
-/* `record` has room for its header, and then holds the packet's n_bytes. The time is since 1970. */
-void pcap_write_record(const packet_writer *packets, uint8_t *record, size_t n_bytes, uint64_t time,
+/* `record` has room for its own header. Then come n_bytes, of which the first n_link_bytes only describe the
+ * packet. The time is since 1970. */
+void pcap_write_record(const packet_writer *packets, uint8_t *record, size_t n_bytes, size_t n_link_bytes, uint64_t time,
                        pcap_ticks unit);

@@ -29,6 +29,7 @@ typedef struct {
 
     track_result tracking; /* The latest. */
     bool ever_locked;
+    bool is_packet_radio;
 
     uint64_t n_frames, n_frames_failed, n_frames_retried;
     uint64_t n_message_bits; /* Of the good frames. */

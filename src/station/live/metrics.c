@@ -24,6 +24,7 @@ static const metric counters[] = {
     {"frames_retried", "Frames that were decoded more than once"},
     {"frames_skipped", "Good frames of another stream or payload"},
     {"frames_reserved", "Frames stepped over, as the standard reserves their mode"},
+    {"frames_unreceivable", "Frames that were seen, but are of a kind that cannot be received"},
     {"packets", "Packets given to the output"},
     {"packets_flagged", "Packets marked as damaged"},
     {"packets_dropped", "Packets that were incomplete or failed their own check"},
@@ -140,6 +141,20 @@ static void print_tone_gauge(const family *of, const metric *m)
     }
 }
 
+static void print_unreceivable(const family *of)
+{
+    json_t *counts = json_object_get(of->statuses, "unreceivable"), *value;
+    const char *kind;
+    if (!json_is_object(counts))
+        return;
+    print_heading(of, "unreceivable_total", "Frames that cannot be received, by kind", true);
+    json_object_foreach(counts, kind, value)
+    {
+        fprintf(of->out, "%sunreceivable_total{kind=\"%s\"}", of->prefix, kind);
+        print_value(of->out, value);
+    }
+}
+
 static void print_label_value(FILE *out, const char *text)
 {
     for (; text && *text; text++) {
@@ -185,6 +200,7 @@ char *metrics_text(const json_t *status)
     const family whole = {out, "qcrx_", status};
     const family carriers = {out, "qcrx_carrier_", json_object_get(status, "carriers")};
     print_family(&whole, info_labels);
+    print_unreceivable(&whole);
     if (carriers.statuses) {
         print_metric(&whole, &band_gauge, false);
         print_metric(&whole, &band_counter, true);

@@ -15,8 +15,8 @@ parameters:
 -   id: waveform
     label: Waveform
     dtype: enum
-    options: [dvbs2, framed]
-    option_labels: [DVB-S2 and S2X, Framed]
+    options: [dvbs2, framed, wifi]
+    option_labels: [DVB-S2 and S2X, Framed, Wi-Fi]
 -   id: sample_rate
     label: Sample Rate
     dtype: real
@@ -79,10 +79,10 @@ templates:
             **${options}})
 
 documentation: |-
-    Turns I/Q samples into packets. For DVB-S2 it needs only the sample rate.
+    Turns I/Q samples into packets. For DVB-S2 and Wi-Fi it needs only the sample rate.
 
-    out: the packets end to end, such as a transport stream. With a length tag key, each is tagged with its length.
-    packets: each packet as a PDU, with its sample, carrier, stream and flagged.
+    out: the packets end to end, such as a transport stream or Wi-Fi's pcap file. With a length tag key, each is tagged with its length.
+    packets: each packet as a PDU, with its sample, carrier, stream, flagged and payload_offset, where an MPDU starts.
     status: lock, mode, Es/N0 and the counts as a dictionary, every second and at the end.
 
     Other Options takes those of `qcrx rx --help`, with _ for -, as in dict(payload="gse", threads=4).

@@ -78,7 +78,7 @@ void gse_write_pcap_header(const packet_writer *packets)
 static void write_record(gse_reader *reader, const uint8_t *ip, size_t n_bytes, const packet_writer *packets)
 {
     memcpy(reader->record + PCAP_RECORD_HEADER_BYTES, ip, n_bytes);
-    pcap_write_record(packets, reader->record, n_bytes, reader->n_fields, PCAP_MICROSECONDS);
+    pcap_write_record(packets, reader->record, n_bytes, 0, reader->n_fields, PCAP_MICROSECONDS);
     reader->n_delivered++;
     memset(reader->n_recent_drops, 0, sizeof reader->n_recent_drops);
 }

@@ -165,5 +165,5 @@ void wifi_write_record(const packet_writer *packets, const wifi_record_info *inf
     uint8_t *packet = room + PCAP_RECORD_HEADER_BYTES;
     const size_t header_bytes = write_header(packet, info);
     memcpy(packet + header_bytes, mpdu, n_bytes);
-    pcap_write_record(packets, room, header_bytes + n_bytes, info->time_ns, PCAP_NANOSECONDS);
+    pcap_write_record(packets, room, header_bytes + n_bytes, header_bytes, info->time_ns, PCAP_NANOSECONDS);
 }
