@@ -8,6 +8,7 @@ START_TEST(gives_the_published_check_values)
     const uint8_t digits[] = "123456789";
     ck_assert_uint_eq(crc8_dvb(digits, 9), 0xBC);
     ck_assert_uint_eq(crc32_mpeg(digits, 9), 0x0376E6E7);
+    ck_assert_uint_eq(crc32_ieee(digits, 9), 0xCBF43926);
 }
 END_TEST
 
@@ -18,6 +19,14 @@ static uint32_t divide_bit_by_bit(uint32_t crc, uint32_t polynomial, const uint8
     return crc;
 }
 
+static uint32_t divide_lowest_bit_first(const uint8_t *bytes, size_t n_bytes)
+{
+    uint32_t crc = UINT32_MAX;
+    for (size_t bit = 0; bit < 8 * n_bytes; bit++)
+        crc = crc >> 1 ^ ((crc ^ bytes[bit / 8] >> bit % 8) & 1 ? 0xEDB88320 : 0);
+    return ~crc;
+}
+
 START_TEST(agrees_with_long_division_at_every_length)
 {
     uint8_t bytes[400];
@@ -26,6 +35,7 @@ START_TEST(agrees_with_long_division_at_every_length)
         ck_assert_uint_eq(crc8_dvb(bytes, n_bytes), divide_bit_by_bit(0, 0xD5000000, bytes, n_bytes) >> 24);
         ck_assert_uint_eq(crc32_mpeg(bytes, n_bytes),
                           divide_bit_by_bit(UINT32_MAX, 0x04C11DB7, bytes, n_bytes));
+        ck_assert_uint_eq(crc32_ieee(bytes, n_bytes), divide_lowest_bit_first(bytes, n_bytes));
     }
 }
 END_TEST

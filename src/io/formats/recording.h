@@ -10,6 +10,7 @@ typedef struct {
     sample_format format;
     double sample_rate_hz;
     double center_frequency_hz;
+    uint64_t start_time_ns; /* Of the first sample, since 1970. */
     double symbol_rate_hz; /* These three are SigMF's dvbs2: fields. */
     double rolloff;
     uint32_t gold_code;

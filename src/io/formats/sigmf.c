@@ -8,6 +8,7 @@
 #include "base/arith.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "base/utc.h"
 #include "io/formats/json_fields.h"
 
 enum { MAX_GOLD_CODE = 262141, DATATYPE_BYTES = 64, EXTENTS_ADDED_AT_ONCE = 16384 };
@@ -19,6 +20,7 @@ typedef struct {
     uint64_t sample_start, n_header_bytes;
     uint64_t global_index;
     double frequency_hz;
+    uint64_t time_ns; /* 0 if it is not stated. */
 } capture;
 
 static qcrx_status read_datatype(sigmf_meta *meta, const json_field *field)
@@ -74,11 +76,12 @@ static qcrx_status read_capture(capture *out, const json_field *captures, const 
 {
     if (*object != '{')
         return JSON_FAIL(captures, "must be a list of objects");
-    enum { START, INDEX, HEADER, FREQUENCY, N_FIELDS };
+    enum { START, INDEX, HEADER, FREQUENCY, TIME, N_FIELDS };
     json_field fields[N_FIELDS] = {[START].name = "core:sample_start",
                                    [INDEX].name = "core:global_index",
                                    [HEADER].name = "core:header_bytes",
-                                   [FREQUENCY].name = "core:frequency"};
+                                   [FREQUENCY].name = "core:frequency",
+ [TIME].name = "core:datetime"};
     TRY(json_find_fields(captures->document, object, fields, N_FIELDS));
     *out = (capture){.frequency_hz = before->frequency_hz};
     TRY(json_field_count(&fields[START], max_index, &out->sample_start));
@@ -87,6 +90,9 @@ static qcrx_status read_capture(capture *out, const json_field *captures, const 
     out->global_index = before->global_index + (out->sample_start - before->sample_start);
     TRY(json_field_count(&fields[INDEX], max_index, &out->global_index));
     TRY(json_field_count(&fields[HEADER], max_index, &out->n_header_bytes));
+    char time[UTC_TEXT_BYTES] = ""; /* The samples are good without it, so one that cannot be read is passed over. */
+    if (json_field_text(&fields[TIME], time, sizeof time) == QCRX_OK)
+        parse_utc(&out->time_ns, time);
     return json_field_real(&fields[FREQUENCY], -max_hz, max_hz, &out->frequency_hz);
 }
 
@@ -139,6 +145,7 @@ static qcrx_status read_captures(sigmf_meta *meta, const json_field *captures, u
             meta->info.center_frequency_hz = current.frequency_hz;
             /* Indices should count from core:offset, but some writers count from 0 all the same. */
             extent_start = *offset = current.sample_start >= *offset ? *offset : 0;
+            meta->info.start_time_ns = current.sample_start == *offset ? current.time_ns : 0;
         } else {
             next.gap_before = gap_between(meta, &before, &current);
         }
@@ -245,9 +252,12 @@ static json_t *real_if_known(double value)
 qcrx_status sigmf_add_capture(json_t *meta, const recording_info *info, uint64_t sample_start,
                               uint64_t global_index)
 {
+    char time[UTC_TEXT_BYTES];
+    const bool has_time = sample_start == 0 && info->start_time_ns != 0;
     json_t *added =
-        json_pack("{s:I, s:I, s:o*}", "core:sample_start", (json_int_t)sample_start, "core:global_index",
-                  (json_int_t)global_index, "core:frequency", real_if_known(info->center_frequency_hz));
+        json_pack("{s:I, s:I, s:o*, s:s*}", "core:sample_start", (json_int_t)sample_start, "core:global_index",
+                  (json_int_t)global_index, "core:frequency", real_if_known(info->center_frequency_hz),
+                  "core:datetime", has_time ? format_utc(time, info->start_time_ns) : NULL);
     return json_array_append_new(json_object_get(meta, "captures"), added) == 0 ? QCRX_OK
                                                                                 : FAIL_OUT_OF_MEMORY();
 }
