@@ -6,6 +6,8 @@
 
 qcrx_status receiver_create(receiver **out, receiver_context *context, const receiver_options *options)
 {
+    if (options->waveform->is_packet_radio)
+        return carrier_receiver_create(out, context, options, &(band_part){0});
     if (options->carriers.choice != CARRIERS_ONE || is_given_as_narrow(&options->signal))
         return band_receiver_create(out, context, options, NULL);
     if (options->signal.symbol_rate_hz == 0 && options->signal.sample_rate_hz > 0)

@@ -11,7 +11,8 @@
  *     deframe   in order       packets; then diagnose says why there were none
  *
  * Stages of different rows run at once, except that tune never overlaps front or track. So front may read
- * what tune wrote, but the later stages may read only their frame and what create wrote.
+ * what tune wrote, but the later stages may read only their frame, the samples that it borrows, and what
+ * create wrote.
  * Everything is counted in samples, so the output depends on the input alone. */
 #pragma once
 
@@ -61,6 +62,9 @@ typedef struct {
     size_t block_bytes;       /* About what a block and a frame take, for the memory budget. */
     size_t frame_bytes;
     size_t max_codewords;  /* In a frame; at least 1. */
+    /* 0, or frames vary in size and hold no samples. Each borrows as many codewords as track asks for, and
+     * demap reads the input, up to this far before the start of the block that emitted the frame. */
+    size_t max_borrowed_samples;
     unsigned max_attempts; /* How often a frame may go through demap. */
     bool joins_packets;    /* Packets may be joined into one datagram or message, as TS packets are. */
 } waveform_layout;
@@ -121,6 +125,13 @@ typedef struct {
     bool is_due; /* The pipeline's own: it goes to the decoder. If it is hopeless, it fails as all zeros. */
 } waveform_codeword;
 
+/* Converts input samples, counted as in sample_span. They must lie in the frame's run, and no later than the
+ * end of the block that emitted it. */
+typedef struct {
+    void (*read)(const void *context, uint64_t first_sample, size_t n_samples, float complex *out);
+    const void *context;
+} sample_reader;
+
 /* The start of a waveform's own frame type. */
 typedef struct {
     frame_kind kind; /* From track. */
@@ -134,7 +145,9 @@ typedef struct {
     channel_report channel;      /* From survey. */
     float complex plot[FRAME_PLOT_POINTS]; /* From demap: some corrected symbols, at unit mean energy. */
     size_t n_plot_points;
-    waveform_codeword *codewords; /* The pipeline's: max_codewords of them. */
+    sample_reader input;          /* The pipeline's, if frames borrow. For demap. */
+    size_t n_borrowed_codewords;  /* From track, if frames borrow; 0 unless it says so. */
+    waveform_codeword *codewords; /* The pipeline's: those borrowed, or else max_codewords of them. */
     size_t n_codewords;           /* From demap's attempt 0, and 0 until then. */
     /* From track, and false unless it says so: it may be a false alarm, so only what is good counts. */
     bool tentative;
@@ -208,6 +221,8 @@ typedef struct {
     const char *name;
     const card_stages *on_card; /* NULL if it has no GPU front end. */
     bool is_continuous;         /* It never comes in bursts, so a lock is held for long through silence. */
+    /* Lone frames of many senders on a known channel: there is no carrier to find, lock to or rate. */
+    bool is_packet_radio;
 
     qcrx_status (*create)(void **state, const waveform_options *options, waveform_layout *layout);
     void (*destroy)(void *state);

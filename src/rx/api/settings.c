@@ -91,6 +91,13 @@ qcrx_status receiver_settings_finish(receiver_options *options, receiver_setting
     TRY(waveform_settings_finish(&settings->waveform, given));
     TRY(check_rates(&settings->waveform.options, given));
     const double *offset_hz = &settings->waveform.options.frequency_offset_hz;
+    const waveform *stages = chosen_waveform(&settings->waveform)->stages;
+    if (stages->is_packet_radio && (takes_several(&settings->carriers) || settings->waveform.seeks_carrier))
+        return FAIL(QCRX_ERR_ARGUMENT,
+                    "%s looks for steady carriers, and %s comes in bursts: give one channel's centre as "
+                    "`frequency-offset`",
+                    settings->waveform.seeks_carrier ? option_origin(given, offset_hz) : "`carriers`",
+                    stages->name);
     if (takes_several(&settings->carriers) && (*offset_hz != 0 || settings->waveform.seeks_carrier))
         return FAIL(QCRX_ERR_ARGUMENT, "%s picks one carrier, so it cannot go with `carriers`",
                     option_origin(given, offset_hz));
@@ -98,7 +105,7 @@ qcrx_status receiver_settings_finish(receiver_options *options, receiver_setting
         settings->carriers.choice = CARRIERS_STRONGEST;
     *options = (receiver_options){
         .carriers = settings->carriers,
-        .waveform = chosen_waveform(&settings->waveform)->stages,
+        .waveform = stages,
         .signal = settings->waveform.options,
         .format = settings->format == SAMPLE_FORMAT_UNKNOWN ? SAMPLE_CF32 : settings->format,
         .memory_bytes = settings->memory_bytes,

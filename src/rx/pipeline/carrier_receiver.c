@@ -81,7 +81,7 @@ static qcrx_status assemble(carrier_receiver *rx, receiver_context *context, con
 
     const sample_ring_setup ring = {
         .format = options->format,
-        .history_samples = layout->max_block_samples,
+        .history_samples = MAX(layout->max_block_samples, layout->max_borrowed_samples + plan.lag_samples),
         .backlog_samples = plan.backlog_samples,
         .max_wanted_samples = MAX(layout->max_tune_samples, layout->max_block_samples + 1),
         .max_claimed_samples = part->max_round_samples,
@@ -100,6 +100,9 @@ static qcrx_status assemble(carrier_receiver *rx, receiver_context *context, con
         .n_frames = plan.n_frames,
         .sample_rate_hz = options->signal.sample_rate_hz,
         .gpu = rx->gpu,
+        .ring = rx->input.ring,
+        .n_pooled_codewords = plan.n_pooled_codewords,
+        .lag_samples = plan.lag_samples,
     };
     TRY(frame_flow_create(&rx->frames, &flow));
     rx->deframer = deframer_create(&rx->wave, &options->signal, &rx->input.board);

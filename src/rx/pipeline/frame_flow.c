@@ -20,6 +20,7 @@
 #include "rx/dsp/card/card_stages.h"
 #include "rx/dsp/demod/decodability.h"
 #include "rx/pipeline/card_symbols.h"
+#include "rx/pipeline/frame_loans.h"
 #include "rx/pipeline/weak_frames.h"
 
 /* A survey costs as much as two or three frames, so there is one only when both of these have passed. */
@@ -28,13 +29,18 @@ static const double SURVEY_S = 1;
 
 static const float HOPELESS_SHORTFALL_DB = 2;
 
+typedef struct {
+    waveform_codeword *codewords;
+    codeword_history *history;
+    int8_t *llr; /* These two hold the parts of all the codewords. */
+    uint8_t *messages;
+} codeword_store;
+
 /* A frame and its place in the flow. One stage owns it at a time. */
 typedef struct {
     frame_flow *flow;
     settled_frame item;
-    waveform_codeword *codewords;
-    int8_t *llr; /* These two hold the parts of all its codewords. */
-    uint8_t *messages;
+    codeword_store own; /* Empty if frames borrow. */
     task task;
     decode_request request;
     unsigned attempt;
@@ -48,6 +54,9 @@ struct frame_flow {
     frame_flow_setup setup;
     card_symbols *on_card; /* These two are NULL without the GPU front end. */
     weak_frames *weak;
+    frame_loans *loans; /* NULL unless frames borrow. */
+    codeword_store pool;
+    uint64_t position; /* The scheduler's. */
     queue *free_entries, *entries_in_order;
     frame_entry *taken;            /* By track, and not yet emitted. */
     _Atomic(frame_entry *) oldest; /* Out of entries_in_order already. NULL until the puller has looked. */
@@ -166,9 +175,9 @@ static void conclude_from_card(void *owner, const demap_report *report)
     const open_waveform *wave = entry->flow->setup.wave;
     wave->stages->on_card->conclude(wave->state, entry->item.frame, report);
     if (report && report->is_undecodable) {
-        entry->codewords->decoded = (qcrx_frame_result){0};
+        entry->own.codewords->decoded = (qcrx_frame_result){0};
         if (falls_far_short(entry->item.frame))
-            weak_frames_add(entry->flow->weak, &entry->weakness, entry->codewords->code,
+            weak_frames_add(entry->flow->weak, &entry->weakness, entry->own.codewords->code,
                             entry->item.frame->esn0_db);
     }
     note_esn0(entry);
@@ -273,11 +282,7 @@ static waveform_frame *take_frame(void *context)
     entry->settled = false;
 
     waveform_frame *frame = entry->item.frame;
-    for (size_t i = 0; i < frame->n_codewords; i++) {
-        frame->codewords[i].good = false;
-        entry->item.history[i] = (codeword_history){0};
-    }
-    frame->n_codewords = frame->n_plot_points = 0;
+    frame->n_codewords = frame->n_borrowed_codewords = frame->n_plot_points = 0;
     frame->tentative = frame->stays_on_host = frame->good = frame->channel.is_measured = false;
     frame->esn0_db = frame->needed_esn0_db = NAN;
     return frame;
@@ -295,12 +300,27 @@ static bool is_survey_due(frame_flow *flow, const waveform_frame *frame)
     return true;
 }
 
+static void give_codewords(frame_flow *flow, frame_entry *entry)
+{
+    waveform_frame *frame = entry->item.frame;
+    const codeword_store *store = flow->loans ? &flow->pool : &entry->own;
+    const size_t count = flow->loans ? frame->n_borrowed_codewords : flow->setup.wave->layout.max_codewords;
+    const size_t first = flow->loans ? frame_loans_take(flow->loans, count, flow->position) : 0;
+    frame->codewords = store->codewords + first;
+    entry->item.history = store->history + first;
+    for (size_t i = 0; i < count; i++) {
+        frame->codewords[i].good = false;
+        entry->item.history[i] = (codeword_history){0};
+    }
+}
+
 static void emit_frame(void *context, waveform_frame *frame)
 {
     frame_flow *flow = context;
     frame_entry *entry = flow->taken;
     const bool has_data = frame->kind == FRAME_DATA;
     frame->is_surveyed = has_data && is_survey_due(flow, frame);
+    give_codewords(flow, entry);
     entry->task.run = demap;
     queue_push(flow->entries_in_order, entry);
     if (!has_data) {
@@ -327,6 +347,13 @@ void frame_flow_end_run(frame_flow *flow)
     flow->taken->ends_run = true;
     batcher_begin_hurry(flow->setup.batcher); /* There may be no other run. Ends with this frame. */
     emit_frame(flow, frame);
+}
+
+void frame_flow_advance(frame_flow *flow, uint64_t position)
+{
+    if (flow->loans && position > flow->setup.lag_samples)
+        frame_loans_await(flow->loans, position - flow->setup.lag_samples);
+    flow->position = position;
 }
 
 void frame_flow_begin_hurry(frame_flow *flow)
@@ -356,6 +383,8 @@ void frame_flow_recycle_oldest(frame_flow *flow)
         flow->n_runs_ended++;
         batcher_end_hurry(flow->setup.batcher);
     }
+    if (flow->loans)
+        frame_loans_return_oldest(flow->loans);
     queue_push_front(flow->free_entries, entry); /* A slow signal then touches only a few frames. */
 }
 
@@ -366,23 +395,49 @@ uint64_t frame_flow_runs_ended(const frame_flow *flow)
 
 /* Beginning and end. */
 
+static qcrx_status make_store(codeword_store *store, const open_waveform *wave, size_t n_codewords)
+{
+    *store = (codeword_store){
+        .codewords = calloc(n_codewords, sizeof *store->codewords),
+        .history = calloc(n_codewords, sizeof *store->history),
+        .llr = malloc(n_codewords * wave->max_sent_bits),
+        .messages = malloc(n_codewords * wave->max_message_bytes),
+    };
+    if (!store->codewords || !store->history || !store->llr || !store->messages)
+        return FAIL_OUT_OF_MEMORY();
+    for (size_t i = 0; i < n_codewords; i++) {
+        store->codewords[i].llr = store->llr + i * wave->max_sent_bits;
+        store->codewords[i].message = store->messages + i * wave->max_message_bytes;
+    }
+    return QCRX_OK;
+}
+
+static void free_store(codeword_store *store)
+{
+    free(store->codewords);
+    free(store->history);
+    free(store->llr);
+    free(store->messages);
+}
+
+static void read_ring(const void *ring, uint64_t first_sample, size_t n_samples, float complex *out)
+{
+    sample_ring_convert(ring, first_sample, n_samples, out);
+}
+
 static qcrx_status make_entry(frame_flow *flow, frame_entry *entry)
 {
     const open_waveform *wave = flow->setup.wave;
-    const size_t n_codewords = wave->layout.max_codewords;
     waveform_frame *frame = wave->stages->create_frame(wave->state);
     entry->flow = flow;
-    entry->item = (settled_frame){.frame = frame, .history = calloc(n_codewords, sizeof(codeword_history))};
-    entry->codewords = calloc(n_codewords, sizeof *entry->codewords);
-    entry->llr = malloc(n_codewords * wave->max_sent_bits);
-    entry->messages = malloc(n_codewords * wave->max_message_bytes);
-    if (!frame || !entry->item.history || !entry->codewords || !entry->llr || !entry->messages)
+    entry->item = (settled_frame){.frame = frame};
+    if (!frame)
         return FAIL_OUT_OF_MEMORY();
-    for (size_t i = 0; i < n_codewords; i++) {
-        entry->codewords[i].llr = entry->llr + i * wave->max_sent_bits;
-        entry->codewords[i].message = entry->messages + i * wave->max_message_bytes;
-    }
-    frame->codewords = entry->codewords;
+    if (flow->loans)
+        frame->input = (sample_reader){read_ring, flow->setup.ring};
+    else
+        TRY(make_store(&entry->own, wave, wave->layout.max_codewords));
+    frame->codewords = entry->own.codewords;
     frame->n_codewords = 0;
     entry->task.argument = entry;
     entry->request = (decode_request){
@@ -397,6 +452,12 @@ static qcrx_status make_entries(frame_flow *flow)
     flow->entries_in_order = queue_create(n_frames);
     if (!flow->free_entries || !flow->entries_in_order)
         return FAIL_OUT_OF_MEMORY();
+    if (flow->setup.n_pooled_codewords > 0) {
+        TRY(make_store(&flow->pool, flow->setup.wave, flow->setup.n_pooled_codewords));
+        flow->loans = frame_loans_create(n_frames, flow->setup.n_pooled_codewords, flow->setup.batcher);
+        if (!flow->loans)
+            return FAIL_OUT_OF_MEMORY();
+    }
     for (size_t i = 0; i < n_frames; i++) {
         TRY(make_entry(flow, &flow->entries[i]));
         queue_push(flow->free_entries, &flow->entries[i]);
@@ -428,11 +489,10 @@ void frame_flow_destroy(frame_flow *flow)
     for (frame_entry *entry = flow->entries; entry < flow->entries + flow->setup.n_frames; entry++) {
         if (entry->item.frame)
             flow->setup.wave->stages->destroy_frame(entry->item.frame);
-        free(entry->item.history);
-        free(entry->codewords);
-        free(entry->llr);
-        free(entry->messages);
+        free_store(&entry->own);
     }
+    free_store(&flow->pool);
+    frame_loans_destroy(flow->loans);
     weak_frames_destroy(flow->weak);
     card_symbols_destroy(flow->on_card);
     queue_destroy(flow->free_entries);

@@ -4,6 +4,7 @@
 
 #include "rx/pipeline/context.h"
 #include "rx/pipeline/doorbell.h"
+#include "rx/pipeline/sample_ring.h"
 #include "rx/pipeline/scoreboard.h"
 
 typedef struct {
@@ -15,6 +16,11 @@ typedef struct {
     size_t n_frames;
     double sample_rate_hz;
     card *gpu; /* NULL, or the card that makes each frame's first attempt. */
+
+    /* For frames that borrow. */
+    const sample_ring *ring;
+    size_t n_pooled_codewords;
+    size_t lag_samples; /* How far the scheduler may move on while a frame is in use. */
 } frame_flow_setup;
 
 typedef struct frame_flow frame_flow;
@@ -25,6 +31,7 @@ void frame_flow_destroy(frame_flow *flow); /* After its tasks have returned. Acc
 /* For the one thread that tracks. Each run of samples ends with a break. */
 frame_emitter frame_flow_emitter(frame_flow *flow);
 void frame_flow_end_run(frame_flow *flow);
+void frame_flow_advance(frame_flow *flow, uint64_t position); /* Waits until the ring may move there. */
 
 /* Between these two, its frames do not wait for their batch to fill. */
 void frame_flow_begin_hurry(frame_flow *flow);

@@ -10,6 +10,7 @@ enum {
     MEGABYTE = 1000 * 1000,
     BLOCKS_PER_WORKER = 4,
     MAX_CODEWORDS = 1 << 15,
+    MAX_BORROWING_FRAMES = 1024,
     SUBBAND_ROUNDS = 2,
     ROUNDS_IN_LONE_GROUP = 3,
     USUAL_BLOCK_SAMPLES = 32000,
@@ -68,8 +69,52 @@ static bool plan_lone_groups(memory_plan *plan, const memory_request *request, s
     return true;
 }
 
+static qcrx_status check_budget(const memory_request *request, double least_bytes)
+{
+    if (request->budget_bytes > 0 && request->round_samples == 0 &&
+        (double)request->budget_bytes < least_bytes)
+        return FAIL(QCRX_ERR_ARGUMENT,
+                    "`memory` of %zu bytes is too small for this signal's queues: give at least %.1fM",
+                    request->budget_bytes, ceil(10 * least_bytes / MEGABYTE) / 10);
+    return QCRX_OK;
+}
+
+/* The least is room for one frame of the largest size. Samples that frames hold get the largest share, as it
+ * decides how many long frames the workers can have at once. */
+static qcrx_status plan_for_borrowers(memory_plan *plan, const open_waveform *wave,
+                                      const memory_request *request)
+{
+    const double held_share = 0.375, codewords_share = 0.375, backlog_share = 0.125, rest_share = 0.0625;
+    const waveform_layout *layout = &wave->layout;
+    const size_t codeword_bytes = 2 * (wave->max_sent_bits + wave->max_message_bytes);
+    const size_t least_held_samples = layout->max_borrowed_samples + layout->max_block_samples;
+    const double least_bytes = fmax(fmax((double)(least_held_samples * request->sample_bytes) / held_share,
+                                         (double)(layout->max_codewords * codeword_bytes) / codewords_share),
+                                    (double)MAX(layout->block_bytes, layout->frame_bytes) / rest_share) +
+                               1;
+    TRY(check_budget(request, least_bytes));
+    const double budget_bytes = request->budget_bytes > 0
+                                    ? (double)request->budget_bytes
+                                    : fmax((double)default_budget_bytes(request), 2 * least_bytes);
+    const size_t rest_bytes = (size_t)(budget_bytes * rest_share);
+    const size_t n_codewords = MIN((size_t)(budget_bytes * codewords_share) / codeword_bytes, MAX_CODEWORDS);
+    *plan = (memory_plan){
+        .backlog_samples = (size_t)(budget_bytes * backlog_share) / request->sample_bytes,
+        .n_blocks = MIN(rest_bytes / layout->block_bytes, BLOCKS_PER_WORKER * (size_t)request->n_workers),
+        .n_frames = MIN(rest_bytes / layout->frame_bytes, MAX_BORROWING_FRAMES),
+        .batch_codewords = divide_up(n_codewords, QCRX_MAX_IN_FLIGHT),
+        .n_pooled_codewords = n_codewords,
+        .lag_samples =
+            (size_t)(budget_bytes * held_share) / request->sample_bytes - layout->max_borrowed_samples,
+    };
+    return QCRX_OK;
+}
+
 qcrx_status plan_memory(memory_plan *plan, const open_waveform *wave, const memory_request *request)
 {
+    *plan = (memory_plan){0};
+    if (wave->layout.max_borrowed_samples > 0)
+        return plan_for_borrowers(plan, wave, request);
     /* A codeword's LLRs and message lie once in the frame, and once in a batch. */
     const size_t n_codewords = wave->layout.max_codewords;
     const size_t n_pages = request->front_end ? PAGES_PER_FRAME : 0;
@@ -86,11 +131,7 @@ qcrx_status plan_memory(memory_plan *plan, const open_waveform *wave, const memo
     const double least_bytes = MAX((double)(min_blocks * block_bytes) / MAX_BLOCKS_SHARE,
                                    (double)(min_frames * frame_bytes) /
                                        (1 - LEAST_OF_SAMPLES_SHARE * samples_share - MAX_BLOCKS_SHARE));
-    if (request->budget_bytes > 0 && request->round_samples == 0 &&
-        (double)request->budget_bytes < least_bytes)
-        return FAIL(QCRX_ERR_ARGUMENT,
-                    "`memory` of %zu bytes is too small for this signal's queues: give at least %.1fM",
-                    request->budget_bytes, ceil(10 * least_bytes / MEGABYTE) / 10);
+    TRY(check_budget(request, least_bytes));
     const double budget_bytes = choose_budget_bytes(request, least_bytes, samples_share);
 
     const size_t n_blocks_affordable = (size_t)(budget_bytes * MAX_BLOCKS_SHARE) / block_bytes;
@@ -104,7 +145,10 @@ qcrx_status plan_memory(memory_plan *plan, const open_waveform *wave, const memo
     /* A batch that is demapped on the card takes about as long however many frames it has. */
     plan->batch_codewords = plan->n_frames * n_codewords / (request->front_end ? 3 : QCRX_MAX_IN_FLIGHT);
     if (request->is_model)
-        *plan = (memory_plan){1, min_blocks, min_frames, plan->batch_codewords, 0, 0};
+        *plan = (memory_plan){.backlog_samples = 1,
+                              .n_blocks = min_blocks,
+                              .n_frames = min_frames,
+                              .batch_codewords = plan->batch_codewords};
     plan->n_groups = CARD_GROUPS;
     plan->n_frame_pages = plan->n_frames * n_pages;
     return QCRX_OK;

@@ -39,6 +39,7 @@ struct scheduler {
 static void advance(scheduler *self, size_t n_samples, size_t n_invalid)
 {
     self->position += n_samples;
+    frame_flow_advance(self->setup.frames, self->position);
     sample_ring_advance(self->setup.ring, self->position);
     if (n_invalid > 0) {
         scoreboard_lock(self->setup.board)->n_samples_invalid += n_invalid;

@@ -8,6 +8,10 @@
 static const double LEAST_DECIMATED_RATE = 1.95; /* Samples a symbol that the interpolator needs. */
 static const double CLOCK_SLACK = 120e-6;        /* What the symbol clock makes up for at no loss. */
 
+static const double LEAST_FLAT_OVERSAMPLING = 1.45; /* The same need, in samples an output. */
+static const double FLAT_STOP_BAND_DB = 60;
+enum { MAX_FLAT_REACH = 255 }; /* Outputs. */
+
 /* A pulse's energy beyond t symbols falls as 1 / (rolloff^2 t^3). This leaves about -55 dB, and room for a
  * resampler. */
 static size_t reach_symbols(double rolloff)
@@ -75,6 +79,53 @@ void channel_tuning_init(channel_tuning *tuning, double samples_per_symbol, doub
         .gain = gain,
     };
     fill_response(tuning, bins_per_symbol_rate);
+}
+
+/* In outputs to each side, by Kaiser's rule. */
+static size_t flat_reach(double transition)
+{
+    return MIN((size_t)ceil((FLAT_STOP_BAND_DB - 7.95) / (2 * 14.36 * transition)), MAX_FLAT_REACH);
+}
+
+size_t channel_flat_tap_count(const channel_tuning *tuning, double taps_per_output)
+{
+    return 2 * (size_t)ceil((double)flat_reach(tuning->transition) * taps_per_output) + 1;
+}
+
+void channel_flat_taps(const channel_tuning *tuning, double taps_per_output, float *taps)
+{
+    const size_t n_taps = channel_flat_tap_count(tuning, taps_per_output);
+    design_lowpass(taps, n_taps, (1 - tuning->transition) / 2 / taps_per_output, FLAT_STOP_BAND_DB);
+    scale_to_sum(taps, (unsigned)n_taps, 1);
+}
+
+void channel_tuning_init_flat(channel_tuning *tuning, double step, double transition)
+{
+    const bool only_decimates = step == exp2(floor(log2(step)));
+    const double decimation = only_decimates ? step : exp2(floor(log2(step / LEAST_FLAT_OVERSAMPLING)));
+    const size_t reach = (size_t)ceil((double)flat_reach(transition) * step / decimation);
+    *tuning = (channel_tuning){
+        .samples_per_symbol = 2 * step,
+        .step = step,
+        .fft_size = (size_t)(CHANNEL_BINS * decimation),
+        .margin_samples = (size_t)((double)round_up(reach + 2 * INTERPOLATOR_REACH, 8) * decimation),
+        .transition = transition,
+        .gain = 1,
+    };
+    float taps[4 * MAX_FLAT_REACH + 1];
+    channel_flat_taps(tuning, 2, taps);
+    const double bins_per_output_rate = CHANNEL_BINS * decimation / step;
+    float complex *centre = tuning->response + CHANNEL_BINS / 2;
+    for (int bin = 0; bin < bins_per_output_rate / 2; bin++)
+        centre[bin] = centre[-bin] = (float)(response_at(taps, (unsigned)channel_flat_tap_count(tuning, 2),
+                                                         bin / (2 * bins_per_output_rate)) /
+                                             (double)tuning->fft_size);
+}
+
+double channel_tuning_mix(channel_tuning *tuning, double frequency)
+{
+    tuning->centre_bin = lround(frequency * (double)tuning->fft_size);
+    return (double)tuning->centre_bin / (double)tuning->fft_size;
 }
 
 /* The input that the interpolator reads before the first output or after the last. */

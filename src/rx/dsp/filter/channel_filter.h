@@ -1,4 +1,5 @@
 /* Mixes one carrier down, matched-filters it, and resamples it to two samples a symbol.
+ * With a flat tuning it cuts out a channel instead, such as OFDM's, at a rate equal to its width.
  *
  * There are two forms, which agree to better than -40 dB. Neither keeps anything from one call to the next.
  *     liquid   nco_crcf, then firpfb_crcf to resample, then fftfilt_crcf
@@ -20,6 +21,7 @@ typedef struct {
     double phase_cycles;   /* The mixer's, at index 0. */
     size_t reach_symbols;  /* Of the filter, to each side. */
     size_t margin_samples; /* Input read before the first output and after the last. */
+    double transition;     /* 0, or the tuning is flat: see channel_tuning_init_flat. */
     float gain;
     /* From the lowest frequency up, with the gain. The fast form and the card take any response that is over
      * within the margin; liquid's has only the matched filter. */
@@ -32,9 +34,21 @@ size_t channel_fft_size(double samples_per_symbol);
 void channel_tuning_init(channel_tuning *tuning, double samples_per_symbol, double rolloff, double frequency,
                          float gain);
 
+/* Passes all that the outputs can hold, but for `transition` cycles an output at each edge, and stops the rest.
+ * `step` is at least 0.75. */
+void channel_tuning_init_flat(channel_tuning *tuning, double step, double transition);
+
+/* A flat tuning's filter, at so many taps for each output, with a gain of 1. The second needs room for the
+ * first's count, which is odd. */
+size_t channel_flat_tap_count(const channel_tuning *tuning, double taps_per_output);
+void channel_flat_taps(const channel_tuning *tuning, double taps_per_output, float *taps);
+
 /* The matched filter of every form, as liquid-dsp designs it: at two samples a symbol, symmetric, and with a
  * gain of 1. Returns how many taps. */
 unsigned channel_matched_taps(const channel_tuning *tuning, float taps[MAX_MATCHED_TAPS]);
+
+/* Moves a tuning's mixer to the bin nearest `frequency`, and returns that bin's frequency. */
+double channel_tuning_mix(channel_tuning *tuning, double frequency);
 
 /* How many outputs the fast form gets from so many FFTs. */
 size_t channel_outputs_from(const channel_tuning *tuning, size_t n_ffts);
@@ -66,10 +80,17 @@ fast_channel *fast_channel_create(const fft_bank *ffts, const interpolator *tabl
                                   size_t max_outputs);
 void fast_channel_destroy(fast_channel *channel);
 void fast_channel_run(fast_channel *channel, const channel_tuning *tuning, const channel_job *job);
+/* For tunings that differ only in their mixers, and so share the input's transforms. Their outputs follow each
+ * other, and max_outputs must cover them all, with CHANNEL_BINS more for each. */
+void fast_channel_run_several(fast_channel *channel, const channel_tuning *tunings, size_t n_tunings,
+                              const channel_job *job);
 
 typedef struct liquid_channel liquid_channel;
 liquid_channel *liquid_channel_create(void);
 void liquid_channel_destroy(liquid_channel *channel);
+/* A flat tuning's filter is long, so it is made beforehand, and that channel runs no other. False means out of
+ * memory. */
+bool liquid_channel_make_flat(liquid_channel *channel, const channel_tuning *tuning);
 void liquid_channel_run(liquid_channel *channel, const channel_tuning *tuning, const channel_job *job);
 
 /* The mixer's phase at an index. */

@@ -36,7 +36,7 @@ fast_channel *fast_channel_create(const fft_bank *ffts, const interpolator *tabl
         .spectrum = fft_buffer(max_fft_size),
         .bins = fft_buffer(CHANNEL_BINS),
         .filtered = fft_buffer(CHANNEL_BINS),
-        .joined = fft_buffer(2 * max_outputs + CHANNEL_BINS),
+        .joined = fft_buffer(3 * max_outputs + CHANNEL_BINS),
     };
     if (channel->padded && channel->spectrum && channel->bins && channel->filtered && channel->joined)
         return channel;
@@ -76,7 +76,7 @@ static void pick_bins(fast_channel *channel, const channel_tuning *tuning, float
     }
 }
 
-static void filter_from(fast_channel *channel, const channel_tuning *tuning, const channel_job *job,
+static void transform_from(fast_channel *channel, const channel_tuning *tuning, const channel_job *job,
                         size_t first)
 {
     const size_t n_left = channel_input_samples(tuning, job->n_out) - first;
@@ -87,6 +87,11 @@ static void filter_from(fast_channel *channel, const channel_tuning *tuning, con
         in = channel->padded;
     }
     fft_forward(channel->ffts, tuning->fft_size, in, channel->spectrum);
+}
+
+static void filter_from(fast_channel *channel, const channel_tuning *tuning, const channel_job *job,
+                        size_t first)
+{
     pick_bins(channel, tuning,
               (float complex)phasor_of_cycles(-channel_mixer_cycles(tuning, job->mixer_index + first)));
     fft_inverse(channel->ffts, channel->bins, channel->filtered);
@@ -109,15 +114,26 @@ fast_channel_plan fast_channel_plan_job(const channel_tuning *tuning, const chan
     return plan;
 }
 
-void fast_channel_run(fast_channel *channel, const channel_tuning *tuning, const channel_job *job)
+void fast_channel_run_several(fast_channel *channel, const channel_tuning *tunings, size_t n_tunings,
+                              const channel_job *job)
 {
-    const fast_channel_plan plan = fast_channel_plan_job(tuning, job);
+    const fast_channel_plan plan = fast_channel_plan_job(tunings, job);
     float complex *decimated = plan.is_resampled ? channel->joined : job->out;
     for (size_t done = 0; done < plan.n_decimated; done += plan.hop) {
-        filter_from(channel, tuning, job, done * tuning->fft_size / CHANNEL_BINS);
-        memcpy(decimated + done, channel->filtered + plan.n_dropped,
-               MIN(plan.hop, plan.n_decimated - done) * sizeof *decimated);
+        const size_t first = done * tunings->fft_size / CHANNEL_BINS;
+        transform_from(channel, tunings, job, first);
+        for (size_t i = 0; i < n_tunings; i++) {
+            filter_from(channel, &tunings[i], job, first);
+            memcpy(decimated + i * plan.n_decimated + done, channel->filtered + plan.n_dropped,
+                   MIN(plan.hop, plan.n_decimated - done) * sizeof *decimated);
+        }
     }
-    if (plan.is_resampled)
-        resample(channel->table, decimated, plan.first, plan.step, job->n_out, job->out);
+    for (size_t i = 0; plan.is_resampled && i < n_tunings; i++)
+        resample(channel->table, decimated + i * plan.n_decimated, plan.first, plan.step, job->n_out,
+                 job->out + i * job->n_out);
+}
+
+void fast_channel_run(fast_channel *channel, const channel_tuning *tuning, const channel_job *job)
+{
+    fast_channel_run_several(channel, tuning, 1, job);
 }

@@ -76,6 +76,25 @@ static void make_filters(liquid_channel *channel, const channel_tuning *tuning)
     channel->matched = fftfilt_crcf_create(channel->taps, n_taps, FILTER_SAMPLES);
 }
 
+/* The resampler alone does the filtering. */
+bool liquid_channel_make_flat(liquid_channel *channel, const channel_tuning *tuning)
+{
+    channel->samples_per_symbol = tuning->samples_per_symbol;
+    channel->n_phases = (unsigned)ceil(PHASES_PER_SYMBOL / tuning->samples_per_symbol);
+    const double taps_per_output = tuning->step * channel->n_phases;
+    const size_t reach = channel_flat_tap_count(tuning, taps_per_output) / 2;
+    channel->resampler_delay = (unsigned)divide_up(reach, channel->n_phases);
+    const unsigned n_taps = 2 * channel->resampler_delay * channel->n_phases;
+    float *taps = calloc(n_taps + 1, sizeof *taps);
+    if (!taps)
+        return false;
+    channel_flat_taps(tuning, taps_per_output, taps + n_taps / 2 - reach);
+    scale_to_sum(taps, n_taps, channel->n_phases);
+    channel->resampler = firpfb_crcf_create(channel->n_phases, taps, n_taps);
+    free(taps);
+    return channel->resampler;
+}
+
 /* The next mixed sample. Past the job's input come zeros, which only fill the filter's last turn. */
 static float complex take_mixed(liquid_channel *channel, const channel_tuning *tuning, const channel_job *job)
 {
@@ -97,7 +116,7 @@ static float complex take_mixed(liquid_channel *channel, const channel_tuning *t
 static float complex resampled_at(liquid_channel *channel, const channel_tuning *tuning,
                                   const channel_job *job, double place)
 {
-    if (tuning->step == 1) {
+    if (tuning->step == 1 && channel->matched) {
         while (channel->n_taken < (size_t)place)
             take_mixed(channel, tuning, job);
         return take_mixed(channel, tuning, job);
@@ -119,14 +138,19 @@ void liquid_channel_run(liquid_channel *channel, const channel_tuning *tuning, c
     if (channel->samples_per_symbol != tuning->samples_per_symbol || channel->rolloff != tuning->rolloff)
         make_filters(channel, tuning);
     firpfb_crcf_reset(channel->resampler);
-    fftfilt_crcf_reset(channel->matched);
-    fftfilt_crcf_set_scale(channel->matched, tuning->gain);
     nco_crcf_set_frequency(channel->mixer,
                            (float)(2 * M_PI * (double)tuning->centre_bin / (double)tuning->fft_size));
     channel->n_taken = 0;
 
     const double first =
         (double)tuning->margin_samples + job->fraction - channel->matched_delay * tuning->step;
+    if (!channel->matched) {
+        for (size_t i = 0; i < job->n_out; i++)
+            job->out[i] = resampled_at(channel, tuning, job, first + (double)i * tuning->step);
+        return;
+    }
+    fftfilt_crcf_reset(channel->matched);
+    fftfilt_crcf_set_scale(channel->matched, tuning->gain);
     const size_t n_early = 2 * channel->matched_delay; /* Outputs before the filter is full. */
     for (size_t done = 0; done < n_early + job->n_out; done += FILTER_SAMPLES) {
         float complex in[FILTER_SAMPLES], out[FILTER_SAMPLES];

@@ -1,0 +1,23 @@
+/* What frames of varying size borrow until they are recycled: codewords from a pool, and the input's samples.
+ * Frames are recycled in the order that they were emitted, so the pool is a ring.
+ *
+ * One thread tracks and one pulls. While the first waits here, its frames do not wait for a batch to fill. */
+#pragma once
+
+#include "rx/pipeline/batcher.h"
+
+typedef struct frame_loans frame_loans;
+
+/* NULL means out of memory. */
+frame_loans *frame_loans_create(size_t n_frames, size_t n_codewords, batcher_member *batcher);
+void frame_loans_destroy(frame_loans *self); /* Accepts NULL. */
+
+/* For track. Waits for so many codewords in a row, no more than the pool has, and returns the first's index.
+ * `position` is the scheduler's. */
+size_t frame_loans_take(frame_loans *self, size_t n_codewords, uint64_t position);
+
+/* For track. Waits until no frame is left that was emitted before this position. */
+void frame_loans_await(frame_loans *self, uint64_t position);
+
+/* For the puller. */
+void frame_loans_return_oldest(frame_loans *self);
