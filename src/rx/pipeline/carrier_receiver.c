@@ -102,6 +102,7 @@ static qcrx_status assemble(carrier_receiver *rx, receiver_context *context, con
         .gpu = rx->gpu,
         .ring = rx->input.ring,
         .n_pooled_codewords = plan.n_pooled_codewords,
+        .n_pooled_bytes = plan.n_pooled_bytes,
         .lag_samples = plan.lag_samples,
     };
     TRY(frame_flow_create(&rx->frames, &flow));

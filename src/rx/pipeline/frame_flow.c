@@ -15,6 +15,7 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "base/cpu.h"
 #include "base/first_failure.h"
 #include "base/queue.h"
 #include "rx/dsp/card/card_stages.h"
@@ -56,6 +57,7 @@ struct frame_flow {
     weak_frames *weak;
     frame_loans *loans; /* NULL unless frames borrow. */
     codeword_store pool;
+    uint8_t *pooled_memory;
     uint64_t position; /* The scheduler's. */
     queue *free_entries, *entries_in_order;
     frame_entry *taken;            /* By track, and not yet emitted. */
@@ -282,7 +284,7 @@ static waveform_frame *take_frame(void *context)
     entry->settled = false;
 
     waveform_frame *frame = entry->item.frame;
-    frame->n_codewords = frame->n_borrowed_codewords = frame->n_plot_points = 0;
+    frame->n_codewords = frame->n_borrowed_codewords = frame->n_borrowed_bytes = frame->n_plot_points = 0;
     frame->tentative = frame->stays_on_host = frame->good = frame->channel.is_measured = false;
     frame->esn0_db = frame->needed_esn0_db = NAN;
     return frame;
@@ -300,12 +302,9 @@ static bool is_survey_due(frame_flow *flow, const waveform_frame *frame)
     return true;
 }
 
-static void give_codewords(frame_flow *flow, frame_entry *entry)
+static void give_codewords(frame_entry *entry, const codeword_store *store, size_t first, size_t count)
 {
     waveform_frame *frame = entry->item.frame;
-    const codeword_store *store = flow->loans ? &flow->pool : &entry->own;
-    const size_t count = flow->loans ? frame->n_borrowed_codewords : flow->setup.wave->layout.max_codewords;
-    const size_t first = flow->loans ? frame_loans_take(flow->loans, count, flow->position) : 0;
     frame->codewords = store->codewords + first;
     entry->item.history = store->history + first;
     for (size_t i = 0; i < count; i++) {
@@ -314,13 +313,26 @@ static void give_codewords(frame_flow *flow, frame_entry *entry)
     }
 }
 
+static void lend(frame_flow *flow, frame_entry *entry)
+{
+    waveform_frame *frame = entry->item.frame;
+    const pool_amounts wanted = {frame->n_borrowed_codewords,
+                                 round_up(frame->n_borrowed_bytes, CACHE_LINE_BYTES)};
+    const pool_amounts first = frame_loans_take(flow->loans, wanted, flow->position);
+    give_codewords(entry, &flow->pool, first.codewords, wanted.codewords);
+    frame->borrowed_memory = flow->pooled_memory + first.bytes;
+}
+
 static void emit_frame(void *context, waveform_frame *frame)
 {
     frame_flow *flow = context;
     frame_entry *entry = flow->taken;
     const bool has_data = frame->kind == FRAME_DATA;
     frame->is_surveyed = has_data && is_survey_due(flow, frame);
-    give_codewords(flow, entry);
+    if (flow->loans)
+        lend(flow, entry);
+    else
+        give_codewords(entry, &entry->own, 0, flow->setup.wave->layout.max_codewords);
     entry->task.run = demap;
     queue_push(flow->entries_in_order, entry);
     if (!has_data) {
@@ -445,6 +457,16 @@ static qcrx_status make_entry(frame_flow *flow, frame_entry *entry)
     return QCRX_OK;
 }
 
+static qcrx_status make_pools(frame_flow *flow)
+{
+    const frame_flow_setup *setup = &flow->setup;
+    TRY(make_store(&flow->pool, setup->wave, setup->n_pooled_codewords));
+    flow->pooled_memory = malloc(setup->n_pooled_bytes);
+    flow->loans = frame_loans_create(
+        setup->n_frames, (pool_amounts){setup->n_pooled_codewords, setup->n_pooled_bytes}, setup->batcher);
+    return flow->pooled_memory && flow->loans ? QCRX_OK : FAIL_OUT_OF_MEMORY();
+}
+
 static qcrx_status make_entries(frame_flow *flow)
 {
     const size_t n_frames = flow->setup.n_frames;
@@ -452,12 +474,8 @@ static qcrx_status make_entries(frame_flow *flow)
     flow->entries_in_order = queue_create(n_frames);
     if (!flow->free_entries || !flow->entries_in_order)
         return FAIL_OUT_OF_MEMORY();
-    if (flow->setup.n_pooled_codewords > 0) {
-        TRY(make_store(&flow->pool, flow->setup.wave, flow->setup.n_pooled_codewords));
-        flow->loans = frame_loans_create(n_frames, flow->setup.n_pooled_codewords, flow->setup.batcher);
-        if (!flow->loans)
-            return FAIL_OUT_OF_MEMORY();
-    }
+    if (flow->setup.n_pooled_codewords > 0)
+        TRY(make_pools(flow));
     for (size_t i = 0; i < n_frames; i++) {
         TRY(make_entry(flow, &flow->entries[i]));
         queue_push(flow->free_entries, &flow->entries[i]);
@@ -492,6 +510,7 @@ void frame_flow_destroy(frame_flow *flow)
         free_store(&entry->own);
     }
     free_store(&flow->pool);
+    free(flow->pooled_memory);
     frame_loans_destroy(flow->loans);
     weak_frames_destroy(flow->weak);
     card_symbols_destroy(flow->on_card);

@@ -19,7 +19,7 @@ typedef struct {
 
     /* For frames that borrow. */
     const sample_ring *ring;
-    size_t n_pooled_codewords;
+    size_t n_pooled_codewords, n_pooled_bytes;
     size_t lag_samples; /* How far the scheduler may move on while a frame is in use. */
 } frame_flow_setup;
 

@@ -4,14 +4,14 @@
 #include <stdlib.h>
 
 typedef struct {
-    uint64_t first_codeword; /* Counted as if the pool had no end. */
+    pool_amounts first; /* Counted as if the pools had no end. */
     uint64_t position;
 } loan;
 
 struct frame_loans {
-    size_t n_frames, n_codewords;
+    size_t n_frames;
+    pool_amounts capacity, next;
     batcher_member *batcher;
-    uint64_t next_codeword;
 
     pthread_mutex_t lock;
     pthread_cond_t returned;
@@ -19,13 +19,13 @@ struct frame_loans {
     loan loans[];
 };
 
-frame_loans *frame_loans_create(size_t n_frames, size_t n_codewords, batcher_member *batcher)
+frame_loans *frame_loans_create(size_t n_frames, pool_amounts capacity, batcher_member *batcher)
 {
     frame_loans *self = calloc(1, sizeof *self + n_frames * sizeof(loan));
     if (!self)
         return NULL;
     self->n_frames = n_frames;
-    self->n_codewords = n_codewords;
+    self->capacity = capacity;
     self->batcher = batcher;
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->returned, NULL);
@@ -46,7 +46,7 @@ static bool has_loan_before(const frame_loans *self, loan limit)
 {
     const loan *oldest = &self->loans[self->n_returned % self->n_frames];
     return self->n_returned < self->n_taken &&
-           (oldest->first_codeword < limit.first_codeword || oldest->position < limit.position);
+           (oldest->first.codewords < limit.first.codewords || oldest->first.bytes < limit.first.bytes || oldest->position < limit.position);
 }
 
 /* Called with the lock held. */
@@ -60,19 +60,33 @@ static void await_loans_before(frame_loans *self, loan limit)
     batcher_end_hurry(self->batcher);
 }
 
-size_t frame_loans_take(frame_loans *self, size_t n_codewords, uint64_t position)
+/* Moves `next` past a run that does not wrap round, and returns its start. */
+static uint64_t reserve(uint64_t *next, uint64_t wanted, uint64_t capacity)
 {
+    const uint64_t rest = capacity - *next % capacity;
+    const uint64_t first = wanted > rest ? *next + rest : *next;
+    *next = first + wanted;
+    return first;
+}
+
+static uint64_t a_turn_before(uint64_t place, uint64_t capacity)
+{
+    return place > capacity ? place - capacity : 0;
+}
+
+pool_amounts frame_loans_take(frame_loans *self, pool_amounts wanted, uint64_t position)
+{
+    const pool_amounts capacity = self->capacity;
     pthread_mutex_lock(&self->lock);
-    /* An empty pool starts again, so that a slow signal touches only its first codewords. */
-    uint64_t first = self->n_returned < self->n_taken ? self->next_codeword : 0;
-    if (first % self->n_codewords + n_codewords > self->n_codewords)
-        first += self->n_codewords - first % self->n_codewords;
-    self->next_codeword = first + n_codewords;
-    if (self->next_codeword > self->n_codewords)
-        await_loans_before(self, (loan){.first_codeword = self->next_codeword - self->n_codewords});
+    if (self->n_returned == self->n_taken) /* A slow signal then touches only the start of each pool. */
+        self->next = (pool_amounts){0};
+    const pool_amounts first = {reserve(&self->next.codewords, wanted.codewords, capacity.codewords),
+                                reserve(&self->next.bytes, wanted.bytes, capacity.bytes)};
+    await_loans_before(self, (loan){.first = {a_turn_before(self->next.codewords, capacity.codewords),
+                                              a_turn_before(self->next.bytes, capacity.bytes)}});
     self->loans[self->n_taken++ % self->n_frames] = (loan){first, position};
     pthread_mutex_unlock(&self->lock);
-    return first % self->n_codewords;
+    return (pool_amounts){first.codewords % capacity.codewords, first.bytes % capacity.bytes};
 }
 
 void frame_loans_await(frame_loans *self, uint64_t position)

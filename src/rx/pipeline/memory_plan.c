@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/arith.h"
+#include "base/cpu.h"
 #include "base/error.h"
 #include "rx/dsp/card/card_filter.h"
 
@@ -86,7 +87,9 @@ static qcrx_status plan_for_borrowers(memory_plan *plan, const open_waveform *wa
 {
     const double held_share = 0.375, codewords_share = 0.375, backlog_share = 0.125, rest_share = 0.0625;
     const waveform_layout *layout = &wave->layout;
-    const size_t codeword_bytes = 2 * (wave->max_sent_bits + wave->max_message_bytes);
+    /* Memory is pooled in proportion to codewords. */
+    const size_t memory_bytes = divide_up(layout->max_borrowed_bytes + CACHE_LINE_BYTES, layout->max_codewords);
+    const size_t codeword_bytes = 2 * (wave->max_sent_bits + wave->max_message_bytes) + memory_bytes;
     const size_t least_held_samples = layout->max_borrowed_samples + layout->max_block_samples;
     const double least_bytes = fmax(fmax((double)(least_held_samples * request->sample_bytes) / held_share,
                                          (double)(layout->max_codewords * codeword_bytes) / codewords_share),
@@ -104,6 +107,7 @@ static qcrx_status plan_for_borrowers(memory_plan *plan, const open_waveform *wa
         .n_frames = MIN(rest_bytes / layout->frame_bytes, MAX_BORROWING_FRAMES),
         .batch_codewords = divide_up(n_codewords, QCRX_MAX_IN_FLIGHT),
         .n_pooled_codewords = n_codewords,
+        .n_pooled_bytes = n_codewords * memory_bytes,
         .lag_samples =
             (size_t)(budget_bytes * held_share) / request->sample_bytes - layout->max_borrowed_samples,
     };

@@ -81,7 +81,7 @@ fast_channel *fast_channel_create(const fft_bank *ffts, const interpolator *tabl
 void fast_channel_destroy(fast_channel *channel);
 void fast_channel_run(fast_channel *channel, const channel_tuning *tuning, const channel_job *job);
 /* For tunings that differ only in their mixers, and so share the input's transforms. Their outputs follow each
- * other, and max_outputs must cover them all, with CHANNEL_BINS more for each. */
+ * other, and max_outputs must cover them all. */
 void fast_channel_run_several(fast_channel *channel, const channel_tuning *tunings, size_t n_tunings,
                               const channel_job *job);
 
