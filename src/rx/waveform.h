@@ -61,9 +61,10 @@ typedef struct {
     size_t max_block_samples; /* The most in a block, both overlaps included. */
     size_t block_bytes;       /* About what a block and a frame take, for the memory budget. */
     size_t frame_bytes;
-    size_t max_codewords;  /* In a frame; at least 1. */
-    /* 0, or frames vary in size and hold no samples. Each borrows the codewords and the memory that track asks
-     * for, and demap reads the input, up to this far before the start of the block that emitted the frame. */
+    size_t max_codewords; /* In a frame; at least 1. */
+    /* 0, or frames vary in size and hold no samples. Each borrows the codewords and the memory that track
+     * asks for, and demap reads the input, up to this far before the start of the block that emitted the
+     * frame. */
     size_t max_borrowed_samples;
     size_t max_borrowed_bytes;
     unsigned max_attempts; /* How often a frame may go through demap. */
@@ -148,8 +149,8 @@ typedef struct {
     size_t n_plot_points;
     /* If frames borrow. Track gives the counts, which are otherwise 0, and the pipeline the rest. */
     size_t n_borrowed_codewords, n_borrowed_bytes;
-    void *borrowed_memory; /* From demap to deframe. */
-    sample_reader input;   /* For demap. */
+    void *borrowed_memory;        /* From demap to deframe. */
+    sample_reader input;          /* For demap. */
     waveform_codeword *codewords; /* The pipeline's: those borrowed, or else max_codewords of them. */
     size_t n_codewords;           /* From demap's attempt 0, and 0 until then. */
     /* From track, and false unless it says so: it may be a false alarm, so only what is good counts. */

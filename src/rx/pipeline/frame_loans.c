@@ -11,7 +11,7 @@ typedef struct {
 struct frame_loans {
     size_t n_frames;
     pool_amounts capacity, next;
-    batcher_member *batcher;
+    batcher_member *member;
 
     pthread_mutex_t lock;
     pthread_cond_t returned;
@@ -19,14 +19,14 @@ struct frame_loans {
     loan loans[];
 };
 
-frame_loans *frame_loans_create(size_t n_frames, pool_amounts capacity, batcher_member *batcher)
+frame_loans *frame_loans_create(size_t n_frames, pool_amounts capacity, batcher_member *member)
 {
     frame_loans *self = calloc(1, sizeof *self + n_frames * sizeof(loan));
     if (!self)
         return NULL;
     self->n_frames = n_frames;
     self->capacity = capacity;
-    self->batcher = batcher;
+    self->member = member;
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->returned, NULL);
     return self;
@@ -46,7 +46,8 @@ static bool has_loan_before(const frame_loans *self, loan limit)
 {
     const loan *oldest = &self->loans[self->n_returned % self->n_frames];
     return self->n_returned < self->n_taken &&
-           (oldest->first.codewords < limit.first.codewords || oldest->first.bytes < limit.first.bytes || oldest->position < limit.position);
+           (oldest->first.codewords < limit.first.codewords || oldest->first.bytes < limit.first.bytes ||
+            oldest->position < limit.position);
 }
 
 /* Called with the lock held. */
@@ -54,10 +55,10 @@ static void await_loans_before(frame_loans *self, loan limit)
 {
     if (!has_loan_before(self, limit))
         return;
-    batcher_begin_hurry(self->batcher);
+    batcher_begin_hurry(self->member);
     while (has_loan_before(self, limit))
         pthread_cond_wait(&self->returned, &self->lock);
-    batcher_end_hurry(self->batcher);
+    batcher_end_hurry(self->member);
 }
 
 /* Moves `next` past a run that does not wrap round, and returns its start. */

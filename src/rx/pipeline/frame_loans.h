@@ -13,7 +13,7 @@ typedef struct {
 } pool_amounts;
 
 /* NULL means out of memory. */
-frame_loans *frame_loans_create(size_t n_frames, pool_amounts capacity, batcher_member *batcher);
+frame_loans *frame_loans_create(size_t n_frames, pool_amounts capacity, batcher_member *member);
 void frame_loans_destroy(frame_loans *self); /* Accepts NULL. */
 
 /* For track. Waits for so much in a row from each pool, and returns where that starts. `position` is the

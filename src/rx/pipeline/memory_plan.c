@@ -88,7 +88,8 @@ static qcrx_status plan_for_borrowers(memory_plan *plan, const open_waveform *wa
     const double held_share = 0.375, codewords_share = 0.375, backlog_share = 0.125, rest_share = 0.0625;
     const waveform_layout *layout = &wave->layout;
     /* Memory is pooled in proportion to codewords. */
-    const size_t memory_bytes = divide_up(layout->max_borrowed_bytes + CACHE_LINE_BYTES, layout->max_codewords);
+    const size_t memory_bytes =
+        divide_up(layout->max_borrowed_bytes + CACHE_LINE_BYTES, layout->max_codewords);
     const size_t codeword_bytes = 2 * (wave->max_sent_bits + wave->max_message_bytes) + memory_bytes;
     const size_t least_held_samples = layout->max_borrowed_samples + layout->max_block_samples;
     const double least_bytes = fmax(fmax((double)(least_held_samples * request->sample_bytes) / held_share,

@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     size_t backlog_samples, n_blocks, n_frames, batch_codewords;
-    size_t n_frame_pages, n_groups; /* With the front end on the card. */
+    size_t n_frame_pages, n_groups;                         /* With the front end on the card. */
     size_t n_pooled_codewords, n_pooled_bytes, lag_samples; /* For frames that borrow. */
 } memory_plan;
 

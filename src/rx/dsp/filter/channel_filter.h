@@ -34,8 +34,8 @@ size_t channel_fft_size(double samples_per_symbol);
 void channel_tuning_init(channel_tuning *tuning, double samples_per_symbol, double rolloff, double frequency,
                          float gain);
 
-/* Passes all that the outputs can hold, but for `transition` cycles an output at each edge, and stops the rest.
- * `step` is at least 0.75. */
+/* Passes all that the outputs can hold, but for `transition` cycles an output at each edge, and stops the
+ * rest. `step` is at least 0.75. */
 void channel_tuning_init_flat(channel_tuning *tuning, double step, double transition);
 
 /* A flat tuning's filter, at so many taps for each output, with a gain of 1. The second needs room for the
@@ -80,16 +80,16 @@ fast_channel *fast_channel_create(const fft_bank *ffts, const interpolator *tabl
                                   size_t max_outputs);
 void fast_channel_destroy(fast_channel *channel);
 void fast_channel_run(fast_channel *channel, const channel_tuning *tuning, const channel_job *job);
-/* For tunings that differ only in their mixers, and so share the input's transforms. Their outputs follow each
- * other, and max_outputs must cover them all. */
+/* For tunings that differ only in their mixers, and so share the input's transforms. Their outputs follow
+ * each other, and max_outputs must cover them all. */
 void fast_channel_run_several(fast_channel *channel, const channel_tuning *tunings, size_t n_tunings,
                               const channel_job *job);
 
 typedef struct liquid_channel liquid_channel;
 liquid_channel *liquid_channel_create(void);
 void liquid_channel_destroy(liquid_channel *channel);
-/* A flat tuning's filter is long, so it is made beforehand, and that channel runs no other. False means out of
- * memory. */
+/* A flat tuning's filter is long, so it is made beforehand, and that channel runs no other. False means out
+ * of memory. */
 bool liquid_channel_make_flat(liquid_channel *channel, const channel_tuning *tuning);
 void liquid_channel_run(liquid_channel *channel, const channel_tuning *tuning, const channel_job *job);
 

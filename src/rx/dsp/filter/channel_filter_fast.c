@@ -77,7 +77,7 @@ static void pick_bins(fast_channel *channel, const channel_tuning *tuning, float
 }
 
 static void transform_from(fast_channel *channel, const channel_tuning *tuning, const channel_job *job,
-                        size_t first)
+                           size_t first)
 {
     const size_t n_left = channel_input_samples(tuning, job->n_out) - first;
     const float complex *in = job->in + first;

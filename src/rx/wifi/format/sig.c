@@ -21,6 +21,8 @@ static const struct {
     [WIFI_KIND_HT_DUPLICATE] = {"ht_duplicate", "HT MCS 32"},
     [WIFI_KIND_SOUNDING] = {"sounding", "sounding"},
     [WIFI_KIND_INVALID] = {"invalid", "invalid header"},
+    [WIFI_KIND_GREENFIELD] = {"greenfield", "HT greenfield"},
+    [WIFI_KIND_DSSS] = {"dsss", "802.11b"},
 };
 
 /* 6, 9, 12, 18, 24, 36, 48 and 54 Mbit/s. */

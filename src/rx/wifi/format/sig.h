@@ -28,6 +28,8 @@ typedef enum {
     WIFI_KIND_HT_DUPLICATE, /* MCS 32. */
     WIFI_KIND_SOUNDING,     /* No data, or HT's extension streams. */
     WIFI_KIND_INVALID,      /* The CRC holds, but a value is reserved or contradicts another. */
+    WIFI_KIND_GREENFIELD,
+    WIFI_KIND_DSSS, /* 802.11b. */
     WIFI_N_KINDS,
     WIFI_FIRST_UNRECEIVABLE = WIFI_KIND_STREAMS,
 } wifi_kind;

@@ -56,7 +56,8 @@ qcrx_status wifi_channel_plan(wifi_channel *channel, double sample_rate_hz, doub
         if (bandwidth_mhz > 0 ? wifi_width_mhz(width) == bandwidth_mhz : fits(channel, width))
             channel->width = width;
     if (!fits(channel, channel->width) && centre_hz == 0)
-        return FAIL(QCRX_ERR_ARGUMENT, "a Wi-Fi channel of %u MHz needs %g MS/s, and `sample-rate` is %g MS/s",
+        return FAIL(QCRX_ERR_ARGUMENT,
+                    "a Wi-Fi channel of %u MHz needs %g MS/s, and `sample-rate` is %g MS/s",
                     wifi_width_mhz(channel->width), width_hz(channel->width) / 1e6, sample_rate_hz / 1e6);
     if (!fits(channel, channel->width))
         return FAIL(QCRX_ERR_ARGUMENT,

@@ -26,8 +26,8 @@ typedef struct {
     channel_part parts[WIFI_MAX_PARTS]; /* The subchannels come first. */
 } wifi_channel;
 
-/* A bandwidth of 0 takes the widest channel that the samples hold, and also the narrower ones with its centre:
- * the samples may be just a fast recording of one of those. Fails if the channel does not fit. */
+/* A bandwidth of 0 takes the widest channel that the samples hold, and also the narrower ones with its
+ * centre: the samples may be just a fast recording of one of those. Fails if the channel does not fit. */
 qcrx_status wifi_channel_plan(wifi_channel *channel, double sample_rate_hz, double centre_hz,
                               unsigned bandwidth_mhz);
 

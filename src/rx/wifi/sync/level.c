@@ -39,7 +39,8 @@ VECTORISED static cell_moments moments_of_cell(const float complex *samples, siz
     return (cell_moments){(re + I * im) / (float)count, energy / (float)count};
 }
 
-static float complex measure_dc(const float complex *samples, size_t n_samples, size_t cell_samples, float gain)
+static float complex measure_dc(const float complex *samples, size_t n_samples, size_t cell_samples,
+                                float gain)
 {
     double weights = 0, squared_weights = 0, scatter = 0;
     double complex sum = 0, squared_sum = 0;

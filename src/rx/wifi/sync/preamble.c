@@ -62,7 +62,8 @@ void preamble_reader_destroy(preamble_reader *self)
 
 /* Timing. */
 
-VECTORISED static void match_ltf(const float complex *samples, const float complex *ltf, float *restrict sizes)
+VECTORISED static void match_ltf(const float complex *samples, const float complex *ltf,
+                                 float *restrict sizes)
 {
     enum { LANES = 32 };
     float re[N_LAGS + WIFI_FFT], im[N_LAGS + WIFI_FFT];
@@ -87,7 +88,8 @@ VECTORISED static void match_ltf(const float complex *samples, const float compl
  */
 static double refine_frequency(const float complex *frame, double rough)
 {
-    const float complex *stf = frame + 2 * (ptrdiff_t)STF_PERIOD, *ltf = frame + WIFI_L_LTF_START + WIFI_GUARD / 2;
+    const float complex *stf = frame + 2 * (ptrdiff_t)STF_PERIOD,
+                        *ltf = frame + WIFI_L_LTF_START + WIFI_GUARD / 2;
     const double complex turn = inner_product(stf + WIFI_FFT, stf, WIFI_FFT - EARLY_SAMPLES) +
                                 inner_product(ltf + WIFI_FFT, ltf, WIFI_SYMBOL + EARLY_SAMPLES);
     return rough + cycles_of(turn * phasor_of_cycles(-rough * WIFI_FFT)) / WIFI_FFT;
@@ -154,7 +156,7 @@ static float estimate_channel(preamble_reader *self, const float complex *frame,
     path_fit(self->fitter, &span, delays, channel, channel, &paths);
     const float signal = fmaxf(power - error, 0), explained = power - paths.misfit;
     const float noise = fmaxf(2 * error, power / MAX_SNR);
-    out->power = signal * n_tones;
+    out->power = (power + error) * n_tones;
     out->snr = signal / noise;
     out->is_plausible = out->snr > LEAST_SNR && explained > LEAST_EXPLAINED * signal;
     out->is_certain = out->snr > CERTAIN_SNR && explained > 2 * LEAST_EXPLAINED * signal;

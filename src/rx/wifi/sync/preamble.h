@@ -24,8 +24,8 @@ typedef struct {
 } sig_symbols;
 
 typedef struct {
-    float power; /* Of a sample, without the noise. */
-    float snr;   /* A tone's Es/N0, as a ratio, up to a limit. */
+    float power;                   /* Of a sample. */
+    float snr;                     /* A tone's Es/N0, as a ratio, up to a limit. */
     bool is_plausible, is_certain; /* That this is an L-LTF. */
     sig_symbols sig;
 } preamble;

@@ -23,7 +23,7 @@ _Static_assert(SEARCH_AFTER + STF_PERIOD + PREAMBLE_SEARCH_SAMPLES + WIFI_L_SIG_
                "a header must lie within the padding");
 
 static const float LEAST_LIKENESS = 0.25f; /* Copies at 0 dB have 0.5, and noise a deviation of 0.06. */
-static const float MAX_LEAK = 0.003f;      /* A copy with less of the power is an image, made by some filter. */
+static const float MAX_LEAK = 0.003f; /* A copy with less of the power is an image, made by some filter. */
 
 typedef struct {
     stf_candidate stf;
@@ -124,7 +124,8 @@ static void find_copies(wifi_search *self, const subchannel_block *block)
         if (i == seen->subchannel)
             continue;
         preamble_timing timing = seen->timing;
-        timing.frequency += (block->mixer_error_hz[i] - block->mixer_error_hz[seen->subchannel]) / WIFI_BASE_RATE_HZ;
+        timing.frequency +=
+            (block->mixer_error_hz[i] - block->mixer_error_hz[seen->subchannel]) / WIFI_BASE_RATE_HZ;
         preamble *other = &seen->preambles[i];
         preamble_read(self->reader, block->samples[i], &timing, other);
         if (sig_symbols_likeness(&own->sig, &other->sig) > LEAST_LIKENESS)
@@ -182,7 +183,8 @@ static sig_reading read_header(const wifi_search *self)
     return reading;
 }
 
-static wifi_header describe(const wifi_search *self, const subchannel_block *block, const sig_reading *reading)
+static wifi_header describe(const wifi_search *self, const subchannel_block *block,
+                            const sig_reading *reading)
 {
     const sighting *seen = &self->seen;
     const bool is_readable = reading->kind == WIFI_KIND_RECEIVABLE;
@@ -197,8 +199,9 @@ static wifi_header describe(const wifi_search *self, const subchannel_block *blo
         .cfo_hz = (seen->timing.frequency + reading->frequency) * WIFI_BASE_RATE_HZ -
                   block->mixer_error_hz[seen->subchannel],
         .power = power_in(seen, covered),
-        .is_doubtful = !seen->preambles[seen->subchannel].is_certain &&
-                       (reading->kind == WIFI_KIND_BAD_CRC || (is_readable && reading->ppdu.format == WIFI_LEGACY)),
+        .is_doubtful =
+            !seen->preambles[seen->subchannel].is_certain &&
+            (reading->kind == WIFI_KIND_BAD_CRC || (is_readable && reading->ppdu.format == WIFI_LEGACY)),
         .level = block->level,
     };
 }

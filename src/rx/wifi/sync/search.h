@@ -1,7 +1,7 @@
 /* Finds the frames that start in a block, and reads their headers.
  *
- * It knows nothing of earlier blocks, and so searches inside frames too. That finds a strong frame that starts
- * during a weak one, and a false header hides nothing. */
+ * It knows nothing of earlier blocks, and so searches inside frames too. That finds a strong frame that
+ * starts during a weak one, and a false header hides nothing. */
 #pragma once
 
 #include "rx/wifi/format/sig.h"

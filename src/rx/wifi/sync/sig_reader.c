@@ -148,7 +148,8 @@ static size_t read_format(const aligned_symbols *symbols, sig_reading *reading)
         return 0;
     if (symbols->is_rotated[1] || symbols->is_rotated[2]) {
         const uint64_t bits = decode_field(&symbols->tones[0][0] + SIG_TONES, 2, WIFI_LEGACY);
-        reading->kind = (symbols->is_rotated[1] ? wifi_read_ht_sig : wifi_read_vht_sig_a)(bits, &reading->ppdu);
+        reading->kind =
+            (symbols->is_rotated[1] ? wifi_read_ht_sig : wifi_read_vht_sig_a)(bits, &reading->ppdu);
     }
     return 2;
 }

@@ -10,8 +10,8 @@
 #include "rx/dsp/lane_math.h"
 
 enum {
-    WINDOW_CELLS = 9,                            /* Pairs of periods in the field. */
-    LATER_CELL = WINDOW_CELLS + 1,               /* Two more windows from here show what is not the field's. */
+    WINDOW_CELLS = 9,              /* Pairs of periods in the field. */
+    LATER_CELL = WINDOW_CELLS + 1, /* Two more windows from here show what is not the field's. */
     RIVAL_CELLS = STF_LEAST_SPACING / STF_PERIOD - 1,
     CELLS_AFTER = LATER_CELL + 2 * WINDOW_CELLS, /* That a cell's strength reads. */
 };
@@ -66,7 +66,8 @@ typedef float two_samples __attribute__((vector_size(16), aligned(4), may_alias)
 VECTORISED static void sum_cells(const stf_detector *self, const float complex *samples, size_t n_cells)
 {
     for (size_t cell = 0; cell < n_cells; cell++) {
-        const two_samples *now = (const two_samples *)(samples + cell * STF_PERIOD), *next = now + STF_PERIOD / 2;
+        const two_samples *now = (const two_samples *)(samples + cell * STF_PERIOD),
+                          *next = now + STF_PERIOD / 2;
         two_samples sum = {0}, energy = {0}, straight = {0}, crossed = {0};
         for (size_t i = 0; i < STF_PERIOD / 2; i++) {
             sum += now[i];

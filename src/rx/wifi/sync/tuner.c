@@ -106,7 +106,8 @@ static bool create_filters(wifi_tuner_scratch *scratch)
     }
     for (wifi_width width = WIFI_20_MHZ; width <= tuner->channel.width; width++) {
         scratch->liquid[width] = liquid_channel_create();
-        if (!scratch->liquid[width] || !liquid_channel_make_flat(scratch->liquid[width], &tuner->frames[width]))
+        if (!scratch->liquid[width] ||
+            !liquid_channel_make_flat(scratch->liquid[width], &tuner->frames[width]))
             return false;
     }
     return true;
@@ -216,7 +217,8 @@ tuned_frame wifi_tune_frame(wifi_tuner_scratch *scratch, const sample_reader *in
     const size_t piece_samples = MIN(channel_outputs_from(tuning, FFTS_IN_PIECE), PADDED_BLOCK_SAMPLES);
     const int64_t start = llround(place->start * tuner->subchannels->step);
     const bool is_filtered = !is_as_wanted(tuner, place->width);
-    const double cfo_hz = is_filtered ? set_mixer(tuning, &tuner->channel, place->offset_hz) : place->offset_hz;
+    const double cfo_hz =
+        is_filtered ? set_mixer(tuning, &tuner->channel, place->offset_hz) : place->offset_hz;
     for (size_t done = 0; done < n_samples; done += piece_samples) {
         const size_t n_out = MIN(piece_samples, n_samples - done);
         if (!is_filtered) {

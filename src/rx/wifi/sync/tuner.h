@@ -52,4 +52,5 @@ typedef struct {
 } tuned_frame;
 
 /* A frame has at most WIFI_MAX_FRAME_SAMPLES + WIFI_PADDING_AFTER samples. */
-tuned_frame wifi_tune_frame(wifi_tuner_scratch *scratch, const sample_reader *input, const frame_place *place);
+tuned_frame wifi_tune_frame(wifi_tuner_scratch *scratch, const sample_reader *input,
+                            const frame_place *place);
