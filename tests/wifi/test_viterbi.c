@@ -107,22 +107,24 @@ END_TEST
 static const struct {
     const char *kept;
     float esn0_db;
-} rates[] = {{"111001", 2.2f}, {"1110011001", 3.2f}, {"1110", 1.1f}, {"11", -0.6f}};
+} rates[] = {{"1110011001", 3.4f}, {"111001", 2.4f}, {"1110", 1.4f}, {"11", -0.2f}};
 
-START_TEST(fails_no_more_often_than_a_float_decoder)
+START_TEST(loses_less_than_a_twentieth_of_a_db_to_a_float_decoder)
 {
     enum { N_WORDS = 40 };
     int n_ours = 0, n_theirs = 0;
     for (uint64_t seed = 0; seed < N_WORDS; seed++) {
         make_word(&word, MAX_BITS, rates[_i].kept, rates[_i].esn0_db, seed);
-        uint8_t best[MAX_BYTES], *found = decode(word.llr, MAX_BITS, MAX_BITS);
+        uint8_t best[MAX_BYTES];
         decode_by_the_book(word.exact, MAX_BITS, best);
+        make_word(&word, MAX_BITS, rates[_i].kept, rates[_i].esn0_db + 0.05f, seed);
+        uint8_t *found = decode(word.llr, MAX_BITS, MAX_BITS);
         n_ours += memcmp(found, word.sent, MAX_BYTES) != 0;
         n_theirs += memcmp(best, word.sent, MAX_BYTES) != 0;
         free(found);
     }
     ck_assert(n_theirs > N_WORDS / 8 && n_theirs < N_WORDS * 7 / 8);
-    ck_assert_int_le(n_ours, n_theirs + 1);
+    ck_assert_int_le(n_ours, n_theirs);
 }
 END_TEST
 
@@ -144,6 +146,6 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, finds_a_most_likely_path_at_every_length, 0, 6);
-    add_sweep(tests, fails_no_more_often_than_a_float_decoder, COUNT_OF(rates));
+    add_sweep(tests, loses_less_than_a_twentieth_of_a_db_to_a_float_decoder, COUNT_OF(rates));
     tcase_add_test(tests, no_score_overflows_in_a_long_frame_of_the_largest_llrs);
 }
