@@ -13,6 +13,8 @@
 #include "io/formats/file_name.h"
 #include "io/sink/sink.h"
 #include "rx/dvbs2/options.h"
+#include "rx/wifi/options.h"
+#include "rx/wifi/transmit/transmitter.h"
 #include "station/recorded_signal.h"
 #include "tx/impairments.h"
 #include "tx/orbit.h"
@@ -20,6 +22,7 @@
 
 enum { DEFAULT_FRAMES = 100, LEAD_IN_SYMBOLS = 32, START_STREAM = 0x53544152 };
 static const double default_sample_rate_hz = 2e6, default_samples_per_symbol = 2;
+static const double ofdm_overhang = 0.05; /* Of its width: a channel may reach this far past the samples. */
 static const double level_rms = 0.25; /* Of signal and noise together: room for their peaks in any format. */
 
 typedef struct {
@@ -27,13 +30,14 @@ typedef struct {
     sample_format format;
     waveform_settings waveform;
     signal_generator_options generator;
+    wifi_traffic wifi;
 } tx_settings;
 
 #define GENERATOR(member) FIELD(tx_settings, generator.member)
 
 static const option_spec stream_options[] = {
     {"input", OPTION_INPUT, FIELD(tx_settings, input), .unit = "PAYLOAD",
-     .help = "A file, or - for stdin; without it, numbered packets of noise"},
+     .help = "A file, or - for stdin; for Wi-Fi it may be a pcap. Without it, numbered packets of noise"},
     {"output", OPTION_OUTPUT, FIELD(tx_settings, output), .unit = "DST", .required = true,
      .help = "Where the samples go; NAME.sigmf-data also makes NAME.sigmf-meta"},
     {"format", OPTION_CUSTOM, FIELD(tx_settings, format), .unit = "FORMAT", .parse = sample_format_parse,
@@ -50,8 +54,15 @@ static const option_spec stream_options[] = {
 };
 
 static const option_spec modcod_options[] = {
-    {"modcod", OPTION_TEXT, GENERATOR(payload.modcods), .unit = "LIST", .fallback = "qpsk-1/2",
-     .help = "One, or several to send in turn: qpsk-1/4:pilots,dummy,8psk-3/5:short,64apsk-32/45-l"},
+    {"modcod", OPTION_TEXT, GENERATOR(payload.modcods), .unit = "LIST",
+     .help =
+         "One, or several to send in turn. DVB-S2: qpsk-1/2 unless told, or such as "
+         "qpsk-1/4:pilots,dummy,8psk-3/5:short,64apsk-32/45-l. Wi-Fi: VHT's MCS 4 unless told, or such as "
+         "legacy-54,ht40-0..7:bcc,ht20-7:stbc,vht80-9:short,vht20-4:part3,he20-11:gi1.6"},
+    {0},
+};
+
+static const option_spec dvbs2_frame_options[] = {
     {"frame", OPTION_CHOICE, GENERATOR(payload.frame_size), .choices = CHOICES("normal", "medium", "short"),
      .fallback = "normal",
      .help = "64800, 32400 or 16200 bits; with normal, a MODCOD that lacks it has its longest"},
@@ -70,7 +81,7 @@ static const option_spec channel_option_table[] = {
      .help = "A random walk of this rms step a symbol"},
     {"channel", OPTION_CUSTOM, GENERATOR(channel.steps), .unit = "STEPS", .parse = channel_steps_parse,
      .help = "Any of echo:DB:SYMBOLS[:HZ[:DEG]], tilt:DB, gd:SYMBOLS, twta:DB, cw:DB:PLACE, walk:DEG, "
-             "pn:typical, pn:critical and leo:GHZ:T, joined by +"},
+             "pn:typical, pn:critical and leo:GHZ:T, joined by +. SYMBOLS may be a time, as in 150ns"},
     {"seed", OPTION_UNSIGNED, GENERATOR(payload.seed), .unit = "N", .fallback = "1",
      .help = "For the noise and the packets"},
     {0},
@@ -109,11 +120,10 @@ static void write_sent(void *context, const waveform_packet *packet)
         run->sent_status = packet_sink_write(run->sent, packet->bytes, packet->n_bytes);
 }
 
-static void settle_rates(waveform_settings *settings, const channel_steps *steps)
+static qcrx_status settle_pulses(signal_generator_options *options, waveform_options *signal)
 {
-    waveform_options *signal = &settings->options;
     if (signal->symbol_rate_hz == 0)
-        signal->symbol_rate_hz = steps->symbol_rate_hz;
+        signal->symbol_rate_hz = options->channel.steps.symbol_rate_hz;
     if (signal->sample_rate_hz == 0)
         signal->sample_rate_hz = signal->symbol_rate_hz != 0
                                      ? default_samples_per_symbol * signal->symbol_rate_hz
@@ -121,14 +131,33 @@ static void settle_rates(waveform_settings *settings, const channel_steps *steps
     if (signal->symbol_rate_hz == 0)
         signal->symbol_rate_hz = signal->sample_rate_hz / default_samples_per_symbol;
     if (signal->rolloff == 0)
-        signal->rolloff = chosen_waveform(settings)->transmitter->default_rolloff;
+        signal->rolloff = options->transmitter->default_rolloff;
+    options->channel.symbol_rate_hz = signal->symbol_rate_hz;
+    options->channel.rolloff = signal->rolloff;
+    return QCRX_OK;
+}
+
+static qcrx_status settle_ofdm(signal_generator_options *options, waveform_options *signal)
+{
+    double width_hz;
+    TRY(options->transmitter->find_width(signal, &options->payload, &width_hz));
+    options->channel.symbol_rate_hz = width_hz;
+    options->channel.is_oversampled = true;
+    if (signal->sample_rate_hz == 0)
+        signal->sample_rate_hz = width_hz;
+    const double offset_hz = fabs(signal->frequency_offset_hz + options->channel.cfo * width_hz);
+    if (signal->sample_rate_hz < width_hz + 2 * fmax(offset_hz - ofdm_overhang * width_hz, 0))
+        return FAIL(QCRX_ERR_ARGUMENT,
+                    "a channel of %g MHz that lies %g MHz from the centre needs --sample-rate %gM or more",
+                    width_hz / 1e6, offset_hz / 1e6, (width_hz + 2 * offset_hz) / 1e6);
+    return QCRX_OK;
 }
 
 static qcrx_status check_doppler(const channel_options *options, const waveform_options *signal)
 {
     const channel_step *orbit = channel_steps_find(&options->steps, STEP_ORBIT);
     const double offset_hz =
-        orbit ? options->cfo * signal->symbol_rate_hz + orbit_first_doppler_hz(orbit) : 0;
+        orbit ? options->cfo * options->symbol_rate_hz + orbit_first_doppler_hz(orbit) : 0;
     if (fabs(offset_hz) > signal->sample_rate_hz / 2)
         return FAIL(
             QCRX_ERR_ARGUMENT,
@@ -139,13 +168,11 @@ static qcrx_status check_doppler(const channel_options *options, const waveform_
 
 static qcrx_status settle_channel(channel_options *options, const waveform_options *signal, uint64_t seed)
 {
-    const double samples_per_symbol = signal->sample_rate_hz / signal->symbol_rate_hz;
-    const bool has_pulses = samples_per_symbol != 1;
+    const double samples_per_symbol = signal->sample_rate_hz / options->symbol_rate_hz;
+    const bool has_pulses = samples_per_symbol != 1 || options->is_oversampled;
     options->samples_per_symbol = samples_per_symbol;
-    options->rolloff = signal->rolloff;
-    options->symbol_rate_hz = signal->symbol_rate_hz;
     options->seed = seed;
-    options->cfo += signal->frequency_offset_hz / signal->symbol_rate_hz;
+    options->cfo += signal->frequency_offset_hz / options->symbol_rate_hz;
     options->delay_symbols = has_pulses ? LEAD_IN_SYMBOLS : 0;
     double noise_power = 0;
     if (options->has_noise) {
@@ -158,8 +185,25 @@ static qcrx_status settle_channel(channel_options *options, const waveform_optio
     if (fabs(options->cfo) > samples_per_symbol / 2)
         return FAIL(QCRX_ERR_ARGUMENT,
                     "--cfo and --frequency-offset put the carrier %g Hz out, but the samples reach %g Hz",
-                    options->cfo * signal->symbol_rate_hz, signal->sample_rate_hz / 2);
+                    options->cfo * options->symbol_rate_hz, signal->sample_rate_hz / 2);
     return check_doppler(options, signal);
+}
+
+static qcrx_status refuse_stray_options(const tx_settings *settings, const option_set *given)
+{
+    const waveform_kind *kind = chosen_waveform(&settings->waveform);
+    if (kind != &dvbs2_kind)
+        TRY(option_refuse_table(given, dvbs2_frame_options, settings, "is only for --waveform dvbs2"));
+    if (kind != &dvbs2_kind && kind != &wifi_waveform_kind)
+        TRY(option_refuse_table(given, modcod_options, settings, "is only for --waveform dvbs2 or wifi"));
+    if (kind != &wifi_waveform_kind)
+        return option_refuse_table(given, wifi_traffic_option_table, &settings->wifi,
+                                   "is only for --waveform wifi");
+    const size_t *pause = &settings->generator.pause_symbols;
+    if (option_given(given, pause))
+        return FAIL(QCRX_ERR_ARGUMENT, "%s counts symbols; for Wi-Fi, give --gap-us",
+                    option_origin(given, pause));
+    return QCRX_OK;
 }
 
 static qcrx_status settle_options(tx_settings *settings, const option_set *given, tx_run *run)
@@ -171,10 +215,10 @@ static qcrx_status settle_options(tx_settings *settings, const option_set *given
         return FAIL(QCRX_ERR_ARGUMENT, "--waveform %s has no test transmitter", kind->options.name);
     if (settings->waveform.seeks_carrier)
         return FAIL(QCRX_ERR_ARGUMENT, "only a receiver can find the frequency offset; give it in Hz");
-    if (kind != &dvbs2_kind)
-        TRY(option_refuse_table(given, modcod_options, settings, "is only for --waveform dvbs2"));
-    settle_rates(&settings->waveform, &options->channel.steps);
+    TRY(refuse_stray_options(settings, given));
     options->transmitter = kind->transmitter;
+    options->payload.own = &settings->wifi;
+    TRY((kind->transmitter->find_width ? settle_ofdm : settle_pulses)(options, &settings->waveform.options));
     options->signal = settings->waveform.options;
     options->payload.sent = (packet_writer){.write = write_sent, .context = run};
     if (settings->input)
@@ -248,12 +292,17 @@ const command tx_command = {
         "Unless told otherwise it makes 2 samples a symbol at 2 Msample/s, with a roll-off of 0.2 for DVB-S2 "
         "and 0.35 for the framed waveform. Signal, tones and noise together have an rms of 0.25 of full "
         "scale. "
+        "Wi-Fi has a sample for each hertz of its channel's width, unless told. That width then stands for "
+        "the "
+        "symbol rate in the channel's options, and Es/N0 is a tone's. "
         "Samples leave as fast as they are taken: play sends a recording in real time.",
     .groups =
         (const option_group[]){
             {"Streams", stream_options, 0, "tx", NULL},
             {"Signal", signal_option_table, offsetof(tx_settings, waveform), "tx", NULL},
-            {"DVB-S2 frames", modcod_options, 0, "tx", NULL},
+            {"Modes", modcod_options, 0, "tx", NULL},
+            {"DVB-S2 frames", dvbs2_frame_options, 0, "tx", NULL},
+            {"Wi-Fi frames", wifi_traffic_option_table, offsetof(tx_settings, wifi), "tx", NULL},
             {"Channel", channel_option_table, 0, "tx", NULL},
             {0},
         },

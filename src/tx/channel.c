@@ -5,6 +5,7 @@
 
 #include "base/arith.h"
 #include "base/error.h"
+#include "rx/transmitter.h"
 #include "tx/distortion.h"
 #include "tx/impairments.h"
 #include "tx/resampler.h"
@@ -17,19 +18,28 @@ enum {
 };
 static const double low_pass_guard = 0.15; /* Puts the transition outside the band that is kept. */
 
+_Static_assert((int)TRANSMITTER_OVERSAMPLING == DISTORTION_SAMPLES_PER_SYMBOL,
+               "OFDM enters the distortion as it is");
+
 struct channel {
     channel_options options;
-    size_t n_lead_in; /* Symbols still to go before the caller's first. */
-    size_t n_tail;    /* Symbols of silence that bring out the last pulse. */
-    resampler *shaper;
-    distortion *distortion; /* These two are NULL if no step distorts, */
-    resampler *sampler;     /* and the shaper then keeps the receiver's clock itself. */
+    size_t n_lead_in;       /* Inputs still to go before the caller's first. */
+    size_t n_tail;          /* Inputs of silence that bring out the last pulse. */
+    sample_writer entry;    /* The first of the stages below. */
+    resampler *shaper;      /* NULL for oversampled input. */
+    distortion *distortion; /* NULL if no step distorts. */
+    resampler *sampler; /* NULL if the shaper comes just before it, and keeps the receiver's clock itself. */
     impairments *impairments;
 };
 
 static bool is_bare(const channel_options *options)
 {
-    return options->samples_per_symbol == 1;
+    return options->samples_per_symbol == 1 && !options->is_oversampled;
+}
+
+static size_t inputs_per_symbol(const channel_options *options)
+{
+    return options->is_oversampled ? TRANSMITTER_OVERSAMPLING : 1;
 }
 
 static double bare_pulse(double time, double rolloff)
@@ -86,7 +96,7 @@ static qcrx_status check_options(const channel_options *o)
     if (is_bare(o) && (o->sco_ppm != 0 || o->offset_quadrature || fmod(o->delay_symbols, 1) != 0))
         return FAIL(QCRX_ERR_ARGUMENT, "one sample a symbol leaves no room for a clock offset or for OQPSK");
     TRY(check_steps(o));
-    if (is_bare(o))
+    if (is_bare(o) || o->is_oversampled)
         return QCRX_OK;
     if (!(o->rolloff > 0 && o->rolloff <= 1))
         return FAIL(QCRX_ERR_ARGUMENT, "the roll-off is %g; it must be above 0 and at most 1", o->rolloff);
@@ -96,8 +106,15 @@ static qcrx_status check_options(const channel_options *o)
     return QCRX_OK;
 }
 
-/* Puts the distortion between the pulses and the receiver's clock, both of which `direct` describes. */
-static qcrx_status join_with_distortion(channel *ch, const resampler_options *direct, sample_writer writer)
+static qcrx_status put_shaper_first(channel *ch, const resampler_options *pulses)
+{
+    TRY(resampler_create(&ch->shaper, pulses, ch->entry));
+    ch->entry = (sample_writer){resampler_write, ch->shaper};
+    return QCRX_OK;
+}
+
+/* Oversamples between the pulses and the receiver's clock, both of which `direct` describes. */
+static qcrx_status join_oversampled(channel *ch, const resampler_options *direct)
 {
     const double oversampling = DISTORTION_SAMPLES_PER_SYMBOL;
     const resampler_options pulses = {.kernel = direct->kernel,
@@ -115,37 +132,50 @@ static qcrx_status join_with_distortion(channel *ch, const resampler_options *di
                                      .n_outputs = direct->n_outputs,
                                      .orbit = direct->orbit,
                                      .input_rate_hz = oversampling * direct->input_rate_hz};
-    TRY(resampler_create(&ch->sampler, &clock, writer));
-    TRY(distortion_create(&ch->distortion, &ch->options.steps, ch->options.symbol_rate_hz, clock.first_time,
-                          (sample_writer){resampler_write, ch->sampler}));
-    return resampler_create(&ch->shaper, &pulses, (sample_writer){distortion_write, ch->distortion});
+    TRY(resampler_create(&ch->sampler, &clock, ch->entry));
+    ch->entry = (sample_writer){resampler_write, ch->sampler};
+    if (steps_distort(&ch->options.steps)) {
+        TRY(distortion_create(&ch->distortion, &ch->options.steps, ch->options.symbol_rate_hz,
+                              clock.first_time, ch->entry));
+        ch->entry = (sample_writer){distortion_write, ch->distortion};
+    }
+    return ch->options.is_oversampled ? QCRX_OK : put_shaper_first(ch, &pulses);
+}
+
+/* In symbols. */
+static size_t pulse_half_span(const channel_options *o)
+{
+    if (o->is_oversampled)
+        return 0;
+    return is_bare(o) ? 1 : round_up((size_t)fmin(4 / o->rolloff, RESAMPLER_MAX_HALF_SPAN), 8);
 }
 
 static qcrx_status join_stages(channel *ch, double samples_per_symbol, uint64_t n_samples,
                                sample_writer writer)
 {
     const channel_options *o = &ch->options;
+    TRY(channel_steps_settle(&ch->options.steps, o->symbol_rate_hz));
     TRY(check_options(o));
-    const bool distorts = steps_distort(&o->steps);
-    const size_t half_span =
-        is_bare(o) ? 1 : round_up((size_t)fmin(4 / o->rolloff, RESAMPLER_MAX_HALF_SPAN), 8);
+    const bool oversamples = o->is_oversampled || steps_distort(&o->steps);
+    const size_t half_span = pulse_half_span(o);
     const size_t margin =
-        distorts ? LOW_PASS_HALF_SYMBOLS + (size_t)ceil(distortion_spread_symbols(&o->steps)) : 0;
-    ch->n_lead_in = half_span + margin + (size_t)ceil(o->delay_symbols);
-    ch->n_tail = (is_bare(o) ? half_span : 2 * half_span) + margin;
+        oversamples ? LOW_PASS_HALF_SYMBOLS + (size_t)ceil(distortion_spread_symbols(&o->steps)) : 0;
+    const size_t lead_in_symbols = half_span + margin + (size_t)ceil(o->delay_symbols);
+    ch->n_lead_in = inputs_per_symbol(o) * lead_in_symbols;
+    ch->n_tail = inputs_per_symbol(o) *
+                 ((is_bare(o) ? half_span : 2 * half_span) + (o->is_oversampled ? 2 * margin : margin));
     const resampler_options direct = {.kernel = is_bare(o) ? bare_pulse : root_raised_cosine,
                                       .shape = o->rolloff,
                                       .half_span = half_span,
                                       .offset_quadrature = o->offset_quadrature,
-                                      .first_time = (double)ch->n_lead_in - o->delay_symbols,
+                                      .first_time = (double)lead_in_symbols - o->delay_symbols,
                                       .outputs_per_input = samples_per_symbol,
                                       .n_outputs = n_samples,
                                       .orbit = channel_steps_find(&o->steps, STEP_ORBIT),
                                       .input_rate_hz = o->symbol_rate_hz};
     TRY(impairments_create(&ch->impairments, o, samples_per_symbol, writer));
-    const sample_writer impaired = {impairments_write, ch->impairments};
-    return distorts ? join_with_distortion(ch, &direct, impaired)
-                    : resampler_create(&ch->shaper, &direct, impaired);
+    ch->entry = (sample_writer){impairments_write, ch->impairments};
+    return oversamples ? join_oversampled(ch, &direct) : put_shaper_first(ch, &direct);
 }
 
 /* It stops after `n_samples`, unless that is 0. */
@@ -190,9 +220,9 @@ void channel_destroy(channel *ch)
 
 qcrx_status channel_send(channel *ch, const float complex *symbols, size_t n_symbols)
 {
-    TRY(resampler_write(ch->shaper, NULL, ch->n_lead_in));
+    TRY(ch->entry.write(ch->entry.context, NULL, ch->n_lead_in));
     ch->n_lead_in = 0;
-    return resampler_write(ch->shaper, symbols, n_symbols);
+    return ch->entry.write(ch->entry.context, symbols, n_symbols);
 }
 
 qcrx_status channel_finish(channel *ch)
@@ -218,7 +248,8 @@ qcrx_status channel_loop(const channel_options *options, const float complex *sy
     TRY(channel_check_loop(options));
     if (n_symbols == 0)
         return FAIL(QCRX_ERR_ARGUMENT, "a seamless loop needs at least one frame");
-    const double period = (double)n_symbols, n_samples = rint(period * true_samples_per_symbol(options));
+    const double period = (double)n_symbols / (double)inputs_per_symbol(options),
+                 n_samples = rint(period * true_samples_per_symbol(options));
     channel *ch;
     TRY(create_with_clock(&ch, options, n_samples / period, (uint64_t)n_samples, writer));
     ch->options.cfo = rint(options->cfo * period) / period;
@@ -228,7 +259,7 @@ qcrx_status channel_loop(const channel_options *options, const float complex *sy
     qcrx_status status = QCRX_OK;
     size_t first = n_symbols - ch->n_lead_in % n_symbols;
     for (; status == QCRX_OK && !resampler_has_stopped(ch->sampler ? ch->sampler : ch->shaper); first = 0)
-        status = resampler_write(ch->shaper, symbols + first, n_symbols - first);
+        status = ch->entry.write(ch->entry.context, symbols + first, n_symbols - first);
     channel_destroy(ch);
     return status;
 }

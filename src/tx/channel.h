@@ -2,6 +2,7 @@
  *
  *     root-raised-cosine pulses -> distortion.h -> the receiver's clock -> impairments.h
  *
+ * Oversampled input skips the pulses, and its counts of symbols are those of its samples.
  * The same options give the same samples, however the symbols are cut into calls. */
 #pragma once
 

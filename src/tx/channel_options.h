@@ -10,6 +10,9 @@
 typedef struct {
     double samples_per_symbol; /* From 1 + rolloff up, whole or not. Exactly 1: bare symbols, no pulses. */
     double rolloff;
+    /* In place of each symbol come TRANSMITTER_OVERSAMPLING samples, as of OFDM, which need no pulses. Then
+     * samples_per_symbol is anything from 1 up. */
+    bool is_oversampled;
     bool offset_quadrature; /* Q is half a symbol late. */
     double delay_symbols;   /* From the first sample to the peak of the first symbol; not negative. */
     double sco_ppm;         /* Positive gives more samples a symbol than declared. */

@@ -1,6 +1,7 @@
 #include "tx/channel_steps.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +12,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 
-enum { MAX_VALUES = 4 };
+enum { MAX_VALUES = 4, MAX_ECHO_SYMBOLS = 256, MAX_GROUP_DELAY_SYMBOLS = 16 };
 static const double default_echo_phase_deg = 45;
 
 typedef struct {
@@ -33,11 +34,14 @@ static const step_syntax syntaxes[] = {
     [STEP_ECHO] = {"echo",
                    "echo:DB:SYMBOLS[:HZ[:DEG]]",
                    {{"DB", AT(db), -100, 0, false},
-                    {"SYMBOLS", AT(delay_symbols), -256, 256, false},
+                    {"SYMBOLS", AT(delay_symbols), -MAX_ECHO_SYMBOLS, MAX_ECHO_SYMBOLS, false},
                     {"HZ", AT(turn_hz), -1e6, 1e6, true},
                     {"DEG", AT(angle_deg), -360, 360, true}}},
     [STEP_TILT] = {"tilt", "tilt:DB", {{"DB", AT(db), -40, 40, false}}},
-    [STEP_GROUP_DELAY] = {"gd", "gd:SYMBOLS", {{"SYMBOLS", AT(delay_symbols), -16, 16, false}}},
+    [STEP_GROUP_DELAY] = {"gd",
+                          "gd:SYMBOLS",
+                          {{"SYMBOLS", AT(delay_symbols), -MAX_GROUP_DELAY_SYMBOLS, MAX_GROUP_DELAY_SYMBOLS,
+                            false}}},
     [STEP_AMPLIFIER] = {"twta", "twta:DB", {{"DB", AT(db), -10, 60, false}}},
     [STEP_TONE] = {"cw",
                    "cw:DB:PLACE",
@@ -61,10 +65,14 @@ static qcrx_status parse_mask(phase_mask *out, const char *text)
     return QCRX_OK;
 }
 
-static qcrx_status parse_value(channel_step *step, const step_value *value, const char *text)
+static qcrx_status parse_value(channel_step *step, const step_value *value, char *text)
 {
     if (value->offset == AT(mask))
         return parse_mask(&step->mask, text);
+    if (value->offset == AT(delay_symbols) && text_ends_with(text, "ns")) {
+        text[strlen(text) - strlen("ns")] = '\0';
+        return parse_real(&step->delay_ns, text);
+    }
     double number;
     TRY(parse_real(&number, text));
     char min[NUMBER_TEXT_BYTES], max[NUMBER_TEXT_BYTES];
@@ -158,6 +166,23 @@ qcrx_status channel_steps_parse(void *steps, const char *text)
         text += length;
     } while (*text++);
     *(channel_steps *)steps = parsed;
+    return QCRX_OK;
+}
+
+qcrx_status channel_steps_settle(channel_steps *steps, double symbol_rate_hz)
+{
+    for (channel_step *step = steps->step; step < steps->step + steps->n_steps; step++) {
+        if (step->delay_ns == 0)
+            continue;
+        const double most_symbols = step->kind == STEP_ECHO ? MAX_ECHO_SYMBOLS : MAX_GROUP_DELAY_SYMBOLS;
+        if (!(symbol_rate_hz > 0))
+            return FAIL(QCRX_ERR_ARGUMENT, "a delay in ns needs the symbol rate");
+        step->delay_symbols = 1e-9 * step->delay_ns * symbol_rate_hz;
+        if (fabs(step->delay_symbols) > most_symbols)
+            return FAIL(QCRX_ERR_ARGUMENT,
+                        "the step %s has a delay of %g ns, but at this rate it reaches only %g",
+                        syntaxes[step->kind].name, step->delay_ns, 1e9 * most_symbols / symbol_rate_hz);
+    }
     return QCRX_OK;
 }
 

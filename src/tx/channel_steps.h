@@ -26,6 +26,7 @@ typedef struct {
     phase_mask mask;
     double db;            /* An echo's level, a tilt, a back-off, or how far a tone is under the carrier. */
     double delay_symbols; /* An echo's, or the group delay at the carrier's edges. */
+    double delay_ns;      /* The same, if it is written as "150ns", until channel_steps_settle. */
     double turn_hz;       /* How fast an echo turns. */
     double angle_deg;     /* An echo's phase at the first sample, or a walk's rms step in a symbol. */
     double place;         /* A tone's, in symbol rates from the carrier's centre. */
@@ -41,6 +42,9 @@ typedef struct {
 
 /* An option's `parse`, for a channel_steps. A failure names the step and the rule that it breaks. */
 qcrx_status channel_steps_parse(void *steps, const char *text);
+
+/* Turns the delays in nanoseconds into symbols. */
+qcrx_status channel_steps_settle(channel_steps *steps, double symbol_rate_hz);
 
 /* The first step of a kind, or NULL. */
 const channel_step *channel_steps_find(const channel_steps *steps, channel_step_kind kind);

@@ -151,7 +151,7 @@ qcrx_status distortion_write(void *context, const float complex *samples, size_t
     distortion *self = context;
     for (size_t at = 0, n = 0; at < n_samples; at += n) {
         n = MIN(n_samples - at, BLOCK - self->n_held % BLOCK);
-        memcpy(self->held + self->n_held, samples + at, n * sizeof *samples);
+        copy_or_silence(self->held + self->n_held, samples ? samples + at : NULL, n);
         self->n_held += n;
         self->n_taken += n;
         if (self->n_held % BLOCK == 0 && !is_gathering(self))

@@ -21,7 +21,7 @@ qcrx_status distortion_create(distortion **out, const channel_steps *steps, doub
                               double start_sample, sample_writer writer);
 void distortion_destroy(distortion *self); /* Accepts NULL. */
 
-/* A sample_writer's `write`. */
+/* A sample_writer's `write`. NULL is silence. */
 qcrx_status distortion_write(void *context, const float complex *samples, size_t n_samples);
 /* Writes the outputs that are still owed. */
 qcrx_status distortion_finish(distortion *self);

@@ -5,6 +5,14 @@
 
 #include "base/error.h"
 
+void copy_or_silence(float complex *out, const float complex *samples, size_t n_samples)
+{
+    if (samples)
+        memcpy(out, samples, n_samples * sizeof *out);
+    else
+        memset(out, 0, n_samples * sizeof *out);
+}
+
 static qcrx_status append_samples(void *context, const float complex *samples, size_t n_samples)
 {
     sample_buffer *buffer = context;
@@ -16,7 +24,8 @@ static qcrx_status append_samples(void *context, const float complex *samples, s
         buffer->samples = grown;
         buffer->capacity = 2 * n_total;
     }
-    memcpy(buffer->samples + buffer->n_samples, samples, n_samples * sizeof *samples);
+    if (n_samples > 0)
+        copy_or_silence(buffer->samples + buffer->n_samples, samples, n_samples);
     buffer->n_samples = n_total;
     return QCRX_OK;
 }

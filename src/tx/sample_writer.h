@@ -11,7 +11,10 @@ typedef struct {
     void *context;
 } sample_writer;
 
-/* A writer that keeps everything: start from zeros, and free `samples`. */
+void copy_or_silence(float complex *out, const float complex *samples,
+                     size_t n_samples); /* Zeros for NULL. */
+
+/* A writer that keeps everything, and takes NULL as silence: start from zeros, and free `samples`. */
 typedef struct {
     float complex *samples;
     size_t n_samples, capacity;

@@ -22,9 +22,13 @@ static qcrx_status prepare(signal_generator *self)
         TRY(channel_check_loop(&o->channel));
     if (o->seamless && !o->payload.n_frames && !o->payload.input.read)
         return FAIL(QCRX_ERR_ARGUMENT, "a seamless loop needs a number of frames");
+    if (o->channel.symbol_rate_hz > 0)
+        o->payload.start_s = o->channel.delay_symbols / o->channel.symbol_rate_hz;
+    o->payload.sco_ppm = o->channel.sco_ppm;
     transmitter_layout layout;
     TRY(o->transmitter->create(&self->sender, &o->signal, &o->payload, &layout));
     o->channel.offset_quadrature = layout.offset_quadrature;
+    o->pause_symbols += layout.pause_symbols;
     TRY(channel_create(&self->channel, &o->channel, self->writer));
     self->frame = malloc(layout.max_frame_symbols * sizeof *self->frame);
     return self->frame ? QCRX_OK : FAIL_OUT_OF_MEMORY();
@@ -58,6 +62,13 @@ void signal_generator_destroy(signal_generator *self)
     free(self);
 }
 
+static qcrx_status send_symbols(signal_generator *self, const float complex *symbols, size_t n_symbols)
+{
+    if (self->options.seamless)
+        return sample_buffer_writer(&self->period).write(&self->period, symbols, n_symbols);
+    return channel_send(self->channel, symbols, n_symbols);
+}
+
 qcrx_status signal_generator_frame(signal_generator *self, bool *ended)
 {
     size_t n_symbols;
@@ -65,10 +76,8 @@ qcrx_status signal_generator_frame(signal_generator *self, bool *ended)
     *ended = n_symbols == 0;
     if (*ended)
         return QCRX_OK;
-    if (self->options.seamless)
-        return sample_buffer_writer(&self->period).write(&self->period, self->frame, n_symbols);
-    TRY(channel_send(self->channel, self->frame, n_symbols));
-    return channel_send(self->channel, NULL, self->options.pause_symbols);
+    TRY(send_symbols(self, self->frame, n_symbols));
+    return send_symbols(self, NULL, self->options.pause_symbols);
 }
 
 qcrx_status signal_generator_finish(signal_generator *self)

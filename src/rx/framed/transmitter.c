@@ -36,7 +36,8 @@ static qcrx_status prepare(framed_sender *sender, const framed_options *options,
 {
     const framed_format *format = &sender->format;
     TRY(framed_format_open(&sender->format, options));
-    *layout = (transmitter_layout){format->n_symbols, format->offset_quadrature};
+    *layout = (transmitter_layout){.max_frame_symbols = format->n_symbols,
+                                   .offset_quadrature = format->offset_quadrature};
     sender->message_bytes = bytes_for_bits(qcrx_code_message_bits(format->code));
     sender->codeword_bytes = bytes_for_bits(qcrx_code_sent_bits(format->code));
     sender->messages = calloc(format->n_codewords, sender->message_bytes);

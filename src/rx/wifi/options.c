@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "base/spelling.h"
+#include "rx/wifi/transmit/transmitter.h"
 
 #define OPTION(member) FIELD(wifi_options, member)
 
@@ -53,6 +54,7 @@ const waveform_kind wifi_waveform_kind = {
     .options = {"wifi", option_groups, sizeof(wifi_options)},
     .stages = &wifi_waveform,
     .finish_options = finish_options,
+    .transmitter = &wifi_transmitter,
 };
 
 const wifi_options *wifi_options_of(const waveform_options *signal)

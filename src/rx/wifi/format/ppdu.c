@@ -216,8 +216,8 @@ bool wifi_ppdu_from_header(wifi_ppdu *ppdu)
     return ppdu->format >= WIFI_VHT ? size_from_lsig(ppdu) : size_from_bytes(ppdu, ppdu->psdu_bytes);
 }
 
-/* The bytes that would last as long at 6 Mbit/s. HE marks a single user by leaving 1 over a multiple of 3. */
-static unsigned spoofed_length(const wifi_ppdu *ppdu)
+/* HE marks a single user by leaving 1 over a multiple of 3. */
+unsigned wifi_spoofed_length(const wifi_ppdu *ppdu)
 {
     const unsigned n_slots = (unsigned)divide_up(ppdu->n_samples - WIFI_L_SIG_END, WIFI_SYMBOL);
     return 3 * n_slots - 3 - (ppdu->format == WIFI_HE ? 2 : 0);
@@ -227,19 +227,19 @@ bool wifi_ppdu_for_payload(wifi_ppdu *ppdu, size_t n_bytes)
 {
     if (!apply_mode(ppdu) || !size_from_bytes(ppdu, n_bytes))
         return false;
-    ppdu->lsig_length = ppdu->format == WIFI_LEGACY ? (unsigned)n_bytes : spoofed_length(ppdu);
+    ppdu->lsig_length = ppdu->format == WIFI_LEGACY ? (unsigned)n_bytes : wifi_spoofed_length(ppdu);
     ppdu->disambiguation = ppdu->format >= WIFI_VHT && symbols_in_lsig_time(ppdu) > ppdu->n_symbols;
     return true;
 }
 
 bool wifi_ppdu_follow_lsig(wifi_ppdu *ppdu)
 {
-    if (ppdu->format != WIFI_HT || !ppdu->is_ldpc || spoofed_length(ppdu) == ppdu->lsig_length)
+    if (ppdu->format != WIFI_HT || !ppdu->is_ldpc || wifi_spoofed_length(ppdu) == ppdu->lsig_length)
         return false;
     wifi_ppdu other = *ppdu;
     other.has_extra = !ppdu->has_extra;
     if (!size_symbols(&other, quarters_for(ppdu, ppdu->psdu_bytes)) ||
-        spoofed_length(&other) != ppdu->lsig_length)
+        wifi_spoofed_length(&other) != ppdu->lsig_length)
         return false;
     *ppdu = other;
     return true;
@@ -248,6 +248,12 @@ bool wifi_ppdu_follow_lsig(wifi_ppdu *ppdu)
 double wifi_ppdu_bit_rate(const wifi_ppdu *ppdu)
 {
     return ppdu->data_bits_per_symbol * WIFI_BASE_RATE_HZ / symbol_samples(ppdu);
+}
+
+unsigned wifi_legacy_mbps(unsigned mcs)
+{
+    static const unsigned rates[] = {6, 9, 12, 18, 24, 36, 48, 54};
+    return rates[mcs];
 }
 
 const char *wifi_format_name(wifi_format format)
@@ -259,7 +265,7 @@ const char *wifi_format_name(wifi_format format)
 void wifi_ppdu_describe(const wifi_ppdu *ppdu, char *text, size_t capacity)
 {
     if (ppdu->format == WIFI_LEGACY)
-        snprintf(text, capacity, "legacy %.0f Mbit/s", wifi_ppdu_bit_rate(ppdu) / 1e6);
+        snprintf(text, capacity, "legacy %u Mbit/s", wifi_legacy_mbps(ppdu->mcs));
     else
         snprintf(text, capacity, "%s%u MCS %u %s%s%s", wifi_format_name(ppdu->format),
                  wifi_width_mhz(ppdu->width), ppdu->mcs, ppdu->is_ldpc ? "LDPC" : "BCC",

@@ -111,8 +111,10 @@ bool wifi_ppdu_for_payload(wifi_ppdu *ppdu, size_t n_bytes);
  * length fits the other count of symbols and not this one, changes the frame to it and returns true. */
 bool wifi_ppdu_follow_lsig(wifi_ppdu *ppdu);
 
-unsigned wifi_lsig_samples(unsigned lsig_length); /* The whole frame's time, by an L-SIG at 6 Mbit/s. */
-double wifi_ppdu_bit_rate(const wifi_ppdu *ppdu); /* In bit/s. */
+unsigned wifi_lsig_samples(unsigned lsig_length);    /* The whole frame's time, by an L-SIG at 6 Mbit/s. */
+unsigned wifi_spoofed_length(const wifi_ppdu *ppdu); /* The length at 6 Mbit/s that lasts as long. */
+double wifi_ppdu_bit_rate(const wifi_ppdu *ppdu);    /* In bit/s. */
+unsigned wifi_legacy_mbps(unsigned mcs);
 const char *wifi_format_name(wifi_format format); /* "legacy", "HT", "VHT" or "HE". */
 
 /* For people, as "VHT80 MCS 9 LDPC short GI" or "legacy 54 Mbit/s". 48 bytes hold any. */

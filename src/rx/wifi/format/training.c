@@ -5,9 +5,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Each string has a sign for every tone, or for every second or fourth, and tone 0 is in its middle. */
+/* Each string has a sign for every tone, or for every few, and tone 0 is in its middle. */
 
 static const char l_stf_signs[] = "+-+--+0--++++";
+
+#define HE_PLUS "---+++-+++-++-+"
+#define HE_MINUS "+++---+---+--+-"
+
+/* No recording confirms that of 40 MHz. It serves only a receiver's gain control. */
+static const char *const he_stf_signs[WIFI_N_WIDTHS] = {
+    [WIFI_20_MHZ] = "---+++-0++-++-+",
+    [WIFI_40_MHZ] = HE_PLUS "0" HE_MINUS,
+    [WIFI_80_MHZ] = HE_PLUS "+" HE_MINUS "0" HE_MINUS "+" HE_MINUS,
+};
 
 #define LOWER "++--++-+-++++++--++-+-++++"
 #define UPPER "+--++-+-+-----++--+-+-++++"
@@ -64,7 +74,7 @@ static const char *const he_4x_ltf_signs[WIFI_N_WIDTHS] = {
         "--+++-+++-+-+-----+++----+--+++-++--+-+-+",
 };
 
-enum { CENTRE = WIFI_MAX_FFT / 2, STF_STEP = 4, STF_EDGE = 24 };
+enum { CENTRE = WIFI_MAX_FFT / 2, STF_STEP = 4, HE_STF_STEP = 16 };
 
 static struct {
     int8_t legacy[WIFI_MAX_FFT];
@@ -98,9 +108,20 @@ const int8_t *wifi_ltf(wifi_format format, wifi_width width, unsigned he_ltf_siz
     return (format == WIFI_LEGACY ? ltfs.legacy : ltfs.vht[width]) + CENTRE;
 }
 
+static float complex stf_tone(const char *signs, int step, int k)
+{
+    const int middle = (int)strlen(signs) / 2;
+    if (k % step != 0 || abs(k) > middle * step)
+        return 0;
+    return (float)(wifi_sign(signs[middle + k / step]) * M_SQRT1_2) * (1 + I);
+}
+
 float complex wifi_l_stf(int k)
 {
-    if (abs(k) > STF_EDGE || k % STF_STEP != 0)
-        return 0;
-    return (float)wifi_sign(l_stf_signs[(k + STF_EDGE) / STF_STEP]) * sqrtf(13.0f / 6) * (1 + I);
+    return sqrtf(52.0f / 12) * stf_tone(l_stf_signs, STF_STEP, k);
+}
+
+float complex wifi_he_stf(wifi_width width, int k)
+{
+    return stf_tone(he_stf_signs[width], HE_STF_STEP, k);
 }

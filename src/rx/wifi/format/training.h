@@ -6,6 +6,9 @@
 /* Tone k of one subchannel's L-STF, for any k. Its 12 tones have the power of 52 of unit size. */
 float complex wifi_l_stf(int k);
 
+/* Tone k of the HE-STF, for any k. The tones that it uses have unit size. */
+float complex wifi_he_stf(wifi_width width, int k);
+
 /* The signs of the LTF that trains a format's data: +1, -1, or 0 on a tone that it leaves out. The pointer is
  * to tone 0, and may be indexed from -n_fft / 2 to n_fft / 2 - 1 of wifi_tones(format, width). Legacy's is
  * one subchannel's L-LTF. he_ltf_size is 2 or 4, and only HE reads it. */
