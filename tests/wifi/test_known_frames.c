@@ -155,7 +155,7 @@ END_TEST
 typedef struct {
     const char *name;
     double most_error_db;
-    bool pads_at_random; /* Between MPDUs, so that the frames agree only up to there. */
+    bool pads_at_random; /* After an MPDU, so that the frames agree only up to there. */
 } recording;
 
 static const recording recordings[] = {
@@ -219,8 +219,11 @@ static void compare_fields(const comparison *c, const known_frame *known, const 
     const wifi_ppdu *ppdu = &c->frame.ppdu;
     const unsigned symbol = ppdu->guard + ppdu->data_fft;
     size_t n_symbols = ppdu->n_symbols - (ppdu->last_quarters < 4); /* Filler may be anything. */
-    if (file->pads_at_random && c->psdu.mpdus[0].n_bytes % 4 != 0)
-        n_symbols = 8 * c->psdu.mpdus[0].n_bytes / ppdu->coded_bits_per_symbol;
+    for (size_t i = 0; file->pads_at_random && i < c->psdu.n_mpdus; i++) {
+        const size_t mpdu_end = c->psdu.mpdus[i].first + c->psdu.mpdus[i].n_bytes;
+        if (mpdu_end % 4 != 0 && mpdu_end < ppdu->psdu_bytes)
+            n_symbols = MIN(n_symbols, 8 * mpdu_end / ppdu->coded_bits_per_symbol);
+    }
     const size_t end = ppdu->data_start + n_symbols * symbol;
     for (unsigned start = 0, n_samples = 0; start < end; start += n_samples) {
         n_samples = start >= ppdu->data_start ? symbol : WIFI_SYMBOL;

@@ -14,7 +14,7 @@ const option_spec bench_option_table[] = {
     {"ebn0", OPTION_REAL, BENCH(ebn0_db), .unit = "DB", .min = -30, .max = 60,
      .help = "Of the frames; without it, just enough for a frame error rate under 1e-3"},
     {"esn0", OPTION_REAL, BENCH(esn0_db), .unit = "DB", .min = -30, .max = 60,
-     .help = "Of a slot's symbols, or of --receiver's signal, which has 10 unless told"},
+     .help = "Of a slot's symbols, or of --receiver's signal, which has 10 unless told, or for Wi-Fi 30"},
     {"sweep", OPTION_CHOICE, BENCH(sweep), .choices = CHOICES("none", "batch", "codes"), .fallback = "none",
      .help = "Time batch sizes up to --batch, or every built-in code whose name starts with --code"},
     {"mix", OPTION_CHOICE, BENCH(mix), .choices = mix_names, .help = "Time a batch of several codes instead"},
@@ -27,7 +27,7 @@ const option_spec bench_option_table[] = {
     {"kernels", OPTION_SWITCH, BENCH(kernels),
      .help = "Time the scan, graph-transform and matrix kernels instead"},
     {"receiver", OPTION_SWITCH, BENCH(receiver),
-     .help = "Time the whole DVB-S2 receiver instead, stage by stage, with rx's decoder defaults"},
+     .help = "Time the whole receiver instead, stage by stage, with rx's decoder defaults"},
     {"seconds", OPTION_REAL, BENCH(seconds), .unit = "SECONDS", .min = 1e-3, .max = 3600, .fallback = "0.1",
      .help = "How long to time each figure; a slot takes 1 and --receiver 2, unless told"},
     {"json", OPTION_SWITCH, BENCH(json), .help = "Print one JSON object a line"},
@@ -73,6 +73,9 @@ static qcrx_status refuse_all_but_slot_options(const bench_settings *settings, c
 
 static qcrx_status refuse_stray_options(const bench_settings *settings, const option_set *given)
 {
+    if (settings->reception.waveform != BENCH_WIFI)
+        TRY(option_refuse_table(given, wifi_traffic_option_table, &settings->reception.traffic,
+                                "is only for --receiver --waveform wifi"));
     if (times_slots(settings, given))
         return refuse_all_but_slot_options(settings, given);
     TRY(option_refuse_groups(given, (const option_group[]){SLOT_OPTION_GROUPS, {0}},
@@ -165,6 +168,8 @@ const command bench_command = {
             {"Benchmark", bench_option_table, 0, NULL, NULL},
             {"Code", code_option_table, offsetof(bench_settings, code), NULL, NULL},
             {"With --receiver", receiver_bench_option_table, offsetof(bench_settings, reception), NULL, NULL},
+            {"With --receiver --waveform wifi", wifi_traffic_option_table,
+             offsetof(bench_settings, reception.traffic), NULL, NULL},
             SLOT_OPTION_GROUPS,
             {"Decoder", decoder_option_table, offsetof(bench_settings, decoder), "decoder",
              CHOICES("algorithm", "min-sum", "iterations", "10")},

@@ -8,13 +8,20 @@
 #include "options/decoder_settings.h"
 #include "station/status_report.h"
 
-static const double DEFAULT_SECONDS = 2, DEFAULT_ESN0_DB = 10;
+static const double DEFAULT_SECONDS = 2;
+
+static const struct {
+    const char *modcods;
+    double esn0_db;
+} defaults[] = {[BENCH_DVBS2] = {"8psk-3/4:pilots", 10}, [BENCH_WIFI] = {"vht20-7", 30}};
 
 #define RECEIVER(member) FIELD(receiver_bench_options, member)
 
 const option_spec receiver_bench_option_table[] = {
-    {"modcod", OPTION_TEXT, RECEIVER(modcods), .unit = "LIST", .fallback = "8psk-3/4:pilots",
-     .help = "As for tx"},
+    {"waveform", OPTION_CHOICE, RECEIVER(waveform), .choices = CHOICES("dvbs2", "wifi"), .fallback = "dvbs2",
+     .help = "For Wi-Fi, each sample counts as a symbol"},
+    {"modcod", OPTION_TEXT, RECEIVER(modcods), .unit = "LIST",
+     .help = "As for tx; unless told, 8psk-3/4:pilots or Wi-Fi's vht20-7"},
     {"frontend", OPTION_CHOICE, RECEIVER(frontend), .choices = CHOICES("auto", "liquid", "fast", "gpu"),
      .fallback = "fast", .help = "As for rx"},
     {0},
@@ -84,7 +91,10 @@ static receiver_bench_options settle_options(const invocation *call)
     receiver_bench_options options = settings->reception;
     options.decoder = settings->decoder;
     options.seconds = option_given(call->options, &settings->seconds) ? settings->seconds : DEFAULT_SECONDS;
-    options.esn0_db = option_given(call->options, &settings->esn0_db) ? settings->esn0_db : DEFAULT_ESN0_DB;
+    options.esn0_db = option_given(call->options, &settings->esn0_db) ? settings->esn0_db
+                                                                      : defaults[options.waveform].esn0_db;
+    if (!options.modcods)
+        options.modcods = defaults[options.waveform].modcods;
     options.log = call->log;
     if (!option_given(call->options, &settings->decoder.algorithm))
         options.decoder.algorithm = QCRX_ALGORITHM_AUTO;
@@ -97,6 +107,9 @@ qcrx_status bench_receiver(const invocation *call, json_t *rows)
 {
     const bench_settings *settings = call->settings;
     const receiver_bench_options options = settle_options(call);
+    if (options.waveform == BENCH_WIFI && options.frontend == FRONTEND_GPU)
+        return FAIL(QCRX_ERR_ARGUMENT,
+                    "--frontend gpu is only for DVB-S2; Wi-Fi uses the card for LDPC alone");
     receiver_bench_result result;
     TRY(receiver_bench_run(&options, &result));
     const qcrx_receiver_status *totals = &result.status.receiver;

@@ -17,6 +17,7 @@ static void keep_sent(void *context, const waveform_packet *packet)
     }
     memcpy(check->sent + check->n_sent_bytes, packet->bytes, packet->n_bytes);
     check->n_sent_bytes = end;
+    check->n_sent_packets++;
 }
 
 packet_writer loop_check_sent_writer(loop_check *check)

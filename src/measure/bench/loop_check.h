@@ -1,4 +1,4 @@
-/* Compares received packets with a transport stream that is sent over and over, as fast as they can come. */
+/* Compares received packets with those that are sent over and over, as fast as they can come. */
 #pragma once
 
 #include <stdint.h>
@@ -8,7 +8,7 @@
 /* Start from zeros, and free `sent` at the end. */
 typedef struct {
     uint8_t *sent; /* One loop's packets, which must all differ. */
-    size_t n_sent_bytes, capacity_bytes;
+    size_t n_sent_packets, n_sent_bytes, capacity_bytes;
     bool is_out_of_memory;
     size_t due_byte;  /* Where the packet that should come next lies. */
     uint64_t n_right; /* Whole, and in its turn. */

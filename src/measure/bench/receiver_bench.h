@@ -1,12 +1,16 @@
-/* Times the whole receiver on a looped DVB-S2 signal from memory: ci16, 2 samples a symbol, with carrier and
- * clock offsets. Every packet is compared with what was sent. */
+/* Times the whole receiver on a looped signal from memory, as ci16, with carrier and clock offsets. DVB-S2
+ * has 2 samples a symbol. Wi-Fi has a sample for each hertz of its channel, and each counts as a symbol.
+ * Every packet is compared with what was sent. */
 #pragma once
 
 #include "rx/receiver.h"
+#include "rx/wifi/transmit/transmitter.h"
 #include "station/station.h"
 
 typedef struct {
+    enum { BENCH_DVBS2, BENCH_WIFI } waveform;
     const char *modcods;
+    wifi_traffic traffic;
     double esn0_db;
     frontend_choice frontend;
     qcrx_decoder_options decoder;
