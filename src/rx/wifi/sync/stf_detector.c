@@ -12,19 +12,22 @@
 enum {
     WINDOW_CELLS = 9,              /* Pairs of periods in the field. */
     LATER_CELL = WINDOW_CELLS + 1, /* Two more windows from here show what is not the field's. */
+    TAIL_CELL = WINDOW_CELLS - 2,
     RIVAL_CELLS = STF_LEAST_SPACING / STF_PERIOD - 1,
-    CELLS_AFTER = LATER_CELL + 2 * WINDOW_CELLS, /* That a cell's strength reads. */
+    CELLS_AFTER = LATER_CELL + 2 * WINDOW_CELLS, /* That a cell's score reads. */
 };
 
 /* At a tone's Es/N0 of 0 dB the field's correlation is 0.45, with a deviation of 0.06. Noise has an RMS of
  * 0.085, and so passes this about once in 40,000 samples. */
 static const float LEAST_CORRELATION = 0.24f;
 static const float LEAST_OWN_POWER = 0.5f; /* Of that, squared, once what lasts is taken off. */
+static const float LEAST_TAIL_CORRELATION = 0.75f;
+static const float LEAST_ENERGY = 1e-24f; /* Far above what underflows. */
 
 struct stf_detector {
     void *memory;
     split_complex sum, product, window; /* A product is of a cell with the next. */
-    float *energy, *window_energy, *strength;
+    float *energy, *score;
 };
 
 static void lay_out(stf_detector *self, arena *memory, size_t n_cells)
@@ -33,8 +36,7 @@ static void lay_out(stf_detector *self, arena *memory, size_t n_cells)
     self->product = (split_complex){arena_floats(memory, n_cells), arena_floats(memory, n_cells)};
     self->window = (split_complex){arena_floats(memory, n_cells), arena_floats(memory, n_cells)};
     self->energy = arena_floats(memory, n_cells);
-    self->window_energy = arena_floats(memory, n_cells);
-    self->strength = arena_floats(memory, n_cells);
+    self->score = arena_floats(memory, n_cells);
 }
 
 stf_detector *stf_detector_create(size_t max_samples)
@@ -84,63 +86,79 @@ VECTORISED static void sum_cells(const stf_detector *self, const float complex *
 
 /* The field has no mean, whereas a radio's DC may jump with its gain. The subtraction leaves rounding errors,
  * which a little of the energy covers. */
-VECTORISED static void remove_cell_means(const stf_detector *self, size_t n_cells)
+LANE_INLINE float energy_about_mean(const stf_detector *self, size_t cell)
+{
+    return 1.0001f * self->energy[cell] - lane_power(split_get(self->sum, cell)) / STF_PERIOD;
+}
+
+/* Each cell is scaled by its own energy, so that a step in the level neither hides a field nor looks like one.
+ */
+VECTORISED static void correlate_cells(const stf_detector *self, size_t n_cells)
 {
 #pragma omp simd
     for (size_t cell = 0; cell < n_cells; cell++) {
         const lane_complex mean = lane_scaled(split_get(self->sum, cell), 1.f / STF_PERIOD);
         const lane_complex shared = lane_times(split_get(self->sum, cell + 1), lane_conjugate(mean));
-        split_set(self->product, cell, lane_minus(split_get(self->product, cell), shared));
-        self->energy[cell] = 1.0001f * self->energy[cell] - STF_PERIOD * lane_power(mean);
+        const float energy = (energy_about_mean(self, cell) + energy_about_mean(self, cell + 1)) / 2;
+        split_set(self->product, cell,
+                  lane_scaled(lane_minus(split_get(self->product, cell), shared), 1 / (energy + LEAST_ENERGY)));
     }
 }
 
-VECTORISED static void sum_windows(const float *cells, size_t n_windows, float *restrict windows)
+VECTORISED static void average_windows(const float *cells, size_t n_windows, float *restrict windows)
 {
+#pragma omp simd
     for (size_t first = 0; first < n_windows; first++) {
-        float sum = 0;
-        for (size_t i = 0; i < WINDOW_CELLS; i++)
-            sum += cells[first + i];
-        windows[first] = sum;
+        const float *cell = cells + first;
+        windows[first] = (cell[0] + cell[1] + cell[2] + cell[3] + cell[4] + cell[5] + cell[6] + cell[7] + cell[8]) *
+                         (1.f / WINDOW_CELLS);
     }
 }
 
-LANE_INLINE lane_complex lasting_part(split_complex window, size_t cell)
+LANE_INLINE lane_complex mean_of_two(split_complex values, size_t first, size_t distance)
 {
-    return lane_scaled(
-        lane_plus(split_get(window, cell + LATER_CELL), split_get(window, cell + LATER_CELL + WINDOW_CELLS)),
-        0.5f);
+    return lane_scaled(lane_plus(split_get(values, first), split_get(values, first + distance)), 0.5f);
+}
+
+LANE_INLINE lane_complex lasting_part(const stf_detector *self, size_t cell)
+{
+    return mean_of_two(self->window, cell + LATER_CELL, WINDOW_CELLS);
 }
 
 VECTORISED static void rate_cells(const stf_detector *self, size_t n_cells)
 {
 #pragma omp simd
     for (size_t cell = 0; cell < n_cells; cell++) {
-        const float energy = (self->window_energy[cell] + self->window_energy[cell + 1]) / 2;
-        const float scale = 1 / (energy + FLT_MIN);
         const lane_complex all = split_get(self->window, cell);
-        const lane_complex own = lane_minus(all, lasting_part(self->window, cell));
-        const float squared = lane_min(lane_power(lane_scaled(all, scale)),
-                                       lane_power(lane_scaled(own, scale)) / LEAST_OWN_POWER);
-        self->strength[cell] = squared > LEAST_CORRELATION * LEAST_CORRELATION ? squared * energy : 0;
+        const float whole = lane_min(lane_power(all),
+                                     lane_power(lane_minus(all, lasting_part(self, cell))) / LEAST_OWN_POWER);
+        const float tail = lane_power(mean_of_two(self->product, cell + TAIL_CELL, 1));
+        const float after = lane_power(mean_of_two(self->product, cell + WINDOW_CELLS, 1));
+        const bool has_tail = (tail > LEAST_TAIL_CORRELATION * LEAST_TAIL_CORRELATION) & (after < tail / 2);
+        self->score[cell] =
+            (whole > LEAST_CORRELATION * LEAST_CORRELATION ? whole : 0) + (has_tail ? tail / 4 : 0);
     }
 }
 
-static bool is_peak(const float *strength)
+static bool is_peak(const float *score)
 {
     for (int distance = 1; distance <= RIVAL_CELLS; distance++)
-        if (strength[-distance] >= *strength || strength[distance] > *strength)
+        if (score[-distance] >= *score || score[distance] > *score)
             return false;
     return true;
 }
 
 /* What lasts is taken off only if it is clearly a tone's, as it brings its own noise. */
-static double frequency_at(const stf_detector *self, size_t cell)
+static stf_candidate candidate_at(const stf_detector *self, size_t cell)
 {
-    const lane_complex all = split_get(self->window, cell), lasting = lasting_part(self->window, cell);
-    const bool has_tone = hypotf(lasting.re, lasting.im) > LEAST_CORRELATION * self->window_energy[cell];
-    const lane_complex own = has_tone ? lane_minus(all, lasting) : all;
-    return cycles_of(own.re + I * own.im) / STF_PERIOD;
+    const lane_complex all = split_get(self->window, cell), lasting = lasting_part(self, cell);
+    const lane_complex tail = mean_of_two(self->product, cell + TAIL_CELL, 1);
+    const bool has_tone = lane_power(lasting) > LEAST_CORRELATION * LEAST_CORRELATION;
+    const bool is_buried = 4 * lane_power(all) < lane_power(tail);
+    const lane_complex own = is_buried ? tail : has_tone ? lane_minus(all, lasting) : all;
+    return (stf_candidate){.start = (long)(cell - RIVAL_CELLS) * STF_PERIOD,
+                           .strength = self->score[cell] * self->energy[cell + TAIL_CELL],
+                           .frequency = cycles_of(own.re + I * own.im) / STF_PERIOD};
 }
 
 size_t stf_detect(stf_detector *self, const float complex *samples, size_t n_samples, stf_candidate *found)
@@ -148,16 +166,14 @@ size_t stf_detect(stf_detector *self, const float complex *samples, size_t n_sam
     const size_t n_own = divide_up(n_samples, STF_PERIOD), n_rated = n_own + 2 * (size_t)RIVAL_CELLS;
     const size_t n_cells = n_rated + CELLS_AFTER, n_windows = n_cells - WINDOW_CELLS;
     sum_cells(self, samples - (ptrdiff_t)RIVAL_CELLS * STF_PERIOD, n_cells);
-    remove_cell_means(self, n_cells - 1);
-    sum_windows(self->product.re, n_windows, self->window.re);
-    sum_windows(self->product.im, n_windows, self->window.im);
-    sum_windows(self->energy, n_windows, self->window_energy);
+    correlate_cells(self, n_cells - 1);
+    average_windows(self->product.re, n_windows, self->window.re);
+    average_windows(self->product.im, n_windows, self->window.im);
     rate_cells(self, n_rated);
 
     size_t n_found = 0;
     for (size_t cell = RIVAL_CELLS; cell < RIVAL_CELLS + n_own; cell++)
-        if (self->strength[cell] > 0 && is_peak(self->strength + cell))
-            found[n_found++] = (stf_candidate){(long)(cell - RIVAL_CELLS) * STF_PERIOD, self->strength[cell],
-                                               frequency_at(self, cell)};
+        if (self->score[cell] > 0 && is_peak(self->score + cell))
+            found[n_found++] = candidate_at(self, cell);
     return n_found;
 }

@@ -1,7 +1,8 @@
 /* Finds where an L-STF may start, by the correlation of samples one period apart (Schmidl and Cox, 1997).
  *
  * The sum covers the whole field, and the threshold is low enough for the weakest frame that can be decoded.
- * A tone correlates as well, but goes on doing so, and what follows the field is held against it. */
+ * A tone correlates as well, but goes on doing so, and what follows the field is held against it.
+ * The last three periods are enough if they are clear: the others may lie under the end of a stronger frame. */
 #pragma once
 
 #include <complex.h>
@@ -16,7 +17,7 @@ enum {
 
 typedef struct {
     long start;       /* Within a few periods. */
-    float strength;   /* The energy that repeats, times its share of all. */
+    float strength;   /* Grows with its energy and its clarity. */
     double frequency; /* In cycles a sample, within +-1/32. */
 } stf_candidate;
 
