@@ -119,6 +119,8 @@ static reception_fault deliver(wifi_output *output, const waveform_frame *frame,
                                const wifi_reception *reception, const packet_writer *packets,
                                deframe_counters *counters)
 {
+    if (reception->kind == WIFI_KIND_BAD_CRC && reception->is_cut)
+        return count_unreceivable(output, CUT_PLACE, counters);
     if (reception->kind != WIFI_KIND_RECEIVABLE)
         return count_unreceivable(output, reception->kind - 1, counters);
     if (!reception->psdu || is_copy(output, frame, reception))

@@ -9,6 +9,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/arith.h"
+#include "rx/wifi/sync/probes.h"
 #include "rx/wifi/sync/sig_reader.h"
 
 enum {
@@ -49,7 +51,7 @@ struct wifi_search {
 
 size_t wifi_max_headers(const wifi_channel *channel)
 {
-    return channel->n_subchannels * stf_max_candidates(MAX_SEARCHED);
+    return channel->n_subchannels * stf_max_candidates(MAX_SEARCHED) + MAX_SEARCHED / DSSS_PROBE_SPACING + 2;
 }
 
 wifi_search *wifi_search_create(const wifi_channel *channel, const fft_bank *ffts)
@@ -218,6 +220,38 @@ static bool sight(wifi_search *self, const subchannel_block *block, const candid
     return seen->preambles[stf->subchannel].is_plausible;
 }
 
+static wifi_header unread_header(const subchannel_block *block, wifi_kind kind, long start)
+{
+    return (wifi_header){.kind = kind, .start = (double)(block->first + start), .level = block->level};
+}
+
+/* Probes lie on one grid for all blocks. */
+static size_t probe_for_dsss(const wifi_search *self, const subchannel_block *block, wifi_header *headers)
+{
+    size_t n_found = 0;
+    for (size_t start = round_up((size_t)block->first, DSSS_PROBE_SPACING) - (size_t)block->first;
+         start < block->n_samples; start += DSSS_PROBE_SPACING) {
+        bool is_found = false;
+        for (size_t i = 0; i < self->channel->n_subchannels && !is_found; i++)
+            is_found = looks_like_dsss(block->samples[i] + start);
+        if (is_found)
+            headers[n_found++] = unread_header(block, WIFI_KIND_DSSS, (long)start);
+    }
+    return n_found;
+}
+
+static bool starts_inside_frame(const wifi_search *self, const subchannel_block *block,
+                                const wifi_header *headers, size_t n_headers)
+{
+    double n_before = (double)block->n_samples;
+    for (size_t i = 0; i < n_headers; i++)
+        n_before = fmax(fmin(n_before, headers[i].start - (double)block->first), 0);
+    for (size_t i = 0; i < self->channel->n_subchannels; i++)
+        if (starts_inside_ofdm(block->samples[i], (size_t)n_before))
+            return true;
+    return false;
+}
+
 size_t wifi_search_block(wifi_search *self, const subchannel_block *block, bool begins_run,
                          wifi_header *headers)
 {
@@ -232,5 +266,7 @@ size_t wifi_search_block(wifi_search *self, const subchannel_block *block, bool 
         headers[n_headers] = describe(self, block, &reading);
         n_headers += !(reading.kind == WIFI_KIND_BAD_CRC && headers[n_headers].is_doubtful);
     }
-    return n_headers;
+    if (begins_run && starts_inside_frame(self, block, headers, n_headers))
+        headers[n_headers++] = unread_header(block, WIFI_KIND_BAD_CRC, -WIFI_L_SIG_END);
+    return n_headers + probe_for_dsss(self, block, headers + n_headers);
 }

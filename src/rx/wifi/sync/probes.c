@@ -1,0 +1,70 @@
+#include "rx/wifi/sync/probes.h"
+
+#include "base/cpu.h"
+#include "rx/dsp/complex_math.h"
+#include "rx/dsp/lane_math.h"
+#include "rx/wifi/format/ppdu.h"
+
+enum {
+    DSSS_SYMBOL = 20,
+    DSSS_SYMBOLS = DSSS_PROBE_SAMPLES / DSSS_SYMBOL - 1,
+    DSSS_SUMMED = 16, /* Of each symbol's samples. */
+    UNRELATED_LAG = 100,
+};
+
+static const float LEAST_DSSS_VARIANCE = 0.2f; /* A clean preamble has 0.5 or more, and noise about 0.02. */
+static const float MAX_WIDE_CORRELATION = 0.5f; /* Three samples apart, where Bluetooth has nearly 1. */
+static const float LEAST_DEVIATIONS = 4;
+
+static float energy_in(const float complex *samples, size_t count)
+{
+    return crealf(inner_product(samples, samples, count));
+}
+
+static float correlation_at(const float complex *samples, size_t n_samples, size_t lag)
+{
+    if (n_samples <= lag)
+        return 0;
+    return cabsf(inner_product(samples + lag, samples, n_samples - lag)) / (energy_in(samples, n_samples) + FLT_MIN);
+}
+
+/* The products of neighbouring symbols lie along one line, and a tone's do not vary. */
+VECTORISED static float variance_along_a_line(const float complex *samples)
+{
+    float complex sum = 0, squares = 0;
+    for (size_t symbol = 0; symbol < DSSS_SYMBOLS; symbol++) {
+        const float complex *now = samples + symbol * DSSS_SYMBOL, *next = now + DSSS_SYMBOL;
+        float re = 0, im = 0, energy = FLT_MIN;
+#pragma omp simd reduction(+ : re, im, energy)
+        for (size_t i = 0; i < DSSS_SUMMED; i++) {
+            const lane_complex product = lane_times(lane_get(next, i), lane_conjugate(lane_get(now, i)));
+            re += product.re;
+            im += product.im;
+            energy += lane_power(lane_get(next, i)) + lane_power(lane_get(now, i));
+        }
+        const float complex correlation = (re + I * im) * (2 / energy);
+        sum += correlation;
+        squares += correlation * correlation;
+    }
+    return sqrtf(energy_of_sample(squares - sum * sum / DSSS_SYMBOLS)) / DSSS_SYMBOLS;
+}
+
+bool looks_like_dsss(const float complex *samples)
+{
+    return variance_along_a_line(samples) > LEAST_DSSS_VARIANCE &&
+           correlation_at(samples, DSSS_PROBE_SAMPLES, 3) < MAX_WIDE_CORRELATION;
+}
+
+bool starts_inside_ofdm(const float complex *samples, size_t n_samples)
+{
+    if (n_samples < WIFI_SYMBOL)
+        return false;
+    const float least_energy = energy_in(samples, WIFI_SYMBOL) / 4;
+    size_t length = WIFI_SYMBOL;
+    while (length + WIFI_SYMBOL <= n_samples && energy_in(samples + length, WIFI_SYMBOL) > least_energy)
+        length += WIFI_SYMBOL;
+    const float of_guards =
+        fmaxf(correlation_at(samples, length, WIFI_FFT), correlation_at(samples, length, WIFI_HE_FFT));
+    return of_guards > LEAST_DEVIATIONS / sqrtf((float)length) &&
+           of_guards > 2 * correlation_at(samples, length, UNRELATED_LAG);
+}
