@@ -88,7 +88,8 @@ VECTORISED static void match_ltf(const float complex *samples, const float compl
 static double complex weighed_turn(const float complex *samples, size_t count)
 {
     const float complex *later = samples + WIFI_FFT;
-    const double energy = crealf(inner_product(samples, samples, count) + inner_product(later, later, count)) / 2;
+    const double energy =
+        crealf(inner_product(samples, samples, count) + inner_product(later, later, count)) / 2;
     const double complex correlation = inner_product(later, samples, count) / (energy + FLT_MIN);
     const double squared = energy_of(correlation);
     return correlation * (double)count * sqrt(squared) / (1 + 1 / MAX_SNR - squared);
@@ -97,8 +98,9 @@ static double complex weighed_turn(const float complex *samples, size_t count)
 /* Both training fields repeat so. Radios are still settling in the L-STF's first periods. */
 static double refine_frequency(const float complex *frame, double rough)
 {
-    const double complex turn = weighed_turn(frame + 2 * (ptrdiff_t)STF_PERIOD, WIFI_FFT - EARLY_SAMPLES) +
-                                weighed_turn(frame + WIFI_L_LTF_START + WIFI_GUARD / 2, WIFI_SYMBOL + EARLY_SAMPLES);
+    const double complex turn =
+        weighed_turn(frame + 2 * (ptrdiff_t)STF_PERIOD, WIFI_FFT - EARLY_SAMPLES) +
+        weighed_turn(frame + WIFI_L_LTF_START + WIFI_GUARD / 2, WIFI_SYMBOL + EARLY_SAMPLES);
     return rough + cycles_of(turn * phasor_of_cycles(-rough * WIFI_FFT)) / WIFI_FFT;
 }
 

@@ -12,7 +12,7 @@ enum {
     UNRELATED_LAG = 100,
 };
 
-static const float LEAST_DSSS_VARIANCE = 0.2f; /* A clean preamble has 0.5 or more, and noise about 0.02. */
+static const float LEAST_DSSS_VARIANCE = 0.2f;  /* A clean preamble has 0.5 or more, and noise about 0.02. */
 static const float MAX_WIDE_CORRELATION = 0.5f; /* Three samples apart, where Bluetooth has nearly 1. */
 static const float LEAST_DEVIATIONS = 4;
 
@@ -25,7 +25,8 @@ static float correlation_at(const float complex *samples, size_t n_samples, size
 {
     if (n_samples <= lag)
         return 0;
-    return cabsf(inner_product(samples + lag, samples, n_samples - lag)) / (energy_in(samples, n_samples) + FLT_MIN);
+    return cabsf(inner_product(samples + lag, samples, n_samples - lag)) /
+           (energy_in(samples, n_samples) + FLT_MIN);
 }
 
 /* The products of neighbouring symbols lie along one line, and a tone's do not vary. */

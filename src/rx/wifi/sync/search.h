@@ -30,7 +30,7 @@ void wifi_search_destroy(wifi_search *self);                                    
 size_t wifi_max_headers(const wifi_channel *channel); /* In a block. */
 
 /* Returns how many it found, in no order. A run's first block may hold a frame whose L-STF began earlier.
- * If too little of that is left, its header is a bad one that ends where the run begins. 802.11b gives a header
- * for each probe that hits it. */
+ * If too little of that is left, its header is a bad one that ends where the run begins. 802.11b gives a
+ * header for each probe that hits it. */
 size_t wifi_search_block(wifi_search *self, const subchannel_block *block, bool begins_run,
                          wifi_header *headers);

@@ -91,7 +91,8 @@ LANE_INLINE float energy_about_mean(const stf_detector *self, size_t cell)
     return 1.0001f * self->energy[cell] - lane_power(split_get(self->sum, cell)) / STF_PERIOD;
 }
 
-/* Each cell is scaled by its own energy, so that a step in the level neither hides a field nor looks like one.
+/* Each cell is scaled by its own energy, so that a step in the level neither hides a field nor looks like
+ * one.
  */
 VECTORISED static void correlate_cells(const stf_detector *self, size_t n_cells)
 {
@@ -100,8 +101,9 @@ VECTORISED static void correlate_cells(const stf_detector *self, size_t n_cells)
         const lane_complex mean = lane_scaled(split_get(self->sum, cell), 1.f / STF_PERIOD);
         const lane_complex shared = lane_times(split_get(self->sum, cell + 1), lane_conjugate(mean));
         const float energy = (energy_about_mean(self, cell) + energy_about_mean(self, cell + 1)) / 2;
-        split_set(self->product, cell,
-                  lane_scaled(lane_minus(split_get(self->product, cell), shared), 1 / (energy + LEAST_ENERGY)));
+        split_set(
+            self->product, cell,
+            lane_scaled(lane_minus(split_get(self->product, cell), shared), 1 / (energy + LEAST_ENERGY)));
     }
 }
 
@@ -110,8 +112,9 @@ VECTORISED static void average_windows(const float *cells, size_t n_windows, flo
 #pragma omp simd
     for (size_t first = 0; first < n_windows; first++) {
         const float *cell = cells + first;
-        windows[first] = (cell[0] + cell[1] + cell[2] + cell[3] + cell[4] + cell[5] + cell[6] + cell[7] + cell[8]) *
-                         (1.f / WINDOW_CELLS);
+        windows[first] =
+            (cell[0] + cell[1] + cell[2] + cell[3] + cell[4] + cell[5] + cell[6] + cell[7] + cell[8]) *
+            (1.f / WINDOW_CELLS);
     }
 }
 

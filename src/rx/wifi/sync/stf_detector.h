@@ -2,7 +2,8 @@
  *
  * The sum covers the whole field, and the threshold is low enough for the weakest frame that can be decoded.
  * A tone correlates as well, but goes on doing so, and what follows the field is held against it.
- * The last three periods are enough if they are clear: the others may lie under the end of a stronger frame. */
+ * The last three periods are enough if they are clear: the others may lie under the end of a stronger frame.
+ */
 #pragma once
 
 #include <complex.h>
