@@ -30,10 +30,10 @@ static float correlation_at(const float complex *samples, size_t n_samples, size
 }
 
 /* The products of neighbouring symbols lie along one line, and a tone's do not vary. */
-VECTORISED static float variance_along_a_line(const float complex *samples)
+VECTORISED static float variance_along_a_line(const float complex *samples, size_t n_symbols)
 {
     float complex sum = 0, squares = 0;
-    for (size_t symbol = 0; symbol < DSSS_SYMBOLS; symbol++) {
+    for (size_t symbol = 0; symbol < n_symbols; symbol++) {
         const float complex *now = samples + symbol * DSSS_SYMBOL, *next = now + DSSS_SYMBOL;
         float re = 0, im = 0, energy = FLT_MIN;
 #pragma omp simd reduction(+ : re, im, energy)
@@ -47,12 +47,14 @@ VECTORISED static float variance_along_a_line(const float complex *samples)
         sum += correlation;
         squares += correlation * correlation;
     }
-    return sqrtf(energy_of_sample(squares - sum * sum / DSSS_SYMBOLS)) / DSSS_SYMBOLS;
+    return sqrtf(energy_of_sample(squares - sum * sum / (float)n_symbols)) / (float)n_symbols;
 }
 
+/* A glance at a few symbols settles nearly every probe. */
 bool looks_like_dsss(const float complex *samples)
 {
-    return variance_along_a_line(samples) > LEAST_DSSS_VARIANCE &&
+    return variance_along_a_line(samples, DSSS_SYMBOLS / 4) > LEAST_DSSS_VARIANCE / 2 &&
+           variance_along_a_line(samples, DSSS_SYMBOLS) > LEAST_DSSS_VARIANCE &&
            correlation_at(samples, DSSS_PROBE_SAMPLES, 3) < MAX_WIDE_CORRELATION;
 }
 

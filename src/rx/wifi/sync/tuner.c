@@ -10,7 +10,7 @@
 
 enum {
     PADDED_BLOCK_SAMPLES = WIFI_PADDING_BEFORE + WIFI_BLOCK_SAMPLES + 2 + WIFI_PADDING_AFTER,
-    LEVEL_CELL_SAMPLES = 256, /* At 20 MS/s: shorter than the pause before an acknowledgement. */
+    LEVEL_CELL_SAMPLES = 128, /* At 20 MS/s. One lies wholly within the pause before an acknowledgement. */
     FFTS_IN_PIECE = 8,        /* A frame is filtered in pieces, whose input stays in the cache. */
 };
 
