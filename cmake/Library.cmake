@@ -12,7 +12,7 @@ function(qcrx_public_library name)
     add_library(${name}_shared SHARED ${arg_OBJECTS})
     target_link_libraries(${name}_shared PRIVATE ${arg_HOLDS} ${arg_SYSTEM_LIBRARIES})
     target_link_options(${name}_shared PRIVATE LINKER:--version-script=${exports})
-    if(PROJECT_IS_TOP_LEVEL) # A parent's flags may leave symbols for the program, as Clang's sanitizers do.
+    if(PROJECT_IS_TOP_LEVEL AND NOT QCRX_SANITIZE) # Clang's sanitizers, or a parent's flags, leave some to the program.
         target_link_options(${name}_shared PRIVATE LINKER:--no-undefined)
     endif()
     set_target_properties(${name}_shared PROPERTIES EXPORT_NAME ${arg_EXPORT_NAME}

@@ -40,7 +40,9 @@ qcrx_python_install(FILES ${python_libraries}/missing.txt ${QCRX_PYTHON_FOLDER}/
 # The other arguments are what it links to.
 function(qcrx_python_binary target file_name)
     target_link_libraries(${target} PRIVATE qcrx_usage ${ARGN})
-    target_link_options(${target} PRIVATE LINKER:--no-undefined)
+    if(NOT QCRX_SANITIZE)
+        target_link_options(${target} PRIVATE LINKER:--no-undefined)
+    endif()
     set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file_name} LINKER_LANGUAGE C
         LIBRARY_OUTPUT_DIRECTORY ${python_libraries} RUNTIME_OUTPUT_DIRECTORY ${python_libraries}
         INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
