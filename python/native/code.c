@@ -7,6 +7,12 @@
 #include "ldpc/code/edges.h"
 #include "ldpc/summary.h"
 
+qcrx_status qcrx_python_code_from_memory(qcrx_code **out, const char *name, const void *bytes, size_t n_bytes,
+                                         const qcrx_code_options *options)
+{
+    return ldpc_code_from_memory(out, name, bytes, n_bytes, options);
+}
+
 void qcrx_python_describe_code(code_description *description, const qcrx_code *code)
 {
     *description = (code_description){code->name, code->z, code->m, ldpc_count_edges(code)};

@@ -1,5 +1,5 @@
-/* A code copied into plain arrays. Rows and bits count from 0, in the order of the
- * standard or of the user's file. */
+/* A code from plain arrays, and back. Rows and bits count from 0, in the order of the standard or of the
+ * user's file. */
 #pragma once
 
 #include "ldpc/code/code.h"
@@ -8,6 +8,10 @@ typedef struct {
     const char *name;
     uint32_t lifting, n_checks, n_edges;
 } code_description;
+
+/* ldpc_code_from_memory, whose own link name changes with each release. */
+qcrx_status qcrx_python_code_from_memory(qcrx_code **out, const char *name, const void *bytes, size_t n_bytes,
+                                         const qcrx_code_options *options);
 
 void qcrx_python_describe_code(code_description *description, const qcrx_code *code);
 

@@ -22,7 +22,7 @@ from ._matrix import as_matrix_file
 _MAX_FILE_BYTES = 1 << 29
 
 _open = declare("qcrx_code_open", Status, Pointer, c_char_p, Pointer)
-_from_memory = declare("ldpc_code_from_memory", Status, Pointer, c_char_p, c_char_p, c_size_t, Pointer)
+_from_memory = declare("qcrx_python_code_from_memory", Status, Pointer, c_char_p, c_char_p, c_size_t, Pointer)
 _close = declare("qcrx_code_close", None, Pointer)
 _builtin_name = declare("qcrx_code_builtin_name", c_char_p, c_size_t)
 _message_bits = declare("qcrx_code_message_bits", c_size_t, Pointer)

@@ -55,7 +55,7 @@ qcrx_status ldpc_code_open(qcrx_code **out, const char *name_or_path, const qcrx
 
 /* qcrx_code_open, for a matrix file that is already in memory. */
 qcrx_status ldpc_code_from_memory(qcrx_code **out, const char *name, const void *bytes, size_t n_bytes,
-                                  const qcrx_code_options *options);
+                                  const qcrx_code_options *options) PRIVATE_API("code_from_memory");
 
 /* The code as if it had been opened with this many block rows, a count that qcrx_code_sent_bits_in_rows
  * allows; 0 gives all. It is for decoding only: it has no encoder, shares the code's arrays, and is not
