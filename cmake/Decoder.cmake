@@ -62,9 +62,11 @@ qcrx_public_library(qcrx EXPORT_NAME qcrx FILE_NAME qcrx OBJECTS ${decoder_objec
 set(ini_sources ${PROJECT_SOURCE_DIR}/src/options/ini.c ${PROJECT_SOURCE_DIR}/src/options/ini_lines.c)
 qcrx_sources(option_sources src/options)
 list(REMOVE_ITEM option_sources ${ini_sources}) # Only the program reads INI files.
-qcrx_sources(error_rate_sources src/measure/link src/measure/ber)
-list(APPEND error_rate_sources ${PROJECT_SOURCE_DIR}/src/measure/record.c)
+qcrx_sources(measuring_sources src/measure/link src/measure/ber)
+qcrx_sources(bench_kernels src/measure/bench)
+list(FILTER bench_kernels INCLUDE REGEX "\\.cu$") # Here, so that the two programs of a wheel share them.
+list(APPEND measuring_sources ${bench_kernels} ${PROJECT_SOURCE_DIR}/src/measure/record.c)
 add_library(qcrx_options OBJECT EXCLUDE_FROM_ALL ${option_sources})
-add_library(qcrx_error_rates OBJECT EXCLUDE_FROM_ALL ${error_rate_sources})
+add_library(qcrx_measuring OBJECT EXCLUDE_FROM_ALL ${measuring_sources})
 target_link_libraries(qcrx_options PRIVATE qcrx_usage)
-target_link_libraries(qcrx_error_rates PRIVATE qcrx_usage)
+target_link_libraries(qcrx_measuring PRIVATE qcrx_usage)

@@ -2,8 +2,8 @@
 
 qcrx_sources(command_sources src/io src/tx src/station src/measure src/cli)
 list(FILTER command_sources EXCLUDE REGEX "/src/cli/main\\.c$")
-list(REMOVE_ITEM command_sources ${error_rate_sources})
-add_library(qcrx_commands STATIC ${command_sources} ${ini_sources} $<TARGET_OBJECTS:qcrx_error_rates>)
+list(REMOVE_ITEM command_sources ${measuring_sources})
+add_library(qcrx_commands STATIC ${command_sources} ${ini_sources} $<TARGET_OBJECTS:qcrx_measuring>)
 target_link_libraries(qcrx_commands PUBLIC qcrx_rx qcrx_io)
 qcrx_embed(qcrx_commands embedded_web_files data/web "*.html")
 

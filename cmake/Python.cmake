@@ -58,7 +58,7 @@ set(export_all LINKER:-Bsymbolic,--version-script=${PROJECT_SOURCE_DIR}/packagin
 
 qcrx_sources(native_sources python/native)
 add_library(qcrx_python_decoder SHARED ${native_sources} ${decoder_objects}
-    $<TARGET_OBJECTS:qcrx_options> $<TARGET_OBJECTS:qcrx_error_rates>)
+    $<TARGET_OBJECTS:qcrx_options> $<TARGET_OBJECTS:qcrx_measuring>)
 qcrx_python_binary(qcrx_python_decoder qcrx-python)
 target_link_options(qcrx_python_decoder PRIVATE ${export_all})
 if(QCRX_HAVE_CUDA) # Where NVIDIA's wheels, which PyTorch and CuPy bring, put NVRTC 13 and 12.
@@ -78,16 +78,19 @@ if(QCRX_PROGRAM)
 endif()
 
 # qcrx-decoder has the commands that need no radio, and no other library. python/command/ stands in for the rest.
-qcrx_sources(decoder_command_sources src/cli src/measure src/io python/command)
-list(REMOVE_ITEM decoder_command_sources ${error_rate_sources})
+qcrx_sources(decoder_command_sources src/cli src/measure src/io)
+list(REMOVE_ITEM decoder_command_sources ${measuring_sources})
 list(FILTER decoder_command_sources EXCLUDE REGEX "/src/cli/(rx|scan|tx|play|replay|bench/receiver)[^/]*$")
 list(FILTER decoder_command_sources EXCLUDE REGEX "/src/measure/(bench/(receiver_bench|loop_check)\\.c$|vectors/)")
 list(FILTER decoder_command_sources EXCLUDE REGEX "/src/io/(.*zmq|source/archive_|sink/sample_sink)")
 add_library(qcrx_decoder_commands STATIC EXCLUDE_FROM_ALL ${decoder_command_sources})
-target_include_directories(qcrx_decoder_commands PRIVATE python/command)
+target_include_directories(qcrx_decoder_commands PUBLIC python/command)
 target_link_libraries(qcrx_decoder_commands PRIVATE qcrx_usage)
-add_executable(qcrx_python_decoder_program src/cli/main.c)
+set_target_properties(qcrx_decoder_commands PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # Tools see the real Jansson.
+
+qcrx_sources(stand_in_sources python/command)
+add_executable(qcrx_python_decoder_program src/cli/main.c ${stand_in_sources})
 qcrx_python_binary(qcrx_python_decoder_program qcrx-decoder qcrx_decoder_commands qcrx_python_decoder)
 # Some of those files also have functions that read recordings, which only the radio commands call.
-target_compile_options(qcrx_decoder_commands PRIVATE $<$<COMPILE_LANGUAGE:C>:-ffunction-sections -fdata-sections>)
+target_compile_options(qcrx_decoder_commands PRIVATE -ffunction-sections -fdata-sections)
 target_link_options(qcrx_python_decoder_program PRIVATE LINKER:--gc-sections)
