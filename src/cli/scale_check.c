@@ -12,14 +12,11 @@ static bool is_further_than(double ratio, double factor, const llr_reader *reade
 }
 
 /* True LLRs that claim so little could not have decoded. */
-static bool is_too_faint(const llr_reader *reader, const int8_t *llr)
+static bool is_too_faint(const llr_reader *reader, const void *llr)
 {
     const double telling_ratio = 3, telling_share = 0.03;
-    size_t n_zero = 0;
-    for (size_t i = 0; i < reader->frame_llrs; i++)
-        n_zero += llr[i] == 0;
     return reader->first_fitting_scale > telling_ratio * reader->scale &&
-           (double)n_zero > telling_share * (double)reader->frame_llrs;
+           (double)llr_reader_count_erased(reader, llr) > telling_share * (double)reader->frame_llrs;
 }
 
 qcrx_status scale_check_frames(scale_check *check, llr_reader *reader, const checked_frames *frames)

@@ -14,7 +14,7 @@ typedef struct {
 
 /* The reader's latest frames, and how to decode the first of them again. */
 typedef struct {
-    int8_t *llr;
+    void *llr;
     const qcrx_frame_result *results;
     size_t n_frames;
     qcrx_status (*decode_first)(void *context);

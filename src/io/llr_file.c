@@ -53,8 +53,20 @@ double llr_reader_fitting_scale(llr_reader *reader, size_t frame)
     return llr_scale_estimate(values_of(reader, frame), reader->frame_llrs, reader->n_message_bits);
 }
 
-qcrx_status llr_reader_convert(llr_reader *reader, int8_t *llr, size_t frame, double scale)
+static qcrx_status scale_floats(float *llr, const float *values, size_t count, double scale)
 {
+    int any_nan = 0;
+    for (size_t i = 0; i < count; i++) {
+        any_nan |= isnan(values[i]);
+        llr[i] = (float)(values[i] * scale);
+    }
+    return any_nan ? FAIL(QCRX_ERR_INPUT, "an LLR is NaN") : QCRX_OK;
+}
+
+qcrx_status llr_reader_convert(llr_reader *reader, void *llr, size_t frame, double scale)
+{
+    if (reader->gives_floats)
+        return scale_floats(llr, values_of(reader, frame), reader->frame_llrs, scale);
     if (scale == 1 && reader->format == LLR_I8) {
         memcpy(llr, reader->frames.bytes + frame * reader->frame_llrs, reader->frame_llrs);
         return QCRX_OK;
@@ -63,6 +75,16 @@ qcrx_status llr_reader_convert(llr_reader *reader, int8_t *llr, size_t frame, do
     for (size_t i = 0; scale != 1 && i < reader->frame_llrs; i++)
         reader->values[i] = (float)(values[i] * scale);
     return qcrx_llr_quantize(llr, scale == 1 ? values : reader->values, reader->frame_llrs);
+}
+
+size_t llr_reader_count_erased(const llr_reader *reader, const void *llr)
+{
+    const float *values = llr;
+    const int8_t *steps = llr;
+    size_t count = 0;
+    for (size_t i = 0; i < reader->frame_llrs; i++)
+        count += reader->gives_floats ? fabsf(values[i]) < 0.5f / QCRX_LLR_STEPS_PER_UNIT : steps[i] == 0;
+    return count;
 }
 
 static qcrx_status fail_at_nan(const llr_reader *reader)
@@ -82,7 +104,7 @@ static size_t first_nan(const float *values)
     return index;
 }
 
-qcrx_status llr_reader_next(llr_reader *reader, int8_t *llr, size_t *n_frames)
+qcrx_status llr_reader_next(llr_reader *reader, void *llr, size_t *n_frames)
 {
     *n_frames = 0;
     if (reader->nan_place)
@@ -93,10 +115,11 @@ qcrx_status llr_reader_next(llr_reader *reader, int8_t *llr, size_t *n_frames)
     if (n_earlier == 0 && n_read > 0 && reader->n_message_bits > 0)
         reader->first_fitting_scale = llr_reader_fitting_scale(reader, 0);
 
+    const size_t frame_bytes = reader->frame_llrs * (reader->gives_floats ? sizeof(float) : sizeof(int8_t));
     for (size_t frame = 0; frame < n_read; *n_frames = ++frame) {
         const double scale =
             reader->scale == LLR_SCALE_AUTO ? llr_reader_fitting_scale(reader, frame) : reader->scale;
-        if (llr_reader_convert(reader, llr + frame * reader->frame_llrs, frame, scale) != QCRX_OK) {
+        if (llr_reader_convert(reader, (char *)llr + frame * frame_bytes, frame, scale) != QCRX_OK) {
             reader->nan_place =
                 (n_earlier + frame) * reader->frame_llrs + first_nan(values_of(reader, frame)) + 1;
             return frame > 0 ? QCRX_OK : fail_at_nan(reader);

@@ -6,7 +6,7 @@
 #include "base/arith.h"
 #include "base/error.h"
 
-enum { MAX_READ_LLRS = 1 << 24, MAX_READ_CODE_BLOCKS = 1024 };
+enum { MAX_READ_LLRS = 1 << 23, MAX_READ_CODE_BLOCKS = 1024 };
 
 static qcrx_status create_decoder(nr_file *file, const qcrx_decoder_options *options)
 {
@@ -26,7 +26,7 @@ static qcrx_status allocate_buffers(nr_file *file, size_t frame_llrs)
     file->pending_results = calloc(n_blocks, sizeof *file->pending_results);
     if (!file->results || !file->verdicts || !file->pending || !file->pending_results)
         return FAIL_OUT_OF_MEMORY();
-    TRY(qcrx_nr_decoder_alloc(file->decoder, &file->llr, n_blocks * frame_llrs));
+    TRY(qcrx_nr_decoder_alloc(file->decoder, &file->llr, n_blocks * frame_llrs * sizeof(float)));
     return qcrx_nr_decoder_alloc(file->decoder, &file->payloads, n_blocks * file->payload_bytes);
 }
 
@@ -43,7 +43,9 @@ qcrx_status nr_file_open(nr_file *file, const qcrx_nr_format *format, const nr_r
         MAX(1, MIN(MAX_READ_LLRS / input.frame_size, MAX_READ_CODE_BLOCKS / layout.n_code_blocks));
     TRY(create_decoder(file, options));
     TRY(allocate_buffers(file, input.frame_size));
-    return llr_reader_open(&file->reader, &input, llr_type);
+    TRY(llr_reader_open(&file->reader, &input, llr_type));
+    file->reader.gives_floats = true;
+    return QCRX_OK;
 }
 
 void nr_file_close(nr_file *file)
@@ -71,7 +73,7 @@ static size_t list_pending(nr_file *file, size_t n_blocks, size_t transmission)
             file->pending[n_pending++] = (qcrx_nr_transport_block){
                 .struct_bytes = sizeof(qcrx_nr_transport_block),
                 .format = &file->format,
-                .llr = (int8_t *)file->llr + block * file->reader.frame_llrs +
+                .llr = (float *)file->llr + block * file->reader.frame_llrs +
                        transmission * file->format.n_sent_bits,
                 .payload = (uint8_t *)file->payloads + block * file->payload_bytes,
                 .harq = {.mode = transmission == 0 ? first_mode : QCRX_NR_HARQ_COMBINE, .id = block},
@@ -85,6 +87,7 @@ static qcrx_status decode_pending(nr_file *file, size_t n_pending)
     slot.transport_blocks = file->pending;
     slot.n_transport_blocks = n_pending;
     slot.results = file->pending_results;
+    slot.llr_type = QCRX_NR_LLR_FLOAT;
     TRY(qcrx_nr_decoder_run(file->decoder, &slot));
     for (size_t i = 0; i < n_pending; i++) {
         const size_t block = file->pending[i].harq.id;

@@ -13,7 +13,8 @@ typedef struct {
     size_t max_blocks, payload_bytes;
 
     /* These have an entry for each block of the latest read. */
-    void *llr, *payloads;
+    void *llr; /* Floats, so that repeats are summed before they are rounded or clipped. */
+    void *payloads;
     qcrx_nr_result *results;     /* Of its last transmission that was decoded. */
     qcrx_frame_result *verdicts; /* The iterations of all of those, and whether the block is good. */
 

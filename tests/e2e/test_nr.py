@@ -133,6 +133,15 @@ def test_llrs_may_have_any_format_and_scale(qcrx, decode, options, kind, factor)
     assert decode(f"{SIZES} {options}", (llr * factor).astype(kind)).stdout == payloads
 
 
+def test_repeats_are_summed_before_they_are_rounded_or_clipped(qcrx, decode):
+    form = "--tb-size 24 --target-rate 30/1024 --qm 1 --n-sent 32000"  # About 100 times round the buffer.
+    signs = 1 - 2.0 * unpack(encode(qcrx, form, b"abc"), 32000)
+    too_faint_to_round = signs / 32
+    clipping_would_flip = signs * np.where(np.arange(32000) < 8000, 100, -20)
+    for llr in (too_faint_to_round, clipping_would_flip):
+        assert decode(form, llr.astype("<f4")).stdout == b"abc"
+
+
 def test_a_wrong_scale_is_named_as_the_cause(qcrx, decode):
     assert "--llr-scale auto" in decode(SIZES, transmit(qcrx, SIZES, 2, esn0_db=0)[1] / 100).stderr
 

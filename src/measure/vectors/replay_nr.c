@@ -28,9 +28,9 @@ static double info_mbps(const nr_file *file, uint64_t n_blocks, double began_s)
 static qcrx_status time_full_reads(nr_file *file, double timed_s, replay_result *result)
 {
     const size_t n_held = MIN(result->n_frames, file->max_blocks), frame_llrs = file->reader.frame_llrs;
-    int8_t *llr = file->llr;
+    float *llr = file->llr;
     for (size_t i = n_held; i < file->max_blocks; i++)
-        memcpy(llr + i * frame_llrs, llr + i % n_held * frame_llrs, frame_llrs);
+        memcpy(llr + i * frame_llrs, llr + i % n_held * frame_llrs, frame_llrs * sizeof *llr);
     const double began_s = clock_now_s();
     uint64_t n_decoded = 0;
     for (; clock_now_s() < began_s + timed_s; n_decoded += file->max_blocks)
