@@ -18,20 +18,6 @@ struct ber_link {
     void *state;
 };
 
-static void describe_channel(char text[LINK_TEXT_BYTES], const channel_model *model)
-{
-    static const char *const modulations[] = {"BPSK", "QPSK", "8PSK", "16QAM", "64QAM", "256QAM", "1024QAM"};
-    static const char *const interleavers[] = {"", ", block interleaver", ", random interleaver"};
-    char coherence[sizeof " of 4294967295 symbols"] = "";
-    if (model->coherence_symbols == COHERENCE_WHOLE_FRAME)
-        snprintf(coherence, sizeof coherence, " of a frame");
-    else if (model->coherence_symbols > 1)
-        snprintf(coherence, sizeof coherence, " of %u symbols", model->coherence_symbols);
-    snprintf(text, LINK_TEXT_BYTES, "%s in %s%s%s%s", modulations[model->modulation],
-             model->fading == FADING_NONE ? "white noise" : "Rayleigh fades", coherence,
-             interleavers[model->interleaver], model->demapper == LLR_MAX_LOG ? ", max-log" : "");
-}
-
 static qcrx_status open_driver(ber_link *link, const link_settings *settings,
                                const qcrx_decoder_options *decoder, const logger *log)
 {
@@ -65,7 +51,6 @@ qcrx_status link_open(ber_link **out, const link_settings *settings, const qcrx_
     }
     link->settings = *settings;
     link_facts *facts = &link->facts;
-    describe_channel(facts->channel_text, &link->settings.channel);
     facts->n_symbols = (uint32_t)channel_symbols(&link->settings.channel, facts->n_sent_bits);
     facts->esn0_over_ebn0_db = 10 * log10((double)facts->n_message_bits / facts->n_symbols);
     facts->can_fetch = link->driver->fetch_frame != NULL;

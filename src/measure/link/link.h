@@ -15,7 +15,6 @@ enum { LINK_TEXT_BYTES = 256 };
 typedef struct {
     const qcrx_code *code; /* NULL for a transport block. */
     char code_name[LINK_TEXT_BYTES];
-    char channel_text[LINK_TEXT_BYTES]; /* For people: "16QAM in Rayleigh fading". */
     uint32_t n_message_bits;
     uint32_t n_sent_bits, n_symbols; /* Of one transmission. */
     uint32_t max_transmissions;      /* Above 1 only with HARQ. */
