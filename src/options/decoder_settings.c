@@ -52,7 +52,7 @@ qcrx_status decoder_settings_finish(qcrx_decoder_options *options, const option_
     const float *correction = option_given(given, &options->scale) ? &options->scale : &options->offset;
     if (!option_given(given, correction))
         return QCRX_OK;
-    if (options->algorithm == QCRX_ALGORITHM_SUM_PRODUCT)
+    if (options->algorithm == QCRX_ALGORITHM_SUM_PRODUCT && !option_is_list(given, &options->algorithm))
         return FAIL(QCRX_ERR_ARGUMENT, "%s is for min-sum, but the algorithm is spa",
                     option_origin(given, correction));
     if (options->scale == 0)

@@ -55,6 +55,18 @@ def test_lists_give_a_curve_for_each_combination(qcrx, tmp_path):
     assert {*labels, "Frame error rate", "Bit error rate"} <= plot_words(tmp_path / "curves.svg")
 
 
+@pytest.mark.parametrize(("lists", "curves"), [
+    ("--algorithm spa,min-sum --scale 0.7,0.8",
+     ["--algorithm spa", "--algorithm min-sum --scale 0.7", "--algorithm min-sum --scale 0.8"]),
+    ("--channel awgn,rayleigh --coherence 2,8",
+     ["--channel awgn", "--channel rayleigh --coherence 2", "--channel rayleigh --coherence 8"]),
+])
+def test_an_option_leaves_alone_the_curves_that_it_is_not_for(qcrx, lists, curves):
+    sweep = (*BER, "--ebn0", 1, "--json")
+    alone = [qcrx.json(*sweep, *curve.split())[0] | {"curve": i} for i, curve in enumerate(curves)]
+    assert qcrx.json(*sweep, *lists.split()) == alone
+
+
 @pytest.mark.parametrize("devices", ["0", "0,0,0"])
 def test_each_curve_ends_with_its_first_point_below_min_fer(qcrx, devices):
     sweep = (*BER, "--modulation", "qpsk,8psk", "--esn0", "2:9:1", "--max-frames", 500, "--json")
@@ -219,7 +231,8 @@ def test_failed_transport_blocks_fail_again_in_nr_decode(qcrx, tmp_path):
     ("--ebn0 1,", "--ebn0"),
     ("--ebn0 9 --max-frames 1e15 --code ccsds-tc-128,turbo", "turbo"),
     ("--ebn0 1 --algorithm spa,bp", "must be one of"),
-    ("--ebn0 1 --algorithm min-sum,spa --scale 0.8", "is for min-sum"),
+    ("--ebn0 1 --algorithm spa --scale 0.8", "is for min-sum"),
+    ("--ebn0 1 --coherence 8", "needs --channel rayleigh"),
     ("--ebn0 1 --device 0,1", "--devices"),
     ("--ebn0 1 --threads 1,2", "one value"),
     ("--ebn0 1 --devices 0,1", "back end is cpu"),

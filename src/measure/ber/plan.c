@@ -151,6 +151,20 @@ static qcrx_status check_devices(const ber_settings *settings, const option_set 
     return QCRX_OK;
 }
 
+/* In a list, an option of min-sum or of fading leaves the other curves alone, so that some may come twice. */
+static void add_curve_if_new(ber_plan *plan, const curve_settings *chosen, uint32_t first_to_compare)
+{
+    curve_settings *curve = memcpy(&plan->curves[plan->n_curves], chosen, sizeof *chosen);
+    if (curve->decoder.algorithm == QCRX_ALGORITHM_SUM_PRODUCT)
+        curve->decoder.scale = curve->decoder.offset = 0;
+    if (curve->link.channel.fading == FADING_NONE)
+        curve->link.channel.coherence_symbols = 1;
+    for (uint32_t i = first_to_compare; i < plan->n_curves; i++)
+        if (memcmp((const char *)&plan->curves[i], (const char *)curve, sizeof *curve) == 0)
+            return;
+    plan->n_curves++;
+}
+
 qcrx_status ber_plan_add(ber_plan *plan, ber_settings *settings, const option_set *given)
 {
     TRY(check_sweep(&settings->sweep, given));
@@ -159,12 +173,13 @@ qcrx_status ber_plan_add(ber_plan *plan, ber_settings *settings, const option_se
     if (n_choices > BER_MAX_CURVES - plan->n_curves)
         return FAIL(QCRX_ERR_ARGUMENT, "the lists make more than the %d curves that a sweep may have",
                     BER_MAX_CURVES);
+    const uint32_t first_curve = plan->n_curves;
     for (size_t i = 0; i < n_choices; i++) {
         option_set_choose(given, i);
         TRY(check_devices(settings, given));
         TRY(decoder_settings_finish(&settings->curve.decoder, given));
         TRY(link_settings_finish(&settings->curve.link, given));
-        plan->curves[plan->n_curves++] = settings->curve;
+        add_curve_if_new(plan, &settings->curve, first_curve);
     }
     return QCRX_OK;
 }

@@ -83,7 +83,9 @@ static qcrx_status finish_nr(link_settings *settings, const option_set *given)
 
 qcrx_status link_settings_finish(link_settings *settings, const option_set *given)
 {
-    if (settings->channel.fading == FADING_NONE && settings->channel.coherence_symbols > 1)
+    const channel_model *channel = &settings->channel;
+    if (channel->fading == FADING_NONE && channel->coherence_symbols > 1 &&
+        !option_is_list(given, &channel->fading))
         return FAIL(QCRX_ERR_ARGUMENT,
                     "`coherence` is the length of a fade, which needs `channel = rayleigh`");
     return is_given(given, "mcs") ? finish_nr(settings, given) : finish_code(settings, given);
