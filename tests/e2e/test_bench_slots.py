@@ -45,7 +45,7 @@ def test_the_margin_is_over_the_level_that_loses_one_block_in_ten(qcrx):
     ("--mcs 3", "--prbs is required"),
     ("--slot largest --esn0 3 --margin 1", "give only one"),
     ("--slot largest --cells 3 --cells-per-call 2", "must divide"),
-    ("--slot 1000x273:27:4", "the most is 65536"),
+    ("--slot 1000x273:27:4", "the most is 8192"),
     ("--slot largest --cells 256 --llr-type f32", "more than 1 GiB"),
     ("--slot largest --backend cpu --memory device", "is for a GPU"),
     ("--slot largest --batch 4", "--batch 4 is not for a slot"),
