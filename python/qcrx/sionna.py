@@ -2,6 +2,11 @@
 
     from qcrx.sionna import LDPC5GDecoder, TBDecoder
 
+    decoder = LDPC5GDecoder(encoder, cn_schedule="layered")
+
+For speed, give either of them cn_schedule="layered". The default is Sionna's, flooding, which reproduces its error
+rates, but is over ten times slower on a GPU and loses more frames.
+
 They take Sionna's encoders and arguments, give its shapes and types, and read its LLRs, which are log(P1 / P0). An
 argument that they cannot honour raises a ValueError that names it.
 """
@@ -106,7 +111,7 @@ def _naming_nan(given: torch.Tensor, name: str) -> Iterator[None]:
 
 
 class LDPC5GDecoder(Block):
-    """Stands in for sionna.phy.fec.ldpc.LDPC5GDecoder.
+    """Stands in for sionna.phy.fec.ldpc.LDPC5GDecoder. For speed, give it cn_schedule="layered".
 
     With `hard_out`, a frame stops once its parity holds.
     """
@@ -240,7 +245,7 @@ def _format_of(encoder: TBEncoder) -> nr.Format:
 
 
 class TBDecoder(Block):
-    """Stands in for sionna.phy.nr.TBDecoder. It also takes `cn_schedule`, of which "layered" is much the faster.
+    """Stands in for sionna.phy.nr.TBDecoder. For speed, give it cn_schedule="layered", which Sionna's lacks.
 
     A block is good only on bits that its LLRs decided: silence is not a block of zeros.
     """
