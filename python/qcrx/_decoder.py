@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 BACKENDS = ("auto", "cuda", "cpu")
 MAX_ITERATIONS = 10_000
+_MAX_THREADS, _MAX_BATCH = 1024, 1 << 24
 _LLRS_PER_CPU_CALL = 1 << 23  # Python sees Ctrl-C only between calls.
 _FRAME_RESULT = np.dtype(_structs.FrameResult)
 _SOFT_BYTES = ctypes.sizeof(ctypes.c_float)
@@ -51,7 +52,7 @@ class DecoderOptions(TypedDict, total=False):
     """"auto" takes a GPU if there is one. "cuda" never falls back."""
     device: int
     """Which GPU. Default: 0."""
-    threads: int | None
+    threads: int | Literal["auto"] | None
     """For the CPU. Default: one for each core."""
     simd: Literal["auto", "off"]
     """"off" keeps the CPU to its portable code."""
@@ -86,12 +87,13 @@ def c_decoder_options(options: DecoderOptions) -> _structs.DecoderOptions:
     if given.get("backend") == "cpu" and given.get("device"):
         raise ValueError('device names a GPU, but the backend is "cpu"')
     scale, offset = _min_sum_correction(given)
+    threads = given.get("threads")
     return _structs.DecoderOptions(
         backend=choice("backend", given.get("backend", "auto"), BACKENDS),
         algorithm=choice("algorithm", given.get("algorithm", "auto"), ("auto", "min-sum", "spa")),
         schedule=choice("schedule", given.get("schedule", "layered"), ("layered", "flooding")),
         device=whole("device", given.get("device", 0)),
-        n_threads=whole_or_default("threads", given.get("threads")),
+        n_threads=whole_or_default("threads", None if threads == "auto" else threads, _MAX_THREADS),
         max_iterations=whole_or_default("iterations", given.get("iterations"), MAX_ITERATIONS),
         scale=scale,
         offset=offset,
@@ -155,7 +157,7 @@ class Decoder(AnyDecoder):
         self._code = code = code if isinstance(code, Code) else Code(code)
         self._options = {"batch": batch, **options}
         c_options = c_decoder_options(options)
-        c_options.max_batch_frames = whole_or_default("batch", batch)
+        c_options.max_batch_frames = whole_or_default("batch", batch, _MAX_BATCH)
         decoder = ctypes.c_void_p()
         check(_create(byref(decoder), byref(code._pointer), 1, byref(c_options)))
         self._handle = Handle("decoder", decoder.value, _destroy, needs=code)

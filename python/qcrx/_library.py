@@ -69,3 +69,10 @@ def check(status: int) -> None:
     """Raises the exception for a failed call, with the cause that the library gave on this thread."""
     if status != OK:
         raise _EXCEPTIONS.get(status, RuntimeError)(text(_last_error()))
+
+
+def check_options(status: int) -> None:
+    """As `check`, for a call that took keywords by name. An unknown one is a TypeError, as it is in Python."""
+    if status != OK and _last_error().startswith(b"unknown option"):
+        raise TypeError(text(_last_error()).replace("-", "_"))
+    check(status)

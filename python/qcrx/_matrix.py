@@ -41,6 +41,8 @@ def _from_dense(matrix: Array, may_be_shifts: bool) -> bytes:
 
 def as_matrix_file(matrix: Any, may_be_shifts: bool) -> bytes:
     is_sparse = hasattr(matrix, "tocoo")
+    if not (is_sparse or hasattr(matrix, "shape") or isinstance(matrix, list | tuple)):
+        raise TypeError(f"a code is made from a name, a path or a matrix, not {type(matrix).__name__}")
     if not is_sparse:
         kind, matrix = take(matrix, "the matrix")
         if kind.device is not None:

@@ -53,7 +53,6 @@ def test_a_code_may_be_a_name_an_object_a_file_or_a_matrix(tmp_path):
     (CODE, {}, "`ebn0` or `esn0` is required"),
     (CODE, {"ebn0": []}, "empty"),
     (CODE, {"ebn0": [1, float("nan")]}, "ebn0"),
-    (CODE, {"ebn0": 1, "frame_error": 5}, "frame.errors"),
     (CODE, {"ebn0": 1, "max_frames": -1}, "max_frames"),
     (CODE, {"ebn0": 1, "iterations": 2.5}, "iterations"),
     (CODE, {"ebn0": 1, "rows": 5}, "`rows`"),
@@ -64,6 +63,16 @@ def test_a_code_may_be_a_name_an_object_a_file_or_a_matrix(tmp_path):
 def test_a_bad_argument_is_named(code, options, words):
     with pytest.raises(ValueError, match=words):
         qcrx.ber(code, backend="cpu", **options)
+
+
+@pytest.mark.parametrize(("code", "options", "words"), [
+    (CODE, {"frame_error": 5}, "did you mean 'frame_errors'"),
+    (CODE, {"executor": 4}, "Executor, not int"),
+    (print, {}, "a name, a path or a matrix"),
+])
+def test_a_wrong_type_or_keyword_is_a_type_error(code, options, words):
+    with pytest.raises(TypeError, match=words):
+        qcrx.ber(code, ebn0=1, **options)
 
 
 @pytest.mark.parametrize("make_executor", [
@@ -130,6 +139,8 @@ def test_a_dask_cluster_gives_the_counts_of_one_process_even_if_a_worker_is_kill
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None,
                                   local_directory=str(tmp_path)) as cluster, distributed.Client(cluster) as client:
         assert qcrx.ber(CODE, executor=client.get_executor(), **study) == alone
+        with pytest.raises(TypeError, match="get_executor"):
+            qcrx.ber(CODE, executor=client, **study)
 
         victim = next(iter(cluster.workers.values()))
         address, pid = victim.worker_address, victim.pid

@@ -119,7 +119,7 @@ def test_bad_bits_are_named(bits, error, words):
     ([[0, 3, -1], [2, 1, 0]], {}, ValueError, "lifting"),
     ([[1, np.nan, 1], [1, 1, 0]], {}, ValueError, "nan in row 1 and column 2"),
     (np.ones((2, 4), complex), {}, TypeError, "complex128"),
-    (None, {}, TypeError, "not NoneType"),
+    (None, {}, TypeError, "a name, a path or a matrix, not NoneType"),
 ])
 def test_bad_codes_are_named(source, options, error, words):
     with pytest.raises(error, match=words):

@@ -90,6 +90,7 @@ def test_it_says_what_it_runs_on():
     decoder.decode(LLR)
     assert (decoder.backend, decoder.kernel_name, decoder.batch, decoder.warning) == ("cpu", "portable", 5, None)
     assert "3 threads" in decoder.device_name
+    assert qcrx.Decoder(CODE, threads="auto").device_name == qcrx.Decoder(CODE).device_name
 
 
 def test_a_long_batch_is_decoded_in_parts(monkeypatch):
@@ -121,6 +122,8 @@ def test_bad_llrs_are_named(decoder, llr, error, words):
     ({"iteration": 5}, TypeError, "no option 'iteration'.*iterations"),
     ({"iterations": 0}, ValueError, "iterations is 0"),
     ({"threads": -1}, ValueError, "threads is -1"),
+    ({"threads": 2000}, ValueError, "^threads is 2000"),
+    ({"batch": 10**9}, ValueError, "^batch is 1000000000"),
     ({"algorithm": "bp"}, ValueError, "'min-sum', 'spa'"),
     ({"algorithm": "spa", "scale": 0.8}, ValueError, "for min-sum"),
     ({"scale": float("nan")}, ValueError, "scale is nan"),

@@ -117,6 +117,7 @@ def test_bad_blocks_are_named(decoder):
         ([(FORMAT, llr[:, 1:])], ValueError, f"n_sent = {FORMAT.n_sent}"),
         ([(FORMAT, llr.astype(np.int32))], TypeError, "int32"),
         ([(FORMAT, llr), (FORMAT, llr.astype(np.int8))], TypeError, "int8.*float32"),
+        ([FORMAT, llr], TypeError, r"blocks\[0\] must be a Block"),
         ([(llr, FORMAT)], TypeError, "Format"),
         ([(FORMAT, llr, 3)], TypeError, "Harq"),
         ([(FORMAT, llr, nr.Harq([1, 2], True))], ValueError, r"harq.id has shape \(2,\)"),
@@ -143,3 +144,8 @@ def test_bad_blocks_are_named(decoder):
 def test_what_the_standard_forbids_is_named(make, words):
     with pytest.raises(ValueError, match=words):
         make()
+
+
+def test_a_format_needs_a_rate_or_a_graph():
+    with pytest.raises(TypeError, match="target_rate, or base_graph"):
+        FORMAT.replace(target_rate=None)

@@ -40,6 +40,7 @@ def ber(
             iterations, backend, devices, checkpoint and failed_frames. A sequence of values for an option of the
             code, the link or the decoder gives a curve for each.
     """
+    _check_executor(executor)
     recipe = make_recipe(code, {"ebn0": ebn0, **options})
     plan = Plan(recipe)
     sweep_id = uuid.uuid4().hex
@@ -50,6 +51,14 @@ def ber(
         job = Job(VERSION, sweep_id, recipe, n_threads=max(count_cores() // n_workers, 1))
         with ThreadPoolExecutor(n_workers, "qcrx-ber") as threads:
             return _drive(sweep, job, threads, n_workers, progress)
+
+
+def _check_executor(executor: object) -> None:
+    """A Dask client can submit too, but its futures are not those of concurrent.futures."""
+    if hasattr(executor, "get_executor"):
+        raise TypeError(f"executor is a {type(executor).__name__}; pass what its get_executor() returns")
+    if executor is not None and not hasattr(executor, "submit"):
+        raise TypeError(f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}")
 
 
 def _drive(sweep: Sweep, job: Job, executor: Executor, n_workers: int | None, progress: Progress | None) -> list[Point]:

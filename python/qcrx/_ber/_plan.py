@@ -11,7 +11,7 @@ import numpy as np
 
 from .._arrays import Array
 from .._code import Code, name_and_file
-from .._library import Pointer, Status, check, declare
+from .._library import Pointer, Status, check, check_options, declare
 
 CodeSource: TypeAlias = "Code | str | os.PathLike[str] | Array"
 
@@ -76,7 +76,7 @@ class Plan:
         weakref.finalize(self, _destroy, plan).atexit = False
         for name, file, options in recipe:
             words = [word for pair in options.items() for word in pair]
-            check(_add(plan, (c_char_p * (len(words) + 1))(*words), name, file, len(file or b"")))
+            check_options(_add(plan, (c_char_p * (len(words) + 1))(*words), name, file, len(file or b"")))
 
     def count_workers(self) -> int:
         """One for each of its devices. For "all" this starts CUDA, after which a fork cannot use it."""

@@ -14,7 +14,7 @@ from .._arguments import UINT64_MAX, whole
 from .._arrays import Array
 from .._code import Code
 from .._handle import Closable, Handle
-from .._library import AGAIN, END, OK, check, text
+from .._library import AGAIN, END, OK, check, check_options, text
 from . import _status, _structs
 from ._functions import functions
 from ._samples import SampleFormat
@@ -93,12 +93,7 @@ class Receiver(Closable):
     def __init__(self, **options: Any) -> None:
         self._c = functions()
         c_options, rx = _c_options(options), ctypes.c_void_p()
-        try:
-            check(self._c.create(byref(rx), None, c_options, len(c_options)))
-        except ValueError as error:
-            if str(error).startswith("unknown option"):
-                raise TypeError(str(error).replace("-", "_")) from None
-            raise
+        check_options(self._c.create(byref(rx), None, c_options, len(c_options)))
         self._handle = Handle("receiver", rx.value, self._c.destroy)
         self._format = SampleFormat(self._c.format(rx).decode())
         self._packets: list[Packet] = []  # Pulled, and kept for the next call if this one is interrupted.

@@ -165,6 +165,12 @@ class _Batch:
         return Result(bits, verdicts[first : first + self.n_blocks].reshape(self.shape), self.kind)
 
 
+def _as_block(given: Any, index: int) -> Block:
+    if not isinstance(given, tuple | list) or len(given) not in (2, 3):
+        raise TypeError(f"blocks[{index}] must be a Block, (format, llr) or (format, llr, harq)")
+    return Block(*given)
+
+
 def _where(kind: Kind) -> str:
     return "the host" if kind.device is None else f"cuda:{kind.device}"
 
@@ -252,7 +258,7 @@ class Decoder(AnyDecoder):
         iterations: int | None = None,
     ) -> list[Result]:
         """As `decode`, for unlike blocks in one pass. Their LLRs must be of one dtype, and on one device."""
-        batches = [_Batch(Block(*block), f"blocks[{i}].llr", self._device) for i, block in enumerate(blocks)]
+        batches = [_Batch(_as_block(block, i), f"blocks[{i}].llr", self._device) for i, block in enumerate(blocks)]
         if not batches:
             return []
         _require_alike(batches)

@@ -93,6 +93,8 @@ class Format:
     """Scramble, starting from this: see `c_init()`."""
 
     def __post_init__(self) -> None:
+        if self.target_rate is None and self.base_graph is None:
+            raise TypeError("a Format needs target_rate, or base_graph in its place")
         self.layout  # noqa: B018 - Refuses a bad format here, and not at its first use.
 
     @functools.cached_property
