@@ -38,20 +38,20 @@ qcrx_status bench_receiver(const invocation *call, json_t *rows)
 qcrx_status zmq_sink_open(byte_sink *owner, size_t max_queued_messages)
 {
     (void)owner, (void)max_queued_messages;
-    return unavailable("ZeroMQ");
+    return unavailable("the program with ZeroMQ outputs");
 }
 
 qcrx_status ini_read(ini_file **out, const char *path)
 {
     (void)path;
     *out = NULL;
-    return unavailable("-c");
+    return unavailable("the program that reads INI files");
 }
 
 qcrx_status ini_check_sections(const ini_file *ini, const char *const *sections)
 {
     (void)ini, (void)sections;
-    return unavailable("-c");
+    return QCRX_OK; /* Never called, as no file is read. */
 }
 
 void ini_free(ini_file *ini)
