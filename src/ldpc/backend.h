@@ -28,9 +28,11 @@ typedef struct {
     size_t max_scratch_bytes; /* GPU: what flooding works in, for one batch; 0 for its own choice. */
     bool before_sm86;         /* GPU: JIT kernels use only older cards' instructions. */
     bool mapped_buffers;      /* GPU: read and write pinned host memory in place, as if integrated. */
-    bool reference;           /* CPU: the plain floating-point decoder. */
-    bool no_avx512;           /* CPU: go no wider than AVX2. */
-    unsigned fail_at_batch;   /* This batch, counting from 1, and all after it fail as a lost device does. */
+    bool is_in_chain; /* GPU: the caller has kernels before and after on the stream, and waits for the last
+                         itself. */
+    bool reference;   /* CPU: the plain floating-point decoder. */
+    bool no_avx512;   /* CPU: go no wider than AVX2. */
+    unsigned fail_at_batch; /* This batch, counting from 1, and all after it fail as a lost device does. */
 } ldpc_overrides;
 
 typedef struct {

@@ -237,3 +237,18 @@ DEVICE_INLINE void copy_wait()
     asm volatile("cp.async.wait_group %0;" ::"n"(max_pending_groups) : "memory");
 #endif
 }
+
+/* The two ends of an early launch (early_launch.h). They do nothing in any other. */
+DEVICE_INLINE void let_next_kernel_start()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+DEVICE_INLINE void wait_for_earlier_kernel()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}

@@ -147,6 +147,8 @@ qcrx_status batch_slot_submit(batch_slot *slot, const qcrx_batch *batch)
             TRY_CUDA(cudaMemcpyAsync(output->callers, output->reached, output->n_bytes,
                                      cudaMemcpyDeviceToHost, stream));
 
+    if (slot->setup->decoder.overrides.is_in_chain)
+        return QCRX_OK;
     /* Who keeps data on the card wants the least delay. A receiver would rather have the core. */
     slot->done = on_card ? slot->done_spinning : slot->done_sleeping;
     return CUDA_STATUS(cudaEventRecord(slot->done, stream));
@@ -154,5 +156,5 @@ qcrx_status batch_slot_submit(batch_slot *slot, const qcrx_batch *batch)
 
 qcrx_status batch_slot_wait(batch_slot *slot)
 {
-    return CUDA_STATUS(cudaEventSynchronize(slot->done));
+    return slot->done ? CUDA_STATUS(cudaEventSynchronize(slot->done)) : QCRX_OK;
 }

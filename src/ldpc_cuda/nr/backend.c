@@ -14,7 +14,7 @@
 #include "ldpc_cuda/nr/staging.h"
 #include "util_kernels/cuda_status.h"
 
-enum { MAX_IDLE_LOOKS = 1 << 14 };
+enum { MAX_IDLE_LOOKS = 1 << 17 };
 
 typedef struct {
     cudaStream_t stream; /* For a slot that is all in host memory. */
@@ -31,6 +31,7 @@ typedef struct {
 typedef struct {
     const nr_setup *setup;
     int card_index, n_sms;
+    bool checks_early;
     qcrx_decoder *decoder;
     device_buffer tables, pages;
     slot_place places[QCRX_MAX_IN_FLIGHT];
@@ -99,16 +100,16 @@ static void close_place(slot_place *place)
 static qcrx_status open_backend(cuda_backend *cuda)
 {
     const nr_setup *setup = cuda->setup;
-    const ldpc_overrides never_compile = {.kernel = LDPC_KERNEL_BUILT_IN};
+    const ldpc_overrides overrides = {.kernel = LDPC_KERNEL_BUILT_IN, .is_in_chain = true};
     TRY(ldpc_decoder_create(&cuda->decoder, setup->decoder.codes, NR_CODES, &setup->decoder.options,
-                            &never_compile));
+                            &overrides));
     TRY_CUDA(cudaDeviceGetAttribute(&cuda->n_sms, cudaDevAttrMultiProcessorCount, cuda->card_index));
     TRY(upload_tables(&cuda->tables, setup->coset));
     TRY(device_buffer_reserve(&cuda->pages, setup->limits.max_harq_pages * sizeof(nr_page)));
     for (unsigned i = 0; i < QCRX_MAX_IN_FLIGHT; i++)
         TRY(open_place(&cuda->places[i], &setup->limits));
     TRY(nr_recovery_prepare());
-    return nr_check_prepare();
+    return nr_check_prepare(&cuda->checks_early);
 }
 
 static void destroy(void *state)
@@ -208,7 +209,7 @@ static qcrx_status enqueue(const cuda_backend *cuda, const slot_place *place, co
     TRY(nr_recover_rates_cuda(&on_card, stream));
     memset(place->is_delivered, false, slot->n_jobs * sizeof(bool));
     TRY(qcrx_decoder_submit(cuda->decoder, &batch));
-    TRY(nr_check_blocks_cuda(&on_card, stream));
+    TRY(nr_check_blocks_cuda(&on_card, stream, cuda->checks_early));
     return CUDA_STATUS(cudaEventRecord(place->done, stream));
 }
 
@@ -230,8 +231,8 @@ static qcrx_status poll_slot(void *state, unsigned place)
     return ON_CARD(cuda->card_index, query(cuda->places[place].done));
 }
 
-/* The check's flags come only a few microseconds after the decoder is done, and sooner than its own event. If
- * they take longer, the card is busy or has failed, and the event tells which. */
+/* The check's flags come a microsecond or two before its event. If they take more than some hundreds, the
+ * card is busy or has failed, and the event tells which. */
 static bool sees_delivery(const slot_place *place, uint32_t n_jobs)
 {
     uint32_t n_seen = 0;
@@ -243,7 +244,7 @@ static bool sees_delivery(const slot_place *place, uint32_t n_jobs)
 static qcrx_status wait_for_slot(void *state, unsigned place, const nr_slot *slot)
 {
     const cuda_backend *cuda = state;
-    TRY(qcrx_decoder_wait(cuda->decoder));
+    TRY(qcrx_decoder_wait(cuda->decoder)); /* In a chain, that only frees its slot. */
     if (!sees_delivery(&cuda->places[place], slot->n_jobs))
         TRY(ON_CARD(cuda->card_index, CUDA_STATUS(cudaEventSynchronize(cuda->places[place].done))));
     nr_staging_deliver(slot);

@@ -5,7 +5,9 @@
  * weight of their place, and the XOR of all such products is the remainder. */
 #include "ldpc_cuda/nr/kernels.h"
 
+#include "ldpc_cuda/early_launch.h"
 #include "ldpc_cuda/nr/job_copy.cuh"
+#include "ldpc_cuda/ptx.cuh"
 #include "util_kernels/launch.cuh"
 
 namespace
@@ -117,6 +119,7 @@ __global__ void __launch_bounds__(NR_BLOCK_WORDS) check_blocks(const nr_card_slo
 {
     __shared__ check_space space;
     const nr_job &job = space.job;
+    wait_for_earlier_kernel();
     const uint32_t first_nan = ~slot.nan_marks[blockIdx.x];
     copy_job(&space.job, &slot.jobs[blockIdx.x]);
     if (threadIdx.x == 0)
@@ -142,13 +145,16 @@ __global__ void __launch_bounds__(NR_BLOCK_WORDS) check_blocks(const nr_card_slo
 
 } // namespace
 
-qcrx_status nr_check_prepare(void)
+qcrx_status nr_check_prepare(bool *may_launch_early)
 {
     cudaFuncAttributes attributes;
-    return CUDA_STATUS(cudaFuncGetAttributes(&attributes, check_blocks));
+    TRY_CUDA(cudaFuncGetAttributes(&attributes, check_blocks));
+    *may_launch_early = can_launch_early(&attributes);
+    return QCRX_OK;
 }
 
-qcrx_status nr_check_blocks_cuda(const nr_card_slot *slot, gpu_stream stream)
+qcrx_status nr_check_blocks_cuda(const nr_card_slot *slot, gpu_stream stream, bool is_early)
 {
-    return launch(check_blocks, slot->n_jobs, NR_BLOCK_WORDS, 0, stream, *slot);
+    return launch_maybe_early((const void *)check_blocks, slot->n_jobs, NR_BLOCK_WORDS, 0, stream,
+                              (void *)slot, is_early);
 }

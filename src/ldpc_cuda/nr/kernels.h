@@ -41,11 +41,11 @@ extern "C" {
 
 /* These two load the kernels, so that no slot waits for that. */
 qcrx_status nr_recovery_prepare(void);
-qcrx_status nr_check_prepare(void);
+qcrx_status nr_check_prepare(bool *may_launch_early);
 
 /* These two only enqueue. */
 qcrx_status nr_recover_rates_cuda(const nr_card_slot *slot, gpu_stream stream);
-qcrx_status nr_check_blocks_cuda(const nr_card_slot *slot, gpu_stream stream);
+qcrx_status nr_check_blocks_cuda(const nr_card_slot *slot, gpu_stream stream, bool is_early);
 
 #ifdef __cplusplus
 }

@@ -7,6 +7,7 @@
 #include "ldpc_cuda/nr/kernels.h"
 
 #include "ldpc_cuda/nr/job_copy.cuh"
+#include "ldpc_cuda/ptx.cuh"
 #include "util_kernels/launch.cuh"
 
 namespace
@@ -178,11 +179,14 @@ struct first_jobs {
 
 template <typename Llr>
 __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
-    recover_rates(const __grid_constant__ nr_card_slot slot, const __grid_constant__ first_jobs early)
+    recover_rates(const __grid_constant__ nr_card_slot slot, const __grid_constant__ first_jobs sent_along)
 {
     __shared__ nr_job job;
     __shared__ tile_space tile;
-    copy_job(&job, (blockIdx.x < early.size ? early.jobs : slot.given_jobs) + blockIdx.x);
+    if (slot.n_jobs <=
+        sent_along.size) /* The decoder's blocks fill their SMs, so only a small slot has room for both. */
+        let_next_kernel_start();
+    copy_job(&job, (blockIdx.x < sent_along.size ? sent_along.jobs : slot.given_jobs) + blockIdx.x);
     __syncthreads();
     if (blockIdx.y == 0)
         copy_job(&slot.jobs[blockIdx.x], &job);
@@ -218,8 +222,8 @@ qcrx_status nr_recover_rates_cuda(const nr_card_slot *slot, gpu_stream stream)
         return QCRX_OK;
     const size_t n_sharers =
         MIN(slot->n_sms * BLOCKS_PER_SM / slot->n_jobs, divide_up(slot->most_positions, TILE_LLRS));
-    first_jobs early = {};
-    memcpy(early.jobs, slot->given_jobs, MIN(slot->n_jobs, early.size) * sizeof(nr_job));
+    first_jobs sent_along = {};
+    memcpy(sent_along.jobs, slot->given_jobs, MIN(slot->n_jobs, sent_along.size) * sizeof(nr_job));
     return launch(kernel_of_type[slot->llr_type], dim3(slot->n_jobs, MAX(n_sharers, 1)), THREADS, 0, stream,
-                  *slot, early);
+                  *slot, sent_along);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/arith.h"
+#include "ldpc_cuda/early_launch.h"
 #include "ldpc_cuda/layered/any_lifting/planner.h"
 #include "ldpc_cuda/layered/block_scratch.h"
 #include "util_kernels/cuda_status.h"
@@ -17,6 +18,7 @@ struct any_lifting {
     gpu_kernel kernel;
     const any_lifting_kernel *built[N_CHECK_RULES];
     size_t shared_bytes[N_CHECK_RULES];
+    bool launches_early;
     device_buffer shapes;
     block_scratch scratch;
 };
@@ -40,10 +42,9 @@ static qcrx_status enqueue(const gpu_kernel *kernel, const kernel_call *call)
     size_t n_tasks = 0;
     for (const frame_run *run = call->runs; run < call->runs + call->job.n_runs; run++)
         n_tasks += run->n_tasks;
-    const dim3 grid = {MIN(n_tasks, decoder->scratch.max_blocks), 1, 1}, block = {NR_MAX_LIFTING, 1, 1};
-    void *arguments[] = {&work};
-    return CUDA_STATUS(cudaLaunchKernel(decoder->built[call->rule]->function, grid, block, arguments,
-                                        decoder->shared_bytes[call->rule], call->stream));
+    return launch_maybe_early(decoder->built[call->rule]->function, MIN(n_tasks, decoder->scratch.max_blocks),
+                              NR_MAX_LIFTING, decoder->shared_bytes[call->rule], call->stream, &work,
+                              decoder->launches_early);
 }
 
 /* The corrections depend on the rows, so they come from the very layers that the other kernels would use. */
@@ -99,6 +100,7 @@ static qcrx_status load_kernels(any_lifting *decoder, const engine_setup *setup,
         const any_lifting_kernel *built = decoder->built[rule];
         struct cudaFuncAttributes attributes;
         TRY_CUDA(cudaFuncGetAttributes(&attributes, built->function));
+        decoder->launches_early = setup->decoder.overrides.is_in_chain && can_launch_early(&attributes);
         const unsigned size = SHARED_SIZE_OF_GENERATION(attributes.ptxVersion);
         decoder->shared_bytes[rule] = built->needs[size].shared_bytes;
         if (decoder->shared_bytes[rule] + attributes.sharedSizeBytes > setup->max_shared_bytes)

@@ -59,6 +59,7 @@ DEVICE_INLINE void decode_group(const any_lifting_job &work, block_votes &votes,
     if (changes_graph) {
         prefetch_frames(work.job, first, n_frames, run_of_block.shape.n_sent, NR_MAX_LIFTING);
         checks.prepare();
+        wait_for_earlier_kernel();
     }
     const lifted_group<Plan> group = {work.job, first, n_frames};
     const uint32_t heard = group.load(checks);
@@ -79,6 +80,9 @@ DEVICE_INLINE void decode_any_lifting(const any_lifting_job &work)
     __shared__ block_votes votes;
     __builtin_assume(threadIdx.x < NR_MAX_LIFTING);
     const decode_job &job = work.job;
+    if (job.places ||
+        job.selected) /* Otherwise only the LLRs are that kernel's, and the first group waits for them. */
+        wait_for_earlier_kernel();
     const uint32_t n_frames = end_index(job) - first_index(job);
     const uint32_t n_tasks =
         uniform(job.places && n_frames > 0 ? job.runs[job.n_runs].first_task - job.runs[0].first_task

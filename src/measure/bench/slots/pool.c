@@ -172,7 +172,6 @@ qcrx_nr_slot slot_pool_slots(const slot_pool *pool, size_t first_slot, size_t n_
     slot.results = pool->results + first_slot * slot_blocks;
     slot.llr_type = pool->delivery.llr_type;
     slot.llr_memory = slot.output_memory = pool->delivery.memory;
-    slot.stream = pool->card ? pool->card->stream : NULL;
     return slot;
 }
 
