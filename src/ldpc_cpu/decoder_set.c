@@ -46,9 +46,13 @@ static qcrx_status add_plan(const ldpc_decoder_set *set, ldpc_frame_decoder *dec
 {
     const qcrx_decoder_options *options = &set->setup->options;
     const bool coarse = rule == LDPC_MIN_SUM && suits_coarse_kernels(&decoder->code, options);
+    const ldpc_kernels *kernels = coarse ? set->instructions.coarse : set->instructions.fine;
     ldpc_plan *plan = &decoder->plans[rule];
-    TRY(ldpc_plan_init(plan, &decoder->code, options,
-                       coarse ? set->instructions.coarse : set->instructions.fine));
+    if (kernels == decoder->plans[LDPC_MIN_SUM].kernels) { /* Two rules on the same kernels share a plan. */
+        *plan = decoder->plans[LDPC_MIN_SUM];
+        return QCRX_OK;
+    }
+    TRY(ldpc_plan_init(plan, &decoder->code, options, kernels));
     return decoder->engine->prepare(plan);
 }
 
@@ -64,6 +68,8 @@ static void destroy_decoder(ldpc_frame_decoder *decoder)
 {
     if (!decoder)
         return;
+    if (decoder->plans[LDPC_SUM_PRODUCT].kernels == decoder->plans[LDPC_MIN_SUM].kernels)
+        decoder->plans[LDPC_SUM_PRODUCT] = (ldpc_plan){0};
     for (ldpc_plan *plan = decoder->plans; plan < decoder->plans + LDPC_N_RULES; plan++) {
         decoder->engine->release(plan);
         ldpc_plan_free(plan);
