@@ -2,10 +2,12 @@
 
 import gc
 import os
+import re
 import subprocess
 import sys
 import time
 import weakref
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -194,13 +196,29 @@ def test_the_receiver_follows_a_radios_tags():
     assert (receiver.status()["gaps"], receiver.status()["samples_dropped"]) == (1, 2_000_000 - n_samples)
 
 
+def ids_in(path, indent):
+    return re.findall(rf"^{indent}id: (\w+)", path.read_text(), re.MULTILINE)
+
+
+def link_stock_blocks(folder, flowgraph):
+    """Only the definitions that it uses, as Companion takes seconds to read all of GNU Radio's."""
+    wanted = {"options", *ids_in(flowgraph, indent="  ")}
+    folder.mkdir()
+    for path in Path(gr.prefix(), "share/gnuradio/grc/blocks").iterdir():
+        if path.name.endswith(".domain.yml") or wanted.intersection(ids_in(path, indent="")):
+            (folder / path.name).symlink_to(path)
+
+
 def test_companion_compiles_the_example_and_it_carries_a_stream(root, tmp_path):
+    example = root / "examples" / "dvbs2_link.grc"
+    link_stock_blocks(tmp_path / "stock", example)
+    environment = os.environ | {"HOME": str(tmp_path), "GR_CONF_GRC_GLOBAL_BLOCKS_PATH": str(tmp_path / "stock")}
+
     def call(*command):
-        return subprocess.run(command, cwd=tmp_path, env=os.environ | {"HOME": str(tmp_path)}, check=True,
-                              stdout=subprocess.PIPE, text=True).stdout
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
 
     call(sys.executable, "-m", "qcrx.gnuradio")
-    call("grcc", "-o", ".", root / "examples" / "dvbs2_link.grc")
+    call("grcc", "-o", ".", example)
     packets = np.random.default_rng(1).integers(0, 256, (150, 188), np.uint8)
     packets[:, 0] = 0x47
     packets.tofile(tmp_path / "in.ts")
