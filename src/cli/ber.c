@@ -150,10 +150,11 @@ static qcrx_status run_sweep(ber_run *run)
 {
     TRY(start_sweep(run));
     const atomic_bool *stop = stop_on_signals();
+    TRY(report_rows(run, false)); /* Those of a checkpoint. */
     while (!ber_sweep_is_done(run->sweep) && !*stop) {
-        TRY(report_rows(run, false));
         tell_progress(run);
         TRY(ber_pool_advance(run->pool, run->sweep));
+        TRY(report_rows(run, false));
     }
     TRY(ber_pool_drain(run->pool, run->sweep));
     TRY(ber_sweep_save(run->sweep));
