@@ -70,7 +70,8 @@ typedef struct {
     uint32_t carrier;
     int32_t stream;      /* DVB-S2's input stream identifier, or QCRX_NO_STREAM if the carrier has none. */
     bool flagged;        /* Known to be damaged, as a TS packet with its error indicator set is. */
-    bool is_file_header; /* No packet, but what a file of them starts with: pcap's header, for GSE and Wi-Fi. */
+    bool is_file_header; /* No packet, but what a file of them starts with: pcap's header, for GSE and Wi-Fi.
+                          */
     /* In a pcap record, the bytes before the IP packet or the MPDU: its header, and radiotap's. Else 0. */
     uint16_t payload_offset;
     uint8_t reserved[4];
@@ -159,7 +160,8 @@ typedef struct {
     uint32_t root_code; /* No code's is 0. */
 
     /* Wi-Fi's frames that were seen but cannot be received, such as those of two streams. Not among n_frames.
-     * Each kind has a name for programs, such as "multi_user", which is always valid. NULL follows the last. */
+     * Each kind has a name for programs, such as "multi_user", which is always valid. NULL follows the last.
+     */
     uint64_t n_frames_unreceivable;
     uint64_t n_unreceivable_of_kind[QCRX_MAX_FRAME_KINDS];
     const char *unreceivable_kinds[QCRX_MAX_FRAME_KINDS];

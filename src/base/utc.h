@@ -8,8 +8,8 @@
 
 enum { UTC_TEXT_BYTES = 48 };
 
-/* The zone is Z or an offset such as +02:00, and UTC if there is none. False for anything else, and for a time
- * before 1970 or after 2105, which a pcap file cannot hold. */
+/* The zone is Z or an offset such as +02:00, and UTC if there is none. False for anything else, and for a
+ * time before 1970 or after 2105, which a pcap file cannot hold. */
 bool parse_utc(uint64_t *time_ns, const char *text);
 
 const char *format_utc(char text[UTC_TEXT_BYTES], uint64_t time_ns); /* Returns `text`. */

@@ -14,6 +14,7 @@
 #include "station/intake.h"
 #include "station/live/live_view.h"
 #include "station/packet_pump.h"
+#include "station/recorded_signal.h"
 
 typedef struct {
     const char *input, *output, *summary, *status, *http, *record;
@@ -232,6 +233,8 @@ static qcrx_status start(rx_run *run)
         use_tempfail_status();
     rx_settings *settings = run->settings;
     TRY(rx_input_open(&run->input, run->call, settings->input, &settings->receiver, &settings->context));
+    TRY(choose_clock(&settings->receiver.waveform, run->call->options, source_is_network(run->input.source),
+                     settings->record));
     TRY(rx_input_create_receiver(&run->input, &run->station));
     if (run->station.is_band)
         TRY(open_band_outputs(run));

@@ -5,6 +5,7 @@ enum { FAULT_REASON_BYTES = 384 };
 
 /* A waveform's line about why it cannot lock starts with this, so that the pipeline can follow it up. */
 #define NO_LOCK_PREFIX "no lock"
+#define NO_FRAME_PREFIX "no frame is heard" /* The same, for a packet radio. */
 
 typedef enum {
     FAULT_NONE,      /* It gave a good packet. */

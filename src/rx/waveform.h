@@ -134,11 +134,20 @@ typedef struct {
     const void *context;
 } sample_reader;
 
+/* Where a run lies in time. */
+typedef struct {
+    uint64_t first_sample;
+    uint64_t n_lost; /* In all the gaps before it, as far as is known. */
+    uint64_t
+        arrival_ns; /* Of its first samples, since 1970. Only for a user who asks for the clock's time. */
+} run_origin;
+
 /* The start of a waveform's own frame type. */
 typedef struct {
     frame_kind kind; /* From track. */
     /* From track: the input sample, counted as in sample_span, nearest to the middle of its first symbol. */
     uint64_t first_sample;
+    run_origin run;              /* From the pipeline. */
     char mode[FRAME_MODE_BYTES]; /* From track or demap: for people, as "8PSK 3/4 normal pilots". */
     float esn0_db;               /* From demap; NaN if unknown. */
     float needed_esn0_db;        /* From demap: about the least at which its mode decodes; NaN if unknown. */
@@ -195,9 +204,9 @@ typedef struct {
     const uint8_t *bytes;
     size_t n_bytes;
     uint16_t payload_offset; /* The bytes of a file's own headers, before the packet itself. */
-    bool is_file_header; /* No packet, but what a file of them must start with, as a pcap file does. */
-    bool flagged;        /* Known to be damaged. */
-    bool has_stream_id;  /* The carrier holds several streams. */
+    bool is_file_header;     /* No packet, but what a file of them must start with, as a pcap file does. */
+    bool flagged;            /* Known to be damaged. */
+    bool has_stream_id;      /* The carrier holds several streams. */
     uint8_t stream_id;
 } waveform_packet;
 

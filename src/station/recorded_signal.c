@@ -5,13 +5,23 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "base/utc.h"
 #include "rx/dvbs2/options.h"
 #include "rx/framed/options.h"
+#include "rx/wifi/options.h"
 
 /* SigMF has fields for DVB-S2 alone. NULL for another waveform. */
 static dvbs2_options *dvbs2_settings(const waveform_settings *settings)
 {
     return chosen_waveform(settings) == &dvbs2_kind ? settings->selection.settings : NULL;
+}
+
+/* NULL for another waveform, whose output has no place for them. */
+static wifi_capture_facts *capture_facts(const waveform_settings *settings)
+{
+    wifi_options *wifi =
+        chosen_waveform(settings) == &wifi_waveform_kind ? settings->selection.settings : NULL;
+    return wifi ? &wifi->capture : NULL;
 }
 
 void describe_recording(recording_info *recording, const waveform_settings *settings)
@@ -21,6 +31,22 @@ void describe_recording(recording_info *recording, const waveform_settings *sett
     recording->symbol_rate_hz = settings->options.symbol_rate_hz;
     recording->rolloff = settings->options.rolloff;
     recording->gold_code = dvbs2 ? dvbs2->gold_code : 0;
+    const wifi_capture_facts *facts = capture_facts(settings);
+    if (facts) {
+        recording->center_frequency_hz = facts->center_frequency_hz;
+        recording->start_time_ns = facts->start_time.follows_clock ? utc_now_ns() : facts->start_time.ns;
+    }
+}
+
+qcrx_status choose_clock(waveform_settings *settings, const option_set *given, bool is_live, bool is_recorded)
+{
+    wifi_capture_facts *facts = capture_facts(settings);
+    if (facts && is_live && !is_recorded && !option_given(given, &facts->start_time))
+        facts->start_time.follows_clock = true;
+    if (facts && is_recorded && facts->start_time.follows_clock)
+        return FAIL(QCRX_ERR_ARGUMENT, "%s cannot go with `record`: a replay must give the same times",
+                    option_origin(given, &facts->start_time));
+    return QCRX_OK;
 }
 
 static qcrx_status settle_rates(waveform_options *signal, const recording_info *recording)
@@ -82,6 +108,11 @@ qcrx_status take_from_recording(receiver_settings *settings, const option_set *g
         signal->rolloff = recording->rolloff;
     if (dvbs2 && !option_given(given, &dvbs2->gold_code))
         dvbs2->gold_code = recording->gold_code;
+    wifi_capture_facts *facts = capture_facts(&settings->waveform);
+    if (facts && !option_given(given, &facts->center_frequency_hz))
+        facts->center_frequency_hz = recording->center_frequency_hz;
+    if (facts && !option_given(given, &facts->start_time))
+        facts->start_time.ns = recording->start_time_ns;
     TRY(settle_rates(signal, recording));
     return check_real_symbols(settings);
 }

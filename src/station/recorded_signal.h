@@ -9,5 +9,9 @@
 qcrx_status take_from_recording(receiver_settings *settings, const option_set *given,
                                 const recording_info *recording);
 
-/* Sets the rates, the roll-off and the Gold code. */
+/* A live signal's packets get the clock's time, unless the user chose another, or records a test vector. */
+qcrx_status choose_clock(waveform_settings *settings, const option_set *given, bool is_live,
+                         bool is_recorded);
+
+/* Sets the rates, the roll-off and the Gold code, and for Wi-Fi the centre frequency and the start time. */
 void describe_recording(recording_info *recording, const waveform_settings *settings);

@@ -19,8 +19,13 @@ END_TEST
 
 START_TEST(refuses_anything_else)
 {
-    static const char *const wrong[] = {"", "noon", "2024-02-29", "2023-02-29T12:00:00Z", "1969-12-31T23:59:59Z",
-                                        "2200-01-01T00:00:00Z", "2024-02-29T12:00:00Z!"};
+    static const char *const wrong[] = {"",
+                                        "noon",
+                                        "2024-02-29",
+                                        "2023-02-29T12:00:00Z",
+                                        "1969-12-31T23:59:59Z",
+                                        "2200-01-01T00:00:00Z",
+                                        "2024-02-29T12:00:00Z!"};
     for (size_t i = 0; i < COUNT_OF(wrong); i++)
         ck_assert_msg(!parse_utc(&(uint64_t){0}, wrong[i]), "%s", wrong[i]);
 }

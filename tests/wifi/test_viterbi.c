@@ -59,7 +59,8 @@ static void decode_by_the_book(const float *llr, size_t n_bits, uint8_t *bytes)
         memcpy(scores, next, sizeof scores);
     }
     memset(bytes, 0, bytes_for_bits(n_bits));
-    for (size_t i = n_bits, state = 0; i-- > 0; state = (state << 1 | (decisions[i] >> state & 1)) % VITERBI_STATES)
+    for (size_t i = n_bits, state = 0; i-- > 0;
+         state = (state << 1 | (decisions[i] >> state & 1)) % VITERBI_STATES)
         bytes[i / 8] |= (uint8_t)(state >> 5 << i % 8);
 }
 

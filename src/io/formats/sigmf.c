@@ -81,7 +81,7 @@ static qcrx_status read_capture(capture *out, const json_field *captures, const 
                                    [INDEX].name = "core:global_index",
                                    [HEADER].name = "core:header_bytes",
                                    [FREQUENCY].name = "core:frequency",
- [TIME].name = "core:datetime"};
+                                   [TIME].name = "core:datetime"};
     TRY(json_find_fields(captures->document, object, fields, N_FIELDS));
     *out = (capture){.frequency_hz = before->frequency_hz};
     TRY(json_field_count(&fields[START], max_index, &out->sample_start));
@@ -90,7 +90,8 @@ static qcrx_status read_capture(capture *out, const json_field *captures, const 
     out->global_index = before->global_index + (out->sample_start - before->sample_start);
     TRY(json_field_count(&fields[INDEX], max_index, &out->global_index));
     TRY(json_field_count(&fields[HEADER], max_index, &out->n_header_bytes));
-    char time[UTC_TEXT_BYTES] = ""; /* The samples are good without it, so one that cannot be read is passed over. */
+    char time[UTC_TEXT_BYTES] =
+        ""; /* The samples are good without it, so one that cannot be read is passed over. */
     if (json_field_text(&fields[TIME], time, sizeof time) == QCRX_OK)
         parse_utc(&out->time_ns, time);
     return json_field_real(&fields[FREQUENCY], -max_hz, max_hz, &out->frequency_hz);
@@ -254,10 +255,10 @@ qcrx_status sigmf_add_capture(json_t *meta, const recording_info *info, uint64_t
 {
     char time[UTC_TEXT_BYTES];
     const bool has_time = sample_start == 0 && info->start_time_ns != 0;
-    json_t *added =
-        json_pack("{s:I, s:I, s:o*, s:s*}", "core:sample_start", (json_int_t)sample_start, "core:global_index",
-                  (json_int_t)global_index, "core:frequency", real_if_known(info->center_frequency_hz),
-                  "core:datetime", has_time ? format_utc(time, info->start_time_ns) : NULL);
+    json_t *added = json_pack("{s:I, s:I, s:o*, s:s*}", "core:sample_start", (json_int_t)sample_start,
+                              "core:global_index", (json_int_t)global_index, "core:frequency",
+                              real_if_known(info->center_frequency_hz), "core:datetime",
+                              has_time ? format_utc(time, info->start_time_ns) : NULL);
     return json_array_append_new(json_object_get(meta, "captures"), added) == 0 ? QCRX_OK
                                                                                 : FAIL_OUT_OF_MEMORY();
 }

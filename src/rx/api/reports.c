@@ -103,7 +103,8 @@ static void publish(const qcrx_receiver *rx, size_t index, const receiver_status
         .cfo_hz = now->latest_frame.cfo_hz,
         .symbol_rate_hz = now->tracking.symbol_rate_hz,
         .rolloff = now->tracking.rolloff,
-        .iterations_mean = mean((double)now->n_iterations, now->n_frames),
+        .iterations_mean =
+            mean((double)now->n_iterations, now->is_packet_radio ? now->n_burst_codewords : now->n_frames),
         .sample_queue_fill = now->sample_queue_fill,
         .frame_queue_fill = now->frame_queue_fill,
         .seconds = now->seconds,

@@ -246,7 +246,7 @@ static void *channelise(void *argument)
     run_start start;
     for (uint64_t n_runs = 1;
          !handover_has_given_up(shared) && sample_ring_next_run(self->setup.ring, &start); n_runs++) {
-        begin_run(self, start.first_sample);
+        begin_run(self, start.origin.first_sample);
         if (begins_signal)
             begin_signal(self);
         follow_run(self);

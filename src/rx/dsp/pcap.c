@@ -14,13 +14,15 @@ void pcap_write_file_header(const packet_writer *packets, pcap_link link, size_t
     packets->write(packets->context, &packet);
 }
 
-void pcap_write_record(const packet_writer *packets, uint8_t *record, size_t n_bytes, size_t n_link_bytes, uint64_t time,
-                       pcap_ticks unit)
+void pcap_write_record(const packet_writer *packets, uint8_t *record, size_t n_bytes, size_t n_link_bytes,
+                       uint64_t time, pcap_ticks unit)
 {
     store_le(record, time / unit, 4);
     store_le(record + 4, time % unit, 4);
     store_le(record + 8, n_bytes, 4); /* As kept, and as sent. */
     store_le(record + 12, n_bytes, 4);
-    const waveform_packet packet = {.bytes = record, .n_bytes = PCAP_RECORD_HEADER_BYTES + n_bytes, .payload_offset = (uint16_t)(PCAP_RECORD_HEADER_BYTES + n_link_bytes)};
+    const waveform_packet packet = {.bytes = record,
+                                    .n_bytes = PCAP_RECORD_HEADER_BYTES + n_bytes,
+                                    .payload_offset = (uint16_t)(PCAP_RECORD_HEADER_BYTES + n_link_bytes)};
     packets->write(packets->context, &packet);
 }

@@ -12,5 +12,5 @@ void pcap_write_file_header(const packet_writer *packets, pcap_link link, size_t
 
 /* `record` has room for its own header. Then come n_bytes, of which the first n_link_bytes only describe the
  * packet. The time is since 1970. */
-void pcap_write_record(const packet_writer *packets, uint8_t *record, size_t n_bytes, size_t n_link_bytes, uint64_t time,
-                       pcap_ticks unit);
+void pcap_write_record(const packet_writer *packets, uint8_t *record, size_t n_bytes, size_t n_link_bytes,
+                       uint64_t time, pcap_ticks unit);

@@ -31,6 +31,14 @@ deframer *deframer_create(const open_waveform *wave, const waveform_options *opt
         return NULL;
     *self = (deframer){.wave = wave, .board = board, .sample_rate_hz = options->sample_rate_hz};
     diagnosis_init(&self->diagnosis, wave, options);
+    if (wave->stages->is_packet_radio) {
+        /* Its first packet may be long in coming, and a reader at the end of a pipe waits for the header. */
+        deframer_make_missing_header(self);
+        receiver_status *status = scoreboard_lock(board);
+        status->is_packet_radio = true;
+        status->deframed = self->counters;
+        scoreboard_unlock(board);
+    }
     return self;
 }
 
@@ -98,19 +106,41 @@ static void count_codeword(receiver_status *status, bool good, const codeword_hi
 }
 
 /* The status counts each codeword as a frame, and a frame that has none as one. */
-static void count_frame(receiver_status *status, const open_waveform *wave, const settled_frame *settled)
+static void count_codewords(receiver_status *status, const settled_frame *settled)
+{
+    const waveform_frame *frame = settled->frame;
+    if (frame->n_codewords == 0 && (frame->good || !frame->tentative))
+        count_codeword(status, frame->good, &(codeword_history){.esn0_db = frame->esn0_db});
+    for (size_t i = 0; i < frame->n_codewords; i++)
+        if (frame->codewords[i].good || !frame->tentative)
+            count_codeword(status, frame->codewords[i].good, &settled->history[i]);
+}
+
+/* A packet radio's frame counts once. The waveform has counted those that cannot be received. */
+static void count_burst(receiver_status *status, const settled_frame *settled, reception_fault fault)
+{
+    const waveform_frame *frame = settled->frame;
+    if (fault == FAULT_UNRELATED || fault == FAULT_UNRECEIVABLE)
+        return;
+    count_codeword(status, frame->good, &(codeword_history){.esn0_db = frame->esn0_db});
+    status->n_frames_retried += settled->was_retried;
+    status->n_burst_codewords += frame->n_codewords;
+    for (size_t i = 0; i < frame->n_codewords; i++)
+        status->n_iterations += settled->history[i].n_iterations;
+}
+
+static void count_frame(receiver_status *status, const open_waveform *wave, const settled_frame *settled,
+                        reception_fault fault)
 {
     const waveform_frame *frame = settled->frame;
     const uint64_t n_before = status->n_frames;
-    if (frame->n_codewords == 0 && (frame->good || !frame->tentative))
-        count_codeword(status, frame->good, &(codeword_history){.esn0_db = frame->esn0_db});
-    for (size_t i = 0; i < frame->n_codewords; i++) {
-        const waveform_codeword *codeword = &frame->codewords[i];
-        if (codeword->good || !frame->tentative)
-            count_codeword(status, codeword->good, &settled->history[i]);
-        if (codeword->good)
-            status->n_message_bits += qcrx_code_message_bits(wave->layout.codes[codeword->code]);
-    }
+    if (wave->stages->is_packet_radio)
+        count_burst(status, settled, fault);
+    else
+        count_codewords(status, settled);
+    for (size_t i = 0; i < frame->n_codewords; i++)
+        if (frame->codewords[i].good)
+            status->n_message_bits += qcrx_code_message_bits(wave->layout.codes[frame->codewords[i].code]);
     if (status->n_frames > n_before) {
         status->ever_locked = true;
         if (n_before == 0)
@@ -132,6 +162,8 @@ static bool holds_anything_good(const waveform_frame *frame)
 
 static double measure_drift_hz_per_s(deframer *self, const waveform_frame *frame)
 {
+    if (self->wave->stages->is_packet_radio) /* Each sender has an offset of its own. */
+        return NAN;
     if (holds_anything_good(frame) && isfinite(frame->cfo_hz))
         drift_meter_add(&self->drift, (double)frame->first_sample / self->sample_rate_hz, frame->cfo_hz);
     return drift_meter_hz_per_s(&self->drift);
@@ -146,7 +178,8 @@ static void post_diagnosis(deframer *self)
 void deframer_end_signal(deframer *self)
 {
     const receiver_status *status = scoreboard_lock(self->board);
-    const bool locked_without_frames = status->ever_locked && status->n_frames == 0;
+    const bool locked_without_frames =
+        !status->is_packet_radio && status->ever_locked && status->n_frames == 0;
     scoreboard_unlock(self->board);
     diagnosis_end_signal(&self->diagnosis, locked_without_frames);
     post_diagnosis(self);
@@ -168,6 +201,19 @@ bool deframer_make_missing_header(deframer *self)
     return deframer_has_packet(self);
 }
 
+static reception_fault diagnose(deframer *self, const settled_frame *settled, bool has_data)
+{
+    const open_waveform *wave = self->wave;
+    if (!has_data)
+        diagnosis_break(&self->diagnosis);
+    if (!has_data || !wave->stages->diagnose || settled->was_abandoned)
+        return FAULT_UNRELATED;
+    const reception_fault fault =
+        settled->is_merely_weak ? FAULT_WEAK_SIGNAL : wave->stages->diagnose(wave->state, settled->frame);
+    diagnosis_add(&self->diagnosis, settled->frame, fault);
+    return fault;
+}
+
 qcrx_status deframer_run(deframer *self, const settled_frame *settled)
 {
     const open_waveform *wave = self->wave;
@@ -182,19 +228,14 @@ qcrx_status deframer_run(deframer *self, const settled_frame *settled)
     if (!settled->was_checked)
         frame->kind = FRAME_BREAK;
     /* A packet that a break or a failed frame lets go was completed by the frame before. */
-    if (holds_anything_good(frame))
+    if (holds_anything_good(frame) || (has_data && wave->stages->is_packet_radio))
         self->first_sample = frame->first_sample;
 
     self->has_run = true;
     self->n_held_bytes = self->n_taken_bytes = 0;
     const double began_s = stage_begin(self->board);
     wave->stages->deframe(wave->state, frame, &(packet_writer){hold_packet, self}, &self->counters);
-    if (!has_data)
-        diagnosis_break(&self->diagnosis);
-    else if (wave->stages->diagnose && !settled->was_abandoned)
-        diagnosis_add(&self->diagnosis, frame,
-                      settled->is_merely_weak ? FAULT_WEAK_SIGNAL
-                                              : wave->stages->diagnose(wave->state, frame));
+    const reception_fault fault = diagnose(self, settled, has_data);
     if (has_data)
         frame->drift_hz_per_s = measure_drift_hz_per_s(self, frame);
     else
@@ -203,7 +244,7 @@ qcrx_status deframer_run(deframer *self, const settled_frame *settled)
 
     receiver_status *status = scoreboard_lock(self->board);
     if (has_data)
-        count_frame(status, wave, settled);
+        count_frame(status, wave, settled, fault);
     status->n_packets = self->n_packets;
     status->n_packet_bytes = self->n_packet_bytes;
     status->deframed = self->counters;

@@ -81,7 +81,10 @@ static bool has_lasted(const diagnosis *self, uint64_t n_least_frames)
     /* An ACM carrier has runs of frames that are meant for a larger dish. */
     const bool is_for_others =
         now->cause == FAULT_WEAK_SIGNAL && self->has_output && tally->needed_esn0_db > self->output_needs_db;
-    const bool is_ordinary = faults[now->cause].is_ordinary || is_for_others;
+    /* A packet radio also hears distant senders, and collisions. */
+    const bool is_shared = self->wave->stages->is_packet_radio;
+    const bool is_ordinary =
+        faults[now->cause].is_ordinary || is_for_others || (is_shared && self->has_output);
     return tally->n_frames >= n_least_frames && (!is_ordinary || now->seconds >= ORDINARY_SPELL_S);
 }
 
@@ -128,7 +131,8 @@ static void tell(diagnosis *self, bool is_last_word)
     if (waveform_has_told)
         return;
     self->has_warned = true;
-    log_line(&self->log, "locked, but %s", self->report.reason);
+    log_line(&self->log, "%s, but %s", self->wave->stages->is_packet_radio ? "frames are heard" : "locked",
+             self->report.reason);
 }
 
 static void end_spell(diagnosis *self)

@@ -1,4 +1,4 @@
-/* Says why a receiver that is locked gives nothing useful.
+/* Says why a receiver that is locked, or hears frames, gives nothing useful.
  *
  * A *spell* is the frames since the last good packet. Each has a fault, and the weightiest fault of the spell
  * is its cause. A spell that lasts gets one line, and another when it ends. All is counted in frames and

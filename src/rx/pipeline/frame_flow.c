@@ -58,7 +58,8 @@ struct frame_flow {
     frame_loans *loans; /* NULL unless frames borrow. */
     codeword_store pool;
     uint8_t *pooled_memory;
-    uint64_t position; /* The scheduler's. */
+    uint64_t position; /* These two are the scheduler's. */
+    run_origin run;
     queue *free_entries, *entries_in_order;
     frame_entry *taken;            /* By track, and not yet emitted. */
     _Atomic(frame_entry *) oldest; /* Out of entries_in_order already. NULL until the puller has looked. */
@@ -260,6 +261,7 @@ static void check(void *argument, const workbench *bench)
     frame->good = wave->stages->check(wave->state, bench->scratch, frame);
     stage_end(setup->board, STAGE_CHECK, began_s);
     entry->item.was_checked = true;
+    entry->item.was_retried = entry->attempt > 0;
     if (entry->attempt > 0 || !starts_on_card(entry) || (frame->good && !frame->is_surveyed))
         go_on(entry, bench);
     else if (!weak_frames_park(entry->flow->weak, &entry->weakness))
@@ -279,7 +281,7 @@ static waveform_frame *take_frame(void *context)
     }
     flow->taken = entry;
     entry->attempt = 0;
-    entry->ends_run = entry->item.was_checked = entry->item.is_merely_weak = false;
+    entry->ends_run = entry->item.was_checked = entry->item.was_retried = entry->item.is_merely_weak = false;
     entry->weakness = (weak_frame){.owner = entry};
     entry->settled = false;
 
@@ -287,6 +289,7 @@ static waveform_frame *take_frame(void *context)
     frame->n_codewords = frame->n_borrowed_codewords = frame->n_borrowed_bytes = frame->n_plot_points = 0;
     frame->tentative = frame->stays_on_host = frame->good = frame->channel.is_measured = false;
     frame->esn0_db = frame->needed_esn0_db = NAN;
+    frame->run = flow->run;
     return frame;
 }
 
@@ -348,6 +351,11 @@ static void emit_frame(void *context, waveform_frame *frame)
 frame_emitter frame_flow_emitter(frame_flow *flow)
 {
     return (frame_emitter){take_frame, emit_frame, flow};
+}
+
+void frame_flow_begin_run(frame_flow *flow, run_origin origin)
+{
+    flow->run = origin;
 }
 
 void frame_flow_end_run(frame_flow *flow)

@@ -30,6 +30,7 @@ void frame_flow_destroy(frame_flow *flow); /* After its tasks have returned. Acc
 
 /* For the one thread that tracks. Each run of samples ends with a break. */
 frame_emitter frame_flow_emitter(frame_flow *flow);
+void frame_flow_begin_run(frame_flow *flow, run_origin origin);
 void frame_flow_end_run(frame_flow *flow);
 void frame_flow_advance(frame_flow *flow, uint64_t position); /* Waits until the ring may move there. */
 
@@ -48,8 +49,9 @@ typedef struct {
     waveform_frame *frame;
     codeword_history *history; /* For each of its codewords. */
     bool was_checked;          /* If not, it holds nothing for deframe. */
-    bool was_abandoned;        /* The receiver had given up, so a failure says nothing of the signal. */
-    bool is_merely_weak;       /* The card kept its symbols, so diagnose cannot look at them. */
+    bool was_retried;
+    bool was_abandoned;  /* The receiver had given up, so a failure says nothing of the signal. */
+    bool is_merely_weak; /* The card kept its symbols, so diagnose cannot look at them. */
 } settled_frame;
 
 /* For the one thread that pulls. The oldest frame, or NULL until it has settled. It stays the oldest until it

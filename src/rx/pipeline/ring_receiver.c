@@ -56,6 +56,7 @@ void ring_receiver_mark_gap(receiver *rx, uint64_t n_lost)
     status->n_samples_dropped += n_lost;
     scoreboard_unlock(&self->board);
     self->is_in_gap = true;
+    sample_ring_count_lost(self->ring, n_lost);
     sample_ring_end(self->ring, END_RUN);
 }
 

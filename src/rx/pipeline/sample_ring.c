@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/threads.h"
+#include "base/utc.h"
 
 enum { PAGE_SAMPLES = 32768, MAX_PENDING_RUNS = 256, MAX_ROOM_PAGES = 32 };
 
@@ -28,6 +29,7 @@ struct sample_ring {
     uint64_t position, wanted_end, written;
     run_start run_starts[MAX_PENDING_RUNS]; /* Of the runs after the reader's. */
     uint64_t n_runs_written, n_runs_read;
+    uint64_t n_lost; /* The writer's own. */
     double idle_since_s;
     bool is_in_run; /* The writer's next sample may continue its latest run. */
     bool signal_has_ended, closed;
@@ -197,7 +199,7 @@ void sample_ring_commit(sample_ring *ring, size_t n_samples)
     const bool starts_run = !ring->is_in_run;
     if (starts_run)
         ring->run_starts[ring->n_runs_written++ % MAX_PENDING_RUNS] =
-            (run_start){ring->written, ring->signal_has_ended};
+            (run_start){{ring->written, ring->n_lost, utc_now_ns()}, ring->signal_has_ended};
     ring->is_in_run = true;
     ring->signal_has_ended = false;
     ring->written += n_samples;
@@ -221,10 +223,15 @@ uint64_t sample_ring_end(sample_ring *ring, sample_ending ending)
     return n_runs;
 }
 
+void sample_ring_count_lost(sample_ring *ring, uint64_t n_samples)
+{
+    ring->n_lost += n_samples;
+}
+
 static run_extent current_run(const sample_ring *ring)
 {
     if (n_pending_runs(ring) > 0)
-        return (run_extent){ring->run_starts[ring->n_runs_read % MAX_PENDING_RUNS].first_sample, true};
+        return (run_extent){ring->run_starts[ring->n_runs_read % MAX_PENDING_RUNS].origin.first_sample, true};
     return (run_extent){ring->written, !ring->is_in_run};
 }
 
@@ -292,9 +299,9 @@ bool sample_ring_next_run(sample_ring *ring, run_start *start)
     ring->waits_for_run = false;
     const bool found = n_pending_runs(ring) > 0;
     *start = found ? ring->run_starts[ring->n_runs_read++ % MAX_PENDING_RUNS]
-                   : (run_start){.first_sample = ring->written};
+                   : (run_start){.origin.first_sample = ring->written};
     pthread_mutex_unlock(&ring->lock);
-    sample_ring_advance(ring, start->first_sample);
+    sample_ring_advance(ring, start->origin.first_sample);
     return found;
 }
 

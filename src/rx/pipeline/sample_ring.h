@@ -11,6 +11,7 @@
 #include "base/sample_format.h"
 #include "rx/card/card.h"
 #include "rx/pipeline/doorbell.h"
+#include "rx/waveform.h"
 
 typedef struct {
     sample_format format;
@@ -53,6 +54,8 @@ typedef enum {
 /* Completes the latest run, and returns how many runs there have been. */
 uint64_t sample_ring_end(sample_ring *ring, sample_ending ending);
 
+void sample_ring_count_lost(sample_ring *ring, uint64_t n_samples); /* Before the next run. */
+
 /* How far the reader's run goes so far. */
 typedef struct {
     uint64_t end;
@@ -64,7 +67,7 @@ run_extent sample_ring_wait(sample_ring *ring, uint64_t wanted_end, double deadl
 void sample_ring_advance(sample_ring *ring, uint64_t position);
 
 typedef struct {
-    uint64_t first_sample;
+    run_origin origin;
     bool begins_signal; /* It follows END_SIGNAL. */
 } run_start;
 

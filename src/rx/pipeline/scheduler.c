@@ -118,7 +118,7 @@ static void deal_group(scheduler *self, run_extent run, size_t n_blocks)
 {
     block_group *group = &self->groups[self->n_dealt++ % self->setup.front->n_slots];
     group->n_blocks = n_blocks;
-    group->run_first = self->start.first_sample;
+    group->run_first = self->start.origin.first_sample;
     group->run_end = run.end;
     for (size_t i = 0; i < n_blocks; i++) {
         const size_t n_samples = MIN(self->cut.block_samples, run.end - self->dealt_end);
@@ -246,7 +246,8 @@ static void *schedule(void *argument)
 {
     scheduler *self = argument;
     while (sample_ring_next_run(self->setup.ring, &self->start)) {
-        self->position = self->start.first_sample;
+        self->position = self->start.origin.first_sample;
+        frame_flow_begin_run(self->setup.frames, self->start.origin);
         self->n_dummy_frames_excused = self->start.begins_signal ? 0 : self->n_dummy_frames_excused;
         while (tune(self) && follow_carrier(self))
             ;

@@ -43,7 +43,8 @@ void scoreboard_unlock(scoreboard *board)
 static void pass_line_on(void *context, const char *line)
 {
     scoreboard *board = context;
-    if (strncmp(line, NO_LOCK_PREFIX, strlen(NO_LOCK_PREFIX)) == 0) {
+    if (strncmp(line, NO_LOCK_PREFIX, strlen(NO_LOCK_PREFIX)) == 0 ||
+        strncmp(line, NO_FRAME_PREFIX, strlen(NO_FRAME_PREFIX)) == 0) {
         fault_report *no_lock = &scoreboard_lock(board)->no_lock;
         no_lock->fault = FAULT_NO_LOCK;
         snprintf(no_lock->reason, sizeof no_lock->reason, "%s", line);
@@ -65,8 +66,11 @@ void scoreboard_post_tracking(scoreboard *board, const track_result *tracking)
     const bool is_news = tracking->locked && status->no_lock.fault != FAULT_NONE;
     if (is_news)
         status->no_lock = (fault_report){0};
+    const bool is_packet_radio = status->is_packet_radio;
     scoreboard_unlock(board);
-    if (is_news)
+    if (is_news && is_packet_radio)
+        log_line(&board->log, "frames are heard now");
+    else if (is_news)
         log_line(&board->log, "locked on a carrier of %.0f baud", tracking->symbol_rate_hz);
 }
 

@@ -34,6 +34,7 @@ typedef struct {
     uint64_t n_frames, n_frames_failed, n_frames_retried;
     uint64_t n_message_bits; /* Of the good frames. */
     uint64_t n_iterations;
+    uint64_t n_burst_codewords; /* Of a packet radio, where they are not what counts as frames. */
     uint64_t n_esn0_estimates;
     double esn0_sum_db;
     waveform_frame latest_frame;

@@ -1,8 +1,11 @@
 #include "rx/wifi/options.h"
 
+#include <math.h>
+
 #include "base/error.h"
 #include "base/number.h"
 #include "base/spelling.h"
+#include "base/utc.h"
 #include "rx/wifi/transmit/transmitter.h"
 
 #define OPTION(member) FIELD(wifi_options, member)
@@ -21,10 +24,29 @@ static qcrx_status parse_bandwidth(void *field, const char *text)
     return *bandwidth_mhz > 0 ? QCRX_OK : FAIL(QCRX_ERR_ARGUMENT, "give 20, 40 or 80 MHz, or auto");
 }
 
+static qcrx_status parse_start_time(void *field, const char *text)
+{
+    wifi_start_time *start = field;
+    *start = (wifi_start_time){.follows_clock = names_equal(text, "now")};
+    double seconds;
+    if (start->follows_clock || parse_utc(&start->ns, text))
+        return QCRX_OK;
+    if (parse_real(&seconds, text) != QCRX_OK || seconds < 0 || seconds > UINT32_MAX)
+        return FAIL(QCRX_ERR_ARGUMENT,
+                    "give now, seconds since 1970, or a time such as 2024-03-01T12:00:00Z");
+    start->ns = 1000 * (uint64_t)llround(1e6 * seconds); /* A double holds no more of today's time. */
+    return QCRX_OK;
+}
+
 static const option_spec option_table[] = {
     {"bandwidth", OPTION_CUSTOM, OPTION(bandwidth_mhz), .unit = "auto|20|40|80", .parse = parse_bandwidth,
      .fallback = "auto",
      .help = "The channel's width in MHz; auto receives the widest that the samples hold"},
+    {"center-frequency", OPTION_REAL, OPTION(capture.center_frequency_hz), .unit = "HZ", .min = 1e6,
+     .max = 65e9, .help = "What the radio was tuned to, for the pcap's channel; else the recording's own"},
+    {"start-time", OPTION_CUSTOM, OPTION(capture.start_time), .unit = "now|SECONDS|UTC",
+     .parse = parse_start_time,
+     .help = "Of the first sample, for the pcap's times; else the recording's own, now for a network, or 0"},
     {0},
 };
 

@@ -10,7 +10,8 @@
 #include "rx/wifi/frame.h"
 #include "rx/wifi/options.h"
 
-static const double ON_AIR_S = 1; /* The status shows a lock for so long after a frame. */
+static const double ON_AIR_S = 1;   /* The status shows a lock for so long after a frame. */
+static const double PATIENCE_S = 2; /* Twenty beacons would have come by then. */
 
 typedef struct {
     wifi_channel channel;
@@ -22,7 +23,9 @@ typedef struct {
 
     /* For track. */
     wifi_tracker *tracker;
-    uint64_t on_air_until;
+    uint64_t on_air_until; /* 0 until the first frame. */
+    bool has_told_silence;
+    logger log;
 
     wifi_output *output; /* For deframe. */
 } wifi_receiver;
@@ -60,13 +63,14 @@ static qcrx_status prepare(wifi_receiver *rx, const waveform_options *options, w
     TRY(wifi_channel_plan(&rx->channel, options->sample_rate_hz, options->frequency_offset_hz,
                           wifi_options_of(options)->bandwidth_mhz));
     rx->frontend = options->frontend == FRONTEND_LIQUID ? FRONTEND_LIQUID : FRONTEND_FAST;
+    rx->log = options->log;
     rx->tuner = wifi_tuner_create(&rx->channel, rx->frontend);
     if (!rx->tuner)
         return FAIL_OUT_OF_MEMORY();
     /* A block's overlap covers the filter's margin and the demodulator's. */
     const tune_result cut = wifi_tuner_cut(rx->tuner);
     rx->tracker = wifi_tracker_create(&rx->channel, cut.overlap_before);
-    rx->output = wifi_output_create(options);
+    rx->output = wifi_output_create(options, &wifi_options_of(options)->capture);
     if (!rx->tracker || !rx->output)
         return FAIL_OUT_OF_MEMORY();
     const double longest_samples = WIFI_MAX_FRAME_SAMPLES * wifi_channel_step(&rx->channel, WIFI_20_MHZ);
@@ -162,6 +166,19 @@ static void front(const void *state, void *memory, waveform_block *base)
         wifi_search_block(scratch->search, &tuned, base->span.first_sample == rx->run_first, block->headers);
 }
 
+static void tell_silence(wifi_receiver *rx, const sample_span *span)
+{
+    const double seconds = (double)(span->first_sample + span->n_samples) / rx->channel.sample_rate_hz;
+    if (rx->on_air_until > 0 || rx->has_told_silence || (seconds < PATIENCE_S && !span->ends_run))
+        return;
+    rx->has_told_silence = true;
+    log_line(&rx->log,
+             NO_FRAME_PREFIX
+             " in %.3g s of a %u MHz channel; if it is in use, check `sample-rate`, `format` and "
+             "`frequency-offset`",
+             seconds, wifi_width_mhz(rx->channel.width));
+}
+
 static void track(void *state, waveform_block *base, const frame_emitter *frames, track_result *result)
 {
     wifi_receiver *rx = state;
@@ -174,6 +191,7 @@ static void track(void *state, waveform_block *base, const frame_emitter *frames
         frames->emit(frames->context, frame);
         rx->on_air_until = end + (uint64_t)(ON_AIR_S * rx->channel.sample_rate_hz);
     }
+    tell_silence(rx, &base->span);
     *result = (track_result){
         .locked = end < rx->on_air_until, .symbol_rate_hz = NAN, .rolloff = NAN, .frontend = rx->frontend};
 }

@@ -25,7 +25,8 @@ typedef struct {
 } legacy_frame;
 
 struct wifi_output {
-    double sample_rate_hz, channel_hz;
+    double sample_rate_hz, offset_hz;
+    wifi_capture_facts facts;
     bool has_started;
     uint32_t n_ampdus;
     legacy_frame recent[1 << WIFI_80_MHZ]; /* The latest good ones, in a ring. */
@@ -35,11 +36,14 @@ struct wifi_output {
     uint8_t record[WIFI_MAX_RECORD_BYTES];
 };
 
-wifi_output *wifi_output_create(const waveform_options *options)
+wifi_output *wifi_output_create(const waveform_options *options, const wifi_capture_facts *facts)
 {
     wifi_output *output = calloc(1, sizeof *output);
-    if (output)
-        output->sample_rate_hz = options->sample_rate_hz;
+    if (!output)
+        return NULL;
+    output->sample_rate_hz = options->sample_rate_hz;
+    output->facts = *facts;
+    output->offset_hz = options->frequency_offset_hz;
     return output;
 }
 
@@ -88,19 +92,35 @@ static bool is_copy(wifi_output *output, const waveform_frame *frame, const wifi
     return false;
 }
 
+static uint64_t elapsed_ns(const wifi_output *output, const run_origin *run, uint64_t sample)
+{
+    const long double ns = 1e9L * ((long double)sample + run->n_lost) / output->sample_rate_hz;
+    return (uint64_t)llroundl(fminl(ns, 0x1p62L));
+}
+
+/* A gap may have been longer than was told, so the clock is read anew for each run. Time never steps back. */
+static void follow_clock(wifi_output *output, const run_origin *run)
+{
+    const uint64_t start_ns =
+        run->arrival_ns - MIN(elapsed_ns(output, run, run->first_sample), run->arrival_ns);
+    output->facts.start_time.ns = MAX(output->facts.start_time.ns, start_ns);
+}
+
 static void write_mpdus(wifi_output *output, const waveform_frame *frame, const wifi_reception *reception,
                         const packet_writer *packets)
 {
     const wifi_harvest *harvest = wifi_psdu_harvest(reception->psdu);
-    const uint64_t elapsed_ns = (uint64_t)llroundl(1e9L * frame->first_sample / output->sample_rate_hz);
+    if (output->facts.start_time.follows_clock)
+        follow_clock(output, &frame->run);
+    const double centre_hz = output->facts.center_frequency_hz;
     wifi_record_info info = {
         .ppdu = &reception->ppdu,
-        .time_ns = elapsed_ns,
-        .elapsed_ns = elapsed_ns,
-        .frequency_hz = output->channel_hz != 0 ? output->channel_hz + reception->offset_hz : 0,
+        .elapsed_ns = elapsed_ns(output, &frame->run, frame->first_sample),
+        .frequency_hz = centre_hz != 0 ? centre_hz + output->offset_hz + reception->offset_hz : 0,
         .has_levels = isfinite(reception->signal_dbfs) && isfinite(frame->esn0_db),
         .ampdu_number = output->n_ampdus,
     };
+    info.time_ns = output->facts.start_time.ns + info.elapsed_ns;
     /* What was measured is their sum. */
     info.noise_dbfs = reception->signal_dbfs - 10 * log10f(1 + powf(10, frame->esn0_db / 10));
     info.signal_dbfs = info.noise_dbfs + frame->esn0_db;

@@ -14,9 +14,21 @@ typedef struct {
     float signal_dbfs; /* Mean power against a full-scale sample's, or NaN. */
 } wifi_reception;
 
+typedef struct {
+    uint64_t ns;        /* Of the first sample, since 1970. */
+    bool follows_clock; /* It is when the samples arrive. */
+} wifi_start_time;
+
+/* What the samples do not tell. All zeros: nothing is known. */
+typedef struct {
+    double center_frequency_hz;
+    wifi_start_time start_time;
+} wifi_capture_facts;
+
 typedef struct wifi_output wifi_output;
 
-wifi_output *wifi_output_create(const waveform_options *options); /* NULL means out of memory. */
+wifi_output *wifi_output_create(const waveform_options *options,
+                                const wifi_capture_facts *facts); /* NULL means out of memory. */
 void wifi_output_destroy(wifi_output *output);                    /* Accepts NULL. */
 
 /* For deframe, with every frame. `reception` is NULL for a break that track did not emit as data. */
