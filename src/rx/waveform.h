@@ -161,6 +161,7 @@ typedef struct {
     void *borrowed_memory;        /* From demap to deframe. */
     sample_reader input;          /* For demap. */
     waveform_codeword *codewords; /* The pipeline's: those borrowed, or else max_codewords of them. */
+    size_t n_good_bits;           /* From a packet radio's check: its message bits, if it is good. */
     size_t n_codewords;           /* From demap's attempt 0, and 0 until then. */
     /* From track, and false unless it says so: it may be a false alarm, so only what is good counts. */
     bool tentative;

@@ -106,14 +106,18 @@ static void count_codeword(receiver_status *status, bool good, const codeword_hi
 }
 
 /* The status counts each codeword as a frame, and a frame that has none as one. */
-static void count_codewords(receiver_status *status, const settled_frame *settled)
+static void count_codewords(receiver_status *status, const open_waveform *wave, const settled_frame *settled)
 {
     const waveform_frame *frame = settled->frame;
     if (frame->n_codewords == 0 && (frame->good || !frame->tentative))
         count_codeword(status, frame->good, &(codeword_history){.esn0_db = frame->esn0_db});
-    for (size_t i = 0; i < frame->n_codewords; i++)
-        if (frame->codewords[i].good || !frame->tentative)
-            count_codeword(status, frame->codewords[i].good, &settled->history[i]);
+    for (size_t i = 0; i < frame->n_codewords; i++) {
+        const waveform_codeword *codeword = &frame->codewords[i];
+        if (codeword->good || !frame->tentative)
+            count_codeword(status, codeword->good, &settled->history[i]);
+        if (codeword->good)
+            status->n_message_bits += qcrx_code_message_bits(wave->layout.codes[codeword->code]);
+    }
 }
 
 /* A packet radio's frame counts once. The waveform has counted those that cannot be received. */
@@ -124,6 +128,7 @@ static void count_burst(receiver_status *status, const settled_frame *settled, r
         return;
     count_codeword(status, frame->good, &(codeword_history){.esn0_db = frame->esn0_db});
     status->n_frames_retried += settled->was_retried;
+    status->n_message_bits += frame->n_good_bits;
     status->n_burst_codewords += frame->n_codewords;
     for (size_t i = 0; i < frame->n_codewords; i++)
         status->n_iterations += settled->history[i].n_iterations;
@@ -137,10 +142,7 @@ static void count_frame(receiver_status *status, const open_waveform *wave, cons
     if (wave->stages->is_packet_radio)
         count_burst(status, settled, fault);
     else
-        count_codewords(status, settled);
-    for (size_t i = 0; i < frame->n_codewords; i++)
-        if (frame->codewords[i].good)
-            status->n_message_bits += qcrx_code_message_bits(wave->layout.codes[frame->codewords[i].code]);
+        count_codewords(status, wave, settled);
     if (status->n_frames > n_before) {
         status->ever_locked = true;
         if (n_before == 0)

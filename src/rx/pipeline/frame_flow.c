@@ -289,6 +289,7 @@ static waveform_frame *take_frame(void *context)
     frame->n_codewords = frame->n_borrowed_codewords = frame->n_borrowed_bytes = frame->n_plot_points = 0;
     frame->tentative = frame->stays_on_host = frame->good = frame->channel.is_measured = false;
     frame->esn0_db = frame->needed_esn0_db = NAN;
+    frame->n_good_bits = 0;
     frame->run = flow->run;
     return frame;
 }

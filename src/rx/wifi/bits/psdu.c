@@ -81,6 +81,7 @@ bool wifi_psdu_check(wifi_psdu *psdu, waveform_frame *frame)
     psdu->has_wrong_content = is_ldpc && mark_solved_codewords(&psdu->layout, frame->codewords) && !is_whole;
     if (psdu->has_wrong_content)
         doubt_codewords(psdu, frame->codewords);
+    frame->n_good_bits = is_whole ? psdu->ppdu.n_data_bits : 0;
     return is_whole;
 }
 
