@@ -13,6 +13,8 @@ static const float HOPELESS_NOISE = 1.6f;
 
 static const float HARMLESS_LEAKAGE = 0.05f; /* Between tones, against the noise. */
 
+enum { CONFINED_ATTEMPT = 1 }; /* The others start from adaptive channels. */
+
 struct wifi_demodulator {
     frame_symbols frame;
     channel_estimator channel;
@@ -82,10 +84,17 @@ static float needed_esn0_db(const wifi_ppdu *ppdu)
 }
 
 /* The power that a carrier offset leaks into other tones, or from one of STBC's channels into the other. */
-static float leakage_of(const frame_symbols *frame, float cycles_per_sample)
+static float carrier_leakage(const frame_symbols *frame, float cycles_per_sample)
 {
     const float half_turn = (float)M_PI * cycles_per_sample * (float)frame->plan->n_fft;
     return frame->signal * half_turn * half_turn * (frame->ppdu->is_stbc ? 2 : 1.f / 3);
+}
+
+/* The same of the clock, which moves each tone in proportion to its number. */
+static float clock_leakage(const frame_symbols *frame)
+{
+    const float half_turn = (float)M_PI * frame->clock_error * (float)frame->plan->highest;
+    return frame->signal * half_turn * half_turn / 9;
 }
 
 /* What brings the L-LTF to a size that does not depend on the input's. The estimators take fourth powers,
@@ -100,20 +109,22 @@ static float levelling_gain(const wifi_demod_input *input)
     return 1 / sum;
 }
 
-/* Estimates all from the training and the pilots. If they show that the carrier offset was wrong by enough to
- * matter, does so once more. False if the samples hold no signal. */
-static bool estimate(wifi_demodulator *self, const wifi_demod_input *input, channel_model model,
-                     waveform_frame *report)
+/* Estimates all from the training and the pilots. If they show that the carrier or the clock was off by enough to
+ * matter, does so once more. The first attempt leaves the clock's leakage, which few frames fail for. False if
+ * the samples hold no signal. */
+static bool estimate(wifi_demodulator *self, const wifi_demod_input *input, unsigned attempt, waveform_frame *report)
 {
     frame_symbols *frame = &self->frame;
     const double rate_hz = WIFI_BASE_RATE_HZ * wifi_n_subchannels(input->ppdu->width);
-    const float needed_snr = powf(10, needed_esn0_db(input->ppdu) / 10);
+    const float needed_snr = powf(10, needed_esn0_db(input->ppdu) / 10), gain = levelling_gain(input);
     double cfo_hz = input->cfo_hz;
+    float clock_error = 0;
     for (int pass = 0; pass < 2; pass++) {
         symbols_begin(frame, input->ppdu, input->samples);
         ofdm_tune(&frame->transform, self->ffts, frame->plan->n_fft, cfo_hz / rate_hz);
-        frame->transform.gain = levelling_gain(input);
-        if (!channel_train(&self->channel, frame, model))
+        frame->transform.gain = gain;
+        frame->transform.clock_error = clock_error;
+        if (!channel_train(&self->channel, frame, attempt == CONFINED_ATTEMPT ? CHANNEL_CONFINED : CHANNEL_ADAPTIVE))
             return false;
         frame->bearable_noise = frame->signal / needed_snr;
         frame->least_noise = HARMLESS_NOISE * frame->bearable_noise;
@@ -121,7 +132,10 @@ static bool estimate(wifi_demodulator *self, const wifi_demod_input *input, chan
         if (!isfinite(left) || !isfinite(frame->noise))
             return false;
         cfo_hz += left * rate_hz;
-        if (leakage_of(frame, left) < HARMLESS_LEAKAGE * lane_max(frame->ltf_noise, frame->least_noise))
+        const float harmless = HARMLESS_LEAKAGE * lane_max(frame->ltf_noise, frame->least_noise);
+        if (attempt > 0 && clock_leakage(frame) > harmless)
+            clock_error = frame->clock_error;
+        else if (carrier_leakage(frame, left) < harmless)
             break;
     }
     report->cfo_hz = cfo_hz;
@@ -167,19 +181,18 @@ static const int8_t *attempt_first(wifi_demodulator *self, const wifi_demod_inpu
     const frame_symbols *frame = &self->frame;
     *history = (wifi_demod_history){.is_hopeless = true};
     report->needed_esn0_db = needed_esn0_db(input->ppdu);
-    if (!estimate(self, input, CHANNEL_ADAPTIVE, report))
+    if (!estimate(self, input, 0, report))
         return NULL;
     history->is_hopeless = is_hopeless(frame);
     history->models_differ = self->channel.models_differ;
     return demap_frame(self, report);
 }
 
-/* The second attempt starts from confined channels, and the others from adaptive ones. */
 static const int8_t *attempt_again(wifi_demodulator *self, wifi_demod_input input, unsigned attempt,
                                    wifi_demod_history *history, waveform_frame *report)
 {
     const bool knows_more = input.n_known > history->n_known;
-    const bool starts_anew = attempt == 1 || (attempt == 2 && history->models_differ);
+    const bool starts_anew = attempt == CONFINED_ATTEMPT || (attempt == CONFINED_ATTEMPT + 1 && history->models_differ);
     if (!knows_more && !starts_anew)
         return NULL;
     history->n_known = input.n_known;
@@ -188,7 +201,7 @@ static const int8_t *attempt_again(wifi_demodulator *self, wifi_demod_input inpu
         input.samples = cleaned;
     else if (history->is_hopeless && !knows_more)
         return NULL;
-    if (!estimate(self, &input, attempt == 1 ? CHANNEL_CONFINED : CHANNEL_ADAPTIVE, report))
+    if (!estimate(self, &input, attempt, report))
         return NULL;
     if (cleaned && !knows_more && is_hopeless(&self->frame))
         return NULL;

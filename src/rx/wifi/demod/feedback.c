@@ -7,7 +7,7 @@
 enum { N_ROUNDS = 3 };
 
 /* Where decisions are poor the observed information is too, and a step of Newton's would be wild. */
-static const float LEAST_EFFICIENCY = 0.3f;
+static const float LEAST_EFFICIENCY = 0.5f;
 
 /* What went through each path in one symbol of a block, from the points that the block holds. */
 static void expect_sent(decision_feedback *self, const frame_symbols *frame, int first, int index)
@@ -44,8 +44,7 @@ VECTORISED static void add_symbol(decision_feedback *self, const frame_symbols *
                     lane_plus(row_get(&expected, i), lane_times(h, row_get(&self->sent[path], i))));
             doubt[i] += lane_power(h) * self->variance[path ^ index][i];
         }
-    const float trust = frame->symbol_trust[first + index],
-                per_noise = 1 / lane_max(frame->noise, frame->least_noise);
+    const float per_noise = 1 / lane_max(frame->noise, frame->least_noise);
     for (int path = 0; path < frame->n_paths; path++)
 #pragma omp simd
         for (int i = 0; i < frame->n_slots; i++) {
@@ -54,19 +53,19 @@ VECTORISED static void add_symbol(decision_feedback *self, const frame_symbols *
                 lane_minus(lane_times(error, lane_conjugate(row_get(&self->sent[path], i))),
                            lane_scaled(row_get(&frame->channel[path], i), self->variance[path ^ index][i]));
             slot_row *sum = &self->tones.gradient[path];
-            row_set(sum, i, lane_plus(row_get(sum, i), lane_scaled(step, trust)));
+            row_set(sum, i, lane_plus(row_get(sum, i), step));
         }
     float gradient = 0, information = 0, power = 0, error = 0;
 #pragma omp simd reduction(+ : gradient, information, power, error)
     for (int i = 0; i < frame->n_slots; i++) {
         const lane_complex y = row_get(aligned, i), mean = row_get(&expected, i);
-        const float efficiency = 1 - doubt[i] * per_noise * frame->tone_trust[i] * trust;
+        const float efficiency = 1 - doubt[i] * per_noise ;
         const float own_error = lane_power(lane_minus(y, mean)) + doubt[i];
-        self->tones.information[i] += trust * lane_power(row_get(&self->sent[0], i)) * efficiency;
+        self->tones.information[i] += lane_power(row_get(&self->sent[0], i)) * efficiency;
         self->tones.error[i] += own_error;
-        gradient += frame->tone_trust[i] * lane_times(y, lane_conjugate(mean)).im;
-        information += frame->tone_trust[i] * lane_power(mean) * efficiency;
-        power += frame->tone_trust[i] * lane_power(mean);
+        gradient += lane_times(y, lane_conjugate(mean)).im;
+        information += lane_power(mean) * efficiency;
+        power += lane_power(mean);
         error += own_error;
     }
     self->symbols.gradient[first + index] = gradient;
@@ -107,7 +106,7 @@ static void update_phases(decision_feedback *self, frame_symbols *frame)
         phases->time[m + 1] = frame->time[m];
         phases->value[m + 1] = frame->phase[m] + radians / TWO_PI;
         phases->weight[m + 1] =
-            2 * TWO_PI * TWO_PI * sums->information[m] / frame->noise * frame->symbol_trust[m] + 1e-6f;
+            2 * TWO_PI * TWO_PI * sums->information[m] / frame->noise  + 1e-6f;
     }
     phases->time[0] = phases->value[0] = 0;
     phases->weight[0] = phases->weight[1];
@@ -139,30 +138,31 @@ static int compare_floats(const void *a, const void *b)
     return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
 }
 
-/* Distrusts those of the errors, each a sum of n_terms, that stand out from their median, which it returns.
- * Wrong decisions hide much of a large error, so the trust falls faster than the error grows. */
-static float distrust_outliers(const float *errors, int count, int n_terms, float least_noise, float *trust)
+/* The typical term of errors that are each a sum of n_terms. Such a sum's median is below its mean. */
+static float typical_error(const float *errors, int count, int n_terms)
 {
     float sorted[MAX(MAX_SLOTS, WIFI_MAX_SYMBOLS)];
     memcpy(sorted, errors, (size_t)count * sizeof *errors);
     qsort(sorted, (size_t)count, sizeof *sorted, compare_floats);
-    const float median = sorted[(count - 1) / 2], usual = lane_max(median, least_noise * (float)n_terms);
+    return sorted[(count - 1) / 2] / ((float)n_terms - 1.f / 3);
+}
+
+/* Wrong decisions hide much of a large error, so the trust falls faster than the error grows. */
+static void distrust_outliers(const float *errors, int count, int n_terms, float least_noise, float *trust)
+{
+    const float usual = lane_max(typical_error(errors, count, n_terms), least_noise) * (float)n_terms;
     for (int i = 0; i < count; i++) {
         const float ratio = errors[i] / usual;
         trust[i] = ratio > 1 + 4 / sqrtf((float)n_terms) ? 1 / (ratio * lane_min(ratio, 4)) : 1;
     }
-    return median / (float)n_terms;
 }
 
+/* A bad symbol raises every tone's error, and a bad tone every symbol's. */
 static void update_noise(const decision_feedback *self, frame_symbols *frame)
 {
-    const float of_tones = distrust_outliers(self->tones.error, frame->n_used, frame->n_symbols,
-                                             frame->least_noise, frame->tone_trust);
-    const float of_symbols = distrust_outliers(self->symbols.error, frame->n_symbols, frame->n_used,
-                                               frame->least_noise, frame->symbol_trust);
-    /* The median of a sum of a few terms is well below its mean. */
-    const float n = (float)frame->n_symbols;
-    frame->noise = lane_max(lane_min(of_tones * n / (n - 1.f / 3), of_symbols), frame->least_noise / 100);
+    const float of_tones = typical_error(self->tones.error, frame->n_used, frame->n_symbols);
+    const float of_symbols = typical_error(self->symbols.error, frame->n_symbols, frame->n_used);
+    frame->noise = lane_max(lane_min(of_tones, of_symbols), frame->least_noise);
 }
 
 void feedback_refine(decision_feedback *self, frame_symbols *frame, channel_estimator *channel,
@@ -175,4 +175,7 @@ void feedback_refine(decision_feedback *self, frame_symbols *frame, channel_esti
         update_channel(self, frame, channel);
         update_noise(self, frame);
     }
+    /* Only now: the soft decisions of a distrusted tone would shrink its channel. */
+    distrust_outliers(self->tones.error, frame->n_used, frame->n_symbols, frame->least_noise, frame->tone_trust);
+    distrust_outliers(self->symbols.error, frame->n_symbols, frame->n_used, frame->least_noise, frame->symbol_trust);
 }

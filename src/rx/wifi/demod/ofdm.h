@@ -9,9 +9,13 @@ typedef struct {
     const fft_bank *ffts;
     double cycles_per_sample;
     float gain; /* On the bins. Tuning sets it to 1. */
+    /* If not 0, the leakage between tones that such a clock causes is undone, for two more FFTs. It is how much
+     * later each sample comes than it should. Tuning sets it to 0. */
+    float clock_error;
     _Alignas(CACHE_LINE_BYTES) float complex mixer[WIFI_MAX_FFT];
     _Alignas(CACHE_LINE_BYTES) float complex window[WIFI_MAX_FFT];
     _Alignas(CACHE_LINE_BYTES) float complex bins[WIFI_MAX_FFT];
+    _Alignas(CACHE_LINE_BYTES) float complex slopes[WIFI_MAX_FFT];
 } ofdm_transform;
 
 /* Prepares for FFTs of up to max_fft points, a multiple of 16. */

@@ -201,7 +201,7 @@ static void pursue(path_fitter *self, delay_grid grid, float origin, path_profil
                 total = crealf(inner_product(self->tones, self->tones, n_tones)) / n;
     const size_t most_paths = MIN(PATH_FIT_MAX_PATHS, (size_t)self->n_measured / 2);
     const float threshold =
-        logf((float)grid.count) + 0.5f; /* Noise alone passes it in about one fit of three. */
+        logf((float)grid.count) + 1.2f; /* Noise alone passes it in about one fit of four. */
     float left = total;
     size_t count = 0;
     for (int point = -grid.first;;) {

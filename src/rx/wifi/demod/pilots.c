@@ -11,7 +11,8 @@ static const float LARGEST_CLOCK_ERROR = 250e-6f; /* The window stays within WIF
 static const float UNWRAPPING_SNR = 16;           /* A sum of pilots this clear never slips a cycle. */
 static const float LTF_NOISE_WEIGHT = 16;         /* In pilots. The L-LTF shows noise, but no distortion. */
 
-enum { FIRST_STRETCH = 640, STRETCH_GROWTH = 3 }; /* In samples at 20 MS/s. */
+enum { CLOCK_STEPS = 2 };
+enum { FIRST_STRETCH = 960, STRETCH_GROWTH = 2 }; /* In samples at 20 MS/s. */
 
 static void match_pilots(pilot_tracker *self, const frame_symbols *frame, int symbol)
 {
@@ -102,11 +103,11 @@ static void follow_clock(pilot_tracker *self, frame_symbols *frame)
         symbols_transform(frame, first, end);
         for (int m = first; m < end; m++)
             match_pilots(self, frame, m);
-        sum_pilots(self, frame, end);
-        refine_clock(self, frame, end);
+        for (int step = 0; step < CLOCK_STEPS; step++) {
+            sum_pilots(self, frame, end);
+            refine_clock(self, frame, end);
+        }
     }
-    sum_pilots(self, frame, frame->n_symbols);
-    refine_clock(self, frame, frame->n_symbols);
     sum_pilots(self, frame, frame->n_symbols);
 }
 
