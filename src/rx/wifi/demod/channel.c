@@ -10,10 +10,10 @@ enum { CONFINED_BEFORE = 3, CONFINED_AFTER = 5, WINDOW_SEARCH = 12, TIMING_ERROR
 enum { TONE_0 = WIFI_MAX_FFT / 2 };
 
 static const float MISFIT_OF_NOISE =
-    1.7f;                                /* Noise alone rarely gives a misfit this far above its estimate. */
+    1.7f;                                 /* Noise alone rarely gives a misfit this far above its estimate. */
 static const float STEERED_MISFIT = 0.1f; /* Of the strongest path. No distortion explains so much. */
-static const float HARMLESS_ECHO = 0.1f; /* Interference from the symbols beside, against the noise. */
-static const float BEST_SNR = 1e5f;      /* A higher one is only rounding. */
+static const float HARMLESS_ECHO = 0.1f;  /* Interference from the symbols beside, against the noise. */
+static const float BEST_SNR = 1e5f;       /* A higher one is only rounding. */
 
 static float complex rotation_of(const wifi_ppdu *ppdu, int k)
 {
@@ -149,7 +149,8 @@ static float fit_path(channel_estimator *self, frame_symbols *frame, int path, c
     /* Beamforming, or a transmitter's own filters, may leave a channel that no few paths explain. */
     const bool is_rough = profile->misfit > MISFIT_OF_NOISE * variance;
     const bool is_steered = !frame->ppdu->may_smooth && profile->misfit > STEERED_MISFIT * profile->power[0];
-    const float part = is_rough && (model == CHANNEL_ADAPTIVE || is_steered) ? 1 - variance / profile->misfit : 0;
+    const float part =
+        is_rough && (model == CHANNEL_ADAPTIVE || is_steered) ? 1 - variance / profile->misfit : 0;
     self->models_differ |= (is_rough && !is_steered) || frame->ppdu->is_stbc;
     if (part > 0)
         restore_misfit(span, measured, part, fitted);
@@ -199,7 +200,8 @@ static float overreach(const channel_estimator *self, const frame_symbols *frame
 }
 
 /* The overreach is nearly convex, so this walks downhill from the best place for the strongest path.
- * Beamforming shows paths that are no echoes, so then the window stays clear for the path that timed the frame. */
+ * Beamforming shows paths that are no echoes, so then the window stays clear for the path that timed the
+ * frame. */
 static int best_window(const channel_estimator *self, const frame_symbols *frame, unsigned guard)
 {
     const float tail = 0.2f;

@@ -109,10 +109,11 @@ static float levelling_gain(const wifi_demod_input *input)
     return 1 / sum;
 }
 
-/* Estimates all from the training and the pilots. If they show that the carrier or the clock was off by enough to
- * matter, does so once more. The first attempt leaves the clock's leakage, which few frames fail for. False if
- * the samples hold no signal. */
-static bool estimate(wifi_demodulator *self, const wifi_demod_input *input, unsigned attempt, waveform_frame *report)
+/* Estimates all from the training and the pilots. If they show that the carrier or the clock was off by
+ * enough to matter, does so once more. The first attempt leaves the clock's leakage, which few frames fail
+ * for. False if the samples hold no signal. */
+static bool estimate(wifi_demodulator *self, const wifi_demod_input *input, unsigned attempt,
+                     waveform_frame *report)
 {
     frame_symbols *frame = &self->frame;
     const double rate_hz = WIFI_BASE_RATE_HZ * wifi_n_subchannels(input->ppdu->width);
@@ -124,7 +125,8 @@ static bool estimate(wifi_demodulator *self, const wifi_demod_input *input, unsi
         ofdm_tune(&frame->transform, self->ffts, frame->plan->n_fft, cfo_hz / rate_hz);
         frame->transform.gain = gain;
         frame->transform.clock_error = clock_error;
-        if (!channel_train(&self->channel, frame, attempt == CONFINED_ATTEMPT ? CHANNEL_CONFINED : CHANNEL_ADAPTIVE))
+        if (!channel_train(&self->channel, frame,
+                           attempt == CONFINED_ATTEMPT ? CHANNEL_CONFINED : CHANNEL_ADAPTIVE))
             return false;
         frame->bearable_noise = frame->signal / needed_snr;
         frame->least_noise = HARMLESS_NOISE * frame->bearable_noise;
@@ -143,10 +145,14 @@ static bool estimate(wifi_demodulator *self, const wifi_demod_input *input, unsi
     return true;
 }
 
-/* By the capacity of the tones, under the lower estimate of the noise. */
-static bool is_hopeless(const frame_symbols *frame)
+/* By the capacity of the tones. Faults that can be mended may raise any estimate of the noise, so this takes
+ * the lowest. STBC's channels each come from two training symbols. */
+static bool is_hopeless(const wifi_demodulator *self)
 {
-    const float noise = lane_min(frame->noise, frame->ltf_noise);
+    const frame_symbols *frame = &self->frame;
+    float noise = lane_min(frame->noise, frame->ltf_noise);
+    if (frame->ppdu->is_stbc)
+        noise = lane_min(noise, self->channel.profiles[0].misfit + self->channel.profiles[1].misfit);
     float bits = 0;
     for (int i = 0; i < frame->n_data; i++) {
         float power = 0;
@@ -183,7 +189,7 @@ static const int8_t *attempt_first(wifi_demodulator *self, const wifi_demod_inpu
     report->needed_esn0_db = needed_esn0_db(input->ppdu);
     if (!estimate(self, input, 0, report))
         return NULL;
-    history->is_hopeless = is_hopeless(frame);
+    history->is_hopeless = is_hopeless(self);
     history->models_differ = self->channel.models_differ;
     return demap_frame(self, report);
 }
@@ -192,7 +198,8 @@ static const int8_t *attempt_again(wifi_demodulator *self, wifi_demod_input inpu
                                    wifi_demod_history *history, waveform_frame *report)
 {
     const bool knows_more = input.n_known > history->n_known;
-    const bool starts_anew = attempt == CONFINED_ATTEMPT || (attempt == CONFINED_ATTEMPT + 1 && history->models_differ);
+    const bool starts_anew =
+        attempt == CONFINED_ATTEMPT || (attempt == CONFINED_ATTEMPT + 1 && history->models_differ);
     if (!knows_more && !starts_anew)
         return NULL;
     history->n_known = input.n_known;
@@ -203,7 +210,7 @@ static const int8_t *attempt_again(wifi_demodulator *self, wifi_demod_input inpu
         return NULL;
     if (!estimate(self, &input, attempt, report))
         return NULL;
-    if (cleaned && !knows_more && is_hopeless(&self->frame))
+    if (cleaned && !knows_more && is_hopeless(self))
         return NULL;
     feedback_refine(&self->feedback, &self->frame, &self->channel, &self->equaliser,
                     input.n_known ? input.known_signs : NULL);

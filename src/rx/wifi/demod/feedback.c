@@ -59,7 +59,7 @@ VECTORISED static void add_symbol(decision_feedback *self, const frame_symbols *
 #pragma omp simd reduction(+ : gradient, information, power, error)
     for (int i = 0; i < frame->n_slots; i++) {
         const lane_complex y = row_get(aligned, i), mean = row_get(&expected, i);
-        const float efficiency = 1 - doubt[i] * per_noise ;
+        const float efficiency = 1 - doubt[i] * per_noise;
         const float own_error = lane_power(lane_minus(y, mean)) + doubt[i];
         self->tones.information[i] += lane_power(row_get(&self->sent[0], i)) * efficiency;
         self->tones.error[i] += own_error;
@@ -105,8 +105,7 @@ static void update_phases(decision_feedback *self, frame_symbols *frame)
         const float radians = sums->gradient[m] / sums->information[m] - gradient / information;
         phases->time[m + 1] = frame->time[m];
         phases->value[m + 1] = frame->phase[m] + radians / TWO_PI;
-        phases->weight[m + 1] =
-            2 * TWO_PI * TWO_PI * sums->information[m] / frame->noise  + 1e-6f;
+        phases->weight[m + 1] = 2 * TWO_PI * TWO_PI * sums->information[m] / frame->noise + 1e-6f;
     }
     phases->time[0] = phases->value[0] = 0;
     phases->weight[0] = phases->weight[1];
@@ -176,6 +175,8 @@ void feedback_refine(decision_feedback *self, frame_symbols *frame, channel_esti
         update_noise(self, frame);
     }
     /* Only now: the soft decisions of a distrusted tone would shrink its channel. */
-    distrust_outliers(self->tones.error, frame->n_used, frame->n_symbols, frame->least_noise, frame->tone_trust);
-    distrust_outliers(self->symbols.error, frame->n_symbols, frame->n_used, frame->least_noise, frame->symbol_trust);
+    distrust_outliers(self->tones.error, frame->n_used, frame->n_symbols, frame->least_noise,
+                      frame->tone_trust);
+    distrust_outliers(self->symbols.error, frame->n_symbols, frame->n_used, frame->least_noise,
+                      frame->symbol_trust);
 }

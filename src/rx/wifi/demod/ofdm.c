@@ -27,8 +27,8 @@ VECTORISED static void mix_window(ofdm_transform *self, const float complex *sam
                  lane_times(lane_times(lane_get(samples, i), lane_get(self->mixer, i)), start));
 }
 
-/* Moves each sample of the window to its right time, along the slope that the bins give it. The forward FFT of a
- * conjugate is the conjugate of the inverse one. */
+/* Moves each sample of the window to its right time, along the slope that the bins give it. The forward FFT
+ * of a conjugate is the conjugate of the inverse one. */
 VECTORISED static void retime_window(ofdm_transform *self, int n_fft)
 {
     const float radians = TWO_PI / (float)n_fft / (float)n_fft;

@@ -9,8 +9,8 @@ typedef struct {
     const fft_bank *ffts;
     double cycles_per_sample;
     float gain; /* On the bins. Tuning sets it to 1. */
-    /* If not 0, the leakage between tones that such a clock causes is undone, for two more FFTs. It is how much
-     * later each sample comes than it should. Tuning sets it to 0. */
+    /* If not 0, the leakage between tones that such a clock causes is undone, for two more FFTs. It is how
+     * much later each sample comes than it should. Tuning sets it to 0. */
     float clock_error;
     _Alignas(CACHE_LINE_BYTES) float complex mixer[WIFI_MAX_FFT];
     _Alignas(CACHE_LINE_BYTES) float complex window[WIFI_MAX_FFT];
