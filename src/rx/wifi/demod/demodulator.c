@@ -184,7 +184,6 @@ static const int8_t *demap_frame(wifi_demodulator *self, waveform_frame *report)
 static const int8_t *attempt_first(wifi_demodulator *self, const wifi_demod_input *input,
                                    wifi_demod_history *history, waveform_frame *report)
 {
-    const frame_symbols *frame = &self->frame;
     *history = (wifi_demod_history){.is_hopeless = true};
     report->needed_esn0_db = needed_esn0_db(input->ppdu);
     if (!estimate(self, input, 0, report))
