@@ -167,6 +167,8 @@ static void disturb(testbench *self)
         self->samples[self->n_samples / 2 + n] += link->burst * gaussian(self, BURST, (uint32_t)n);
     for (long n = 0; n < self->n_samples; n++) {
         float complex sample = self->samples[n] + noise_rms * self->noise[n];
+        if (n > self->n_samples / 2 && (link->is_cut || link->collision > 0))
+            sample = link->is_cut ? 0 : sample + link->collision * gaussian(self, BURST, (uint32_t)n);
         if (link->tone > 0)
             sample += link->tone * (float complex)phasor_of_cycles(link->tone_hz / self->rate_hz * (double)n);
         self->samples[n] = level * (sample + link->image * conjf(sample));
@@ -300,6 +302,13 @@ static void testbench_destroy(testbench *self)
         free(buffers[i]);
 }
 
+/* With no LLRs, a shortened codeword decodes to zeros. */
+static bool is_solved(const waveform_codeword *word)
+{
+    static const uint8_t zeros[16];
+    return word->decoded.parity_ok && memcmp(word->message, zeros, sizeof zeros) != 0;
+}
+
 wifi_link_result wifi_link_run(const wifi_link_case *link, int n_frames, uint64_t seed)
 {
     testbench *self = testbench_create(link, seed);
@@ -315,6 +324,9 @@ wifi_link_result wifi_link_run(const wifi_link_case *link, int n_frames, uint64_
         disturb(self);
         for (unsigned i = receive(self, PAD + delay, &result); i < WIFI_DEMOD_ATTEMPTS; i++)
             result.n_good[i]++;
+        const size_t n_words = wifi_count_codewords(&self->frame.ppdu);
+        for (size_t i = 0; i < n_words; i++)
+            result.solved_share += is_solved(&self->codewords[i]) / (double)n_words / n_frames;
     }
     testbench_destroy(self);
     return result;

@@ -22,6 +22,8 @@ typedef struct {
     float tone, tone_hz;  /* Its amplitude against the signal's. */
     float image;          /* The receiver's I/Q imbalance, as the amplitude of the image. */
     float burst;          /* Noise of this amplitude against the signal's, for 4 us in the middle. */
+    bool is_cut;          /* The second half is silence. */
+    float collision;      /* Noise of this amplitude over the second half. */
     bool is_beamformed;   /* After the legacy preamble, each group of four tones has its own phase. */
     float level_db;
 } wifi_link_case;
@@ -30,7 +32,8 @@ typedef struct {
     int n_frames;
     int n_good[WIFI_DEMOD_ATTEMPTS];  /* By the end of each attempt. */
     int n_tried[WIFI_DEMOD_ATTEMPTS]; /* Those for which it gave LLRs. */
-    /* Means over those. The information is a coded bit's, if the LLRs are taken at their word. */
+    double solved_share;              /* Of the codewords, in the end. */
+    /* Means over the frames tried. The information is a coded bit's, if the LLRs are taken at their word. */
     double information[WIFI_DEMOD_ATTEMPTS];
     double esn0_db, cfo_error_hz;        /* Of attempt 0. */
     double demod_s[WIFI_DEMOD_ATTEMPTS]; /* Sums of CPU time. */

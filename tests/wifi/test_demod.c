@@ -80,6 +80,18 @@ START_TEST(the_window_follows_the_clock_through_the_longest_frames)
 }
 END_TEST
 
+START_TEST(the_half_before_a_collision_or_a_cut_is_kept)
+{
+    const wifi_link_case link = {MODE(VHT, 20, _i / 2 ? 7 : 1, 16, LDPC),
+                                 4000,
+                                 _i / 2 ? 20 : 4.3f,
+                                 .ppm = 40,
+                                 .is_cut = _i % 2,
+                                 .collision = 10};
+    ck_assert_double_eq_tol(wifi_link_run(&link, 4, 1).solved_share, 0.45, 0.05);
+}
+END_TEST
+
 /* BPSK's capacity is 0.721 bit at 0 dB, and 0.683 at -0.5 dB. LLRs of the wrong scale would show less. */
 START_TEST(llrs_hold_nearly_all_the_information)
 {
@@ -157,6 +169,7 @@ void add_tests(TCase *tests)
     add_sweep(tests, the_first_attempt_gets_ordinary_frames, COUNT_OF(easy_links));
     add_sweep(tests, later_attempts_get_frames_that_fail, COUNT_OF(hard_links));
     add_sweep(tests, the_window_follows_the_clock_through_the_longest_frames, 2);
+    add_sweep(tests, the_half_before_a_collision_or_a_cut_is_kept, 4);
     tcase_add_test(tests, llrs_hold_nearly_all_the_information);
     add_sweep(tests, reports_are_true, 3);
     tcase_add_test(tests, hopeless_frames_get_one_attempt);

@@ -73,13 +73,28 @@ VECTORISED static void add_symbol(decision_feedback *self, const frame_symbols *
     self->symbols.error[first + index] = error;
 }
 
+static void skip_block(decision_feedback *self, const frame_symbols *frame, int first)
+{
+    for (int m = first; m < first + frame->n_paths; m++) {
+        self->symbols.gradient[m] = 0;
+        self->symbols.information[m] = FLT_MIN;
+        self->symbols.error[m] = frame->noise * (float)frame->n_used;
+    }
+}
+
 static void gather_sums(decision_feedback *self, const frame_symbols *frame, block_equaliser *equaliser,
                         const int8_t *known_signs)
 {
     const size_t n_bits = frame->ppdu->coded_bits_per_symbol;
     memset(&self->tones, 0, sizeof self->tones);
+    self->n_summed = 0;
     equaliser_prepare(equaliser, frame);
     for (int first = 0; first < frame->n_symbols; first += frame->n_paths) {
+        if (frame->is_spoilt[first] || frame->is_spoilt[first + frame->n_paths - 1]) {
+            skip_block(self, frame, first);
+            continue;
+        }
+        self->n_summed += frame->n_paths;
         equaliser_demap(equaliser, frame, first, self->llr);
         for (int i = 0; i < frame->n_paths; i++)
             qam_expect(frame->ppdu->bits_per_tone, self->llr + (size_t)i * n_bits,
@@ -105,7 +120,8 @@ static void update_phases(decision_feedback *self, frame_symbols *frame)
         const float radians = sums->gradient[m] / sums->information[m] - gradient / information;
         phases->time[m + 1] = frame->time[m];
         phases->value[m + 1] = frame->phase[m] + radians / TWO_PI;
-        phases->weight[m + 1] = 2 * TWO_PI * TWO_PI * sums->information[m] / frame->noise + 1e-6f;
+        phases->weight[m + 1] =
+            2 * TWO_PI * TWO_PI * sums->information[m] / frame->noise + SERIES_LEAST_WEIGHT;
     }
     phases->time[0] = phases->value[0] = 0;
     phases->weight[0] = phases->weight[1];
@@ -116,7 +132,7 @@ static void update_phases(decision_feedback *self, frame_symbols *frame)
 /* The training counts as one more symbol, which is known. */
 static void update_channel(decision_feedback *self, frame_symbols *frame, channel_estimator *channel)
 {
-    const float least = LEAST_EFFICIENCY * (float)frame->n_symbols;
+    const float least = LEAST_EFFICIENCY * (float)self->n_summed;
     for (int path = 0; path < frame->n_paths; path++) {
         slot_row measured;
         float variance = 0;
@@ -152,14 +168,15 @@ static void distrust_outliers(const float *errors, int count, int n_terms, float
     const float usual = lane_max(typical_error(errors, count, n_terms), least_noise) * (float)n_terms;
     for (int i = 0; i < count; i++) {
         const float ratio = errors[i] / usual;
-        trust[i] = ratio > 1 + 4 / sqrtf((float)n_terms) ? 1 / (ratio * lane_min(ratio, 4)) : 1;
+        if (ratio > 1 + 4 / sqrtf((float)n_terms))
+            trust[i] /= ratio * lane_min(ratio, 4);
     }
 }
 
 /* A bad symbol raises every tone's error, and a bad tone every symbol's. */
 static void update_noise(const decision_feedback *self, frame_symbols *frame)
 {
-    const float of_tones = typical_error(self->tones.error, frame->n_used, frame->n_symbols);
+    const float of_tones = typical_error(self->tones.error, frame->n_used, self->n_summed);
     const float of_symbols = typical_error(self->symbols.error, frame->n_symbols, frame->n_used);
     frame->noise = lane_max(lane_min(of_tones, of_symbols), frame->least_noise);
 }
@@ -170,12 +187,14 @@ void feedback_refine(decision_feedback *self, frame_symbols *frame, channel_esti
     memcpy(self->trained, frame->channel, (size_t)frame->n_paths * sizeof *self->trained);
     for (int round = 0; round < N_ROUNDS; round++) {
         gather_sums(self, frame, equaliser, known_signs);
+        if (self->n_summed == 0)
+            return;
         update_phases(self, frame);
         update_channel(self, frame, channel);
         update_noise(self, frame);
     }
     /* Only now: the soft decisions of a distrusted tone would shrink its channel. */
-    distrust_outliers(self->tones.error, frame->n_used, frame->n_symbols, frame->least_noise,
+    distrust_outliers(self->tones.error, frame->n_used, self->n_summed, frame->least_noise,
                       frame->tone_trust);
     distrust_outliers(self->symbols.error, frame->n_symbols, frame->n_used, frame->least_noise,
                       frame->symbol_trust);

@@ -22,6 +22,10 @@ static void match_pilots(pilot_tracker *self, const frame_symbols *frame, int sy
     const split_complex row = symbols_row(frame, symbol);
     float power = FLT_MIN, first_moment = 0, second_moment = 0, energy = 0;
     for (int slot = frame->n_data, p = 0; slot < frame->n_used; slot++, p++) {
+        if (frame->is_spoilt[symbol]) {
+            self->matched_re[p][symbol] = self->matched_im[p][symbol] = 0;
+            continue;
+        }
         lane_complex expected = lane_scaled(row_get(&frame->channel[0], slot), signs[0][p]);
         if (frame->n_paths > 1)
             expected = lane_plus(expected, lane_scaled(row_get(&frame->channel[1], slot), signs[1][p]));
@@ -62,15 +66,16 @@ static lane_complex sum_of(const pilot_tracker *self, int symbol)
 }
 
 /* What is left of the pilots when each symbol may have any gain and phase. */
-static void measure_noise(const pilot_tracker *self, frame_symbols *frame, int n_symbols)
+static void measure_noise(const pilot_tracker *self, frame_symbols *frame)
 {
-    float left = 0;
-#pragma omp simd reduction(+ : left)
-    for (int m = 0; m < n_symbols; m++)
+    float left = 0, n_free = 0;
+#pragma omp simd reduction(+ : left, n_free)
+    for (int m = 0; m < frame->n_symbols; m++) {
         left += lane_max(self->energy[m] - lane_power(sum_of(self, m)) / self->power[m], 0);
-    const float n_free = (float)(n_symbols * (frame->n_used - frame->n_data - 1));
-    frame->noise =
-        (left + LTF_NOISE_WEIGHT * frame->ltf_noise * (1 + frame->error_share)) / (n_free + LTF_NOISE_WEIGHT);
+        n_free += frame->symbol_trust[m] * (float)(frame->n_used - frame->n_data - 1);
+    }
+    const float assumed = frame->ltf_noise * (1 + frame->error_share);
+    frame->noise = (left + LTF_NOISE_WEIGHT * assumed) / (n_free + LTF_NOISE_WEIGHT);
 }
 
 /* One Gauss-Newton step. The pilots' slope across the tones gives each symbol's delay, whatever its phase,
@@ -133,7 +138,7 @@ static float rough_rate(const pilot_tracker *self, int n_symbols)
 VECTORISED static void unwrap_phases(pilot_tracker *self, frame_symbols *frame, float cycles_per_sample)
 {
     const int n = frame->n_symbols;
-    const float snr = self->power[0] / frame->noise;
+    const float snr = frame->signal * (float)frame->plan->n_pilots / frame->noise;
     const int reach = (int)lane_min(UNWRAPPING_SNR / snr / 2 + 0.25f, 8);
     float *steady_re = self->moment_re, *steady_im = self->moment_im; /* The moments have served. */
 #pragma omp simd
@@ -165,7 +170,7 @@ static void weigh_series(pilot_tracker *self, const frame_symbols *frame, float 
     all->count = (size_t)frame->n_symbols + 1;
     for (int m = 0; m < frame->n_symbols; m++) {
         all->time[m + 1] = frame->time[m];
-        all->weight[m + 1] = 2 * scale * scale * (self->power[m] / frame->noise) + 1e-6f;
+        all->weight[m + 1] = 2 * scale * scale * (self->power[m] / frame->noise) + SERIES_LEAST_WEIGHT;
     }
     all->time[0] = all->value[0] = 0;
     all->weight[0] = all->weight[1] / frame->error_share;
@@ -209,7 +214,7 @@ static void follow_gain(pilot_tracker *self, frame_symbols *frame)
 float pilots_track(pilot_tracker *self, frame_symbols *frame)
 {
     follow_clock(self, frame);
-    measure_noise(self, frame, frame->n_symbols);
+    measure_noise(self, frame);
     const float cycles_per_sample = follow_phase(self, frame);
     if (frame->ppdu->bits_per_tone > 2)
         follow_gain(self, frame);

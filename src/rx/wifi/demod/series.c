@@ -1,7 +1,5 @@
 #include "rx/wifi/demod/series.h"
 
-#include <float.h>
-
 #include "base/cpu.h"
 #include "base/lane_functions.h"
 
@@ -63,18 +61,18 @@ static int best_width(const float *errors)
 float series_smooth(series *self, float slope_spread)
 {
     const line trend = fit_line(self, slope_spread);
-    float total_weight = -self->weight[0];
+    float total_weight = 0, n = 0; /* Of the data symbols that were measured. */
     for (size_t i = 0; i < self->count; i++) {
         self->value[i] -= trend.start + trend.slope * self->time[i];
-        total_weight += self->weight[i];
+        total_weight += i > 0 ? self->weight[i] : 0;
+        n += i > 0 && self->weight[i] > 2 * SERIES_LEAST_WEIGHT;
     }
     float errors[SERIES_N_WIDTHS];
     sum_neighbours_of_all(self, errors);
     const int width = best_width(errors);
 
     /* The prediction's variance is what the noise does not explain, less one standard deviation of that. */
-    const float n = (float)(self->count - 1);
-    const float unexplained = (errors[width] - n - sqrtf(2 * n)) / lane_max(total_weight, FLT_MIN);
+    const float unexplained = (errors[width] - n - sqrtf(2 * n)) / total_weight;
     for (size_t i = 1; i < self->count; i++) {
         const float predicted = self->sums[i][width] / self->weights[i][width];
         const float ratio = lane_max(unexplained, 1 / self->weights[i][width]) * self->weight[i];

@@ -9,12 +9,14 @@
 
 enum { SERIES_MAX_VALUES = WIFI_MAX_SYMBOLS + 1, SERIES_N_WIDTHS = 8 };
 
+#define SERIES_LEAST_WEIGHT 1e-6f
+
 /* Value 0 is the training field's, at time 0, and value m + 1 that of data symbol m. */
 typedef struct {
     size_t count; /* At least 2. */
     float time[SERIES_MAX_VALUES];
     float value[SERIES_MAX_VALUES];
-    float weight[SERIES_MAX_VALUES]; /* The inverse of the value's variance; positive. */
+    float weight[SERIES_MAX_VALUES]; /* The inverse of the value's variance. */
     /* Work space: for each width, the weighted sum of a value's neighbours, and of their weights. */
     float sums[SERIES_MAX_VALUES][SERIES_N_WIDTHS], weights[SERIES_MAX_VALUES][SERIES_N_WIDTHS];
 } series;

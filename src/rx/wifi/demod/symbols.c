@@ -2,6 +2,9 @@
 
 #include "base/arith.h"
 
+/* Of a symbol that is not spoilt, against the training field's. */
+static const float LEAST_POWER = 0.1f, MOST_POWER = 3;
+
 static void set_out_slots(frame_symbols *self)
 {
     const wifi_tone_plan *plan = self->plan;
@@ -44,7 +47,7 @@ void symbols_begin(frame_symbols *self, const wifi_ppdu *ppdu, const float compl
     const float origin = training_time(ppdu) - (float)ppdu->data_fft / 2;
     for (int m = 0; m < self->n_symbols; m++) {
         self->time[m] = ((float)end_of_guard(ppdu, m) - origin) * (float)self->n_subchannels;
-        self->gain[m] = self->symbol_trust[m] = 1;
+        self->gain[m] = 1;
     }
 }
 
@@ -52,6 +55,23 @@ split_complex symbols_row(const frame_symbols *self, int symbol)
 {
     float *row = self->rows + 2 * (size_t)symbol * (size_t)self->n_slots;
     return (split_complex){row, row + self->n_slots};
+}
+
+VECTORISED static float row_energy(split_complex row, int n_slots)
+{
+    float energy = 0;
+#pragma omp simd reduction(+ : energy)
+    for (int i = 0; i < n_slots; i++)
+        energy += lane_power(split_get(row, (size_t)i));
+    return energy;
+}
+
+static void judge_power(frame_symbols *self, int symbol)
+{
+    const float expected = (self->signal + self->ltf_noise) * (float)self->n_used;
+    const float ratio = row_energy(symbols_row(self, symbol), self->n_slots) / expected;
+    self->is_spoilt[symbol] = !(ratio > LEAST_POWER && ratio < MOST_POWER);
+    self->symbol_trust[symbol] = !self->is_spoilt[symbol];
 }
 
 void symbols_transform(frame_symbols *self, int first, int end)
@@ -65,6 +85,7 @@ void symbols_transform(frame_symbols *self, int first, int end)
             split_set(row, i, lane_get(bins, self->bin[i]));
         for (size_t i = (size_t)self->n_used; i < (size_t)self->n_slots; i++)
             split_set(row, i, (lane_complex){0, 0});
+        judge_power(self, m);
     }
 }
 

@@ -37,6 +37,9 @@ typedef struct {
     float error_share;    /* The variance of the channel's estimate, against the noise's. */
     /* How much less to trust some tones and symbols, from 1 down. */
     float tone_trust[MAX_SLOTS], symbol_trust[WIFI_MAX_SYMBOLS];
+    /* Its power shows that another frame has drowned it, or that the samples have ended. Nothing is estimated
+     * from such a symbol, so that the MPDUs before it are not lost too. */
+    bool is_spoilt[WIFI_MAX_SYMBOLS];
 
     int best_window;   /* Where an FFT should start, from the end of the guard interval, but for the clock. */
     float clock_error; /* How much later each sample comes than it should. */
@@ -58,7 +61,8 @@ static inline void __attribute__((always_inline)) row_set(slot_row *row, int slo
 /* Sets out the slots and the times, and forgets the frame before. */
 void symbols_begin(frame_symbols *self, const wifi_ppdu *ppdu, const float complex *samples);
 
-/* Fills the rows from `first` up to `end`, with windows that follow the clock as it is known now. */
+/* Fills the rows from `first` up to `end`, with windows that follow the clock as it is known now. Marks the
+ * spoilt ones. */
 void symbols_transform(frame_symbols *self, int first, int end);
 
 /* A symbol's row as it was transformed. */
