@@ -6,11 +6,11 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "measure/bench/loop_check.h"
+#include "measure/packet_content.h"
 #include "options/decoder_settings.h"
 #include "rx/api/handle.h"
 #include "rx/api/settings.h"
 #include "rx/dvbs2/options.h"
-#include "rx/wifi/bits/radiotap.h"
 #include "rx/wifi/options.h"
 #include "station/intake.h"
 #include "station/packet_pump.h"
@@ -49,20 +49,12 @@ static qcrx_status describe_wifi(signal_generator_options *sending)
     return QCRX_OK;
 }
 
-/* What is to be compared. A pcap record's time and levels are measured, so of Wi-Fi that is the MPDU. */
-static waveform_packet content_of(const signal_loop *loop, const uint8_t *bytes, size_t n_bytes)
-{
-    const size_t n_header = loop->kind == &wifi_waveform_kind ? wifi_record_header_bytes(bytes) : 0;
-    return (waveform_packet){.bytes = bytes + n_header, .n_bytes = n_bytes - n_header};
-}
-
 static void keep_packet(void *context, const waveform_packet *packet)
 {
     signal_loop *loop = context;
-    if (packet->is_file_header)
-        return;
-    const waveform_packet content = content_of(loop, packet->bytes, packet->n_bytes);
-    loop_check_sent_writer(&loop->packets).write(&loop->packets, &content);
+    const waveform_packet content = packet_content(loop->kind->stages, packet);
+    if (content.n_bytes > 0)
+        loop_check_sent_writer(&loop->packets).write(&loop->packets, &content);
 }
 
 static qcrx_status describe_loop(const receiver_bench_options *options, signal_loop *loop)
@@ -122,10 +114,9 @@ static qcrx_status make_loop(const receiver_bench_options *options, signal_loop 
 static qcrx_status check_packet(void *context, const qcrx_packet *packet)
 {
     signal_loop *loop = context;
-    if (packet->is_file_header)
-        return QCRX_OK;
-    const waveform_packet content = content_of(loop, packet->data, packet->n_bytes);
-    loop_check_receive(&loop->packets, content.bytes, content.n_bytes);
+    const waveform_packet content = received_content(loop->kind->stages, packet);
+    if (content.n_bytes > 0)
+        loop_check_receive(&loop->packets, content.bytes, content.n_bytes);
     return QCRX_OK;
 }
 

@@ -3,16 +3,40 @@
 
 #include "base/clock.h"
 #include "base/first_failure.h"
+#include "measure/packet_content.h"
 #include "measure/vectors/payload_score.h"
 #include "measure/vectors/replay.h"
 #include "rx/api/handle.h"
+#include "rx/wifi/options.h"
 #include "station/intake.h"
 #include "station/packet_pump.h"
 #include "station/recorded_signal.h"
 
-static qcrx_status score_packet(void *score, const qcrx_packet *packet)
+typedef struct {
+    const waveform *stages;
+    payload_score score;
+    uint8_t *mpdus; /* What is expected of Wi-Fi. */
+} packet_judge;
+
+static qcrx_status expect_packets(packet_judge *judge, const waveform *stages, const test_vector *vector)
 {
-    payload_score_add(score, packet->data, packet->n_bytes);
+    judge->stages = stages;
+    judge->score =
+        (payload_score){.expected = vector->expected, .n_expected_bytes = vector->n_expected_bytes};
+    if (stages != &wifi_waveform)
+        return QCRX_OK;
+    TRY(join_mpdus(&judge->mpdus, &judge->score.n_expected_bytes, vector->expected,
+                   vector->n_expected_bytes));
+    judge->score.expected = judge->mpdus;
+    return QCRX_OK;
+}
+
+static qcrx_status score_packet(void *context, const qcrx_packet *packet)
+{
+    packet_judge *judge = context;
+    const waveform_packet content = received_content(judge->stages, packet);
+    if (content.n_bytes > 0)
+        payload_score_add(&judge->score, content.bytes, content.n_bytes);
     return QCRX_OK;
 }
 
@@ -77,23 +101,24 @@ static qcrx_status receive_for(const replay_options *options, sample_source *sou
     return report_failure(&failure);
 }
 
-static qcrx_status measure(test_vector *vector, sample_source *source, double timed_s, replay_result *result)
+static qcrx_status measure(test_vector *vector, sample_source *source, packet_judge *judge, double timed_s,
+                           replay_result *result)
 {
-    payload_score score = {.expected = vector->expected, .n_expected_bytes = vector->n_expected_bytes};
     replay_options options = {
         .context = {.decoder = vector->decoder,
                     .overrides.kernel = replay_kernel(timed_s > 0),
                     .deadline_s = DEFAULT_DEADLINE_MS / 1e3},
-        .output = {.write = score_packet, .context = &score},
+        .output = {.write = score_packet, .context = judge},
     };
     TRY(take_from_recording(&vector->signal, vector->options, source_info(source)));
     TRY(receiver_settings_finish(&options.receiver, &vector->signal, vector->options));
+    TRY(expect_packets(judge, options.receiver.waveform, vector));
     qcrx_receiver_status status;
     TRY(receive_for(&options, source, 0, result, &status));
     result->n_frames = status.n_frames;
     result->n_good_frames = status.n_frames - status.n_frames_failed;
-    result->n_bits = 8 * (uint64_t)vector->n_expected_bytes;
-    result->n_bit_errors = payload_score_finish(&score);
+    result->n_bits = 8 * (uint64_t)judge->score.n_expected_bytes;
+    result->n_bit_errors = payload_score_finish(&judge->score);
 
     options.output = (packet_output){0};
     options.loops = vector->terms.is_seamless;
@@ -106,7 +131,9 @@ qcrx_status replay_samples(test_vector *vector, double timed_s, replay_result *r
     TRY(source_open(&source, &(source_options){.endpoint = vector->input_path,
                                                .format = vector->signal.format,
                                                .log = vector->log}));
-    const qcrx_status status = measure(vector, source, timed_s, result);
+    packet_judge judge = {0};
+    const qcrx_status status = measure(vector, source, &judge, timed_s, result);
+    free(judge.mpdus);
     source_close(source);
     return status;
 }

@@ -2,7 +2,6 @@
  */
 #pragma once
 
-#include "base/bytes.h"
 #include "rx/dsp/pcap.h"
 #include "rx/wifi/bits/mpdu.h"
 #include "rx/wifi/format/ppdu.h"
@@ -23,12 +22,6 @@ typedef struct {
     uint32_t ampdu_number;    /* Shared by the MPDUs of an A-MPDU. */
     bool knows_last, is_last; /* Of its A-MPDU. */
 } wifi_record_info;
-
-/* What comes before a record's MPDU. */
-static inline size_t wifi_record_header_bytes(const uint8_t *record)
-{
-    return PCAP_RECORD_HEADER_BYTES + load_le(record + PCAP_RECORD_HEADER_BYTES + 2, sizeof(uint16_t));
-}
 
 void wifi_write_file_header(const packet_writer *packets);
 

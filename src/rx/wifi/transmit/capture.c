@@ -6,10 +6,10 @@
 #include "base/arith.h"
 #include "base/bytes.h"
 #include "base/error.h"
+#include "rx/dsp/pcap.h"
 #include "rx/wifi/bits/mpdu.h"
 
-enum { FILE_HEADER_BYTES = 24, LINK_TYPE_AT = 20, RECORD_HEADER_BYTES = 16, MAX_RECORD_BYTES = 1 << 18 };
-enum { LINK_ETHERNET = 1, LINK_RAW_IP = 101, LINK_802_11 = 105, LINK_RADIOTAP = 127 };
+enum { LINK_TYPE_AT = 20, MAX_RECORD_BYTES = 1 << 18 };
 enum { RADIOTAP_HEADER_BYTES = 8, TSFT_BYTES = 8, FLAG_HAS_FCS = 0x10, FLAG_PADDED = 0x20 };
 
 static const uint32_t MICROSECOND_MAGIC = 0xA1B2C3D4, NANOSECOND_MAGIC = 0xA1B23C4D,
@@ -36,13 +36,14 @@ static uint32_t word_at(const capture_reader *reader, size_t at)
 
 static qcrx_status read_file_header(capture_reader *reader)
 {
-    const size_t n_rest = FILE_HEADER_BYTES - CAPTURE_MAGIC_BYTES;
+    const size_t n_rest = PCAP_FILE_HEADER_BYTES - CAPTURE_MAGIC_BYTES;
     size_t n_read;
     TRY(reader->input.read(reader->input.context, reader->record + CAPTURE_MAGIC_BYTES, n_rest, &n_read));
     if (n_read < n_rest)
         return FAIL(QCRX_ERR_INPUT, "the input is a pcap file that ends within its header");
     const unsigned type = reader->link_type = word_at(reader, LINK_TYPE_AT) & 0xFFFF;
-    if (type != LINK_ETHERNET && type != LINK_RAW_IP && type != LINK_802_11 && type != LINK_RADIOTAP)
+    if (type != PCAP_LINK_ETHERNET && type != PCAP_LINK_RAW_IP && type != PCAP_LINK_802_11 &&
+        type != PCAP_LINK_RADIOTAP)
         return FAIL(
             QCRX_ERR_INPUT,
             "the input is a pcap file of link type %u; it must hold radiotap, 802.11, Ethernet or raw IP",
@@ -111,13 +112,14 @@ static qcrx_status strip_radiotap(const capture_reader *reader, captured_packet 
 static qcrx_status read_record(capture_reader *reader, captured_packet *packet)
 {
     size_t n_read;
-    TRY(reader->input.read(reader->input.context, reader->record, RECORD_HEADER_BYTES, &n_read));
+    TRY(reader->input.read(reader->input.context, reader->record, PCAP_RECORD_HEADER_BYTES, &n_read));
     if (n_read == 0)
         return QCRX_OK;
     reader->n_records++;
-    if (n_read < RECORD_HEADER_BYTES)
+    if (n_read < PCAP_RECORD_HEADER_BYTES)
         return refuse_packet(reader, "is cut short");
-    const size_t n_kept = word_at(reader, 8), n_on_wire = word_at(reader, 12);
+    const size_t n_kept = word_at(reader, PCAP_KEPT_LENGTH_AT),
+                 n_on_wire = word_at(reader, PCAP_WIRE_LENGTH_AT);
     if (n_kept > MAX_RECORD_BYTES)
         return refuse_packet(reader, "has an impossible length");
     if (n_kept < n_on_wire)
@@ -135,10 +137,10 @@ qcrx_status capture_reader_next(capture_reader *reader, captured_packet *packet)
     TRY(read_record(reader, packet));
     if (!packet->bytes)
         return QCRX_OK;
-    if (reader->link_type == LINK_RADIOTAP)
+    if (reader->link_type == PCAP_LINK_RADIOTAP)
         TRY(strip_radiotap(reader, packet));
-    else if (reader->link_type != LINK_802_11)
-        packet->kind = reader->link_type == LINK_ETHERNET ? CAPTURED_ETHERNET : CAPTURED_IP;
+    else if (reader->link_type != PCAP_LINK_802_11)
+        packet->kind = reader->link_type == PCAP_LINK_ETHERNET ? CAPTURED_ETHERNET : CAPTURED_IP;
     else if (packet->n_bytes >= WIFI_MIN_MPDU_BYTES && wifi_fcs_holds(packet->bytes, packet->n_bytes))
         packet->n_bytes -= WIFI_FCS_BYTES; /* This link type does not say whether it keeps them. */
     const size_t n_least = packet->kind == CAPTURED_ETHERNET ? ETHERNET_HEADER_BYTES : 1;
