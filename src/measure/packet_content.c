@@ -10,23 +10,20 @@
 
 enum { RADIOTAP_LENGTH_AT = PCAP_RECORD_HEADER_BYTES + 2, RADIOTAP_LENGTH_END = RADIOTAP_LENGTH_AT + 2 };
 
-static size_t bytes_before_mpdu(const uint8_t *record)
-{
-    return PCAP_RECORD_HEADER_BYTES + load_le(record + RADIOTAP_LENGTH_AT, sizeof(uint16_t));
-}
-
 waveform_packet packet_content(const waveform *stages, const waveform_packet *packet)
 {
     size_t n_skipped = 0;
     if (stages == &wifi_waveform)
-        n_skipped = packet->is_file_header ? packet->n_bytes : bytes_before_mpdu(packet->bytes);
+        n_skipped = packet->is_file_header ? packet->n_bytes : packet->payload_offset;
     return (waveform_packet){.bytes = packet->bytes + n_skipped, .n_bytes = packet->n_bytes - n_skipped};
 }
 
 waveform_packet received_content(const waveform *stages, const qcrx_packet *packet)
 {
-    const waveform_packet whole = {
-        .bytes = packet->data, .n_bytes = packet->n_bytes, .is_file_header = packet->is_file_header};
+    const waveform_packet whole = {.bytes = packet->data,
+                                   .n_bytes = packet->n_bytes,
+                                   .is_file_header = packet->is_file_header,
+                                   .payload_offset = packet->payload_offset};
     return packet_content(stages, &whole);
 }
 
@@ -36,7 +33,8 @@ static qcrx_status copy_mpdus(uint8_t *mpdus, size_t *n_mpdu_bytes, const uint8_
     while (at + RADIOTAP_LENGTH_END <= n_file_bytes) {
         const size_t n_record =
             PCAP_RECORD_HEADER_BYTES + load_le(file + at + PCAP_KEPT_LENGTH_AT, sizeof(uint32_t));
-        const size_t n_skipped = bytes_before_mpdu(file + at);
+        const size_t n_skipped =
+            PCAP_RECORD_HEADER_BYTES + load_le(file + at + RADIOTAP_LENGTH_AT, sizeof(uint16_t));
         if (n_record > n_file_bytes - at || n_skipped > n_record)
             break;
         memcpy(mpdus + *n_mpdu_bytes, file + at + n_skipped, n_record - n_skipped);

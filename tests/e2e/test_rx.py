@@ -173,3 +173,4 @@ def test_the_demo_passes(qcrx, root):
     demo = subprocess.run([root / "scripts" / "demo"], env={**os.environ, "QCRX": shlex.join(qcrx.command)},
                           stdout=subprocess.PIPE, text=True, check=True, timeout=600)
     assert demo.stdout.count("equals what went in") == 2 and "Decoder:" in demo.stdout
+    assert "with a good FCS" in demo.stdout

@@ -2,11 +2,10 @@
 
 #include "base/bytes.h"
 
-enum { FILE_HEADER_BYTES = 24 };
-
 void pcap_write_file_header(const packet_writer *packets, pcap_link link, size_t max_bytes, pcap_ticks unit)
 {
-    uint8_t header[FILE_HEADER_BYTES] = {0, 0, 0, 0, 2, 0, 4, 0}; /* The magic number, then version 2.4. */
+    uint8_t header[PCAP_FILE_HEADER_BYTES] = {0, 0, 0, 0,
+                                              2, 0, 4, 0}; /* The magic number, then version 2.4. */
     store_le(header, unit == PCAP_NANOSECONDS ? 0xA1B23C4D : 0xA1B2C3D4, 4);
     store_le(header + 16, max_bytes, 4);
     store_le(header + 20, link, 4);
@@ -19,8 +18,8 @@ void pcap_write_record(const packet_writer *packets, uint8_t *record, size_t n_b
 {
     store_le(record, time / unit, 4);
     store_le(record + 4, time % unit, 4);
-    store_le(record + 8, n_bytes, 4); /* As kept, and as sent. */
-    store_le(record + 12, n_bytes, 4);
+    store_le(record + PCAP_KEPT_LENGTH_AT, n_bytes, 4);
+    store_le(record + PCAP_WIRE_LENGTH_AT, n_bytes, 4);
     const waveform_packet packet = {.bytes = record,
                                     .n_bytes = PCAP_RECORD_HEADER_BYTES + n_bytes,
                                     .payload_offset = (uint16_t)(PCAP_RECORD_HEADER_BYTES + n_link_bytes)};

@@ -34,6 +34,13 @@ typedef struct {
     float complex tones[2][WIFI_MAX_FFT]; /* The next symbol's, for each antenna. Tone 0 is at CENTRE. */
 } modulator;
 
+int wifi_centre_tone(const wifi_outgoing *frame)
+{
+    const wifi_width width = frame->ppdu.width;
+    return wifi_subchannel_centre(frame->channel, frame->part * wifi_n_subchannels(width)) -
+           wifi_subchannel_centre(width, 0);
+}
+
 static unsigned sig_b_bits(wifi_width width)
 {
     return sig_b_layouts[width].length_bits + sig_b_layouts[width].n_ones;
@@ -298,8 +305,7 @@ size_t wifi_modulate(wifi_synthesiser *synthesiser, const wifi_outgoing *frame, 
                       .rotates = true,
                       .highest = WIFI_FFT / 2 * (int)n_subchannels - 1};
     make_levels(&self);
-    const int lowest_centre = wifi_subchannel_centre(frame->channel, frame->part * n_subchannels);
-    wifi_synthesiser_begin(synthesiser, lowest_centre - wifi_subchannel_centre(ppdu->width, 0), samples);
+    wifi_synthesiser_begin(synthesiser, wifi_centre_tone(frame), samples);
     send_preamble(&self);
     for (unsigned symbol = 0; symbol < ppdu->n_symbols; symbol++)
         send_data_symbol(&self, symbol);

@@ -15,6 +15,8 @@ typedef struct {
     float complex paths[2]; /* With STBC, each antenna's gain to the receiver. */
 } wifi_outgoing;
 
+int wifi_centre_tone(const wifi_outgoing *frame); /* Above the channel's centre, at 312.5 kHz apart. */
+
 /* VHT-SIG-B's bits before its tail, for an A-MPDU of this length before its padding; and their CRC, which is
  * SERVICE's second byte. */
 uint32_t wifi_vht_sig_b(wifi_width width, size_t ampdu_bytes);

@@ -8,6 +8,7 @@
 #include "base/arith.h"
 #include "base/error.h"
 #include "base/random.h"
+#include "base/utc.h"
 #include "rx/wifi/bits/radiotap.h"
 #include "rx/wifi/format/scrambler.h"
 #include "rx/wifi/options.h"
@@ -51,6 +52,8 @@ typedef struct {
     wifi_synthesiser *synthesiser;
     double sample_rate_hz;
     size_t n_pause_samples;
+    double channel_hz; /* For the pcap, as is the next; 0 if it is unknown. */
+    uint64_t start_ns;
 
     uint64_t n_frames, n_samples;
     uint32_t n_ampdus;
@@ -100,10 +103,19 @@ static qcrx_status settle_modes(wifi_sender *sender)
     return QCRX_OK;
 }
 
+static void note_capture_facts(wifi_sender *sender, const waveform_options *signal)
+{
+    const wifi_capture_facts *facts = &wifi_options_of(signal)->capture;
+    if (facts->center_frequency_hz != 0)
+        sender->channel_hz = facts->center_frequency_hz + signal->frequency_offset_hz;
+    sender->start_ns = facts->start_time.follows_clock ? utc_now_ns() : facts->start_time.ns;
+}
+
 static qcrx_status prepare(wifi_sender *sender, const waveform_options *signal, transmitter_layout *layout)
 {
     TRY(read_schedule(&sender->schedule, signal, &sender->options));
     TRY(settle_modes(sender));
+    note_capture_facts(sender, signal);
     const size_t scale = (size_t)TRANSMITTER_OVERSAMPLING * wifi_n_subchannels(sender->schedule.channel);
     const size_t n_fading = scale * 2 * WIFI_WINDOW_REACH; /* They are part of the gap. */
     sender->sample_rate_hz = (double)scale * WIFI_BASE_RATE_HZ;
@@ -135,14 +147,17 @@ static qcrx_status create(void **state, const waveform_options *signal, const tr
     return status;
 }
 
-static void report_sent(wifi_sender *sender, const wifi_ppdu *ppdu)
+static void report_sent(wifi_sender *sender, const wifi_outgoing *frame)
 {
+    const wifi_ppdu *ppdu = &frame->ppdu;
+    const double offset_hz = wifi_centre_tone(frame) * WIFI_BASE_RATE_HZ / WIFI_FFT;
     const transmitter_options *options = &sender->options;
     const double start_s = options->start_s + (double)sender->n_samples / sender->sample_rate_hz +
                            WIFI_WINDOW_REACH / WIFI_BASE_RATE_HZ;
     const uint64_t time_ns = (uint64_t)llround(start_s * (1e9 + 1e3 * options->sco_ppm));
     wifi_record_info info = {.ppdu = ppdu,
-                             .time_ns = time_ns,
+                             .time_ns = sender->start_ns + time_ns,
+                             .frequency_hz = sender->channel_hz != 0 ? sender->channel_hz + offset_hz : 0,
                              .elapsed_ns = time_ns,
                              .ampdu_number = sender->n_ampdus,
                              .knows_last = true};
@@ -190,7 +205,7 @@ static qcrx_status next_frame(void *state, float complex *samples, size_t *n_sam
     if (mode->feigned != WIFI_KIND_RECEIVABLE)
         wifi_feign(&frame, mode->feigned);
     else if (sender->options.sent.write)
-        report_sent(sender, &frame.ppdu);
+        report_sent(sender, &frame);
     *n_samples = wifi_modulate(sender->synthesiser, &frame, samples);
     sender->n_samples += *n_samples + sender->n_pause_samples;
     sender->n_frames++;
