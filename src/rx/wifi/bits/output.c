@@ -186,8 +186,7 @@ static void explain_unreceivable(const wifi_output *output, char *text, size_t c
     else if (kind == WIFI_KIND_BAD_CRC)
         snprintf(
             text, capacity,
-            "their headers cannot be read: the signal is too weak, or `sample-rate` or `frequency-offset` "
-            "is wrong, or I and Q are swapped");
+            "their headers cannot be read: the signal is too weak, or `sample-rate` is a little wrong");
     else if (kind == WIFI_KIND_TOO_WIDE)
         snprintf(text, capacity,
                  "they are wider than the channel received: check `bandwidth`, `sample-rate` and "
