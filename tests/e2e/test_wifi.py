@@ -137,9 +137,10 @@ def test_it_says_why_nothing_comes_out(send, hear, modes, esn0, fault, words):
     assert words in summary["reason"] and re.search(f"frames are heard, but .*{words}", messages)
 
 
-def test_a_frame_that_the_input_ends_in_is_no_failure(send, hear):
+@pytest.mark.parametrize("n_samples", [600, 2000])
+def test_a_frame_that_the_input_ends_in_is_no_failure(send, hear, n_samples):
     samples, sent = send("vht20-0", 2)
-    _, summary, _ = hear(samples[:sent[1].time_ns // SAMPLE_NS + 2000])
+    _, summary, _ = hear(samples[:sent[1].time_ns // SAMPLE_NS + n_samples])
     assert (summary["frames"], summary["frames_failed"], summary["unreceivable"]["cut_short"]) == (1, 0, 1)
 
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import weakref
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -181,8 +182,18 @@ def test_the_receiver_gives_messages_with_its_stream_left_open():
     graph.run()
     packets, statuses = ([pmt.to_python(s.get_message(i)) for i in range(s.num_messages())] for s in stores.values())
     assert b"".join(data.tobytes() for _, data in packets) == RECORDING.expected
-    assert packets[0][0].keys() == {"sample", "carrier", "flagged"}
+    assert packets[0][0].keys() == {"sample", "carrier", "flagged", "payload_offset"}
     assert (statuses[-1]["packets"], statuses[-1]["samples_invalid"]) == (len(packets), 1)
+
+
+def test_wifi_gives_a_pcap_file_and_a_pdu_for_each_mpdu():
+    receiver, store = qcrx.gnuradio.Receiver(waveform="wifi", sample_rate=20e6), blocks.message_debug()
+    graph, sink = connected(blocks.vector_source_c(recording("wifi/ldpc").samples), receiver)
+    graph.msg_connect(receiver, "packets", store, "store")
+    graph.run()
+    pdus = [pmt.to_python(store.get_message(i)) for i in range(store.num_messages())]
+    assert bytes(sink.data())[24:] == b"".join(data.tobytes() for _, data in pdus)
+    assert {zlib.crc32(data[fields["payload_offset"]:]) for fields, data in pdus} == {0x2144DF1C}
 
 
 def test_the_receiver_follows_a_radios_tags():

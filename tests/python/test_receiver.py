@@ -4,6 +4,7 @@ import configparser
 import re
 import subprocess
 import sys
+import zlib
 
 import numpy as np
 import pytest
@@ -31,6 +32,15 @@ def receive(*pieces, **options):
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_samples_of_any_type_give_the_packets(samples, sample_format):
     assert joined(receive(samples, format=sample_format)) == RECORDING.expected
+
+
+def test_wifi_gives_its_header_at_once_and_then_mpdus():
+    with qcrx.Receiver(waveform="wifi", sample_rate=20e6) as rx:
+        assert [packet.is_file_header for packet in rx.process([])] == [True]
+        packets = rx.process(recording("wifi/ldpc").samples) + rx.flush()
+        status = rx.status()
+    assert {zlib.crc32(packet.payload) for packet in packets} == {0x2144DF1C}  # Of any MPDU whose FCS holds.
+    assert (status["packets"], status["unreceivable"]["streams"], status["symbol_rate_hz"]) == (len(packets), 0, None)
 
 
 def test_the_packets_do_not_depend_on_the_calls():

@@ -170,6 +170,16 @@ START_TEST(a_zero_syndrome_does_not_outweigh_a_wrong_fcs)
 }
 END_TEST
 
+START_TEST(silence_solves_no_codeword)
+{
+    send(vht(true), 1, 30);
+    memset(llr, 0, n_llrs);
+    ck_assert(!attempt() && !wifi_psdu_has_wrong_content(psdu));
+    frame.codewords->decoded.parity_ok = true;
+    ck_assert(!wifi_psdu_check(psdu, &frame) && !frame.codewords->good);
+}
+END_TEST
+
 START_TEST(repeats_are_summed_before_they_are_clipped)
 {
     const wifi_ldpc_layout layout = {.codeword_bits = 648,
@@ -191,5 +201,6 @@ void add_tests(TCase *tests)
     add_sweep(tests, every_mode_comes_back, 2 * WIFI_N_FORMATS * WIFI_N_WIDTHS);
     tcase_add_loop_test(tests, two_damaged_attempts_make_a_whole_frame, 0, 2);
     tcase_add_test(tests, a_zero_syndrome_does_not_outweigh_a_wrong_fcs);
+    tcase_add_test(tests, silence_solves_no_codeword);
     tcase_add_test(tests, repeats_are_summed_before_they_are_clipped);
 }

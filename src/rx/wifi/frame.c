@@ -93,7 +93,7 @@ bool wifi_frame_demap(wifi_frame *frame, const wifi_frame_tools *tools, unsigned
     }
     if (llr)
         wifi_psdu_load(reception->psdu, &reception->ppdu, llr, &frame->base);
-    return llr;
+    return llr || attempt == 0; /* One that cannot be demodulated is counted too. */
 }
 
 bool wifi_frame_check(wifi_frame *frame)

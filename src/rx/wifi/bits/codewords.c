@@ -81,8 +81,11 @@ void wifi_fill_codewords(const wifi_ldpc_layout *layout, const int8_t *llr, wave
 bool wifi_codeword_is_solved(const wifi_ldpc_word *word, const waveform_codeword *codeword,
                              unsigned message_bits)
 {
-    if (!codeword->decoded.parity_ok || word->n_data == message_bits)
-        return codeword->decoded.parity_ok;
+    /* LLRs of 0 and a few shortened bits are enough for the decoder to settle on the all-zero codeword. */
+    if (!codeword->decoded.parity_ok || all_zero(codeword->message, bytes_for_bits(message_bits)))
+        return false;
+    if (word->n_data == message_bits)
+        return true;
     const uint8_t *first = codeword->message + word->n_data / 8;
     return (*first & 0xFF >> word->n_data % 8) == 0 &&
            all_zero(first + 1, bytes_for_bits(message_bits) - word->n_data / 8 - 1);

@@ -18,7 +18,7 @@ size_t wifi_count_codewords(const wifi_ppdu *ppdu); /* 0 for BCC. */
 /* From the frame's LLRs to the code and the LLRs of each codeword that is not good. */
 void wifi_fill_codewords(const wifi_ldpc_layout *layout, const int8_t *llr, waveform_codeword *codewords);
 
-/* Whether its parity holds, and its shortened bits came out as zeros. */
+/* Whether its parity holds, and its shortened bits came out as zeros, but not all of its bits. */
 bool wifi_codeword_is_solved(const wifi_ldpc_word *word, const waveform_codeword *codeword,
                              unsigned message_bits);
 

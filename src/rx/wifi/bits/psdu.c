@@ -10,7 +10,7 @@ struct wifi_psdu {
     wifi_ppdu ppdu;
     wifi_ldpc_layout layout;
     wifi_harvest harvest;
-    bool has_wrong_content;
+    bool is_loaded, has_wrong_content;
     uint8_t *scrambled; /* The latest guess at the data bits, LSB first. */
     wifi_mpdu_place good[];
 };
@@ -35,6 +35,7 @@ void wifi_psdu_load(wifi_psdu *psdu, const wifi_ppdu *ppdu, const int8_t *llr, w
 {
     const bool has_moved = ppdu->n_coded_bits != psdu->ppdu.n_coded_bits;
     psdu->ppdu = *ppdu;
+    psdu->is_loaded = true;
     if (!ppdu->is_ldpc) {
         wifi_bcc_decode(ppdu, llr, psdu->scrambled);
         return;
@@ -73,6 +74,8 @@ static void doubt_codewords(const wifi_psdu *psdu, waveform_codeword *codewords)
 
 bool wifi_psdu_check(wifi_psdu *psdu, waveform_frame *frame)
 {
+    if (!psdu->is_loaded)
+        return false;
     const bool is_ldpc = psdu->ppdu.is_ldpc;
     if (is_ldpc)
         wifi_join_messages(&psdu->layout, frame->codewords, psdu->scrambled);

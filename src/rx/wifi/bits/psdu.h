@@ -17,7 +17,8 @@ wifi_psdu *wifi_psdu_place(void *memory, const wifi_ppdu *ppdu);
  * `ppdu` may differ from the last attempt's as wifi_ppdu_follow_lsig changes it. No codeword is good then. */
 void wifi_psdu_load(wifi_psdu *psdu, const wifi_ppdu *ppdu, const int8_t *llr, waveform_frame *frame);
 
-/* For check. Keeps the MPDUs whose FCS holds, marks the good codewords, and says whether nothing is lost. */
+/* For check. Keeps the MPDUs whose FCS holds, marks the good codewords, and says whether nothing is lost.
+ * False if nothing has been loaded. */
 bool wifi_psdu_check(wifi_psdu *psdu, waveform_frame *frame);
 
 /* After a check that failed: what is known of the coded bits, in the order and number of wifi_psdu_load's
