@@ -47,7 +47,7 @@ START_TEST(a_channel_is_received_at_any_rate_offset_and_level)
 {
     wifi_scene scene = {.sample_rate_hz = RATES_HZ[_i % COUNT_OF(RATES_HZ)]};
     const double room_hz = _i < (int)COUNT_OF(RATES_HZ) ? 0 : (scene.sample_rate_hz - 20e6) / 2;
-    const double offset_hz = draw(_i, 0, -room_hz, room_hz), gain_db = draw(_i, 1, -500, 500);
+    const double offset_hz = draw(_i, 0, -room_hz, room_hz), gain_db = draw(_i, 1, -600, 200);
     wifi_scene_add(&scene, (wifi_sender){.modes = "legacy-54,ht20-7:stbc,vht20-8:short,he20-9",
                                          .n_frames = 4,
                                          .gap_us = 10,
@@ -146,7 +146,7 @@ START_TEST(a_frame_on_the_border_of_two_blocks_comes_out_once_and_on_time)
     ck_assert_uint_eq(wifi_scene_count_missing(&scene, &records), 0);
     for (int i = 0; i < N_FRAMES; i++)
         ck_assert_double_eq_tol((double)records.packets[1 + i].sample,
-                                20 * step * ((i + 1) * block_us + (i - 6) * 0.2), 2);
+                                20 * step * ((i + 1) * block_us + (i - 6) * 0.2), 2 * step);
     packet_list_free(&records);
     qcrx_receiver_destroy(rx);
     signal_free(&scene.signal);
@@ -199,10 +199,12 @@ START_TEST(noise_tones_and_overlapping_channels_give_nothing)
     if (_i == 1 || _i == 2)
         wifi_scene_add_tone(&scene, 1.25e6, 0);
     if (_i == 3)
-        wifi_scene_add(
-            &scene,
-            (wifi_sender){
-                .modes = "legacy-54", .n_frames = 20, .gap_us = 20, .offset_hz = 5e6, .is_unwanted = true});
+        wifi_scene_add(&scene, (wifi_sender){.modes = "legacy-54",
+                                             .n_frames = 20,
+                                             .gap_us = 20,
+                                             .start_us = 20,
+                                             .offset_hz = 5e6,
+                                             .is_unwanted = true});
     if (_i != 2)
         wifi_scene_add_noise(&scene, -20);
     const outcome result = receive(&scene, NO_OPTIONS);

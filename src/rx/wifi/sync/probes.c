@@ -14,6 +14,8 @@ enum {
 
 static const float LEAST_DSSS_VARIANCE = 0.2f;  /* A clean preamble has 0.5 or more, and noise about 0.02. */
 static const float MAX_WIDE_CORRELATION = 0.5f; /* Three samples apart, where Bluetooth has nearly 1. */
+static const float LEAST_SHARE_ON_LINE = 0.6f;
+static const float MAX_LEVEL_RATIO = 4;
 static const float LEAST_DEVIATIONS = 4;
 
 static float energy_in(const float complex *samples, size_t count)
@@ -29,10 +31,24 @@ static float correlation_at(const float complex *samples, size_t n_samples, size
            (energy_in(samples, n_samples) + FLT_MIN);
 }
 
+/* For how many samples, in whole symbols, the level stays that of the first. */
+static size_t steady_length(const float complex *samples, size_t n_samples)
+{
+    const float first = energy_in(samples, WIFI_SYMBOL);
+    size_t length = 0;
+    for (; length + WIFI_SYMBOL <= n_samples; length += WIFI_SYMBOL) {
+        const float energy = energy_in(samples + length, WIFI_SYMBOL);
+        if (energy <= first / MAX_LEVEL_RATIO || energy >= first * MAX_LEVEL_RATIO)
+            break;
+    }
+    return length;
+}
+
 /* The products of neighbouring symbols lie along one line, and a tone's do not vary. */
 VECTORISED static float variance_along_a_line(const float complex *samples, size_t n_symbols)
 {
     float complex sum = 0, squares = 0;
+    float power = 0;
     for (size_t symbol = 0; symbol < n_symbols; symbol++) {
         const float complex *now = samples + symbol * DSSS_SYMBOL, *next = now + DSSS_SYMBOL;
         float re = 0, im = 0, energy = FLT_MIN;
@@ -46,7 +62,10 @@ VECTORISED static float variance_along_a_line(const float complex *samples, size
         const float complex correlation = (re + I * im) * (2 / energy);
         sum += correlation;
         squares += correlation * correlation;
+        power += energy_of_sample(correlation);
     }
+    if (sqrtf(energy_of_sample(squares)) < LEAST_SHARE_ON_LINE * power)
+        return 0;
     return sqrtf(energy_of_sample(squares - sum * sum / (float)n_symbols)) / (float)n_symbols;
 }
 
@@ -55,17 +74,15 @@ bool looks_like_dsss(const float complex *samples)
 {
     return variance_along_a_line(samples, DSSS_SYMBOLS / 4) > LEAST_DSSS_VARIANCE / 2 &&
            variance_along_a_line(samples, DSSS_SYMBOLS) > LEAST_DSSS_VARIANCE &&
+           steady_length(samples, DSSS_PROBE_SAMPLES) + WIFI_SYMBOL > DSSS_PROBE_SAMPLES &&
            correlation_at(samples, DSSS_PROBE_SAMPLES, 3) < MAX_WIDE_CORRELATION;
 }
 
 bool starts_inside_ofdm(const float complex *samples, size_t n_samples)
 {
-    if (n_samples < WIFI_SYMBOL)
+    const size_t length = steady_length(samples, n_samples);
+    if (length == 0)
         return false;
-    const float least_energy = energy_in(samples, WIFI_SYMBOL) / 4;
-    size_t length = WIFI_SYMBOL;
-    while (length + WIFI_SYMBOL <= n_samples && energy_in(samples + length, WIFI_SYMBOL) > least_energy)
-        length += WIFI_SYMBOL;
     const float of_guards =
         fmaxf(correlation_at(samples, length, WIFI_FFT), correlation_at(samples, length, WIFI_HE_FFT));
     return of_guards > LEAST_DEVIATIONS / sqrtf((float)length) &&
