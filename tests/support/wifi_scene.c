@@ -6,7 +6,6 @@
 #include "base/arith.h"
 #include "base/random.h"
 #include "rx/dsp/complex_math.h"
-#include "rx/wifi/bits/radiotap.h"
 #include "rx/wifi/options.h"
 #include "rx/wifi/transmit/transmitter.h"
 #include "support/harness.h"
@@ -28,7 +27,7 @@ static void note_mpdu(void *list, const waveform_packet *record)
 {
     if (!list || record->is_file_header)
         return;
-    const size_t n_header = wifi_record_header_bytes(record->bytes);
+    const size_t n_header = record->payload_offset;
     packet_list_add(list,
                     &(qcrx_packet){.data = record->bytes + n_header, .n_bytes = record->n_bytes - n_header});
 }
@@ -128,7 +127,7 @@ size_t wifi_scene_count_missing(const wifi_scene *scene, const packet_list *reco
         const qcrx_packet *record = &records->packets[i];
         if (record->is_file_header)
             continue;
-        const size_t n_header = wifi_record_header_bytes(bytes);
+        const size_t n_header = record->payload_offset;
         const size_t index = find_mpdu(sent, bytes + n_header, record->n_bytes - n_header);
         if (index == sent->n_packets || has_come[index] || record->sample < records->packets[i - 1].sample)
             ck_abort_msg("record %zu was not sent, came before, or is out of order", i);

@@ -35,7 +35,7 @@ START_TEST(the_output_depends_on_the_input_alone)
             .modes = "he20-11:gi0.8,vht20-0", .n_frames = 3, .n_mpdus = 256, .mpdu_bytes = 700, .gap_us = 5});
     wifi_scene_add(
         &scene, (wifi_sender){
-                    .modes = "legacy-54", .n_frames = 300, .mpdu_bytes = 40, .gap_us = 5, .start_us = 17000});
+                    .modes = "legacy-54", .n_frames = 300, .mpdu_bytes = 44, .gap_us = 5, .start_us = 17000});
     wifi_scene_add(
         &scene,
         (wifi_sender){.modes = "vht20-4", .n_frames = 10, .n_mpdus = 4, .start_us = 28000, .gain_db = -30});

@@ -124,7 +124,7 @@ START_TEST(the_weakest_frames_are_found)
     wifi_scene scene = {.sample_rate_hz = 20e6};
     wifi_scene_add(&scene, (wifi_sender){.modes = cases[_i].mode,
                                          .n_frames = 200,
-                                         .mpdu_bytes = 40,
+                                         .mpdu_bytes = 44,
                                          .gap_us = 7.3,
                                          .offset_hz = (_i - 1) * 400e3});
     wifi_scene_add_noise(&scene, 10 * log10(64 / cases[_i].n_tones));

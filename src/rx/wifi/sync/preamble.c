@@ -20,7 +20,8 @@ enum {
 static const float LEAST_PATH_SHARE = 0.06f;
 static const float MAX_SNR = 100; /* More would let one copy's errors outweigh the other copies. */
 static const float LEAST_SNR = 0.3f, CERTAIN_SNR = 1;
-static const float LEAST_EXPLAINED = 0.4f; /* Of what repeats, by paths within a guard interval. */
+static const float LEAST_EXPLAINED = 0.4f;   /* Of what repeats, by paths within a guard interval. */
+static const float LEAST_CERTAIN_TONES = 12; /* Rayleigh fading leaves 26. */
 
 struct preamble_reader {
     ofdm_transform transform;
@@ -139,6 +140,17 @@ static void transform(preamble_reader *self, const float complex *frame, long fi
         tones[k] = bins[ofdm_bin_of(k, WIFI_FFT)];
 }
 
+/* How many tones of one size would spread their power as evenly. */
+static float count_effective_tones(const float complex *channel, float mean_power)
+{
+    float squares = 0;
+    for (int k = -LTF_HIGHEST_TONE; k <= LTF_HIGHEST_TONE; k++) {
+        const float share = energy_of_sample(channel[k]) / (2 * LTF_HIGHEST_TONE * mean_power);
+        squares += share * share;
+    }
+    return 1 / squares;
+}
+
 /* Returns a tone's noise. Noise has no channel of a few paths, and nor has a frame on an overlapping channel.
  */
 static float estimate_channel(preamble_reader *self, const float complex *frame, float complex *channel,
@@ -159,6 +171,7 @@ static float estimate_channel(preamble_reader *self, const float complex *frame,
     if (!(power > 1e-30f))
         return INFINITY;
 
+    const bool is_wide = count_effective_tones(channel, power) > LEAST_CERTAIN_TONES;
     const tone_span span = {WIFI_FFT, 1, LTF_HIGHEST_TONE, 1};
     const delay_range delays = {EARLY_SAMPLES - 12, EARLY_SAMPLES + WIFI_GUARD};
     path_profile paths;
@@ -168,7 +181,7 @@ static float estimate_channel(preamble_reader *self, const float complex *frame,
     out->power = (power + error) * n_tones;
     out->snr = signal / noise;
     out->is_plausible = out->snr > LEAST_SNR && explained > LEAST_EXPLAINED * signal;
-    out->is_certain = out->snr > CERTAIN_SNR && explained > 2 * LEAST_EXPLAINED * signal;
+    out->is_certain = is_wide && out->snr > CERTAIN_SNR && explained > 2 * LEAST_EXPLAINED * signal;
     return noise;
 }
 

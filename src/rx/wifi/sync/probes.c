@@ -31,6 +31,11 @@ static float correlation_at(const float complex *samples, size_t n_samples, size
            (energy_in(samples, n_samples) + FLT_MIN);
 }
 
+static bool is_wide(const float complex *samples, size_t n_samples)
+{
+    return correlation_at(samples, n_samples, 3) < MAX_WIDE_CORRELATION;
+}
+
 /* For how many samples, in whole symbols, the level stays that of the first. */
 static size_t steady_length(const float complex *samples, size_t n_samples)
 {
@@ -75,13 +80,13 @@ bool looks_like_dsss(const float complex *samples)
     return variance_along_a_line(samples, DSSS_SYMBOLS / 4) > LEAST_DSSS_VARIANCE / 2 &&
            variance_along_a_line(samples, DSSS_SYMBOLS) > LEAST_DSSS_VARIANCE &&
            steady_length(samples, DSSS_PROBE_SAMPLES) + WIFI_SYMBOL > DSSS_PROBE_SAMPLES &&
-           correlation_at(samples, DSSS_PROBE_SAMPLES, 3) < MAX_WIDE_CORRELATION;
+           is_wide(samples, DSSS_PROBE_SAMPLES);
 }
 
 bool starts_inside_ofdm(const float complex *samples, size_t n_samples)
 {
     const size_t length = steady_length(samples, n_samples);
-    if (length == 0)
+    if (length == 0 || !is_wide(samples, length))
         return false;
     const float of_guards =
         fmaxf(correlation_at(samples, length, WIFI_FFT), correlation_at(samples, length, WIFI_HE_FFT));

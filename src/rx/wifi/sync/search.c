@@ -185,6 +185,13 @@ static sig_reading read_header(const wifi_search *self)
     return reading;
 }
 
+/* By L-SIG's parity and by a CRC. */
+static bool is_checked_twice(const sig_reading *reading)
+{
+    return reading->kind != WIFI_KIND_BAD_CRC && reading->kind != WIFI_KIND_GREENFIELD &&
+           reading->ppdu.format != WIFI_LEGACY;
+}
+
 static wifi_header describe(const wifi_search *self, const subchannel_block *block,
                             const sig_reading *reading)
 {
@@ -201,9 +208,7 @@ static wifi_header describe(const wifi_search *self, const subchannel_block *blo
         .cfo_hz = (seen->timing.frequency + reading->frequency) * WIFI_BASE_RATE_HZ -
                   block->mixer_error_hz[seen->subchannel],
         .power = power_in(seen, covered),
-        .is_doubtful =
-            !seen->preambles[seen->subchannel].is_certain &&
-            (reading->kind == WIFI_KIND_BAD_CRC || (is_readable && reading->ppdu.format == WIFI_LEGACY)),
+        .is_doubtful = !seen->preambles[seen->subchannel].is_certain && !is_checked_twice(reading),
         .level = block->level,
     };
 }
@@ -264,7 +269,7 @@ size_t wifi_search_block(wifi_search *self, const subchannel_block *block, bool 
         find_copies(self, block);
         const sig_reading reading = read_header(self);
         headers[n_headers] = describe(self, block, &reading);
-        n_headers += !(reading.kind == WIFI_KIND_BAD_CRC && headers[n_headers].is_doubtful);
+        n_headers += reading.kind == WIFI_KIND_RECEIVABLE || !headers[n_headers].is_doubtful;
     }
     if (begins_run && starts_inside_frame(self, block, headers, n_headers))
         headers[n_headers++] = unread_header(block, WIFI_KIND_BAD_CRC, -WIFI_L_SIG_END);

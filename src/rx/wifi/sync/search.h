@@ -18,7 +18,7 @@ typedef struct {
     double offset_hz;           /* Of its part of the channel. */
     double cfo_hz;              /* Of its carrier, above that. */
     float power;                /* Of a sample, after the level's gain. */
-    bool is_doubtful;           /* A weak preamble, and a header with no CRC. */
+    bool is_doubtful;           /* A weak preamble, and a header that noise could give. */
     input_level level;
 } wifi_header;
 
