@@ -10,7 +10,8 @@ typedef struct {
     uint64_t n_draws;    /* Seeds each sender and each noise. */
 } wifi_scene;
 
-/* Zeros mean one frame of one MPDU of 100 bytes, at unit power and at the scene's start and centre. */
+/* Zeros mean one frame of one MPDU of 100 bytes, at the scene's start and centre. At 20 MHz, a tone's
+ * Es/N0 is the gain less the noise's level. */
 typedef struct {
     const char *modes;
     unsigned bandwidth_mhz;

@@ -117,18 +117,15 @@ END_TEST
 /* A tone's Es/N0 is 0 dB. At most 2% may be lost. */
 START_TEST(the_weakest_frames_are_found)
 {
-    const struct {
-        const char *mode;
-        double n_tones; /* In 64. */
-    } cases[] = {{"ht20-0", 56}, {"vht20-0", 56}, {"he20-0", 60.5}};
+    const char *modes[] = {"ht20-0", "vht20-0", "he20-0"};
     wifi_scene scene = {.sample_rate_hz = 20e6};
-    wifi_scene_add(&scene, (wifi_sender){.modes = cases[_i].mode,
-                                         .n_frames = 200,
+    wifi_scene_add(&scene, (wifi_sender){.modes = modes[_i],
+                                         .n_frames = 500,
                                          .mpdu_bytes = 44,
                                          .gap_us = 7.3,
                                          .offset_hz = (_i - 1) * 400e3});
-    wifi_scene_add_noise(&scene, 10 * log10(64 / cases[_i].n_tones));
-    ck_assert_uint_le(receive(&scene, NO_OPTIONS).n_missing, 4);
+    wifi_scene_add_noise(&scene, 0);
+    ck_assert_uint_le(receive(&scene, NO_OPTIONS).n_missing, 10);
 }
 END_TEST
 

@@ -189,7 +189,7 @@ static sig_reading read_header(const wifi_search *self)
 static bool is_checked_twice(const sig_reading *reading)
 {
     return reading->kind != WIFI_KIND_BAD_CRC && reading->kind != WIFI_KIND_GREENFIELD &&
-           reading->ppdu.format != WIFI_LEGACY;
+           reading->kind != WIFI_KIND_EXTENDED_RANGE && reading->ppdu.format != WIFI_LEGACY;
 }
 
 static wifi_header describe(const wifi_search *self, const subchannel_block *block,
@@ -245,12 +245,11 @@ static size_t probe_for_dsss(const wifi_search *self, const subchannel_block *bl
     return n_found;
 }
 
-static bool starts_inside_frame(const wifi_search *self, const subchannel_block *block,
-                                const wifi_header *headers, size_t n_headers)
+static bool starts_inside_frame(const wifi_search *self, const subchannel_block *block, size_t n_candidates)
 {
-    double n_before = (double)block->n_samples;
-    for (size_t i = 0; i < n_headers; i++)
-        n_before = fmax(fmin(n_before, headers[i].start - (double)block->first), 0);
+    long n_before = (long)block->n_samples; /* Any L-STF. */
+    for (size_t i = 0; i < n_candidates; i++)
+        n_before = MAX(MIN(n_before, self->candidates[i].stf.start), 0);
     for (size_t i = 0; i < self->channel->n_subchannels; i++)
         if (starts_inside_ofdm(block->samples[i], (size_t)n_before))
             return true;
@@ -271,7 +270,7 @@ size_t wifi_search_block(wifi_search *self, const subchannel_block *block, bool 
         headers[n_headers] = describe(self, block, &reading);
         n_headers += reading.kind == WIFI_KIND_RECEIVABLE || !headers[n_headers].is_doubtful;
     }
-    if (begins_run && starts_inside_frame(self, block, headers, n_headers))
+    if (begins_run && starts_inside_frame(self, block, n_candidates))
         headers[n_headers++] = unread_header(block, WIFI_KIND_BAD_CRC, -WIFI_L_SIG_END);
     return n_headers + probe_for_dsss(self, block, headers + n_headers);
 }

@@ -104,7 +104,7 @@ static bool repeats_l_sig(const aligned_symbols *symbols)
         shared += crealf(a) * crealf(b);
         signal += crealf(a * a + b * b) / 2;
     }
-    return !symbols->is_rotated[1] && shared > LEAST_REPETITION * signal;
+    return !symbols->is_rotated[1] && signal > 0 && shared > LEAST_REPETITION * signal;
 }
 
 static bool read_l_sig(const float complex *symbol, wifi_ppdu *ppdu)
