@@ -4,8 +4,7 @@
 
 void pcap_write_file_header(const packet_writer *packets, pcap_link link, size_t max_bytes, pcap_ticks unit)
 {
-    uint8_t header[PCAP_FILE_HEADER_BYTES] = {0, 0, 0, 0,
-                                              2, 0, 4, 0}; /* The magic number, then version 2.4. */
+    uint8_t header[PCAP_FILE_HEADER_BYTES] = {[4] = 2, [6] = 4}; /* Version 2.4, after the magic number. */
     store_le(header, unit == PCAP_NANOSECONDS ? 0xA1B23C4D : 0xA1B2C3D4, 4);
     store_le(header + 16, max_bytes, 4);
     store_le(header + 20, link, 4);
