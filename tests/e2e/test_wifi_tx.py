@@ -18,7 +18,8 @@ def samples_of(qcrx, options):
 
 
 def sent_by(qcrx, tmp_path, options, **streams):
-    qcrx.run(*TX, "--output", tmp_path / "air.sigmf-data", "--sent", tmp_path / "sent.pcap", *options.split(), **streams)
+    qcrx.run(*TX, "--output", tmp_path / "air.sigmf-data", "--sent", tmp_path / "sent.pcap", *options.split(),
+             **streams)
     return (tmp_path / "sent.pcap").read_bytes()
 
 
@@ -71,8 +72,8 @@ def test_the_receiver_gives_back_what_was_sent_in_every_mode(qcrx, tmp_path, nam
 
 @needs_tshark
 def test_wireshark_reads_the_same_frames_in_what_was_sent_and_received(qcrx, root, tmp_path):
-    sent = sent_by(qcrx, tmp_path, f"-c {root}/conf/wifi.ini --frames 4 --esn0 35 --bandwidth 40 --center-frequency 5190M "
-                                   "--start-time 1700000000")
+    sent = sent_by(qcrx, tmp_path, f"-c {root}/conf/wifi.ini --frames 4 --esn0 35 --bandwidth 40 "
+                                   "--center-frequency 5190M --start-time 1700000000")
     fields = ("wlan.fcs.status", "llc.type", "wlan.seq", "wlan_radio.phy", "wlan_radio.data_rate",
               "radiotap.channel.freq", "radiotap.ampdu.reference", "_ws.malformed")
     frames = dissect(sent, *fields)
@@ -102,7 +103,8 @@ def test_an_echo_in_nanoseconds_is_that_many_samples_late(qcrx):
 
 
 def test_a_narrow_frame_keeps_to_its_part_of_the_channel(qcrx):
-    samples = samples_of(qcrx, "--modcod vht20-4:part3 --bandwidth 80 --sample-rate 100M --frequency-offset -5M --frames 1")
+    samples = samples_of(qcrx, "--modcod vht20-4:part3 --bandwidth 80 --sample-rate 100M --frequency-offset -5M "
+                               "--frames 1")
     power, offset_mhz = np.abs(np.fft.fft(samples)) ** 2, np.abs(np.fft.fftfreq(len(samples), 1 / 100) - 25)
     assert power[offset_mhz < 9].sum() > 0.99 * power.sum()
     assert power[offset_mhz > 20].sum() < 1e-4 * power.sum()
@@ -157,7 +159,8 @@ def test_feigned_headers_are_counted_by_kind(qcrx, tmp_path):
               "vht20-3": "streams multi_user 160_mhz stbc sounding invalid",
               "he20-3": "streams multi_user extended_range 160_mhz stbc dcm midambles he_1x_ltf sounding invalid"}
     modes = [f"{mode}:{kind}" for mode, kinds in feints.items() for kind in kinds.split()]
-    sent = sent_by(qcrx, tmp_path, f"--modcod {','.join(modes)},ht20-3 --frames {len(modes) + 1} --mpdu-bytes 99 --esn0 30")
+    sent = sent_by(qcrx, tmp_path, f"--modcod {','.join(modes)},ht20-3 --frames {len(modes) + 1} "
+                                   "--mpdu-bytes 99 --esn0 30")
     assert mpdus(received(qcrx, tmp_path)) == mpdus(sent) and len(mpdus(sent)) == 1
     counts = json.loads((tmp_path / "summary.json").read_text())["unreceivable"]
     kinds = " ".join(feints.values()).split()
