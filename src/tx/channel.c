@@ -162,8 +162,9 @@ static qcrx_status join_stages(channel *ch, double samples_per_symbol, uint64_t 
         oversamples ? LOW_PASS_HALF_SYMBOLS + (size_t)ceil(distortion_spread_symbols(&o->steps)) : 0;
     const size_t lead_in_symbols = half_span + margin + (size_t)ceil(o->delay_symbols);
     ch->n_lead_in = inputs_per_symbol(o) * lead_in_symbols;
-    ch->n_tail = inputs_per_symbol(o) *
-                 ((is_bare(o) ? half_span : 2 * half_span) + (o->is_oversampled ? 2 * margin : margin));
+    /* The last input must ring out, and the filters must then see past that. */
+    const size_t ringing_symbols = o->is_oversampled ? margin : is_bare(o) ? 0 : half_span;
+    ch->n_tail = inputs_per_symbol(o) * (ringing_symbols + half_span + margin);
     const resampler_options direct = {.kernel = is_bare(o) ? bare_pulse : root_raised_cosine,
                                       .shape = o->rolloff,
                                       .half_span = half_span,

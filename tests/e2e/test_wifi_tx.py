@@ -60,7 +60,7 @@ EVERY_MODE = {
 }
 
 
-@pytest.mark.parametrize("name", EVERY_MODE)
+@pytest.mark.parametrize("name", ["20 MHz", "40 MHz", "80 MHz", pytest.param("parts", marks=pytest.mark.smoke)])
 def test_the_receiver_gives_back_what_was_sent_in_every_mode(qcrx, tmp_path, name):
     n_modes, modes = EVERY_MODE[name]
     sent = records(sent_by(qcrx, tmp_path, f"--modcod {','.join(modes)} --frames {n_modes} --mpdu-bytes 42..400 "
@@ -152,6 +152,15 @@ def test_an_a_mpdu_takes_only_what_fits(qcrx, tmp_path):
     sent = sent_by(qcrx, tmp_path, "--modcod vht20-0,ht40-7:short --mpdus 256 --frames 2")
     assert len(mpdus(sent)) == 3 + 44  # By L-SIG's 5.46 ms, and by HT-SIG's 65,535 bytes.
     assert mpdus(received(qcrx, tmp_path)) == mpdus(sent)
+
+
+def test_a_seamless_loop_loses_no_frame_at_its_seam(qcrx, tmp_path):
+    sent = sent_by(qcrx, tmp_path, "--seamless --frames 3 --gap-us 0 --mpdu-bytes 200 --sample-rate 23M "
+                                   "--sco 40 --esn0 25")
+    loops = 3 * (tmp_path / "air.sigmf-data").read_bytes()
+    capture = qcrx.run("rx", "--waveform", "wifi", "--input", "-", "--sample-rate", "23M", "--output", "-",
+                       input=loops).stdout
+    assert mpdus(capture) == 3 * mpdus(sent)
 
 
 def test_feigned_headers_are_counted_by_kind(qcrx, tmp_path):

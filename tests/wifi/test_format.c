@@ -27,7 +27,8 @@ static const struct {
     wifi_format format;
     wifi_width width;
     unsigned mcs;
-    unsigned n_bytes, n_data_bits, n_codewords, codeword_bits, n_shortened, n_punctured, n_repeated, n_symbols;
+    unsigned n_bytes, n_data_bits, n_codewords, codeword_bits, n_shortened, n_punctured, n_repeated,
+        n_symbols;
     bool has_extra;
 } examples[] = {
     {WIFI_HT, WIFI_20_MHZ, 0, 14, 128, 1, 648, 196, 140, 0, 6, true},

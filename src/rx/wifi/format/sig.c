@@ -84,15 +84,20 @@ bool wifi_read_l_sig(uint32_t bits, wifi_ppdu *ppdu)
     return wifi_ppdu_from_header(ppdu);
 }
 
+/* For a frame that could not be sized. Its data_start is 0 if its mode does not exist. */
+static bool ends_with_preamble(const wifi_ppdu *ppdu, unsigned lsig_samples)
+{
+    return ppdu->format >= WIFI_VHT && ppdu->data_start > 0 && ppdu->data_start <= lsig_samples &&
+           ppdu->n_symbols == 0;
+}
+
 /* Puts what was read in place of what L-SIG gave. */
 static wifi_kind conclude(wifi_kind kind, wifi_ppdu *read, wifi_ppdu *ppdu)
 {
     read->lsig_length = ppdu->lsig_length;
     const unsigned lsig_samples = wifi_lsig_samples(ppdu->lsig_length);
-    if (kind == WIFI_KIND_RECEIVABLE && !wifi_ppdu_from_header(read)) {
-        const bool has_no_data = read->format >= WIFI_VHT && read->data_start && read->n_symbols == 0;
-        kind = has_no_data && lsig_samples >= read->data_start ? WIFI_KIND_SOUNDING : WIFI_KIND_INVALID;
-    }
+    if (kind == WIFI_KIND_RECEIVABLE && !wifi_ppdu_from_header(read))
+        kind = ends_with_preamble(read, lsig_samples) ? WIFI_KIND_SOUNDING : WIFI_KIND_INVALID;
     if (kind == WIFI_KIND_RECEIVABLE)
         *ppdu = *read;
     else

@@ -45,8 +45,8 @@ bool wifi_read_l_sig(uint32_t bits, wifi_ppdu *ppdu);
  * received, only its format, lsig_length and n_samples, which is then L-SIG's time, are set. */
 wifi_kind wifi_read_ht_sig(uint64_t bits, wifi_ppdu *ppdu);
 wifi_kind wifi_read_vht_sig_a(uint64_t bits, wifi_ppdu *ppdu);
-/* For when RL-SIG repeats L-SIG and lsig_length is no multiple of 3. If it leaves 2, the second symbol may be
- * Q-BPSK: pass its bits if so, and say so. */
+/* For when RL-SIG repeats L-SIG and lsig_length is no multiple of 3. A second symbol in Q-BPSK marks extended
+ * range, and `bits` are then not read. */
 wifi_kind wifi_read_he_sig_a(uint64_t bits, bool is_second_rotated, wifi_ppdu *ppdu);
 
 uint32_t wifi_write_l_sig(const wifi_ppdu *ppdu);
