@@ -157,7 +157,7 @@ END_TEST
 START_TEST(every_l_sig_is_refused_or_sound)
 {
     unsigned n_accepted = 0;
-    for (uint32_t bits = 0; bits < 1u << (WIFI_L_SIG_BITS - WIFI_TAIL_BITS); bits++) {
+    for (uint32_t bits = 0; bits < 1u << (l_sig.parity.first + 1); bits++) {
         wifi_ppdu ppdu;
         if (!wifi_read_l_sig(bits, &ppdu))
             continue;

@@ -1,15 +1,13 @@
 /* The SIG fields, to and from their bits. Bit i of a word is the i-th sent; the tail's zeros are the last
- * six. On the air they are BPSK and BCC at rate 1/2, interleaved for each symbol, and not scrambled. */
+ * six. On the air they are BPSK and BCC at rate 1/2, interleaved for each symbol, and not scrambled.
+ *
+ *     L-SIG       24 bits   One symbol.
+ *     HT-SIG      48        Two, both with their data tones times j (Q-BPSK).
+ *     VHT-SIG-A   48        Two, of which the second is Q-BPSK.
+ *     HE-SIG-A    52        Two of 52 data tones, after RL-SIG, which repeats L-SIG. */
 #pragma once
 
 #include "rx/wifi/format/ppdu.h"
-
-enum {
-    WIFI_L_SIG_BITS = 24,     /* One symbol. */
-    WIFI_HT_SIG_BITS = 48,    /* Two symbols, both with their data tones times j (Q-BPSK). */
-    WIFI_VHT_SIG_A_BITS = 48, /* Two, of which the second is Q-BPSK. */
-    WIFI_HE_SIG_A_BITS = 52,  /* Two of 52 data tones, after RL-SIG, which repeats L-SIG. */
-};
 
 /* What a header shows its frame to be. */
 typedef enum {
@@ -31,7 +29,6 @@ typedef enum {
     WIFI_KIND_GREENFIELD,
     WIFI_KIND_DSSS, /* 802.11b. */
     WIFI_N_KINDS,
-    WIFI_FIRST_UNRECEIVABLE = WIFI_KIND_STREAMS,
 } wifi_kind;
 
 const char *wifi_kind_key(wifi_kind kind);  /* For JSON, as "multi_user". */

@@ -6,7 +6,7 @@
 
 #include "rx/wifi/format/ppdu.h"
 
-enum { WIFI_MAX_FFT = 1024, WIFI_MAX_TONES = 996, WIFI_MAX_DATA_TONES = 980, WIFI_MAX_PILOTS = 16 };
+enum { WIFI_MAX_FFT = 1024, WIFI_MAX_DATA_TONES = 980, WIFI_MAX_PILOTS = 16 };
 
 typedef struct {
     unsigned n_fft;      /* At the plan's own rate: 20 MS/s for each subchannel. */
