@@ -62,8 +62,8 @@ static void show_bursts(const rx_monitor *monitor, const qcrx_receiver_status *s
     char latest[sizeof status->mode + 32] = "listening";
     if (status->n_frames > 0)
         snprintf(latest, sizeof latest, "%s  Es/N0 %.1f dB", status->mode, status->esn0_latest_db);
-    show_progress("%s%" PRIu64 " frames, %" PRIu64 " failed, %" PRIu64 " unreceivable  %.1f Mb/s  %s", progress,
-                  status->n_frames, status->n_frames_failed, status->n_frames_unreceivable,
+    show_progress("%s%" PRIu64 " frames, %" PRIu64 " failed, %" PRIu64 " unreceivable  %.1f Mb/s  %s",
+                  progress, status->n_frames, status->n_frames_failed, status->n_frames_unreceivable,
                   monitor->payload_mbps, status->idle_s > 1 ? "input idle" : latest);
 }
 

@@ -36,7 +36,10 @@ static known_signal send(size_t index)
                     .n_frames = cases[index].n_frames,
                     .seed = 1,
                     .sent = {keep_mpdu, &signal.sent}},
-        .channel = {.samples_per_symbol = 1, .is_oversampled = true, .has_noise = true, .esn0_db = cases[index].esn0_db},
+        .channel = {.samples_per_symbol = 1,
+                    .is_oversampled = true,
+                    .has_noise = true,
+                    .esn0_db = cases[index].esn0_db},
     };
     assert_ok(wifi_transmitter.find_width(&sending.signal, &sending.payload, &sending.signal.sample_rate_hz));
     sample_buffer samples = {0};
@@ -55,7 +58,8 @@ static packet_list mpdus_of(const packet_list *records)
 {
     packet_list mpdus = {0};
     const uint8_t *bytes = records->bytes;
-    for (const qcrx_packet *record = records->packets; record < records->packets + records->n_packets; record++) {
+    for (const qcrx_packet *record = records->packets; record < records->packets + records->n_packets;
+         record++) {
         keep_mpdu(&mpdus, &(waveform_packet){.bytes = bytes,
                                              .n_bytes = record->n_bytes,
                                              .payload_offset = record->payload_offset,
@@ -70,7 +74,8 @@ START_TEST(every_mpdu_comes_out)
     known_signal signal = send(_i);
     qcrx_receiver *rx = NULL;
     assert_ok(qcrx_receiver_create(
-        &rx, NULL, OPTIONS({"waveform", "wifi"}, {"sample-rate", cases[_i].sample_rate}, {"backend", "cuda"})));
+        &rx, NULL,
+        OPTIONS({"waveform", "wifi"}, {"sample-rate", cases[_i].sample_rate}, {"backend", "cuda"})));
     packet_list records = receive_signal(rx, &signal, 50000), mpdus = mpdus_of(&records);
     assert_same_bytes(&mpdus, &signal.sent);
     const qcrx_receiver_status status = status_of(rx);

@@ -134,7 +134,9 @@ void wifi_harvest_add(wifi_harvest *harvest, const wifi_ppdu *ppdu, const uint8_
         harvest->seed = wifi_seed_for(0, scrambled[0]);
     if (ppdu->is_ampdu) {
         read_aggregate(&self, wifi_max_mpdus(ppdu));
-        if (harvest->n_good == 0 && search_for_seed(&self))
+        const bool is_seed_proved =
+            harvest->n_good > 0 || starts_subframe(&self, WIFI_SERVICE_BYTES, self.end);
+        if (!is_seed_proved && search_for_seed(&self))
             read_aggregate(&self, wifi_max_mpdus(ppdu));
     } else if (harvest->n_good == 0) {
         read_single(&self);

@@ -184,9 +184,8 @@ static void explain_unreceivable(const wifi_output *output, char *text, size_t c
     if (commonest == CUT_PLACE)
         snprintf(text, capacity, "they are cut short, by gaps or by the input's ends");
     else if (kind == WIFI_KIND_BAD_CRC)
-        snprintf(
-            text, capacity,
-            "their headers cannot be read: the signal is too weak, or `sample-rate` is a little wrong");
+        snprintf(text, capacity,
+                 "their headers cannot be read: the signal is too weak, or `sample-rate` is a little wrong");
     else if (kind == WIFI_KIND_TOO_WIDE)
         snprintf(text, capacity,
                  "they are wider than the channel received: check `bandwidth`, `sample-rate` and "
