@@ -119,9 +119,9 @@ typedef enum {
 
 /* The pipeline owns the buffers, which have room for any of the layout's codes. */
 typedef struct {
-    uint16_t code;             /* From demap: an index into the layout's codes. */
     int8_t *llr;               /* From demap: the code's sent bits. */
     uint8_t *message;          /* From the decoder: its best guess, even if parity fails. */
+    uint16_t code;             /* From demap: an index into the layout's codes. */
     qcrx_frame_result decoded; /* From the decoder. */
     bool good;   /* From check, and false until then. A good codeword is left out of further attempts. */
     bool is_due; /* The pipeline's own: it goes to the decoder. If it is hopeless, it fails as all zeros. */

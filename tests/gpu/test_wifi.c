@@ -1,6 +1,4 @@
 /* Wi-Fi's LDPC frames through the whole receiver, with the decoder on the card. */
-#include <stdlib.h>
-
 #include "base/arith.h"
 #include "rx/wifi/transmit/transmitter.h"
 #include "support/harness.h"
@@ -42,15 +40,7 @@ static known_signal send(size_t index)
                     .esn0_db = cases[index].esn0_db},
     };
     assert_ok(wifi_transmitter.find_width(&sending.signal, &sending.payload, &sending.signal.sample_rate_hz));
-    sample_buffer samples = {0};
-    signal_generator *generator = NULL;
-    assert_ok(signal_generator_create(&generator, &sending, sample_buffer_writer(&samples)));
-    for (bool ended = false; !ended;)
-        assert_ok(signal_generator_frame(generator, &ended));
-    assert_ok(signal_generator_finish(generator));
-    signal_generator_destroy(generator);
-    signal.samples = samples.samples;
-    signal.n_samples = samples.n_samples;
+    run_transmitter(&signal, &sending);
     return signal;
 }
 

@@ -50,6 +50,19 @@ static void note_sent(void *list, const waveform_packet *packet)
     packet_list_add(list, &(qcrx_packet){.data = packet->bytes, .n_bytes = packet->n_bytes});
 }
 
+void run_transmitter(known_signal *signal, const signal_generator_options *sending)
+{
+    sample_buffer samples = {0};
+    signal_generator *generator = NULL;
+    assert_ok(signal_generator_create(&generator, sending, sample_buffer_writer(&samples)));
+    for (bool ended = false; !ended;)
+        assert_ok(signal_generator_frame(generator, &ended));
+    assert_ok(signal_generator_finish(generator));
+    signal_generator_destroy(generator);
+    signal->samples = samples.samples;
+    signal->n_samples = samples.n_samples;
+}
+
 known_signal generate_signal(signal_generator_options sending)
 {
     known_signal signal = {0};
@@ -57,15 +70,7 @@ known_signal generate_signal(signal_generator_options sending)
     sending.signal.sample_rate_hz = SIGNAL_SYMBOL_RATE_HZ * sending.channel.samples_per_symbol;
     sending.signal.rolloff = sending.channel.rolloff;
     sending.payload.sent = (packet_writer){.write = note_sent, .context = &signal.sent};
-    sample_buffer samples = {0};
-    signal_generator *generator = NULL;
-    assert_ok(signal_generator_create(&generator, &sending, sample_buffer_writer(&samples)));
-    for (bool ended = false; !ended;)
-        assert_ok(signal_generator_frame(generator, &ended));
-    assert_ok(signal_generator_finish(generator));
-    signal_generator_destroy(generator);
-    signal.samples = samples.samples;
-    signal.n_samples = samples.n_samples;
+    run_transmitter(&signal, &sending);
     return signal;
 }
 

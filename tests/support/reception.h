@@ -43,6 +43,8 @@ typedef struct {
     packet_list sent;
 } known_signal;
 
+void run_transmitter(known_signal *signal, const signal_generator_options *sending); /* Fills the samples. */
+
 /* At 1 Msymbol/s. It fills in the rates and the roll-off of sending.signal, from the channel's. */
 known_signal generate_signal(signal_generator_options sending);
 

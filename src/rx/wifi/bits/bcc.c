@@ -72,7 +72,7 @@ uint64_t wifi_decode_sig(const int8_t *llr, size_t n_symbols, size_t n_data_tone
 
 void wifi_bcc_decode(const wifi_ppdu *ppdu, const int8_t *llr, uint8_t *scrambled)
 {
-    uint16_t places[WIFI_MAX_BCC_SYMBOL_BITS];
+    uint16_t places[WIFI_MAX_BCC_SYMBOL_BITS] = {0};
     find_places(ppdu, places);
     const size_t n_coded = ppdu->coded_bits_per_symbol, n_data = ppdu->data_bits_per_symbol;
     const size_t n_bits = ppdu->tail_bit + WIFI_TAIL_BITS;
@@ -97,7 +97,7 @@ void wifi_bcc_decode(const wifi_ppdu *ppdu, const int8_t *llr, uint8_t *scramble
 size_t wifi_bcc_mark_known(const wifi_ppdu *ppdu, const uint8_t *scrambled, size_t first_byte, size_t n_bytes,
                            int8_t *signs)
 {
-    uint16_t places[WIFI_MAX_BCC_SYMBOL_BITS];
+    uint16_t places[WIFI_MAX_BCC_SYMBOL_BITS] = {0};
     find_places(ppdu, places);
     const size_t n_coded = ppdu->coded_bits_per_symbol, n_data = ppdu->data_bits_per_symbol;
     const size_t first_bit = 8 * first_byte + WIFI_TAIL_BITS, end_bit = 8 * (first_byte + n_bytes);
