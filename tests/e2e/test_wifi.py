@@ -83,7 +83,8 @@ def test_wireshark_reads_the_rate_channel_and_levels(send, hear):
     capture, _, _ = hear(samples, "--center-frequency", "2437M")
     packets = dissect(capture, "wlan_radio.data_rate", "wlan_radio.channel", "radiotap.db_antsignal",
                       "radiotap.db_antnoise", "radiotap.mactime", "wlan.fcs.status")
-    assert [float(packet["wlan_radio.data_rate"]) for packet in packets] == pytest.approx([54, 72.2, 39, 81.3], abs=0.11)
+    rates_mbps = [float(packet["wlan_radio.data_rate"]) for packet in packets]
+    assert rates_mbps == pytest.approx([54, 72.2, 39, 81.3], abs=0.11)
     for packet, record in zip(packets, records(capture)):
         assert (packet["wlan_radio.channel"], packet["wlan.fcs.status"]) == ("6", "1")
         assert int(packet["radiotap.db_antsignal"]) - int(packet["radiotap.db_antnoise"]) == pytest.approx(25, abs=2)

@@ -139,7 +139,8 @@ static void destroy_block(waveform_block *block)
 static waveform_frame *create_frame(const void *state)
 {
     (void)state;
-    return calloc(1, sizeof(wifi_frame));
+    wifi_frame *frame = calloc(1, sizeof *frame);
+    return frame ? &frame->base : NULL;
 }
 
 static void destroy_frame(waveform_frame *frame)

@@ -15,12 +15,12 @@ enum {
 
 static const unsigned GENERATORS[2] = {0133, 0171}; /* The top bit of seven taps the newest. */
 
-/* Of the bits that a rate's numerator of data bits gives, those that are sent. */
-static const uint8_t KEPT_BITS[WIFI_N_RATES][6] = {
-    [WIFI_RATE_1_2] = {0, 1},
-    [WIFI_RATE_2_3] = {0, 1, 2},
-    [WIFI_RATE_3_4] = {0, 1, 2, 5},
-    [WIFI_RATE_5_6] = {0, 1, 2, 5, 6, 9},
+/* Which of the coded bits are sent, over and over. */
+static const char *const PUNCTURING[WIFI_N_RATES] = {
+    [WIFI_RATE_1_2] = "11",
+    [WIFI_RATE_2_3] = "1110",
+    [WIFI_RATE_3_4] = "111001",
+    [WIFI_RATE_5_6] = "1110011001",
 };
 
 /* Output 0 or 1 for data bit `index`. Reads no byte beyond that bit's. */
@@ -41,10 +41,10 @@ void wifi_bcc_places(const wifi_tone_plan *plan, unsigned bits_per_tone, wifi_co
 {
     const uint16_t *map = wifi_interleaver(plan, bits_per_tone);
     const uint16_t *end = map + (size_t)plan->n_data * bits_per_tone;
-    const unsigned n_data = wifi_rate_numerator(rate);
-    for (unsigned first = 0; map < end; first += 2 * n_data)
-        for (unsigned i = 0; i <= n_data; i++)
-            places[*map++] = (uint16_t)(first + KEPT_BITS[rate][i]);
+    for (uint16_t place = 0; map < end;)
+        for (const char *is_sent = PUNCTURING[rate]; *is_sent; is_sent++, place++)
+            if (*is_sent == '1')
+                places[*map++] = place;
 }
 
 static void find_places(const wifi_ppdu *ppdu, uint16_t places[WIFI_MAX_BCC_SYMBOL_BITS])
