@@ -28,6 +28,7 @@ const command play_command = RADIO_COMMAND("play");
 const command replay_command = RADIO_COMMAND("replay");
 
 const option_spec receiver_bench_option_table[] = {{0}};
+const option_spec wifi_traffic_option_table[] = {{0}};
 
 qcrx_status bench_receiver(const invocation *call, json_t *rows)
 {
