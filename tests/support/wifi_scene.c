@@ -51,14 +51,7 @@ static sample_buffer transmit(wifi_scene *scene, const wifi_sender *sender)
     assert_ok(wifi_transmitter.find_width(&sending.signal, &sending.payload, &width_hz));
     sending.channel.samples_per_symbol = scene->sample_rate_hz / width_hz;
     sending.channel.cfo = sender->offset_hz / width_hz;
-    sample_buffer samples = {0};
-    signal_generator *generator = NULL;
-    assert_ok(signal_generator_create(&generator, &sending, sample_buffer_writer(&samples)));
-    for (bool ended = false; !ended;)
-        assert_ok(signal_generator_frame(generator, &ended));
-    assert_ok(signal_generator_finish(generator));
-    signal_generator_destroy(generator);
-    return samples;
+    return (&sending);
 }
 
 void wifi_scene_add(wifi_scene *scene, wifi_sender sender)

@@ -14,9 +14,6 @@ enum {
     FFTS_IN_PIECE = 8,        /* A frame is filtered in pieces, whose input stays in the cache. */
 };
 
-/* Between HE's outermost tone and the channel's edge. */
-static const double TRANSITION_HZ[WIFI_N_WIDTHS] = {0.5e6, 0.85e6, 0.85e6};
-
 struct wifi_tuner {
     wifi_channel channel;
     frontend_choice frontend;
@@ -33,6 +30,12 @@ struct wifi_tuner_scratch {
     liquid_channel *liquid[WIFI_N_WIDTHS];
     channel_tuning frames[WIFI_N_WIDTHS]; /* Each frame moves the mixer. */
 };
+
+/* About the room between HE's outermost tone and the channel's edge. */
+static double transition_mhz(wifi_width width)
+{
+    return width == WIFI_20_MHZ ? 0.5 : 0.85;
+}
 
 static bool is_as_wanted(const wifi_tuner *tuner, wifi_width width)
 {
@@ -56,7 +59,7 @@ wifi_tuner *wifi_tuner_create(const wifi_channel *channel, frontend_choice front
     interpolator_init(&tuner->table);
     for (wifi_width width = WIFI_20_MHZ; width <= channel->width; width++)
         channel_tuning_init_flat(&tuner->frames[width], wifi_channel_step(channel, width),
-                                 TRANSITION_HZ[width] / (1e6 * wifi_width_mhz(width)));
+                                 transition_mhz(width) / wifi_width_mhz(width));
     for (size_t i = 0; i < channel->n_subchannels; i++) {
         tuner->subchannels[i] = tuner->frames[WIFI_20_MHZ];
         tuner->mixer_error_hz[i] = set_mixer(&tuner->subchannels[i], channel, channel->parts[i].offset_hz);
