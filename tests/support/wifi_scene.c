@@ -32,7 +32,7 @@ static void note_mpdu(void *list, const waveform_packet *record)
                     &(qcrx_packet){.data = record->bytes + n_header, .n_bytes = record->n_bytes - n_header});
 }
 
-static sample_buffer transmit(wifi_scene *scene, const wifi_sender *sender)
+static known_signal transmit(wifi_scene *scene, const wifi_sender *sender)
 {
     const unsigned mpdu_bytes = sender->mpdu_bytes > 0 ? sender->mpdu_bytes : 100;
     const wifi_traffic traffic = {{mpdu_bytes, mpdu_bytes}, MAX(sender->n_mpdus, 1), sender->gap_us};
@@ -51,13 +51,15 @@ static sample_buffer transmit(wifi_scene *scene, const wifi_sender *sender)
     assert_ok(wifi_transmitter.find_width(&sending.signal, &sending.payload, &width_hz));
     sending.channel.samples_per_symbol = scene->sample_rate_hz / width_hz;
     sending.channel.cfo = sender->offset_hz / width_hz;
-    return (&sending);
+    known_signal signal = {0};
+    run_transmitter(&signal, &sending);
+    return signal;
 }
 
 void wifi_scene_add(wifi_scene *scene, wifi_sender sender)
 {
     const size_t first = (size_t)llround(sender.start_us * 1e-6 * scene->sample_rate_hz);
-    const sample_buffer added = transmit(scene, &sender);
+    const known_signal added = transmit(scene, &sender);
     wifi_scene_extend(scene, first + added.n_samples);
     for (size_t i = 0; i < added.n_samples; i++)
         scene->signal.samples[first + i] += added.samples[i];
