@@ -61,7 +61,7 @@ void wifi_frame_describe(wifi_frame *frame, const tracked_frame *tracked)
 static const int8_t *demodulate(wifi_frame *frame, const wifi_frame_tools *tools, unsigned attempt)
 {
     const wifi_reception *reception = &frame->reception;
-    if (attempt == WIFI_DEMOD_ATTEMPTS || (attempt > 0 && frame->history.is_hopeless))
+    if (attempt == WIFI_DEMOD_ATTEMPTS)
         return NULL;
     const tuned_frame tuned = wifi_tune_frame(tools->tuner, &frame->base.input, &frame->place);
     wifi_demod_input input = {.ppdu = &reception->ppdu, .samples = tuned.samples, .cfo_hz = tuned.cfo_hz};

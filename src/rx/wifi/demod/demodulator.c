@@ -25,6 +25,8 @@ struct wifi_demodulator {
     fft_bank *ffts;
     arena memory;
     int8_t *llr;
+    double cfo_hz; /* The latest estimates. */
+    float esn0_db;
 };
 
 static void lay_out(wifi_demodulator *self, wifi_width widest)
@@ -112,17 +114,16 @@ static float levelling_gain(const wifi_demod_input *input)
 /* Estimates all from the training and the pilots. If they show that the carrier or the clock was off by
  * enough to matter, does so once more. The first attempt leaves the clock's leakage, which few frames fail
  * for. False if the samples hold no signal. */
-static bool estimate(wifi_demodulator *self, const wifi_demod_input *input, unsigned attempt,
-                     waveform_frame *report)
+static bool estimate(wifi_demodulator *self, const wifi_demod_input *input, unsigned attempt)
 {
     frame_symbols *frame = &self->frame;
     const double rate_hz = WIFI_BASE_RATE_HZ * wifi_n_subchannels(input->ppdu->width);
     const float needed_snr = powf(10, needed_esn0_db(input->ppdu) / 10), gain = levelling_gain(input);
-    double cfo_hz = input->cfo_hz;
+    self->cfo_hz = input->cfo_hz;
     float clock_error = 0;
     for (int pass = 0; pass < 2; pass++) {
         symbols_begin(frame, input->ppdu, input->samples);
-        ofdm_tune(&frame->transform, self->ffts, frame->plan->n_fft, cfo_hz / rate_hz);
+        ofdm_tune(&frame->transform, self->ffts, frame->plan->n_fft, self->cfo_hz / rate_hz);
         frame->transform.gain = gain;
         frame->transform.clock_error = clock_error;
         if (!channel_train(&self->channel, frame,
@@ -133,15 +134,14 @@ static bool estimate(wifi_demodulator *self, const wifi_demod_input *input, unsi
         const float left = pilots_track(&self->pilots, frame);
         if (!isfinite(left) || !isfinite(frame->noise))
             return false;
-        cfo_hz += left * rate_hz;
+        self->cfo_hz += left * rate_hz;
         const float harmless = HARMLESS_LEAKAGE * lane_max(frame->ltf_noise, frame->least_noise);
         if (attempt > 0 && clock_leakage(frame) > harmless)
             clock_error = frame->clock_error;
         else if (carrier_leakage(frame, left) < harmless)
             break;
     }
-    report->cfo_hz = cfo_hz;
-    report->esn0_db = 10 * log10f(frame->signal * (1 + frame->error_share) / frame->noise);
+    self->esn0_db = 10 * log10f(frame->signal * (1 + frame->error_share) / frame->noise);
     return true;
 }
 
@@ -169,6 +169,8 @@ static const int8_t *demap_frame(wifi_demodulator *self, waveform_frame *report)
     const int n_blocks = frame->n_symbols / frame->n_paths;
     const int n_plotted = MIN(frame->n_data, (int)divide_up(FRAME_PLOT_POINTS, (size_t)MIN(n_blocks, 8)));
     equaliser_prepare(&self->equaliser, frame);
+    report->cfo_hz = self->cfo_hz;
+    report->esn0_db = self->esn0_db;
     report->n_plot_points = 0;
     for (int m = 0; m < frame->n_symbols; m += frame->n_paths) {
         equaliser_demap(&self->equaliser, frame, m,
@@ -186,7 +188,7 @@ static const int8_t *attempt_first(wifi_demodulator *self, const wifi_demod_inpu
 {
     *history = (wifi_demod_history){.is_hopeless = true};
     report->needed_esn0_db = needed_esn0_db(input->ppdu);
-    if (!estimate(self, input, 0, report))
+    if (!estimate(self, input, 0))
         return NULL;
     history->is_hopeless = is_hopeless(self);
     history->models_differ = self->channel.models_differ;
@@ -207,7 +209,7 @@ static const int8_t *attempt_again(wifi_demodulator *self, wifi_demod_input inpu
         input.samples = cleaned;
     else if (history->is_hopeless && !knows_more)
         return NULL;
-    if (!estimate(self, &input, attempt, report))
+    if (!estimate(self, &input, attempt))
         return NULL;
     if (cleaned && !knows_more && is_hopeless(self))
         return NULL;

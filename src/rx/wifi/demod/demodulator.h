@@ -21,7 +21,8 @@ typedef struct {
 /* What a frame keeps between its attempts. Attempt 0 sets it. */
 typedef struct {
     size_t n_known;
-    bool is_hopeless, models_differ;
+    bool is_hopeless; /* As it stands. The next attempt still looks for interference to cancel. */
+    bool models_differ;
 } wifi_demod_history;
 
 typedef struct wifi_demodulator wifi_demodulator; /* Work space for one thread. */
