@@ -15,12 +15,14 @@ static const float HARMLESS_LEAKAGE = 0.05f; /* Between tones, against the noise
 
 enum { CONFINED_ATTEMPT = 1 }; /* The others start from adaptive channels. */
 
+enum { PLOTTED_BLOCKS = 8 };
+
 struct wifi_demodulator {
     frame_symbols frame;
-    channel_estimator channel;
-    pilot_tracker pilots;
     block_equaliser equaliser;
     decision_feedback feedback;
+    channel_estimator channel;
+    pilot_tracker pilots;
     interference_canceller interference;
     fft_bank *ffts;
     arena memory;
@@ -163,22 +165,30 @@ static bool is_hopeless(const wifi_demodulator *self)
     return bits / (float)frame->n_data < log2f(1 + frame->signal / (HOPELESS_NOISE * frame->bearable_noise));
 }
 
+/* Takes some points from all over the band, so that the plot fills over the first few blocks. */
+static void plot_block(const wifi_demodulator *self, int symbol, waveform_frame *report)
+{
+    const frame_symbols *frame = &self->frame;
+    const int n_blocks = MIN(frame->n_symbols / frame->n_paths, PLOTTED_BLOCKS);
+    const int count = MIN(frame->n_data, (int)divide_up(FRAME_PLOT_POINTS, (size_t)n_blocks));
+    for (int i = 0; i < count && report->n_plot_points < FRAME_PLOT_POINTS; i++) {
+        const int slot = (i * frame->n_data / count + symbol) % frame->n_data;
+        lane_set(report->plot, report->n_plot_points++, row_get(&self->equaliser.points[0], slot));
+    }
+}
+
 static const int8_t *demap_frame(wifi_demodulator *self, waveform_frame *report)
 {
     const frame_symbols *frame = &self->frame;
-    const int n_blocks = frame->n_symbols / frame->n_paths;
-    const int n_plotted = MIN(frame->n_data, (int)divide_up(FRAME_PLOT_POINTS, (size_t)MIN(n_blocks, 8)));
-    equaliser_prepare(&self->equaliser, frame);
     report->cfo_hz = self->cfo_hz;
     report->esn0_db = self->esn0_db;
     report->n_plot_points = 0;
+    equaliser_prepare(&self->equaliser, frame);
     for (int m = 0; m < frame->n_symbols; m += frame->n_paths) {
         equaliser_demap(&self->equaliser, frame, m,
                         self->llr + (size_t)m * frame->ppdu->coded_bits_per_symbol);
-        for (int i = 0; i < n_plotted && report->n_plot_points < FRAME_PLOT_POINTS; i++)
-            lane_set(
-                report->plot, report->n_plot_points++,
-                row_get(&self->equaliser.points[0], (i * frame->n_data / n_plotted + m) % frame->n_data));
+        if (report->n_plot_points < FRAME_PLOT_POINTS)
+            plot_block(self, m, report);
     }
     return self->llr;
 }

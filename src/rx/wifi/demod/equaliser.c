@@ -6,15 +6,17 @@ VECTORISED static void invert_channel(block_equaliser *self, const frame_symbols
     float *power = self->tone_snr;
     for (int i = 0; i < frame->n_slots; i++)
         power[i] = least_power;
-    for (int path = 0; path < frame->n_paths; path++)
+    for (int path = 0; path < frame->n_paths; path++) {
 #pragma omp simd
         for (int i = 0; i < frame->n_slots; i++)
             power[i] += lane_power(row_get(&frame->channel[path], i));
-    for (int path = 0; path < frame->n_paths; path++)
+    }
+    for (int path = 0; path < frame->n_paths; path++) {
 #pragma omp simd
         for (int i = 0; i < frame->n_slots; i++)
             row_set(&self->taps[path], i,
                     lane_scaled(lane_conjugate(row_get(&frame->channel[path], i)), 1 / power[i]));
+    }
 #pragma omp simd
     for (int i = 0; i < frame->n_slots; i++)
         self->tone_snr[i] = power[i] * frame->tone_trust[i] / noise;
@@ -40,13 +42,14 @@ LANE_INLINE void combine_pair(block_equaliser *self, int n_slots)
 VECTORISED static void equalise_block(block_equaliser *self, const frame_symbols *frame, float trust,
                                       float *snr)
 {
-    if (frame->n_paths > 1)
+    if (frame->n_paths > 1) {
         combine_pair(self, frame->n_slots);
-    else
+    } else {
 #pragma omp simd
         for (int i = 0; i < frame->n_slots; i++)
             row_set(&self->points[0], i,
                     lane_times(row_get(&self->taps[0], i), row_get(&self->aligned[0], i)));
+    }
 #pragma omp simd
     for (int i = 0; i < frame->n_slots; i++)
         snr[i] = self->tone_snr[i] * trust;

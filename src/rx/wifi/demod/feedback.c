@@ -29,6 +29,8 @@ static void expect_sent(decision_feedback *self, const frame_symbols *frame, int
     }
 }
 
+/* With STBC, symbol `index` of a pair sends its own points through path 0 and the other's through path 1. So
+ * a path's variance is that of the points numbered path ^ index. */
 VECTORISED static void add_symbol(decision_feedback *self, const frame_symbols *frame,
                                   const slot_row *aligned, int first, int index)
 {

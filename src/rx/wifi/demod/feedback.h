@@ -20,12 +20,12 @@ typedef struct {
 } symbol_sums;
 
 typedef struct {
+    tone_sums tones;
     slot_row trained[MAX_PATHS]; /* The channel before any feedback. */
     slot_row mean[MAX_PATHS], sent[MAX_PATHS];
     float variance[MAX_PATHS][MAX_SLOTS];
     int8_t llr[WIFI_MAX_DATA_TONES * WIFI_MAX_BITS_PER_TONE + QAM_LLR_SLACK]; /* No pair has as many. */
     int n_summed;                                                             /* Symbols. */
-    tone_sums tones;
     symbol_sums symbols;
     series phases;
 } decision_feedback;

@@ -16,7 +16,7 @@ enum { FIRST_STRETCH = 960, STRETCH_GROWTH = 2 }; /* In samples at 20 MS/s. */
 
 static void match_pilots(pilot_tracker *self, const frame_symbols *frame, int symbol)
 {
-    int8_t signs[MAX_PATHS][WIFI_MAX_PILOTS];
+    int8_t signs[MAX_PATHS][WIFI_MAX_PILOTS] = {{0}};
     for (int path = 0; path < frame->n_paths; path++)
         wifi_data_pilots(frame->ppdu, (unsigned)symbol, (unsigned)path, signs[path]);
     const split_complex row = symbols_row(frame, symbol);

@@ -47,7 +47,8 @@ LANE_INLINE void demap_axis(int n_bits, float scale, const float *values, const 
     }
 }
 
-/* For a constant `bits_per_point`. Each word's spare bytes are overwritten by the next. */
+/* For a constant `bits_per_point`. Words are little-endian, and each one's spare bytes are overwritten by the
+ * next. */
 LANE_INLINE void demap_points(int bits_per_point, float scale, const slot_row *points, const float *snr,
                               int count, int8_t *llr)
 {

@@ -18,17 +18,18 @@ typedef struct {
 } slot_row;
 
 typedef struct {
+    ofdm_transform transform;
+    slot_row channel[MAX_PATHS];
+
     const wifi_ppdu *ppdu;
     const wifi_tone_plan *plan;
     const float complex *samples;
-    ofdm_transform transform;
     int n_subchannels, n_symbols, n_paths;
     int n_data, n_used, n_slots;
-    _Alignas(CACHE_LINE_BYTES) float tone[MAX_SLOTS];
+    float tone[MAX_SLOTS];
     uint16_t bin[MAX_SLOTS];
     float *rows; /* For each symbol, n_slots real parts and then the imaginary ones. */
 
-    slot_row channel[MAX_PATHS];
     float signal;         /* The mean power of a tone. */
     float noise;          /* The variance of a tone's error, that of the estimates included. */
     float ltf_noise;      /* The noise alone, from the L-LTF. */
@@ -47,12 +48,12 @@ typedef struct {
     float window[WIFI_MAX_SYMBOLS], phase[WIFI_MAX_SYMBOLS], gain[WIFI_MAX_SYMBOLS];
 } frame_symbols;
 
-static inline lane_complex __attribute__((always_inline)) row_get(const slot_row *row, int slot)
+LANE_INLINE lane_complex row_get(const slot_row *row, int slot)
 {
     return (lane_complex){row->re[slot], row->im[slot]};
 }
 
-static inline void __attribute__((always_inline)) row_set(slot_row *row, int slot, lane_complex value)
+LANE_INLINE void row_set(slot_row *row, int slot, lane_complex value)
 {
     row->re[slot] = value.re;
     row->im[slot] = value.im;
