@@ -71,8 +71,10 @@ def test_a_scrambling_code_is_told_from_phase_noise(send, hear, mode):
     heard = hear(send("--modcod", mode, "--gold", 5, "--cfo", 0.01, esn0=14), "--gold", 0)
     assert_cause(heard, "undecodable", "try --gold auto")
     assert heard[0]["esn0_db"] == pytest.approx(14, abs=1.5)
-    unsteady = send("--modcod", mode, "--phase-noise", 7, esn0=6 if "qpsk" in mode else 14)
-    assert_cause(hear(unsteady), "undecodable", "too much phase noise")
+    degrees, esn0 = (11, 6) if "qpsk" in mode else (7, 14)
+    heard = hear(send("--modcod", mode, "--phase-noise", degrees, esn0=esn0))
+    assert heard[0]["frames_failed"] == heard[0]["frames"] > 0
+    assert_cause(heard, "undecodable", "too much phase noise")
 
 
 def test_lost_samples_are_named(send, hear):
