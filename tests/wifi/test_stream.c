@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/arith.h"
+#include "base/random.h"
 #include "rx/wifi/frame.h"
 #include "support/harness.h"
 #include "support/wifi_scene.h"
@@ -154,6 +155,36 @@ START_TEST(a_frame_needs_only_the_end_of_its_short_training_field)
 }
 END_TEST
 
+START_TEST(gaps_at_random_cost_only_the_frames_that_they_cut)
+{
+    const double rates_hz[] = {20e6, 21e6, 30.72e6, 80e6, 100e6};
+    const double period_us = 100, frame_us = 56;
+    enum { N_FRAMES = 30 };
+    wifi_scene scene = {.sample_rate_hz = rates_hz[_i]};
+    for (int i = 0; i < N_FRAMES; i++)
+        wifi_scene_add(&scene, (wifi_sender){.modes = "legacy-24", .start_us = period_us * i});
+    wifi_scene_add_noise(&scene, -25);
+
+    qcrx_receiver *rx = wifi_scene_receiver(&scene, NULL, 0);
+    packet_list records = {0};
+    size_t n_cuts = 0;
+    for (size_t done = 0, run = 0, n_samples; done < scene.signal.n_samples; done += n_samples, run++) {
+        const random_words draws = random_block((random_sequence){.seed = (uint64_t)_i}, (uint32_t)run);
+        const size_t longest = run % 2 == 0 ? (size_t)(500e-6 * scene.sample_rate_hz) : 20;
+        n_samples = MIN(1 + draws.word[0] % longest, scene.signal.n_samples - done);
+        push_and_pull(rx, scene.signal.samples + done, n_samples, SIZE_MAX, &records);
+        assert_ok(qcrx_receiver_mark_gap(rx, 1));
+        n_cuts += run % 2 == 0 &&
+                  fmod((double)(done + n_samples) / scene.sample_rate_hz * 1e6 + 1, period_us) < frame_us + 2;
+    }
+    finish(rx, &records);
+    ck_assert_uint_le(wifi_scene_count_missing(&scene, &records), n_cuts);
+    packet_list_free(&records);
+    qcrx_receiver_destroy(rx);
+    signal_free(&scene.signal);
+}
+END_TEST
+
 START_TEST(a_receiver_is_destroyed_with_frames_in_flight)
 {
     wifi_scene scene = {.sample_rate_hz = 20e6};
@@ -174,5 +205,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_last_frame_comes_out_when_silence_follows);
     add_sweep(tests, frames_that_are_cut_are_counted_once_each, 10);
     add_sweep(tests, a_frame_needs_only_the_end_of_its_short_training_field, 6);
+    add_sweep(tests, gaps_at_random_cost_only_the_frames_that_they_cut, 5);
     tcase_add_test(tests, a_receiver_is_destroyed_with_frames_in_flight);
 }
