@@ -94,10 +94,10 @@ qcrx_status receiver_settings_finish(receiver_options *options, receiver_setting
     const waveform *stages = chosen_waveform(&settings->waveform)->stages;
     if (stages->is_packet_radio && (takes_several(&settings->carriers) || settings->waveform.seeks_carrier))
         return FAIL(QCRX_ERR_ARGUMENT,
-                    "%s looks for steady carriers, and %s comes in bursts: give one channel's centre as "
-                    "`frequency-offset`",
-                    settings->waveform.seeks_carrier ? option_origin(given, offset_hz) : "`carriers`",
-                    stages->name);
+                    "%s comes in bursts, which neither a scan nor %s can find: receive one channel, with its "
+                    "centre as `frequency-offset`",
+                    stages->name,
+                    settings->waveform.seeks_carrier ? option_origin(given, offset_hz) : "`carriers`");
     if (takes_several(&settings->carriers) && (*offset_hz != 0 || settings->waveform.seeks_carrier))
         return FAIL(QCRX_ERR_ARGUMENT, "%s picks one carrier, so it cannot go with `carriers`",
                     option_origin(given, offset_hz));
