@@ -14,7 +14,12 @@ namespace
 {
 
 constexpr uint32_t THREADS = 192, TURNS = 5, TILE_LLRS = THREADS * TURNS; /* Whole symbols of every size. */
-constexpr uint32_t BLOCKS_PER_SM = 7, CHUNK_BYTES = sizeof(uint4), NOWHERE = ~0u;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+constexpr uint32_t BLOCKS_PER_SM = 5; /* Its SM holds only 1,024 threads. */
+#else
+constexpr uint32_t BLOCKS_PER_SM = 7;
+#endif
+constexpr uint32_t CHUNK_BYTES = sizeof(uint4), NOWHERE = ~0u;
 
 struct tile_space {
     uint4 chunks[TILE_LLRS * sizeof(float) / CHUNK_BYTES + 1]; /* Aligned as the caller's are. */
