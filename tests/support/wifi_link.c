@@ -224,6 +224,8 @@ static unsigned receive(testbench *self, long start, wifi_link_result *result)
         const double before_s = cpu_time_s();
         const int8_t *llr = wifi_demodulate(self->demodulator, &input, attempt, &history, &frame);
         result->demod_s[attempt] += cpu_time_s() - before_s;
+        if (!llr && attempt == 0)
+            continue;
         if (!llr)
             break;
         result->n_tried[attempt]++;

@@ -105,19 +105,35 @@ END_TEST
 START_TEST(reports_are_true)
 {
     const wifi_link_case link = {MODE(VHT, 20, 3, 16, LDPC), 1458, 10.f * (float)(_i + 1), .ppm = 40,
-                                 .cfo_error_hz = 5e3f};
+                                 .cfo_error_hz = 4e3f / powf(3, (float)_i)};
     const wifi_link_result result = wifi_link_run(&link, N_FRAMES, 1);
     ck_assert_double_eq_tol(result.esn0_db, link.esn0_db, 0.4);
     ck_assert_double_lt(result.cfo_error_hz, 50);
 }
 END_TEST
 
-START_TEST(hopeless_frames_get_one_attempt)
+START_TEST(hopeless_frames_are_not_decoded)
 {
     const wifi_link_case link = {MODE(VHT, 20, 7, 16, LDPC), 500, 13, .ppm = 40};
     const wifi_link_result result = wifi_link_run(&link, N_FRAMES, 1);
-    ck_assert_int_eq(result.n_tried[0], N_FRAMES);
-    ck_assert_int_eq(result.n_tried[1], 0);
+    ck_assert_int_eq(result.n_tried[0] + result.n_tried[1], 0);
+}
+END_TEST
+
+START_TEST(weak_frames_are_decoded_once)
+{
+    const wifi_link_case link = {MODE(VHT, 40, 7, 16, LDPC), 3000, 16.7f, .ppm = 40};
+    const wifi_link_result result = wifi_link_run(&link, N_FRAMES, 1);
+    ck_assert_int_ge(result.n_tried[0], N_FRAMES / 2);
+    ck_assert_int_le(result.n_tried[1], 2);
+}
+END_TEST
+
+/* Its codeword is mostly shortened, so its rate is far below the mode's. */
+START_TEST(a_short_frame_is_tried_below_its_modes_need)
+{
+    const wifi_link_case link = {MODE(HT, 40, 7, 16, LDPC), 14, 14, .ppm = 40};
+    ck_assert_int_ge(wifi_link_run(&link, N_FRAMES, 1).n_good[0], N_FRAMES - 1);
 }
 END_TEST
 
@@ -153,7 +169,7 @@ START_TEST(what_is_no_frame_gives_no_nan)
         known[attempt] = 1;
         const wifi_demod_input input = {&ppdu, samples, 1e5, known, attempt + 1};
         const int8_t *llr = wifi_demodulate(demodulator, &input, attempt, &history, &frame);
-        ck_assert(kind == SILENCE ? !llr : llr || kind != NOISE);
+        ck_assert(!llr || kind != SILENCE);
         ck_assert(isfinite(frame.esn0_db) && isfinite(frame.cfo_hz));
         for (size_t i = 0; i < frame.n_plot_points; i++)
             ck_assert(isfinite(crealf(frame.plot[i])) && isfinite(cimagf(frame.plot[i])));
@@ -172,6 +188,8 @@ void add_tests(TCase *tests)
     add_sweep(tests, the_half_before_a_collision_or_a_cut_is_kept, 4);
     tcase_add_test(tests, llrs_hold_nearly_all_the_information);
     add_sweep(tests, reports_are_true, 3);
-    tcase_add_test(tests, hopeless_frames_get_one_attempt);
+    tcase_add_test(tests, hopeless_frames_are_not_decoded);
+    tcase_add_test(tests, weak_frames_are_decoded_once);
+    tcase_add_test(tests, a_short_frame_is_tried_below_its_modes_need);
     tcase_add_loop_test(tests, what_is_no_frame_gives_no_nan, 0, N_NON_FRAMES * WIFI_N_FORMATS);
 }

@@ -85,7 +85,7 @@ bool wifi_frame_demap(wifi_frame *frame, const wifi_frame_tools *tools, unsigned
         wifi_ppdu_describe(&reception->ppdu, frame->base.mode, sizeof frame->base.mode);
     }
     const int8_t *llr = demodulate(frame, tools, attempt - frame->first_attempt);
-    if (!llr && frame->has_other_count && wifi_psdu_harvest(reception->psdu)->n_good == 0) {
+    if (!llr && attempt > 0 && frame->has_other_count && wifi_psdu_harvest(reception->psdu)->n_good == 0) {
         frame->has_other_count = false;
         frame->first_attempt = attempt;
         reception->ppdu = frame->with_other_count;

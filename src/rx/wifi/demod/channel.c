@@ -7,7 +7,7 @@
 /* In samples at 20 MS/s. */
 enum { CONFINED_BEFORE = 3, CONFINED_AFTER = 5, WINDOW_SEARCH = 12, TIMING_ERROR = 3 };
 
-enum { TONE_0 = WIFI_MAX_FFT / 2 };
+enum { TONE_0 = WIFI_MAX_FFT / 2, MAX_L_LTF_TONES = 4 * 52 };
 
 static const float MISFIT_OF_NOISE =
     1.7f;                                 /* Noise alone rarely gives a misfit this far above its estimate. */
@@ -20,27 +20,45 @@ static float complex rotation_of(const wifi_ppdu *ppdu, int k)
     return ppdu->format == WIFI_HE ? 1 : wifi_rotation(ppdu->width, k);
 }
 
-/* What differs between the L-LTF's two symbols, but for their phase, in a bin of the data's FFT. */
-static float l_ltf_noise(frame_symbols *frame)
+/* Both of the L-LTF's symbols, on the tones that it uses. Returns how many those are. */
+static int read_l_ltf(frame_symbols *frame, float complex tones[2][MAX_L_LTF_TONES])
 {
-    const wifi_tone_plan *plan = wifi_tones(WIFI_LEGACY, WIFI_20_MHZ);
+    const int half = wifi_tones(WIFI_LEGACY, WIFI_20_MHZ)->highest, n_halves = 2 * frame->n_subchannels;
     const size_t n_fft = WIFI_FFT * (size_t)frame->n_subchannels;
-    const long first = (long)(WIFI_L_LTF_START + WIFI_L_LTF_GUARD - WIFI_SHORT_GUARD) * frame->n_subchannels;
-    float complex before[WIFI_MAX_FFT / 4], product = 0;
-    memcpy(before, ofdm_bins(&frame->transform, frame->samples, first, n_fft), n_fft * sizeof *before);
-    const float complex *after = ofdm_bins(&frame->transform, frame->samples, first + (long)n_fft, n_fft);
-    float energy = 0;
-    for (int i = 0; i < 2 * frame->n_subchannels; i++) {
-        const int centre = wifi_subchannel_centre(frame->ppdu->width, (unsigned)i / 2);
-        const size_t bin = ofdm_bin_of(centre + (i % 2 ? 1 : -plan->highest), n_fft),
-                     n = (size_t)plan->highest;
-        product += inner_product(after + bin, before + bin, n);
-        energy +=
-            crealf(inner_product(after + bin, after + bin, n) + inner_product(before + bin, before + bin, n));
+    for (int symbol = 0; symbol < 2; symbol++) {
+        const long first = WIFI_L_LTF_START + WIFI_L_LTF_GUARD - WIFI_SHORT_GUARD + symbol * WIFI_FFT;
+        const float complex *bins =
+            ofdm_bins(&frame->transform, frame->samples, first * frame->n_subchannels, n_fft);
+        for (int i = 0; i < n_halves; i++) {
+            const int lowest =
+                wifi_subchannel_centre(frame->ppdu->width, (unsigned)i / 2) + (i % 2 ? 1 : -half);
+            memcpy(&tones[symbol][i * half], bins + ofdm_bin_of(lowest, n_fft), (size_t)half * sizeof *bins);
+        }
     }
-    const float difference = lane_max(energy / 2 - cabsf(product), energy / BEST_SNR);
-    return difference / (float)(2 * plan->highest * frame->n_subchannels) * WIFI_FFT /
-           (float)frame->ppdu->data_fft;
+    return n_halves * half;
+}
+
+/* The noise is what differs between the two, but for their phase. The floor is its geometric mean over the
+ * tones, which a few bad ones hardly move. */
+VECTORISED static void measure_l_ltf_noise(frame_symbols *frame)
+{
+    const float geometric_share = 0.5615f; /* Of the mean power of noise: exp(-Euler's constant). */
+    float complex tones[2][MAX_L_LTF_TONES];
+    const int count = read_l_ltf(frame, tones);
+    const float complex product = inner_product(tones[1], tones[0], (size_t)count);
+    const float size = cabsf(product) + FLT_MIN, least = size / (float)count / BEST_SNR;
+    const lane_complex turn = {crealf(product) / size, cimagf(product) / size};
+    float sum = 0, sum_of_logs = 0;
+#pragma omp simd reduction(+ : sum, sum_of_logs)
+    for (size_t i = 0; i < (size_t)count; i++) {
+        const lane_complex change =
+            lane_minus(lane_get(tones[1], i), lane_times(lane_get(tones[0], i), turn));
+        const float power = lane_max(lane_power(change) / 2, least);
+        sum += power, sum_of_logs += lane_log2(power);
+    }
+    const float to_data_bins = WIFI_FFT / (float)frame->ppdu->data_fft;
+    frame->ltf_noise = sum / (float)count * to_data_bins;
+    frame->ltf_floor = exp2f(sum_of_logs / (float)count) / geometric_share * to_data_bins;
 }
 
 static tone_span trained_span(const frame_symbols *frame)
@@ -224,7 +242,7 @@ bool channel_train(channel_estimator *self, frame_symbols *frame, channel_model 
 {
     const unsigned guard = frame->ppdu->ltf_guard;
     const int usual = -(int)guard * frame->n_subchannels * 3 / 8;
-    frame->ltf_noise = l_ltf_noise(frame);
+    measure_l_ltf_noise(frame);
     train_with_window(self, frame, model, usual);
     if (!(frame->ltf_noise > 0 && frame->signal > 0 && isfinite(frame->signal)))
         return false;

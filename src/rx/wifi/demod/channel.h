@@ -17,7 +17,8 @@ typedef struct {
     bool models_differ; /* The other model would have given another channel. */
 } channel_estimator;
 
-/* Sets the frame's channel, signal, ltf_noise, error_share and best_window. False if there is silence. */
+/* Sets the frame's channel, signal, ltf_noise, ltf_floor, error_share and best_window. False if there is
+ * silence. */
 bool channel_train(channel_estimator *self, frame_symbols *frame, channel_model model);
 
 /* Replaces one path's channel with a fit to `measured`, whose slots have that variance. */

@@ -6,11 +6,9 @@
 #include "rx/wifi/demod/feedback.h"
 #include "rx/wifi/demod/interference.h"
 #include "rx/wifi/demod/pilots.h"
+#include "rx/wifi/demod/prospects.h"
 
-/* Against the noise at which the mode only just decodes. */
-static const float HARMLESS_NOISE = 0.1f;
-static const float HOPELESS_NOISE = 1.6f;
-
+static const float HARMLESS_NOISE = 0.1f;    /* Against that at which the mode only just decodes. */
 static const float HARMLESS_LEAKAGE = 0.05f; /* Between tones, against the noise. */
 
 enum { CONFINED_ATTEMPT = 1 }; /* The others start from adaptive channels. */
@@ -67,38 +65,11 @@ void wifi_demodulator_destroy(wifi_demodulator *self)
     free(self);
 }
 
-/* Where a receiver that knows the channel loses a tenth of 1,458-byte frames, by ns-3's error-rate tables. */
-static float needed_esn0_db(const wifi_ppdu *ppdu)
-{
-    static const struct {
-        unsigned bits_per_tone;
-        wifi_code_rate rate;
-        float bcc_db, ldpc_db;
-    } modes[] = {
-        {1, WIFI_RATE_1_2, 0.9f, -0.7f},  {1, WIFI_RATE_3_4, 3.4f, NAN}, /* QPSK's, less 3 dB. */
-        {2, WIFI_RATE_1_2, 3.9f, 2.3f},   {2, WIFI_RATE_3_4, 6.4f, 4.8f},   {4, WIFI_RATE_1_2, 9.6f, 7.9f},
-        {4, WIFI_RATE_3_4, 12.7f, 10.9f}, {6, WIFI_RATE_2_3, 17.0f, 15.1f}, {6, WIFI_RATE_3_4, 18.3f, 16.5f},
-        {6, WIFI_RATE_5_6, 19.6f, 18.0f}, {8, WIFI_RATE_3_4, 23.7f, 21.6f}, {8, WIFI_RATE_5_6, 25.1f, 23.5f},
-        {10, WIFI_RATE_3_4, NAN, 26.8f},  {10, WIFI_RATE_5_6, NAN, 28.9f},
-    };
-    for (size_t i = 0; i < COUNT_OF(modes); i++)
-        if (modes[i].bits_per_tone == ppdu->bits_per_tone && modes[i].rate == ppdu->rate)
-            return ppdu->is_ldpc ? modes[i].ldpc_db : modes[i].bcc_db;
-    return NAN;
-}
-
 /* The power that a carrier offset leaks into other tones, or from one of STBC's channels into the other. */
 static float carrier_leakage(const frame_symbols *frame, float cycles_per_sample)
 {
     const float half_turn = (float)M_PI * cycles_per_sample * (float)frame->plan->n_fft;
     return frame->signal * half_turn * half_turn * (frame->ppdu->is_stbc ? 2 : 1.f / 3);
-}
-
-/* The same of the clock, which moves each tone in proportion to its number. */
-static float clock_leakage(const frame_symbols *frame)
-{
-    const float half_turn = (float)M_PI * frame->clock_error * (float)frame->plan->highest;
-    return frame->signal * half_turn * half_turn / 9;
 }
 
 /* What brings the L-LTF to a size that does not depend on the input's. The estimators take fourth powers,
@@ -120,7 +91,8 @@ static bool estimate(wifi_demodulator *self, const wifi_demod_input *input, unsi
 {
     frame_symbols *frame = &self->frame;
     const double rate_hz = WIFI_BASE_RATE_HZ * wifi_n_subchannels(input->ppdu->width);
-    const float needed_snr = powf(10, needed_esn0_db(input->ppdu) / 10), gain = levelling_gain(input);
+    const float needed_snr = powf(10, prospects_needed_esn0_db(input->ppdu) / 10),
+                gain = levelling_gain(input);
     self->cfo_hz = input->cfo_hz;
     float clock_error = 0;
     for (int pass = 0; pass < 2; pass++) {
@@ -138,31 +110,13 @@ static bool estimate(wifi_demodulator *self, const wifi_demod_input *input, unsi
             return false;
         self->cfo_hz += left * rate_hz;
         const float harmless = HARMLESS_LEAKAGE * lane_max(frame->ltf_noise, frame->least_noise);
-        if (attempt > 0 && clock_leakage(frame) > harmless)
+        if (attempt > 0 && symbols_clock_leakage(frame) > harmless)
             clock_error = frame->clock_error;
         else if (carrier_leakage(frame, left) < harmless)
             break;
     }
     self->esn0_db = 10 * log10f(frame->signal * (1 + frame->error_share) / frame->noise);
     return true;
-}
-
-/* By the capacity of the tones. Faults that can be mended may raise any estimate of the noise, so this takes
- * the lowest. STBC's channels each come from two training symbols. */
-static bool is_hopeless(const wifi_demodulator *self)
-{
-    const frame_symbols *frame = &self->frame;
-    float noise = lane_min(frame->noise, frame->ltf_noise);
-    if (frame->ppdu->is_stbc)
-        noise = lane_min(noise, self->channel.profiles[0].misfit + self->channel.profiles[1].misfit);
-    float bits = 0;
-    for (int i = 0; i < frame->n_data; i++) {
-        float power = 0;
-        for (int path = 0; path < frame->n_paths; path++)
-            power += lane_power(row_get(&frame->channel[path], i));
-        bits += lane_log2(1 + power / noise);
-    }
-    return bits / (float)frame->n_data < log2f(1 + frame->signal / (HOPELESS_NOISE * frame->bearable_noise));
 }
 
 /* Takes some points from all over the band, so that the plot fills over the first few blocks. */
@@ -193,35 +147,47 @@ static const int8_t *demap_frame(wifi_demodulator *self, waveform_frame *report)
     return self->llr;
 }
 
+/* A hopeless frame is still demapped, for its report. Viterbi's decoder costs too little to be spared it. */
 static const int8_t *attempt_first(wifi_demodulator *self, const wifi_demod_input *input,
                                    wifi_demod_history *history, waveform_frame *report)
 {
     *history = (wifi_demod_history){.is_hopeless = true};
-    report->needed_esn0_db = needed_esn0_db(input->ppdu);
+    report->needed_esn0_db = prospects_needed_esn0_db(input->ppdu);
     if (!estimate(self, input, 0))
         return NULL;
-    history->is_hopeless = is_hopeless(self);
+    const frame_prospects prospects = prospects_judge(&self->frame, &self->channel);
+    history->is_hopeless = prospects == PROSPECTS_HOPELESS;
+    history->is_weak = prospects == PROSPECTS_WEAK;
     history->models_differ = self->channel.models_differ;
-    return demap_frame(self, report);
+    const int8_t *llr = demap_frame(self, report);
+    return history->is_hopeless && input->ppdu->is_ldpc ? NULL : llr;
+}
+
+/* A weak frame's failed codewords have a second chance only if they nearly decoded, as most others then did.
+ */
+static bool may_gain_from_feedback(const wifi_demod_input *input, const wifi_demod_history *history)
+{
+    if (history->is_weak && input->ppdu->is_ldpc)
+        return 2 * input->n_known >= input->ppdu->n_coded_bits;
+    return !history->is_hopeless || input->n_known > 0;
 }
 
 static const int8_t *attempt_again(wifi_demodulator *self, wifi_demod_input input, unsigned attempt,
                                    wifi_demod_history *history, waveform_frame *report)
 {
-    const bool knows_more = input.n_known > history->n_known;
     const bool starts_anew =
         attempt == CONFINED_ATTEMPT || (attempt == CONFINED_ATTEMPT + 1 && history->models_differ);
-    if (!knows_more && !starts_anew)
+    if (input.n_known <= history->n_known && !starts_anew)
         return NULL;
     history->n_known = input.n_known;
     const float complex *cleaned = interference_cancel(&self->interference, &input, levelling_gain(&input));
     if (cleaned)
         input.samples = cleaned;
-    else if (history->is_hopeless && !knows_more)
+    else if (!may_gain_from_feedback(&input, history))
         return NULL;
     if (!estimate(self, &input, attempt))
         return NULL;
-    if (cleaned && !knows_more && is_hopeless(self))
+    if (cleaned && input.n_known == 0 && prospects_judge(&self->frame, &self->channel) == PROSPECTS_HOPELESS)
         return NULL;
     feedback_refine(&self->feedback, &self->frame, &self->channel, &self->equaliser,
                     input.n_known ? input.known_signs : NULL);

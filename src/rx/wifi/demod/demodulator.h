@@ -21,7 +21,7 @@ typedef struct {
 /* What a frame keeps between its attempts. Attempt 0 sets it. */
 typedef struct {
     size_t n_known;
-    bool is_hopeless; /* As it stands. The next attempt still looks for interference to cancel. */
+    bool is_hopeless, is_weak; /* As it stands. The next attempt still looks for interference to cancel. */
     bool models_differ;
 } wifi_demod_history;
 
@@ -32,7 +32,8 @@ void wifi_demodulator_destroy(wifi_demodulator *self);        /* Accepts NULL. *
 
 /* Returns n_symbols * coded_bits_per_symbol LLRs in the order mapped, which last until the next call, and
  * sets the frame's esn0_db, needed_esn0_db, cfo_hz and plot. Attempt 0 trusts only the training and the
- * pilots. Later ones also learn from the data, and return NULL if the frame is hopeless or nothing is new.
- * Any returns NULL for silence. */
+ * pilots. Later ones also learn from the data.
+ *
+ * NULL means that there is nothing worth decoding. Attempt 1 is to follow even then, but no other. */
 const int8_t *wifi_demodulate(wifi_demodulator *self, const wifi_demod_input *input, unsigned attempt,
                               wifi_demod_history *history, waveform_frame *frame);

@@ -9,7 +9,6 @@ static const float GAIN_SPREAD_PER_S = 500;
 
 static const float LARGEST_CLOCK_ERROR = 250e-6f; /* The window stays within WIFI_DEMOD_MARGIN. */
 static const float UNWRAPPING_SNR = 16;           /* A sum of pilots this clear never slips a cycle. */
-static const float LTF_NOISE_WEIGHT = 16;         /* In pilots. The L-LTF shows noise, but no distortion. */
 
 enum { CLOCK_STEPS = 2 };
 enum { FIRST_STRETCH = 960, STRETCH_GROWTH = 2 }; /* In samples at 20 MS/s. */

@@ -105,3 +105,9 @@ void symbols_align(const frame_symbols *self, int symbol, slot_row *aligned)
 {
     align_row(self, symbol, symbols_row(self, symbol), aligned);
 }
+
+float symbols_clock_leakage(const frame_symbols *self)
+{
+    const float half_turn = (float)M_PI * self->clock_error * (float)self->plan->highest;
+    return self->signal * half_turn * half_turn / 9;
+}

@@ -12,6 +12,8 @@
 
 enum { SLOT_LANES = 16, MAX_SLOTS = 1008, MAX_PATHS = 2 /* STBC's. */ };
 
+enum { LTF_NOISE_WEIGHT = 16 }; /* In `noise`, as so many pilots. The L-LTF shows noise, but no distortion. */
+
 typedef struct {
     _Alignas(CACHE_LINE_BYTES) float re[MAX_SLOTS];
     float im[MAX_SLOTS];
@@ -33,6 +35,7 @@ typedef struct {
     float signal;         /* The mean power of a tone. */
     float noise;          /* The variance of a tone's error, that of the estimates included. */
     float ltf_noise;      /* The noise alone, from the L-LTF. */
+    float ltf_floor;      /* The same without any narrow interference, but less exact. */
     float bearable_noise; /* At which the frame's mode only just decodes. */
     float least_noise;    /* Any less makes no difference to it. */
     float error_share;    /* The variance of the channel's estimate, against the noise's. */
@@ -71,3 +74,6 @@ split_complex symbols_row(const frame_symbols *self, int symbol);
 
 /* The same without its gain, phase and delay, so that only the channel and the noise are left. */
 void symbols_align(const frame_symbols *self, int symbol, slot_row *aligned);
+
+/* The power that the clock leaks into other tones, by moving each in proportion to its number. */
+float symbols_clock_leakage(const frame_symbols *self);
