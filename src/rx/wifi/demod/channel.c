@@ -43,7 +43,7 @@ static int read_l_ltf(frame_symbols *frame, float complex tones[2][MAX_L_LTF_TON
 VECTORISED static void measure_l_ltf_noise(frame_symbols *frame)
 {
     const float geometric_share = 0.5615f; /* Of the mean power of noise: exp(-Euler's constant). */
-    float complex tones[2][MAX_L_LTF_TONES];
+    float complex tones[2][MAX_L_LTF_TONES] = {{0}};
     const int count = read_l_ltf(frame, tones);
     const float complex product = inner_product(tones[1], tones[0], (size_t)count);
     const float size = cabsf(product) + FLT_MIN, least = size / (float)count / BEST_SNR;
