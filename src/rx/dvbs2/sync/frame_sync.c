@@ -198,13 +198,14 @@ static void restart_numbering(const pass *run)
 
 static void complain(frame_sync *sync)
 {
+    const char *advice = "; try `frequency-offset`, `waveform = framed` or `waveform = wifi`";
     sync->has_complained = true;
     log_line(
         &sync->log,
         "no lock: the carrier of %.0f baud at %+.0f Hz from the tuning has no DVB-S2 headers; it may be too "
         "weak, or another standard such as DVB-S%s",
         front_end_symbol_rate_hz(sync->front), front_end_carrier_hz(sync->front, 0),
-        front_end_has_neighbours(sync->front) ? "" : "; try `frequency-offset` or `waveform = framed`");
+        front_end_has_neighbours(sync->front) ? "" : advice);
 }
 
 static void give_up(const pass *run)
