@@ -1,6 +1,5 @@
 """Drives headless Chromium as a user would, through its DevTools protocol on a pair of pipes."""
 
-import base64
 import contextlib
 import json
 import os
@@ -60,9 +59,6 @@ class Page:
     def press(self, key):
         for kind in ("keyDown", "keyUp"):
             self.call("Input.dispatchKeyEvent", type=kind, key=key)
-
-    def screenshot(self):
-        return base64.b64decode(self.call("Page.captureScreenshot")["data"])
 
 
 @contextlib.contextmanager

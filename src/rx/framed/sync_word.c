@@ -78,7 +78,8 @@ static float complex correlate(const sync_word *word, const float complex *sampl
     return sum;
 }
 
-float sync_word_fit(const sync_word *word, const float complex *samples, sync_match guess)
+/* The fit at just the guess's place and frequency. */
+static float sync_word_fit(const sync_word *word, const float complex *samples, sync_match guess)
 {
     rails seen;
     const float complex sum = correlate(word, samples, &guess, &seen);

@@ -52,9 +52,6 @@ typedef enum { FIRST_BITS, SECOND_BITS, WHOLE_WORD } word_part; /* Of each symbo
 /* The word as samples on a carrier, in cycles a symbol: what a correlator looks for. */
 void sync_word_template(const sync_word *word, word_part part, double frequency, float complex *samples);
 
-/* The fit at just the guess's place and frequency. */
-float sync_word_fit(const sync_word *word, const float complex *samples, sync_match guess);
-
 /* The best match within a sample and a frequency step of the guess. */
 sync_match sync_word_match(const sync_word *word, const float complex *samples, sync_match guess);
 
