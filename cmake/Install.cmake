@@ -50,9 +50,10 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
     set(CPACK_DEBIAN_PACKAGE_SECTION hamradio)
     set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
-        "Receives DVB-S2 and framed links from I/Q samples, and decodes LDPC codes on an
-NVIDIA GPU or on the CPU. Holds the qcrx program, the C libraries libqcrx
-and libqcrx-receiver, and the Python package with its GNU Radio blocks.")
+        "Receives DVB-S2, DVB-S2X, Wi-Fi and framed links from I/Q samples, and decodes
+LDPC codes and 5G NR transport blocks on an NVIDIA GPU or on the CPU. Holds
+the qcrx program, the C libraries libqcrx and libqcrx-receiver, and the Python
+package with its GNU Radio blocks.")
     set(CPACK_DEBIAN_PACKAGE_SUGGESTS "python3-numpy, gnuradio")
     set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
     set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)

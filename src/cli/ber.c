@@ -215,12 +215,11 @@ static qcrx_status run_ber(const invocation *call)
 const command ber_command = {
     .name = "ber",
     .summary = "Measure error rates, or compare saved ones",
-    .usage = "(--code CODE --ebn0 START[:STOP:STEP] | SAVED...) [options]",
+    .usage = "(--code CODE --ebn0 POINTS | --mcs INDEX --prbs N --esn0 POINTS | SAVED...) [options]",
     .description =
         "Random messages are encoded, sent through a channel, decoded and compared; on a GPU, all on the "
-        "card. "
-        "The same seed and back end give the same counts. Ctrl-C prints the point so far and draws the "
-        "plot.\n"
+        "card. The same seed and back end give the same counts. Ctrl-C prints the point so far and draws "
+        "the plot.\n"
         "Options of the code, the link and the decoder take lists, as in --code wifi-648-1/2,wifi-1944-1/2 "
         "--algorithm min-sum,spa. Each combination is a curve.\n"
         "Given files that --json or --csv wrote, it shows those in one table and one plot instead.",

@@ -327,8 +327,8 @@ const command rx_command = {
     .summary = "Receive a signal: samples in, packets out",
     .usage = "[-c FILE.ini] --input SRC --output DST [options]",
     .description =
-        "DVB-S2's modulation, code rate and frame size are read from each frame's header. SigMF and "
-        "WAV recordings bring their own format and sample rate.\n"
+        "The modes of DVB-S2, DVB-S2X and Wi-Fi are read from each frame's header. Wi-Fi's packets are "
+        "written as a pcap file. SigMF and WAV recordings bring their own format and sample rate.\n"
         "SIGINT or SIGTERM ends the run after every frame already received has been written. A second one "
         "abandons them.",
     .groups =

@@ -183,7 +183,7 @@ const command scan_command = {
     .description =
         "Each carrier is listed with its offset, symbol rate, roll-off, Es/N0, modes and margin, and "
         "with the number n that 'qcrx rx --carriers all' gives it. One that never locks is not ours "
-        "to receive, and has only what the spectrum shows.\n"
+        "to receive, and has only what the spectrum shows. Wi-Fi comes in bursts, and cannot be scanned.\n"
         "SIGINT or SIGTERM ends the scan early, and lists what it has found.",
     .groups =
         (const option_group[]){

@@ -58,7 +58,7 @@ static const option_spec modcod_options[] = {
      .help =
          "One, or several to send in turn. DVB-S2: qpsk-1/2 unless told, or such as "
          "qpsk-1/4:pilots,dummy,8psk-3/5:short,64apsk-32/45-l. Wi-Fi: VHT's MCS 4 unless told, or such as "
-         "legacy-54,ht40-0..7:bcc,ht20-7:stbc,vht80-9:short,vht20-4:part3,he20-11:gi1.6"},
+         "legacy-54,ht40-0..7:bcc,vht80-9:short,he20-11:gi1.6. Wi-Fi's other flags include :stbc and :part3"},
     {0},
 };
 
@@ -291,10 +291,9 @@ const command tx_command = {
     .description =
         "Unless told otherwise it makes 2 samples a symbol at 2 Msample/s, with a roll-off of 0.2 for DVB-S2 "
         "and 0.35 for the framed waveform. Signal, tones and noise together have an rms of 0.25 of full "
-        "scale. "
+        "scale.\n"
         "Wi-Fi has a sample for each hertz of its channel's width, unless told. That width then stands for "
-        "the "
-        "symbol rate in the channel's options, and Es/N0 is a tone's. "
+        "the symbol rate in the channel's options, and Es/N0 is a tone's.\n"
         "Samples leave as fast as they are taken: play sends a recording in real time.",
     .groups =
         (const option_group[]){

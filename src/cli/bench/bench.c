@@ -153,12 +153,11 @@ static qcrx_status run_bench(const invocation *call)
 
 const command bench_command = {
     .name = "bench",
-    .summary = "Time the decoder, to size a GPU or a CPU",
-    .usage = "[--code CODE | --mix NAME | --slot LOAD | SAVED...] [options]",
+    .summary = "Time the decoder, 5G NR slots or the receiver, to size a GPU or a CPU",
+    .usage = "[--code CODE | --mix NAME | --slot LOAD | --receiver | SAVED...] [options]",
     .description =
         "Without --code it runs a standard suite of codes and mixes. It times what decode runs, from int8 "
-        "LLRs "
-        "to packed bits and parity verdicts, on distinct noisy frames, and checks the bits.\n"
+        "LLRs to packed bits and parity verdicts, on distinct noisy frames, and checks the bits.\n"
         "Resident rates have the LLRs already on the device. Host rates go from pinned host memory "
         "to pinned host memory, with several batches in flight.\n"
         "Given files that --json wrote, it draws those side by side instead, to compare machines.",

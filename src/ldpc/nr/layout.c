@@ -163,8 +163,7 @@ static qcrx_status segment(qcrx_nr_layout *layout, uint32_t tb_size_bits)
     if (n_bits % n_blocks)
         return FAIL(QCRX_ERR_ARGUMENT,
                     "`tb_size_bits` is %u, which no allocation gives: with its CRC it has B = %u bits, which "
-                    "do not divide "
-                    "into C = %u equal code blocks of base graph %u (TS 38.212, 5.2.2)",
+                    "do not divide into C = %u equal code blocks of base graph %u (TS 38.212, 5.2.2)",
                     tb_size_bits, n_bits, n_blocks, layout->base_graph);
     layout->n_code_blocks = n_blocks;
     layout->n_block_bits = n_bits / n_blocks + n_block_crc_bits;
@@ -185,8 +184,7 @@ static qcrx_status find_buffer_limit(uint32_t *n_bits, const qcrx_nr_format *for
         if (format->n_ref_bits && format->n_ref_bits != n_ref_bits)
             return FAIL(QCRX_ERR_ARGUMENT,
                         "`n_ref_bits` is %u, but `lbrm_tb_size_bits` %u gives %llu for C = %u (TS 38.212, "
-                        "5.4.2.1); one of the two "
-                        "is enough",
+                        "5.4.2.1); one of the two is enough",
                         format->n_ref_bits, format->lbrm_tb_size_bits, (unsigned long long)n_ref_bits,
                         layout->n_code_blocks);
     }
@@ -285,8 +283,7 @@ qcrx_status nr_read_code_block(qcrx_nr_code_block *block, qcrx_nr_layout *layout
     if ((uint64_t)block->n_filler_bits + MAX(LDPC_NR_PUNCTURED_COLUMNS * z, n_crc_bits) >= k)
         return FAIL(QCRX_ERR_ARGUMENT,
                     "`n_filler_bits` is %u: of K = %u bits, the filler must leave more than the 2Z = %u that "
-                    "are never sent, and "
-                    "than the CRC's %u (TS 38.212, 5.2.2)",
+                    "are never sent, and than the CRC's %u (TS 38.212, 5.2.2)",
                     block->n_filler_bits, k, LDPC_NR_PUNCTURED_COLUMNS * z, n_crc_bits);
     *layout = (qcrx_nr_layout){.struct_bytes = sizeof *layout,
                                .base_graph = block->base_graph,
