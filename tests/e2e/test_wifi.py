@@ -101,6 +101,18 @@ def test_a_narrow_frame_has_its_own_channel_and_a_duplicate_counts_once(send, he
     assert (low, high, wide) == (5180, 5240, 5210) and duplicate in (5180, 5200, 5220, 5240)
 
 
+@pytest.mark.parametrize("strong_part", [0, 1, None])
+def test_a_duplicate_with_faded_copies_counts_once(send, hear, strong_part):
+    samples, sent = send("legacy40-54", 8, "--sample-rate", "40M", esn0=40)
+    parts = np.fft.fftfreq(len(samples)) >= 0
+    gains = np.where(parts == strong_part, 1, 0.1)
+    faded = np.fft.ifft(np.fft.fft(samples) * gains) + 0.02 * samples.std() * noise(len(samples))
+    capture, summary, _ = hear(faded, "--sample-rate", "40M")
+    n_failed = 8 if strong_part is None else 0
+    assert mpdus(capture) == mpdus_of(sent)[n_failed:]
+    assert [summary[key] for key in ("frames", "frames_failed", "packets_dropped")] == [8, n_failed, n_failed]
+
+
 @pytest.mark.smoke
 def test_noise_alone_gives_a_header_and_no_packet(hear):
     capture, summary, messages = hear(noise(1_000_000))

@@ -14,13 +14,15 @@ enum { CUT_PLACE = WIFI_N_KINDS - 1, N_PLACES };
 _Static_assert((int)N_PLACES < (int)MAX_UNRECEIVABLE_KINDS, "every kind must have its place");
 
 static const double SAME_START_S = 1e-6;
-static const float USUAL_LOSS_DB =
-    3; /* So far above what a mode needs, noise no longer explains a failure. */
+
+/* So far above what a mode needs, noise no longer explains a failure. */
+static const float USUAL_LOSS_DB = 3;
 
 /* A wide transmitter may send a legacy frame in each of its subchannels, and each copy is received. */
 typedef struct {
     uint64_t first_sample;
     size_t n_bytes;
+    bool is_good;
     uint64_t fcs;
 } legacy_frame;
 
@@ -29,7 +31,7 @@ struct wifi_output {
     wifi_capture_facts facts;
     bool has_started;
     uint32_t n_ampdus;
-    legacy_frame recent[1 << WIFI_80_MHZ]; /* The latest good ones, in a ring. */
+    legacy_frame recent[1 << WIFI_80_MHZ]; /* The latest, in a ring. */
     size_t n_legacy_frames;
     reception_fault fault;
     uint64_t n_since_packet[N_PLACES];
@@ -68,15 +70,17 @@ static reception_fault count_unreceivable(wifi_output *output, size_t place, def
     return FAULT_UNRECEIVABLE;
 }
 
-/* A frame that failed is taken for a copy if its start and its length agree. Remembers a good one that is
- * none. */
+/* A frame that failed is taken for a copy if its start and its length agree. Remembers any other that counts.
+ */
 static bool is_copy(wifi_output *output, const waveform_frame *frame, const wifi_reception *reception)
 {
     if (reception->ppdu.format != WIFI_LEGACY)
         return false;
     const wifi_harvest *harvest = wifi_psdu_harvest(reception->psdu);
-    legacy_frame ours = {.first_sample = frame->first_sample, .n_bytes = reception->ppdu.psdu_bytes};
-    if (harvest->n_good > 0)
+    legacy_frame ours = {.first_sample = frame->first_sample,
+                         .n_bytes = reception->ppdu.psdu_bytes,
+                         .is_good = harvest->n_good > 0};
+    if (ours.is_good)
         ours.fcs =
             load_le(harvest->clear + harvest->good->first + ours.n_bytes - WIFI_FCS_BYTES, WIFI_FCS_BYTES);
     for (const legacy_frame *other = output->recent; other < output->recent + COUNT_OF(output->recent);
@@ -84,10 +88,10 @@ static bool is_copy(wifi_output *output, const waveform_frame *frame, const wifi
         const double apart_s =
             fabs((double)ours.first_sample - (double)other->first_sample) / output->sample_rate_hz;
         if (apart_s <= SAME_START_S && other->n_bytes == ours.n_bytes &&
-            (harvest->n_good == 0 || other->fcs == ours.fcs))
+            (!ours.is_good || (other->is_good && other->fcs == ours.fcs)))
             return true;
     }
-    if (harvest->n_good > 0)
+    if (ours.is_good || !frame->tentative)
         output->recent[output->n_legacy_frames++ % COUNT_OF(output->recent)] = ours;
     return false;
 }

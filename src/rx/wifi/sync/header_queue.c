@@ -39,6 +39,16 @@ static wifi_header *find_twin(header_queue *self, const wifi_header *header)
     return NULL;
 }
 
+/* The strongest copy of a legacy duplicate goes first, since later ones only stand in for it. */
+static bool goes_before(const wifi_header *a, const wifi_header *b)
+{
+    const bool are_copies = a->kind == WIFI_KIND_RECEIVABLE && b->kind == WIFI_KIND_RECEIVABLE &&
+                            a->ppdu.format == WIFI_LEGACY && b->ppdu.format == WIFI_LEGACY &&
+                            a->ppdu.psdu_bytes == b->ppdu.psdu_bytes &&
+                            fabs(a->start - b->start) <= WIFI_SHORT_GUARD;
+    return are_copies ? a->power > b->power : a->start < b->start;
+}
+
 void header_queue_add(header_queue *self, const wifi_header *header)
 {
     wifi_header *twin = find_twin(self, header);
@@ -48,7 +58,7 @@ void header_queue_add(header_queue *self, const wifi_header *header)
         return;
     }
     size_t place = self->length++;
-    for (; place > 0 && header_at(self, place - 1)->start > header->start; place--)
+    for (; place > 0 && goes_before(header, header_at(self, place - 1)); place--)
         *header_at(self, place) = *header_at(self, place - 1);
     *header_at(self, place) = *header;
 }

@@ -16,6 +16,7 @@ struct wifi_tracker {
     double step, margin_samples;
     header_queue *waiting;
     uint64_t run_first, tracked_end;
+    uint64_t latest_start; /* Times never step back, though the queue may swap frames that start together. */
     bool has_run_ended;
     bool has_cut_frame, follows_cut_frame; /* At the end of this run, and of the one before. */
     double dsss_until;
@@ -44,7 +45,7 @@ void wifi_tracker_destroy(wifi_tracker *self)
 
 void wifi_tracker_begin_run(wifi_tracker *self, const sample_span *start)
 {
-    self->run_first = start->first_sample;
+    self->run_first = self->latest_start = start->first_sample;
     self->follows_cut_frame = self->has_cut_frame && !start->begins_signal;
     self->has_cut_frame = false;
     self->dsss_until = start->begins_signal ? 0 : self->dsss_until;
@@ -83,8 +84,9 @@ bool wifi_tracker_next(wifi_tracker *self, tracked_frame *frame)
         return false;
     const double timing_slack = WIFI_SHORT_GUARD * self->step;
     const bool lacks_end = end - timing_slack > (double)self->tracked_end;
+    self->latest_start = (uint64_t)llround(fmax(start, (double)self->latest_start));
     *frame = (tracked_frame){.header = *header,
-                             .first_sample = (uint64_t)llround(fmax(start, (double)self->run_first)),
+                             .first_sample = self->latest_start,
                              .first_readable = self->run_first,
                              .readable_end = self->tracked_end,
                              .is_cut = lacks_end || start + timing_slack < (double)self->run_first};
