@@ -113,6 +113,12 @@ def test_a_duplicate_with_faded_copies_counts_once(send, hear, strong_part):
     assert [summary[key] for key in ("frames", "frames_failed", "packets_dropped")] == [8, n_failed, n_failed]
 
 
+def test_a_wrong_sample_rate_is_not_taken_for_802_11b(send, hear):
+    """At 25 MS/s the L-STF repeats after as many samples as 802.11b's symbols do at 20."""
+    _, summary, messages = hear(send("ht20-4,legacy-6", 100, "--sample-rate", "25M")[0])
+    assert summary["unreceivable"]["dsss"] == 0 and "--sample-rate" in messages
+
+
 @pytest.mark.smoke
 def test_noise_alone_gives_a_header_and_no_packet(hear):
     capture, summary, messages = hear(noise(1_000_000))

@@ -49,8 +49,12 @@ static size_t steady_length(const float complex *samples, size_t n_samples)
     return length;
 }
 
-/* The products of neighbouring symbols lie along one line, and a tone's do not vary. */
-VECTORISED static float variance_along_a_line(const float complex *samples, size_t n_symbols)
+typedef struct {
+    float variance, mean_power;
+} line_moments;
+
+/* Of the products of neighbouring symbols. Zeros unless they lie along one line, as DBPSK's do. */
+VECTORISED static line_moments moments_along_a_line(const float complex *samples, size_t n_symbols)
 {
     float complex sum = 0, squares = 0;
     float power = 0;
@@ -70,15 +74,20 @@ VECTORISED static float variance_along_a_line(const float complex *samples, size
         power += energy_of_sample(correlation);
     }
     if (sqrtf(energy_of_sample(squares)) < LEAST_SHARE_ON_LINE * power)
-        return 0;
-    return sqrtf(energy_of_sample(squares - sum * sum / (float)n_symbols)) / (float)n_symbols;
+        return (line_moments){0};
+    const float complex mean = sum / (float)n_symbols;
+    return (line_moments){sqrtf(energy_of_sample(squares / (float)n_symbols - mean * mean)),
+                          energy_of_sample(mean)};
 }
 
-/* A glance at a few symbols settles nearly every probe. */
+/* A glance at a few symbols settles nearly every probe. The products must take both signs: a tone's do not
+ * vary, and those of a field that repeats for only part of the probe vary from 0 to 1. */
 bool looks_like_dsss(const float complex *samples)
 {
-    return variance_along_a_line(samples, DSSS_SYMBOLS / 4) > LEAST_DSSS_VARIANCE / 2 &&
-           variance_along_a_line(samples, DSSS_SYMBOLS) > LEAST_DSSS_VARIANCE &&
+    if (moments_along_a_line(samples, DSSS_SYMBOLS / 4).variance <= LEAST_DSSS_VARIANCE / 2)
+        return false;
+    const line_moments products = moments_along_a_line(samples, DSSS_SYMBOLS);
+    return products.variance - products.mean_power > LEAST_DSSS_VARIANCE &&
            steady_length(samples, DSSS_PROBE_SAMPLES) + WIFI_SYMBOL > DSSS_PROBE_SAMPLES &&
            is_wide(samples, DSSS_PROBE_SAMPLES);
 }
