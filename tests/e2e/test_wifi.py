@@ -124,7 +124,7 @@ def test_noise_alone_gives_a_header_and_no_packet(hear):
     capture, summary, messages = hear(noise(1_000_000))
     assert records(capture) == []
     assert (summary["frames"], summary["frames_unreceivable"], summary["fault"]) == (0, 0, "no_lock")
-    assert "no frame is heard in 0.05 s of a 20 MHz channel" in messages
+    assert "no frame is heard in 0.05 s of the 20 MHz channel" in messages
 
 
 @pytest.mark.smoke

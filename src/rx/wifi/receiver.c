@@ -174,8 +174,9 @@ static void tell_silence(wifi_receiver *rx, const sample_span *span)
         return;
     rx->has_told_silence = true;
     log_line(&rx->log,
-             NO_FRAME_PREFIX " in %.3g s of a %u MHz channel; if it is in use, check `sample-rate`, `format` "
-                             "and `frequency-offset`, and that I and Q are not swapped",
+             NO_FRAME_PREFIX
+             " in %.3g s of the %u MHz channel; if it is in use, check `sample-rate`, `format` "
+             "and `frequency-offset`, and that I and Q are not swapped",
              seconds, wifi_width_mhz(rx->channel.width));
 }
 

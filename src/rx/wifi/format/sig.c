@@ -38,8 +38,7 @@ const char *wifi_kind_name(wifi_kind kind)
     return kinds[kind].name;
 }
 
-/* x^8 + x^2 + x + 1, from all ones, and inverted. The register is mirrored, as its highest bit is sent first.
- */
+/* x^8 + x^2 + x + 1, from all ones, and inverted. The register is mirrored: its top bit is sent first. */
 uint8_t wifi_crc8(uint64_t bits, unsigned n_bits)
 {
     unsigned crc = 0xFF;

@@ -151,8 +151,7 @@ static float count_effective_tones(const float complex *channel, float mean_powe
     return 1 / squares;
 }
 
-/* Returns a tone's noise. Noise has no channel of a few paths, and nor has a frame on an overlapping channel.
- */
+/* Returns a tone's noise. Neither noise nor a frame on an overlapping channel fits a few paths. */
 static float estimate_channel(preamble_reader *self, const float complex *frame, float complex *channel,
                               preamble *out)
 {

@@ -8,8 +8,7 @@
 /* Probes so far apart hit even 802.11b's short preamble. */
 enum { DSSS_PROBE_SPACING = 768, DSSS_PROBE_SAMPLES = 660 };
 
-/* Whether the samples are wide, and repeat each microsecond but for their sign, as 802.11b's preamble does.
- */
+/* Whether the samples are wide, and repeat each microsecond but for their sign, like 802.11b's preamble. */
 bool looks_like_dsss(const float complex *samples);
 
 /* Whether the samples start in the middle of an OFDM frame, by the correlation of its guard intervals. */

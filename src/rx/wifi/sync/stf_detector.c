@@ -91,9 +91,7 @@ LANE_INLINE float energy_about_mean(const stf_detector *self, size_t cell)
     return 1.0001f * self->energy[cell] - lane_power(split_get(self->sum, cell)) / STF_PERIOD;
 }
 
-/* Each cell is scaled by its own energy, so that a step in the level neither hides a field nor looks like
- * one.
- */
+/* Each cell is scaled by its own energy, so that a step in level neither hides a field nor mimics one. */
 VECTORISED static void correlate_cells(const stf_detector *self, size_t n_cells)
 {
 #pragma omp simd

@@ -78,16 +78,10 @@ void wifi_tuner_destroy(wifi_tuner *tuner)
     free(tuner);
 }
 
-/* The narrowest filter is the longest. */
-size_t wifi_tuner_margin_samples(const wifi_tuner *tuner)
-{
-    return 2 * tuner->subchannels->margin_samples;
-}
-
 tune_result wifi_tuner_cut(const wifi_tuner *tuner)
 {
     const double step = tuner->subchannels->step;
-    const size_t margin = wifi_tuner_margin_samples(tuner);
+    const size_t margin = 2 * tuner->subchannels->margin_samples; /* The narrowest filter is the longest. */
     return (tune_result){.ready = true,
                          .block_samples = (size_t)(WIFI_BLOCK_SAMPLES * step),
                          .overlap_before = (size_t)(WIFI_PADDING_BEFORE * step) + margin,

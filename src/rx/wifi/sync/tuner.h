@@ -19,7 +19,6 @@ wifi_tuner *wifi_tuner_create(const wifi_channel *channel, frontend_choice front
 void wifi_tuner_destroy(wifi_tuner *tuner); /* Accepts NULL. */
 
 tune_result wifi_tuner_cut(const wifi_tuner *tuner);
-size_t wifi_tuner_margin_samples(const wifi_tuner *tuner); /* Read beyond each end of a frame. */
 const fft_bank *wifi_tuner_ffts(const wifi_tuner *tuner);
 
 typedef struct wifi_tuner_scratch wifi_tuner_scratch; /* One thread's. Results last until its next call. */
