@@ -109,7 +109,9 @@ def test_workers_last_a_sweep_and_number_themselves_for_the_devices(monkeypatch)
 
 def test_ctrl_c_stops_a_sweep_which_then_goes_on_from_its_checkpoint(tmp_path):
     options = {"backend": "cpu", "iterations": 10, "ebn0": 3, "frame_errors": 0}
-    script = (f"import qcrx; qcrx.ber({CODE!r}, max_frames=1e15, checkpoint='ckpt', **{options},"
+    # A shell's background job starts with SIGINT ignored. The alarm ends a sweep that would not stop.
+    script = ("import qcrx, signal; signal.signal(signal.SIGINT, signal.default_int_handler); signal.alarm(120);"
+              f"qcrx.ber({CODE!r}, max_frames=1e15, checkpoint='ckpt', **{options},"
               "progress=lambda point: print(point['frames'], flush=True))")
     with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, text=True, stdout=subprocess.PIPE,
                           stderr=subprocess.PIPE) as process:

@@ -133,6 +133,8 @@ void qam_expect(unsigned bits_per_point, const int8_t *llr, const int8_t *known_
     float signs[WIFI_MAX_DATA_TONES * WIFI_MAX_BITS_PER_TONE];
     const int n_bits = axis_bits(bits_per_point), stride = (int)bits_per_point;
     const float scale = level_scale(bits_per_point);
+    if (count * stride <= 0)
+        return;
     expect_signs(llr, known_signs, count * stride, signs);
     memset(variance, 0, (size_t)count * sizeof *variance);
     expect_axis(signs, n_bits, stride, count, scale, mean->re, variance);
