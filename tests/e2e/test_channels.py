@@ -47,6 +47,13 @@ def test_the_framed_waveform(link, signal, esn0_db, channel):
     assert link(f"{signal} --randomizer", f"--frames 8 --esn0 {esn0_db} --cfo 0.003 --channel {channel}").is_perfect()
 
 
+@pytest.mark.parametrize("seed", [1, 4, 6])
+@pytest.mark.parametrize("esn0_db", [7.2, 14])
+def test_the_last_oqpsk_frame_is_timed_by_the_period_of_those_before(link, esn0_db, seed):
+    assert link("--code ccsds-c2 --modulation oqpsk --randomizer",
+                f"--frames 4 --esn0 {esn0_db} --cfo 0.003 --sco 30 --channel gd:1 --seed {seed}").is_perfect()
+
+
 def test_bare_zeros_on_oqpsk_do_not_pass_for_phase_noise(qcrx):
     both = ("--waveform", "framed", "--code", "ccsds-ar4ja-4096-1/2", "--modulation", "oqpsk",
             "--sample-rate", "8M", "--symbol-rate", "2M", "--input", "-", "--output", "-")

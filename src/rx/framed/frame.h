@@ -55,7 +55,8 @@ typedef struct {
     bool has_next_sync;
     word_state word;
     sync_match expected_sync; /* Where its chain puts the word, and how well that usually fits. */
-    double period_samples;    /* Of its chain. */
+    double period_samples;    /* Of its chain, */
+    bool has_period;          /* if that has measured one. */
     /* In its middle. With no drift, the mean over the latest n_averaged_words sync words, its own included.
      */
     double continuous_frequency;

@@ -49,6 +49,16 @@ static symbol_line line_of(const framed_frame *frame, delay_line found)
                              (1 + fmax(-MAX_CLOCK_ERROR, fmin(found.slope, MAX_CLOCK_ERROR)))};
 }
 
+/* With no next word, the chain's period gives the slope, about as well as two words would. */
+static void add_period(line_fit *fit, const sync_word *word, const framed_frame *frame)
+{
+    const double error =
+        M_SQRT2 * sync_match_timing_error(word, &frame->sync) / (double)word->format->n_symbols;
+    const double slope = frame->period_samples / (double)framed_frame_samples(word->format) - 1;
+    fit->squared_time += 1 / (error * error);
+    fit->time_delay += slope / (error * error);
+}
+
 static line_fit fit_sync_words(const sync_word *word, const framed_frame *frame, bool uses_next_sync)
 {
     line_fit fit = {.squared_time = 1 / (USUAL_CLOCK_ERROR * USUAL_CLOCK_ERROR)};
@@ -58,6 +68,8 @@ static line_fit fit_sync_words(const sync_word *word, const framed_frame *frame,
         add_delay(&fit, middle + length,
                   (frame->next_sync.place - frame->sync.place) / SAMPLES_PER_SYMBOL - length,
                   sync_match_timing_error(word, &frame->next_sync));
+    else if (frame->has_period && frame->attempt.reading != READ_ALONE && !word->is_timed)
+        add_period(&fit, word, frame);
     return fit;
 }
 

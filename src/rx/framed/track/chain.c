@@ -113,6 +113,7 @@ void chain_describe(const sync_word *word, const candidate *c, const candidate *
     frame->continuous_frequency = last->mean_frequency + frame->trend.drift * middle;
     frame->n_averaged_words = n_averaged_words(word, last);
     frame->period_samples = last->beat.period_samples;
+    frame->has_period = last->beat.n_periods > 0;
 
     /* A chain's first word has only the next to be judged by. */
     const bool is_outdone = is_clearly_stronger(word, sync_word_evidence(word, last->match.fit),
