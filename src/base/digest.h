@@ -9,6 +9,7 @@ static inline uint64_t digest_add(uint64_t digest, const void *bytes, size_t n_b
 {
     const uint64_t odd_multiplier = 0x9E3779B97F4A7C15;
     for (size_t i = 0; i < n_bytes; i++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it cannot see into words. */
         digest = (digest ^ ((const uint8_t *)bytes)[i]) * odd_multiplier;
         digest ^= digest >> 29;
     }

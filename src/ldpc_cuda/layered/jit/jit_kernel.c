@@ -46,7 +46,7 @@ static qcrx_status enqueue(const gpu_kernel *kernel, const kernel_call *call)
 static uint64_t key_of_mark(const qcrx_code *code)
 {
     const uint32_t sizes[] = {code->z, code->n, code->k, code->n_sent};
-    return digest_add(digest_add(0, (const char *)sizes, sizeof sizes), (const char *)code->circulants,
+    return digest_add(digest_add(0, sizes, sizeof sizes), code->circulants,
                       code->n_circulants * sizeof *code->circulants);
 }
 
