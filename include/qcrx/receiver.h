@@ -70,8 +70,7 @@ typedef struct {
     uint32_t carrier;
     int32_t stream;      /* DVB-S2's input stream identifier, or QCRX_NO_STREAM if the carrier has none. */
     bool flagged;        /* Known to be damaged, as a TS packet with its error indicator set is. */
-    bool is_file_header; /* No packet, but what a file of them starts with: pcap's header, for GSE and Wi-Fi.
-                          */
+    bool is_file_header; /* No packet, but what a file of them starts with, such as pcap's header. */
     /* In a pcap record, the bytes before the IP packet or the MPDU: its header, and radiotap's. Else 0. */
     uint16_t payload_offset;
     uint8_t reserved[4];

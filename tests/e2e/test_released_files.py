@@ -6,6 +6,7 @@ import pytest
 from conftest import ROOT
 
 FIRST = ROOT / "tests" / "released" / "0.1.0"
+SECOND = ROOT / "tests" / "released" / "0.2.0"
 
 
 def test_a_configuration(qcrx):
@@ -13,9 +14,18 @@ def test_a_configuration(qcrx):
     assert result.stdout == (FIRST / "recorded.expected").read_bytes()
 
 
-@pytest.mark.parametrize(("manifest", "n_frames"), [("recorded.ini", 48), ("llr.ini", 64)])
+def test_a_wifi_configuration(qcrx):
+    summary = qcrx.json("rx", "-c", SECOND / "wifi.ini", "--input", SECOND / "mcs-7-threshold.sigmf-meta",
+                        "--output", "/dev/null", "--summary", "-")
+    assert [row["packets"] for row in summary] == [4]
+
+
+@pytest.mark.parametrize(("manifest", "n_frames"), [
+    (FIRST / "recorded.ini", 48), (FIRST / "llr.ini", 64),
+    (SECOND / "harq.ini", 2), (SECOND / "mcs-7-threshold.ini", 4),
+])
 def test_a_manifest(qcrx, manifest, n_frames):
-    [row] = qcrx.json("replay", FIRST / manifest, "--json")
+    [row] = qcrx.json("replay", manifest, "--json")
     assert (row["passed"], row["frames"], row["ber"]) == (True, n_frames, 0)
 
 
