@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "rx/band/card/card_bank.h"
 #include "rx/dsp/fft_bank.h"
-#include "rx/pipeline/work_sharing.h"
+#include "rx/pipeline/threads/work_sharing.h"
 
 enum { LEAST_SHARE_SAMPLES = 1 << 16 }; /* Fewer are not worth waking a worker for. */
 

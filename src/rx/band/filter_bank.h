@@ -3,8 +3,8 @@
 #pragma once
 
 #include "rx/band/hop_round.h"
-#include "rx/pipeline/scoreboard.h"
-#include "rx/pipeline/worker_pool.h"
+#include "rx/pipeline/status/scoreboard.h"
+#include "rx/pipeline/threads/worker_pool.h"
 
 typedef struct {
     band_grid grid;

@@ -7,7 +7,7 @@
 
 #include "base/arith.h"
 #include "base/cpu.h"
-#include "rx/pipeline/work_sharing.h"
+#include "rx/pipeline/threads/work_sharing.h"
 
 enum { LEAST_SHARE_BYTES = 512 * 1024, MAX_COPIERS = 4, WORKERS_FOR_SHARE = 3 };
 

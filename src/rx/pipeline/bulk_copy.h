@@ -3,6 +3,6 @@
 #pragma once
 
 #include "rx/pipeline/context.h"
-#include "rx/pipeline/scoreboard.h"
+#include "rx/pipeline/status/scoreboard.h"
 
 void bulk_copy(void *to, const void *from, size_t n_bytes, const context_member *member, scoreboard *board);

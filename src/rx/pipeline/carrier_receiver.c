@@ -7,10 +7,10 @@
 
 #include "base/arith.h"
 #include "base/error.h"
+#include "rx/pipeline/blocks/scheduler.h"
 #include "rx/pipeline/bulk_copy.h"
 #include "rx/pipeline/memory_plan.h"
 #include "rx/pipeline/ring_receiver.h"
-#include "rx/pipeline/scheduler.h"
 
 typedef struct {
     ring_receiver input;

@@ -5,8 +5,8 @@
  * receiver leaves is kept, with the kernels that it has compiled, until a new one is needed. */
 #pragma once
 
-#include "rx/pipeline/batcher.h"
-#include "rx/pipeline/worker_pool.h"
+#include "rx/pipeline/batches/batcher.h"
+#include "rx/pipeline/threads/worker_pool.h"
 
 typedef struct {
     /* Its n_threads is also the number of workers. If max_batch_frames is 0, a decoder's first receiver

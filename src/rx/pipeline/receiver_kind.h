@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/sample_format.h"
-#include "rx/pipeline/deframer.h"
+#include "rx/pipeline/frames/deframer.h"
 #include "rx/pipeline/sample_ring.h"
 
 typedef enum {

@@ -10,7 +10,7 @@
 
 #include "base/sample_format.h"
 #include "rx/card/card.h"
-#include "rx/pipeline/doorbell.h"
+#include "rx/pipeline/threads/doorbell.h"
 #include "rx/waveform.h"
 
 typedef struct {

@@ -8,7 +8,7 @@
  *
  * With the GPU front end, attempt 0 is demapped within its batch. A frame that fails it, or is surveyed, then
  * fetches its symbols, unless it is known to be merely weak. */
-#include "rx/pipeline/frame_flow.h"
+#include "rx/pipeline/frames/frame_flow.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -20,9 +20,9 @@
 #include "base/queue.h"
 #include "rx/dsp/card/card_stages.h"
 #include "rx/dsp/demod/decodability.h"
-#include "rx/pipeline/card_symbols.h"
-#include "rx/pipeline/frame_loans.h"
-#include "rx/pipeline/weak_frames.h"
+#include "rx/pipeline/frames/card_symbols.h"
+#include "rx/pipeline/frames/frame_loans.h"
+#include "rx/pipeline/frames/weak_frames.h"
 
 /* A survey costs as much as two or three frames, so there is one only when both of these have passed. */
 enum { SURVEY_FRAMES = 64 };

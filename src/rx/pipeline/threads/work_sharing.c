@@ -1,4 +1,4 @@
-#include "rx/pipeline/work_sharing.h"
+#include "rx/pipeline/threads/work_sharing.h"
 
 #include "base/threads.h"
 

@@ -8,7 +8,7 @@
  *
  * Codewords are copied in and out, so that a slow demap or check never holds a batch back. Frames that the
  * card demaps get their LLRs written in place, as part of the batch. */
-#include "rx/pipeline/batcher.h"
+#include "rx/pipeline/batches/batcher.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +19,7 @@
 #include "base/first_failure.h"
 #include "base/queue.h"
 #include "base/threads.h"
-#include "rx/pipeline/card_batches.h"
+#include "rx/pipeline/batches/card_batches.h"
 
 enum { JOBS_FOR_WORKER = 48 }; /* Checking so many takes several times as long as waking it. */
 

@@ -11,7 +11,7 @@
 #include "qcrx/decoder.h"
 #include "rx/card/card.h"
 #include "rx/dsp/card/demap_kernel.h"
-#include "rx/pipeline/code_set.h"
+#include "rx/pipeline/batches/code_set.h"
 
 typedef struct card_batches card_batches;
 

@@ -1,4 +1,4 @@
-#include "rx/pipeline/card_batches.h"
+#include "rx/pipeline/batches/card_batches.h"
 
 #include <stdlib.h>
 

@@ -5,7 +5,7 @@
 #include "base/arith.h"
 #include "base/error.h"
 #include "rx/dsp/card/card_stages.h"
-#include "rx/pipeline/front_stage.h"
+#include "rx/pipeline/blocks/front_stage.h"
 
 static const double GATHERING_S = 1e-3; /* A group costs the host about a tenth of that, however small. */
 /* One group at a time is for a band's carriers, which are many, and take turns at the driver. */

@@ -1,7 +1,7 @@
 /* Splits a job between the calling thread and the workers. */
 #pragma once
 
-#include "rx/pipeline/worker_pool.h"
+#include "rx/pipeline/threads/worker_pool.h"
 
 enum { MAX_SHARES = 16 };
 

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "rx/pipeline/context.h"
-#include "rx/pipeline/doorbell.h"
 #include "rx/pipeline/sample_ring.h"
-#include "rx/pipeline/scoreboard.h"
+#include "rx/pipeline/status/scoreboard.h"
+#include "rx/pipeline/threads/doorbell.h"
 
 typedef struct {
     const open_waveform *wave;

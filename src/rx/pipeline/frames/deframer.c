@@ -1,4 +1,4 @@
-#include "rx/pipeline/deframer.h"
+#include "rx/pipeline/frames/deframer.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 
 #include "base/arith.h"
 #include "base/error.h"
-#include "rx/pipeline/drift_meter.h"
+#include "rx/pipeline/frames/drift_meter.h"
 
 struct deframer {
     const open_waveform *wave;

@@ -6,7 +6,7 @@
  *             throw away the blocks dealt beyond that one
  *         end the run with a break
  */
-#include "rx/pipeline/scheduler.h"
+#include "rx/pipeline/blocks/scheduler.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,7 +15,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/threads.h"
-#include "rx/pipeline/tune_buffer.h"
+#include "rx/pipeline/blocks/tune_buffer.h"
 
 enum { FRAMES_A_NOTE = 32 };
 

@@ -2,7 +2,7 @@
  * frame, and holds its packets until they are taken. */
 #pragma once
 
-#include "rx/pipeline/frame_flow.h"
+#include "rx/pipeline/frames/frame_flow.h"
 
 typedef struct {
     waveform_packet content;

@@ -1,4 +1,4 @@
-#include "rx/pipeline/code_set.h"
+#include "rx/pipeline/batches/code_set.h"
 
 #include <stdlib.h>
 #include <string.h>

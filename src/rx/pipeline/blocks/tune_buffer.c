@@ -1,4 +1,4 @@
-#include "rx/pipeline/tune_buffer.h"
+#include "rx/pipeline/blocks/tune_buffer.h"
 
 #include <stdlib.h>
 

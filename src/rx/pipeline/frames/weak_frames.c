@@ -1,4 +1,4 @@
-#include "rx/pipeline/weak_frames.h"
+#include "rx/pipeline/frames/weak_frames.h"
 
 #include <math.h>
 #include <pthread.h>

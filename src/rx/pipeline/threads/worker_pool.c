@@ -1,4 +1,4 @@
-#include "rx/pipeline/worker_pool.h"
+#include "rx/pipeline/threads/worker_pool.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "rx/pipeline/card_symbols.h"
+#include "rx/pipeline/frames/card_symbols.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "rx/pipeline/diagnosis.h"
+#include "rx/pipeline/status/diagnosis.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "rx/pipeline/doorbell.h"
+#include "rx/pipeline/threads/doorbell.h"
 
 #include <stdint.h>
 

@@ -1,4 +1,4 @@
-#include "rx/pipeline/drift_meter.h"
+#include "rx/pipeline/frames/drift_meter.h"
 
 #include <math.h>
 #include <stdbool.h>

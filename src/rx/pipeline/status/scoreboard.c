@@ -1,4 +1,4 @@
-#include "rx/pipeline/scoreboard.h"
+#include "rx/pipeline/status/scoreboard.h"
 
 #include <math.h>
 #include <stdio.h>

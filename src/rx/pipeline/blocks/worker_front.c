@@ -5,7 +5,7 @@
 #include "base/arith.h"
 #include "base/error.h"
 #include "base/threads.h"
-#include "rx/pipeline/front_stage.h"
+#include "rx/pipeline/blocks/front_stage.h"
 
 typedef struct {
     const front_setup *setup;

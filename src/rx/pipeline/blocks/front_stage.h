@@ -5,8 +5,8 @@
 #include "rx/card/card.h"
 #include "rx/dsp/card/card_filter.h"
 #include "rx/pipeline/sample_ring.h"
-#include "rx/pipeline/scoreboard.h"
-#include "rx/pipeline/worker_pool.h"
+#include "rx/pipeline/status/scoreboard.h"
+#include "rx/pipeline/threads/worker_pool.h"
 
 typedef struct {
     const open_waveform *wave;

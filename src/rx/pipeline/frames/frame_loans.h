@@ -4,7 +4,7 @@
  * One thread tracks and one pulls. While the first waits here, its frames do not wait for a batch to fill. */
 #pragma once
 
-#include "rx/pipeline/batcher.h"
+#include "rx/pipeline/batches/batcher.h"
 
 typedef struct frame_loans frame_loans;
 

@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "ldpc/backend.h"
-#include "rx/pipeline/diagnosis.h"
+#include "rx/pipeline/status/diagnosis.h"
 
 typedef enum {
     STAGE_INPUT, /* Only what workers do of it. */

@@ -4,8 +4,8 @@
  * If tune or front fails, so does the frame flow. Once that has given up, the samples are discarded. */
 #pragma once
 
-#include "rx/pipeline/frame_flow.h"
-#include "rx/pipeline/front_stage.h"
+#include "rx/pipeline/blocks/front_stage.h"
+#include "rx/pipeline/frames/frame_flow.h"
 
 typedef struct {
     const open_waveform *wave;

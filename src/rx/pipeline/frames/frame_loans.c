@@ -1,4 +1,4 @@
-#include "rx/pipeline/frame_loans.h"
+#include "rx/pipeline/frames/frame_loans.h"
 
 #include <pthread.h>
 #include <stdlib.h>
