@@ -11,13 +11,7 @@
 #include "ldpc/nr/backend.h"
 #include "ldpc/nr/plan.h"
 
-enum {
-    DEFAULT_HARQ_BYTES = 128 << 20,
-    MAX_HARQ_PAGES = 1 << 24,
-    DEFAULT_CODE_BLOCKS = 512,
-    MAX_CODE_BLOCKS = 1 << 13,
-    LLRS_PER_CODE_BLOCK = 1 << 14,
-};
+enum { DEFAULT_HARQ_BYTES = 128 << 20, MAX_HARQ_PAGES = 1 << 24 };
 
 struct qcrx_nr_decoder {
     qcrx_code *codes[NR_CODES];
@@ -50,17 +44,17 @@ static qcrx_status read_options(nr_setup *setup, const qcrx_nr_decoder_options *
     if (setup->decoder.options.max_batch_frames)
         return FAIL(QCRX_ERR_ARGUMENT,
                     "max_batch_frames must be 0 for transport blocks: max_code_blocks takes its place");
-    if (options.max_code_blocks > MAX_CODE_BLOCKS)
+    if (options.max_code_blocks > NR_MAX_CODE_BLOCKS)
         return FAIL(QCRX_ERR_ARGUMENT, "max_code_blocks is %zu, above %d", options.max_code_blocks,
-                    MAX_CODE_BLOCKS);
+                    NR_MAX_CODE_BLOCKS);
     if (options.harq_bytes / sizeof(nr_page) > MAX_HARQ_PAGES)
         return FAIL(QCRX_ERR_ARGUMENT, "harq_bytes is %zu, above %zu", options.harq_bytes,
                     MAX_HARQ_PAGES * sizeof(nr_page));
-    const size_t max_jobs = options.max_code_blocks ? options.max_code_blocks : DEFAULT_CODE_BLOCKS;
+    const size_t max_jobs = options.max_code_blocks ? options.max_code_blocks : NR_DEFAULT_CODE_BLOCKS;
     setup->decoder.options.max_batch_frames = max_jobs;
     setup->limits = (nr_slot_limits){
         .max_jobs = max_jobs,
-        .max_llrs = MAX(max_jobs * LLRS_PER_CODE_BLOCK, NR_MAX_SENT_BITS),
+        .max_llrs = MAX(max_jobs * NR_LLRS_PER_CODE_BLOCK, NR_MAX_SENT_BITS),
         .max_harq_pages = (options.harq_bytes ? options.harq_bytes : DEFAULT_HARQ_BYTES) / sizeof(nr_page),
     };
     return QCRX_OK;

@@ -31,6 +31,9 @@ typedef struct {
     nr_outcome *outcomes;
 } nr_slot;
 
+/* Of a call, as qcrx/nr.h states them. */
+enum { NR_DEFAULT_CODE_BLOCKS = 512, NR_MAX_CODE_BLOCKS = 1 << 13, NR_LLRS_PER_CODE_BLOCK = 1 << 14 };
+
 typedef struct {
     size_t max_jobs, max_llrs, max_harq_pages;
 } nr_slot_limits;

@@ -3,13 +3,11 @@
 #include "base/arith.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "ldpc/nr/slot.h"
 #include "measure/bench/timings.h"
 #include "measure/link/testbench.h"
 
 enum { CPU_POOL_BYTES = 4 << 20, TIMED_SERIES = 0 };
-
-/* As qcrx/nr.h states them. */
-enum { DEFAULT_CODE_BLOCKS = 512, MOST_CODE_BLOCKS = 8192, LLRS_A_CODE_BLOCK = 16384 };
 
 static const double most_round_bytes = 0x1p30;
 
@@ -24,19 +22,19 @@ qcrx_status slot_bench_create_decoder(qcrx_nr_decoder **out, const slot_bench *b
 {
     const slot_size size = slot_load_size(&bench->load);
     const size_t n_needed =
-        bench->cells_a_call * MAX(size.n_code_blocks, divide_up(size.n_sent_bits, LLRS_A_CODE_BLOCK));
+        bench->cells_a_call * MAX(size.n_code_blocks, divide_up(size.n_sent_bits, NR_LLRS_PER_CODE_BLOCK));
     *out = NULL;
     if (bench->n_cells % bench->cells_a_call != 0)
         return FAIL(QCRX_ERR_ARGUMENT, "`cells-per-call = %u` must divide `cells`, which is %u",
                     bench->cells_a_call, bench->n_cells);
     if ((double)round_llr_bytes(bench) > most_round_bytes)
         return FAIL(QCRX_ERR_ARGUMENT, "one slot of every cell would take more than 1 GiB of LLRs");
-    if (n_needed > MOST_CODE_BLOCKS)
+    if (n_needed > NR_MAX_CODE_BLOCKS)
         return FAIL(QCRX_ERR_ARGUMENT, "a call would need room for %zu code blocks, and the most is %d",
-                    n_needed, MOST_CODE_BLOCKS);
+                    n_needed, NR_MAX_CODE_BLOCKS);
     qcrx_nr_decoder_options nr_options = QCRX_NR_DECODER_OPTIONS_INIT;
     nr_options.decoder = options;
-    nr_options.max_code_blocks = MAX(n_needed, DEFAULT_CODE_BLOCKS);
+    nr_options.max_code_blocks = MAX(n_needed, NR_DEFAULT_CODE_BLOCKS);
     nr_options.harq_bytes =
         QCRX_MAX_IN_FLIGHT * nr_options.max_code_blocks * QCRX_NR_HARQ_BYTES_PER_CODE_BLOCK;
     return qcrx_nr_decoder_create(out, &nr_options);
