@@ -3,6 +3,7 @@
 #pragma once
 
 #include "rx/pipeline/context.h"
+#include "rx/pipeline/frames/codeword_store.h"
 #include "rx/pipeline/sample_ring.h"
 #include "rx/pipeline/status/scoreboard.h"
 #include "rx/pipeline/threads/doorbell.h"
@@ -37,12 +38,6 @@ void frame_flow_advance(frame_flow *flow, uint64_t position); /* Waits until the
 /* Between these two, its frames do not wait for their batch to fill. */
 void frame_flow_begin_hurry(frame_flow *flow);
 void frame_flow_end_hurry(frame_flow *flow);
-
-/* What has been spent on one codeword. */
-typedef struct {
-    unsigned n_attempts, n_iterations;
-    float esn0_db; /* The frame's, at the codeword's latest attempt. */
-} codeword_history;
 
 /* A frame for which nothing but deframe is left. */
 typedef struct {
