@@ -91,6 +91,20 @@ def test_an_executor_gives_the_counts_and_the_failed_frames_of_one_process(make_
     assert folder_bytes(tmp_path / "shared") == folder_bytes(tmp_path / "alone")
 
 
+@pytest.mark.skipif(qcrx.device_count() == 0, reason="there is no GPU")
+@pytest.mark.parametrize("make_executor", [
+    lambda: ThreadPoolExecutor(3),
+    lambda: ProcessPoolExecutor(2, multiprocessing.get_context("spawn")),
+], ids=["threads", "spawn"])
+def test_workers_on_a_gpu_give_the_counts_and_the_failed_frames_of_one(make_executor, tmp_path):
+    study = {**STUDY, "backend": "cuda", "frame_errors": 300, "max_frames": 10**6}
+    alone = qcrx.ber(CODE, failed_frames=tmp_path / "alone", **study)
+    assert all(point["backend"] == "cuda" and point["frame_errors"] == 300 for point in alone)
+    with make_executor() as executor:
+        assert qcrx.ber(CODE, executor=executor, devices="all", failed_frames=tmp_path / "shared", **study) == alone
+    assert folder_bytes(tmp_path / "shared") == folder_bytes(tmp_path / "alone")
+
+
 def test_workers_last_a_sweep_and_number_themselves_for_the_devices(monkeypatch):
     made = []
 
