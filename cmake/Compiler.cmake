@@ -12,6 +12,7 @@ set(c_options -Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototy
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
     # Samples are cleaned on entry, so complex products need no rescue from NaN.
     list(APPEND c_options -fcx-limited-range -ffp-contract=fast)
+    list(APPEND c_options -Wno-psabi) # Its notes are about linking with code from before GCC 4.4.
 else()
     list(APPEND c_options -Wno-pass-failed) # A simd pragma that it cannot follow is only a hint.
 endif()
