@@ -15,5 +15,6 @@ qcrx_status read_sized_struct(void *copy, size_t our_bytes, size_t oldest_bytes,
 qcrx_status check_struct_bytes(const void *given, size_t oldest_bytes, const char *type);
 void write_sized_struct(void *given, const void *ours, size_t our_bytes);
 
-/* The size of a struct that ends with `field`. */
-#define BYTES_THROUGH(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
+/* The size of a struct that ends with `field`. clang-tidy mistrusts the size of a pointer, but not that of
+ * its type. */
+#define BYTES_THROUGH(type, field) (offsetof(type, field) + sizeof(__typeof__(((type *)0)->field)))

@@ -56,9 +56,9 @@ static const void *element_of(const void *array, size_t index)
 
 static qcrx_status read_transport_block(nr_block *block, const qcrx_nr_transport_block *given)
 {
-    const size_t oldest_bytes = offsetof(qcrx_nr_transport_block, code_block_results) + sizeof(void *);
     qcrx_nr_transport_block own;
-    TRY(read_sized_struct(&own, sizeof own, oldest_bytes, given, "qcrx_nr_transport_block"));
+    TRY(read_sized_struct(&own, sizeof own, BYTES_THROUGH(qcrx_nr_transport_block, code_block_results), given,
+                          "qcrx_nr_transport_block"));
     if (!own.format)
         return FAIL(QCRX_ERR_ARGUMENT, "its format is NULL");
     TRY(nr_read_format(&block->format, &block->layout, own.format));
