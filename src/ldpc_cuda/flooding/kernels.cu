@@ -1,8 +1,8 @@
 /* Flooding as Wang, Wu, Sun and Cavallaro lay it out (SASP 2011): each iteration is a check-node kernel
  * and an APP kernel over global memory, and a frame drops out once its tag shows that parity holds.
  *
- * No thread reads global memory that another writes in the same launch. Tags are the exception: all writers
- * store the same number, and a reader does the same whether or not it has arrived. */
+ * No thread reads global memory that another writes in the same launch, but for tags and `heard`: all writers
+ * store the same number, and the result is the same whether or not a reader has seen it. */
 #include "ldpc_cuda/flooding/kernels.h"
 
 #include "ldpc_cuda/check_node.cuh"

@@ -1,5 +1,5 @@
-/* A thread's share of a macro-codeword. In every kernel blockIdx.y is the macro-codeword, threadIdx.x the
- * share, and the other two indices an *item*: a check, a bit or a byte. */
+/* A thread's share of a macro-codeword. blockIdx.y chooses the macro-codeword, threadIdx.x the share, and the
+ * other two indices an *item*: a check, a bit or a byte. */
 #pragma once
 
 #include "ldpc_cuda/flooding/kernels.h"
